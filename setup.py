@@ -1,0 +1,45 @@
+"""Compiles the hot path with mypyc. Without a C compiler, the same source runs interpreted.
+
+JSONGUARD_COMPILE=no skips compiling, and JSONGUARD_COMPILE=require makes a failure an error.
+"""
+
+import os
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+MODE = os.environ.get("JSONGUARD_COMPILE", "try")
+COMPILED = [
+    *sorted(str(path) for path in Path("jsonguard/syntax").glob("[!_]*.py")),
+    "jsonguard/parser.py",
+    "jsonguard/verdict/reading.py",
+]
+
+
+def extensions() -> list[Extension]:
+    if MODE == "no":
+        return []
+    from mypyc.build import mypycify
+
+    # The build environment lacks our dependencies, which no compiled module imports.
+    flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
+    return mypycify([*flags, *COMPILED], group_name="jsonguard._core", debug_level="0")
+
+
+class AllOrNothing(build_ext):
+    """The compiled modules are stubs for one library, so a partial build could not be imported."""
+
+    def run(self) -> None:
+        try:
+            super().run()
+        except Exception as error:
+            if MODE == "require":
+                raise
+            for extension in self.extensions:
+                Path(self.get_ext_fullpath(extension.name)).unlink(missing_ok=True)
+            self.extensions = []
+            self.warn(f"jsonguard will run interpreted, since it could not be compiled: {error}")
+
+
+setup(ext_modules=extensions(), cmdclass={"build_ext": AllOrNothing})
