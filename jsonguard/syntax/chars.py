@@ -1,0 +1,106 @@
+"""Code points and the small scans that the grammar shares.
+
+The hot loops compare `ord(text[i])` with these constants, which mypyc turns into plain C.
+"""
+
+from typing import Final
+
+TAB: Final = 9
+NEWLINE: Final = 10
+RETURN: Final = 13
+SPACE: Final = 32
+QUOTE: Final = 34
+HASH: Final = 35
+APOSTROPHE: Final = 39
+OPEN_PAREN: Final = 40
+CLOSE_PAREN: Final = 41
+PLUS: Final = 43
+COMMA: Final = 44
+MINUS: Final = 45
+POINT: Final = 46
+SLASH: Final = 47
+ZERO: Final = 48
+NINE: Final = 57
+COLON: Final = 58
+LESS_THAN: Final = 60
+EQUALS: Final = 61
+UPPER_E: Final = 69
+OPEN_BRACKET: Final = 91
+BACKSLASH: Final = 92
+CLOSE_BRACKET: Final = 93
+UNDERSCORE: Final = 95
+BACKTICK: Final = 96
+LOWER_E: Final = 101
+LOWER_U: Final = 117
+OPEN_BRACE: Final = 123
+CLOSE_BRACE: Final = 125
+TILDE: Final = 126
+LEFT_SINGLE: Final = 0x2018
+RIGHT_SINGLE: Final = 0x2019
+LEFT_DOUBLE: Final = 0x201C
+RIGHT_DOUBLE: Final = 0x201D
+LOW_DOUBLE: Final = 0x201E
+WIDE_QUOTE: Final = 0xFF02
+
+# How far any rule may look ahead. It bounds both the work for one character and how far the
+# live value can trail the text; the hardest inner quotes in the corpus need half of it.
+LOOKAHEAD: Final = 256
+
+# Spaces that JSON does not allow between tokens: form feed, no-break, zero-width, a BOM.
+ODD_SPACES: Final = (
+    "\v\f\x85\xa0\u2002\u2003\u2009\u200b\u200c\u200d\u2028\u2029\u202f\u2060\u3000\ufeff"
+)
+
+
+def is_space(c: int) -> bool:
+    return c == SPACE or c == NEWLINE or c == TAB or c == RETURN
+
+
+def is_digit(c: int) -> bool:
+    return ZERO <= c <= NINE
+
+
+def is_letter(c: int) -> bool:
+    """Whether `c` is an ASCII letter."""
+    return 97 <= c <= 122 or 65 <= c <= 90
+
+
+def is_closer(c: int) -> bool:
+    return c == CLOSE_BRACE or c == CLOSE_BRACKET
+
+
+def is_double_quote(c: int) -> bool:
+    return c == QUOTE or LEFT_DOUBLE <= c <= LOW_DOUBLE or c == WIDE_QUOTE
+
+
+def is_single_quote(c: int) -> bool:
+    return c == APOSTROPHE or c == LEFT_SINGLE or c == RIGHT_SINGLE
+
+
+def is_quote(c: int) -> bool:
+    return is_double_quote(c) or is_single_quote(c) or c == BACKTICK
+
+
+def skip_spaces(text: str, i: int, end: int) -> int:
+    while i < end and is_space(ord(text[i])):
+        i += 1
+    return i
+
+
+def skip_plain(text: str, i: int, end: int, quote: int) -> int:
+    """Go past string content that needs no decision: up to `quote`, a backslash or a control."""
+    while i < end:
+        c = ord(text[i])
+        if c == quote or c == BACKSLASH or c < SPACE:
+            break
+        i += 1
+    return i
+
+
+def skip_identifier(text: str, i: int, end: int) -> int:
+    while i < end:
+        c = ord(text[i])
+        if not (is_letter(c) or is_digit(c) or c == UNDERSCORE):
+            break
+        i += 1
+    return i

@@ -1,0 +1,27 @@
+"""The piece of text being read, and the one way to wait for more of it."""
+
+from typing import final
+
+from .chars import LOOKAHEAD
+from .transcript import Transcript
+
+
+@final
+class Cursor:
+    """Chunking cannot matter because of one rule: a step that cannot decide from the text at
+    hand changes nothing and waits, and the text from there on comes back with the next chunk.
+    """
+
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.base = 0  # the offset of the piece's first character in the whole text
+        self.final = False  # no more text will come
+        self.waiting = False
+
+    def wait(self, i: int) -> int:
+        self.waiting = True
+        return i
+
+    def lacks(self, text: str, i: int, size: int = LOOKAHEAD) -> bool:
+        """Whether fewer than `size` characters from `i` are here, and more may come."""
+        return i + size > len(text) and not self.final

@@ -1,0 +1,51 @@
+"""What has been made of one candidate so far: its value, its repairs and any fault."""
+
+from typing import final
+
+from .cursor import Cursor
+from .repairs import Path, RepairKind, RepairLog
+from .settings import Settings
+from .tree import Tree
+
+
+@final
+class Fault:
+    def __init__(self, offset: int, path: Path, message: str, is_limit: bool) -> None:
+        self.offset = offset
+        self.path = path
+        self.message = message
+        self.is_limit = is_limit
+
+
+@final
+class Draft:
+    def __init__(self, cursor: Cursor, settings: Settings, announce: bool) -> None:
+        self.cursor = cursor
+        self.settings = settings
+        self.tree = Tree(announce)
+        self.repairs = RepairLog()
+        self.fault: Fault | None = None
+        self.has_quotes = False  # a quoted key or item: what tells JSON from a bracket in prose
+        self.has_bare_words = False
+        self.has_placeholder = False  # `<name>` or `...` where a value belongs
+        self.mended_brackets = False
+        self.shows_number = False  # the newest value is a number that a comma may yet extend
+
+    def note(self, kind: RepairKind, offset: int) -> None:
+        """Record a repair to the newest value."""
+        if self.repairs.count(kind):
+            self._place(kind, offset, self.tree.newest_path())
+
+    def note_in_container(self, kind: RepairKind, offset: int) -> None:
+        if self.repairs.count(kind):
+            self._place(kind, offset, self.tree.container_path())
+
+    def _place(self, kind: RepairKind, offset: int, path: Path) -> None:
+        self.repairs.place(kind, offset, path)
+        if kind in self.settings.refused:
+            self.tree.announce = False
+
+    def fail(self, offset: int, message: str, is_limit: bool = False) -> None:
+        """Give up on this candidate. Waiting is what stops the reading loop."""
+        self.fault = Fault(offset, self.tree.container_path(), message, is_limit)
+        self.cursor.waiting = True

@@ -1,0 +1,406 @@
+"""Finds candidate values in a model's output, and passes each through the grammar.
+
+It skips reasoning, special tokens and code in other languages, and notes how each candidate
+stands in the prose. Choosing among them is left for the end, when all are known.
+"""
+
+import re
+from typing import Final, final
+
+from . import markers
+from .candidate import Candidate
+from .chars import (
+    APOSTROPHE,
+    BACKTICK,
+    COLON,
+    COMMA,
+    LESS_THAN,
+    MINUS,
+    NEWLINE,
+    ODD_SPACES,
+    OPEN_BRACE,
+    OPEN_BRACKET,
+    QUOTE,
+    SLASH,
+    TILDE,
+    is_closer,
+    is_digit,
+    is_letter,
+    is_space,
+)
+from .cursor import Cursor
+from .document import CLOSED, Document
+from .draft import Draft, Fault
+from .markers import MARKER_CHARS
+from .repairs import RepairKind, RepairLog
+from .settings import Settings
+from .tree import RESET, Change
+
+PROSE: Final = 0
+IN_REASONING: Final = 1
+IN_OTHER_LANGUAGE: Final = 2
+STOPPED: Final = 3
+
+_TAG_START: Final = 0x25C1  # ◁
+_ROOT_GOES_ON: Final = re.compile(r",\s*(?:\"[^\"\n]*(?:\"\s*(?::|\Z)|\Z)|'[^'\n]*'\s*:)")
+_LIST_GOES_ON: Final = re.compile(r",\s*[\"\d-]")
+_QUOTED_DOCUMENT: Final = re.compile(r"\"[{\[]{1,2}\s*\"\w|'[{\[]")
+_MAY_BE_QUOTED_DOCUMENT: Final = re.compile(r"[\"'](?:[{\[]{1,2}\s{0,16}\"?)?\Z")
+
+
+@final
+class Finder:
+    def __init__(self, cursor: Cursor, settings: Settings, announce: bool) -> None:
+        self.candidates: list[Candidate] = []
+        self.wrappers = RepairLog()
+        self.state = PROSE
+        self.current: Candidate | None = None  # the one being read
+        self.shown: Candidate | None = None  # the one behind the live value
+        self.limit: Fault | None = None
+        self.changes: list[Change] = []
+        self._cursor = cursor
+        self._settings = settings
+        self._announce = announce
+        self._retired_versions = 0
+        self._fence_length = 0  # of the open fence
+        self._fence_is_labelled = False
+        self._leading = True  # only wrappers since the start of the text or fence
+        self._saw_content = False
+        self._in_prose = False
+        self._line_is_empty = True
+        self._last = 0  # the last character of prose that was not whitespace
+        self._last_at = -2
+        self._just_closed: Candidate | None = None
+        self._scalar: Candidate | None = None  # a root scalar with nothing after it yet
+        self._open_in_prose = 0  # brackets that started no candidate, or a broken one
+        self._in_wreck = False  # some of them belong to a broken candidate
+        self._saw_member = False  # `":` in the prose since the last candidate
+
+    def read(self, text: str, i: int) -> int:
+        n = len(text)
+        cursor = self._cursor
+        while i < n and not cursor.waiting:
+            current = self.current
+            if current is not None:
+                i = current.document.read(text, i)
+                if current.document.state == CLOSED or current.draft.fault is not None:
+                    self._leave(current, i)
+                elif current is not self.shown:
+                    self._consider_showing(current)
+            elif self.state == PROSE:
+                i = self._prose(text, i)
+            elif self.state == IN_REASONING:
+                i = self._reasoning(text, i)
+            elif self.state == IN_OTHER_LANGUAGE:
+                i = self._other_language(text, i)
+            else:
+                return n
+        return i
+
+    def version(self) -> int:
+        """A number that grows whenever the live value changes."""
+        shown = self.shown
+        return self._retired_versions + (0 if shown is None else shown.tree.version)
+
+    def has_changes(self) -> bool:
+        return bool(self.changes) or (self.shown is not None and bool(self.shown.tree.changes))
+
+    def take_changes(self) -> list[Change]:
+        self._collect_changes()
+        changes, self.changes = self.changes, []
+        return changes
+
+    def show(self, candidate: Candidate | None) -> None:
+        if candidate is self.shown:
+            return
+        if self.shown is not None:
+            self._collect_changes()
+            self._retired_versions = self.version() + 1
+            if self._announce:
+                self.changes.append(Change(RESET, (), None))
+        self.shown = candidate
+
+    def _collect_changes(self) -> None:
+        if self.shown is not None:
+            self.changes.extend(self.shown.tree.changes)
+            self.shown.tree.changes.clear()
+
+    def _consider_showing(self, new: Candidate) -> None:
+        if new.is_fragment or not (new.stands_apart or new.draft.has_quotes):
+            return
+        old = self.shown
+        if (
+            old is None
+            or not old.is_closed()
+            or (new.fenced and not old.fenced)
+            or (new.draft.has_quotes and not (old.draft.has_quotes or old.fenced))
+        ):
+            self.show(new)
+        elif old.gives_way is None:
+            old.gives_way = self._settings.gives_way(old.tree.root())
+            self._consider_showing(new)
+        elif old.gives_way:
+            self.show(new)
+
+    # Between candidates.
+
+    def _prose(self, text: str, i: int) -> int:
+        c = ord(text[i])
+        if is_space(c):
+            self._line_is_empty = self._line_is_empty or c == NEWLINE
+            return i + 1
+        if c == OPEN_BRACE:
+            return self._enter(i)
+        if c == OPEN_BRACKET:
+            return self._bracket(text, i)
+        if c == LESS_THAN or c == _TAG_START:
+            return self._tag(text, i)
+        if c == BACKTICK or c == TILDE:
+            return self._fence(text, i)
+        if c >= 127 and text[i] in "｛［":
+            return self._enter(i)
+        if (c >= 127 or c < 32) and text[i] in ODD_SPACES:
+            if not self._in_prose:
+                self.wrappers.add(RepairKind.PUNCTUATION, self._cursor.base + i)
+            return i + 1
+        just_closed = self._just_closed
+        if just_closed is not None and (c == COMMA or c == COLON or is_closer(c)):
+            return self._after_candidate(just_closed, text, i)
+        if self._leading:
+            if c == QUOTE or c == APOSTROPHE:
+                if _MAY_BE_QUOTED_DOCUMENT.match(text, i) and not self._cursor.final:
+                    return self._cursor.wait(i)
+                if not _QUOTED_DOCUMENT.match(text[i : i + 21]):
+                    return self._enter(i)
+            elif is_digit(c) or c == MINUS or text[i] in "tfnTFN":
+                return self._enter(i)
+        return self._word(i, c)
+
+    def _word(self, i: int, c: int) -> int:
+        """Take one character as prose."""
+        offset = self._cursor.base + i
+        if not self._in_prose:
+            self._in_prose = self._saw_content = True
+            self.wrappers.add(RepairKind.PROSE, offset)
+            self._drop_leading_scalar()
+        if is_closer(c):
+            if self._open_in_prose > 0:
+                self._open_in_prose -= 1
+            elif self.candidates and (self._saw_member or self._last == QUOTE):
+                self._spoil(self.candidates[-1], offset)
+        elif c == COLON and self._last == QUOTE:
+            self._saw_member = True
+        self._leading = self._line_is_empty = False
+        self._just_closed = None
+        self._last = c
+        self._last_at = offset
+        return i + 1
+
+    def _after_candidate(self, candidate: Candidate, text: str, i: int) -> int:
+        """A comma, a colon or a closer after a value suggests that the value was not all."""
+        cursor = self._cursor
+        offset = cursor.base + i
+        c = ord(text[i])
+        root = candidate.tree.root()
+        if c == COLON and isinstance(root, str):
+            candidate.document.take_root_as_key(candidate.start)
+            return self._resume(candidate, i)
+        if c == COLON or candidate.is_scalar():
+            return self._word(i, c)
+        if is_closer(c):
+            if candidate.document.is_doubled_closer(offset):
+                candidate.end = offset + 1
+            elif candidate.may_be_fragment or candidate.draft.mended_brackets:
+                self._spoil(candidate, offset)
+                return self._word(i, c)
+            else:
+                candidate.draft.repairs.add(RepairKind.EXTRA_BRACKET, offset)
+            return i + 1
+        if cursor.lacks(text, i, MARKER_CHARS):
+            return cursor.wait(i)
+        window = text[i : i + MARKER_CHARS]
+        if isinstance(root, dict) and _ROOT_GOES_ON.match(window):
+            if not (candidate.may_be_fragment or candidate.draft.mended_brackets):
+                candidate.document.continue_root(candidate.end - 1)
+                return self._resume(candidate, i)
+            self._spoil(candidate, offset)
+        elif candidate.stands_apart and _LIST_GOES_ON.match(window):
+            self._spoil(candidate, offset)
+        if window[1:].lstrip()[:1] not in ("{", "["):
+            return self._word(i, c)
+        self.wrappers.add(RepairKind.EXTRA_COMMA, offset)
+        self._last = COMMA
+        return i + 1
+
+    def _bracket(self, text: str, i: int) -> int:
+        if self._cursor.lacks(text, i, 2):
+            return self._cursor.wait(i)
+        after = ord(text[i + 1]) if i + 1 < len(text) else 0
+        if after == QUOTE and self._last == QUOTE and self._last_at == self._cursor.base + i - 1:
+            if self._cursor.lacks(text, i, 3):
+                return self._cursor.wait(i)
+            if not text[i + 2 : i + 3].isalnum():
+                return self._word(i, OPEN_BRACKET)  # prose about the character "["
+        if after == SLASH or (is_letter(after) and text[i + 1].isupper()):
+            return self._tag(text, i)
+        return self._enter(i)
+
+    def _tag(self, text: str, i: int) -> int:
+        if self._cursor.lacks(text, i, MARKER_CHARS) and not markers.is_settled(text, i):
+            return self._cursor.wait(i)
+        window = text[i : i + MARKER_CHARS]
+        offset = self._cursor.base + i
+        match = markers.REASONING_START.match(window)
+        if match:
+            self.wrappers.add(RepairKind.REASONING, offset)
+            self.state = IN_REASONING
+            return i + match.end()
+        match = markers.REASONING_END.match(window)
+        if match:
+            self._forget_all_as_reasoning()
+            return i + match.end()
+        match = markers.SPECIAL_TOKEN.match(window)
+        if match:
+            self.wrappers.add(RepairKind.SPECIAL_TOKEN, offset)
+            self._in_prose = False
+            self._line_is_empty = True
+            self._just_closed = None
+            return i + match.end()
+        return self._enter(i) if text[i] == "[" else self._word(i, ord(text[i]))
+
+    def _reasoning(self, text: str, i: int) -> int:
+        match = markers.REASONING_END.search(text, i)
+        if match and (match.end() < len(text) or self._cursor.final):
+            self.state = PROSE
+            self._in_prose = False
+            self._line_is_empty = True
+            return match.end()
+        if self._cursor.final:
+            return len(text)
+        return self._cursor.wait(max(i, len(text) - markers.REASONING_END_CHARS))
+
+    def _forget_all_as_reasoning(self) -> None:
+        """A closing tag with no opening one: the prompt opened the block."""
+        self.show(None)
+        self.candidates = []
+        self.wrappers = RepairLog()
+        self.wrappers.add(RepairKind.REASONING, 0)
+        self._fence_length = self._open_in_prose = self._last = 0
+        self._leading = self._line_is_empty = True
+        self._saw_content = self._in_prose = self._saw_member = False
+        self._just_closed = self._scalar = None
+        self.state = PROSE
+
+    def _fence(self, text: str, i: int) -> int:
+        if self._cursor.lacks(text, i, MARKER_CHARS) and markers.FENCE_SO_FAR.match(text, i):
+            return self._cursor.wait(i)
+        match = markers.FENCE.match(text[i : i + MARKER_CHARS])
+        # In broken JSON, backticks within a line are most likely in one of its strings.
+        is_quoted = self._in_wreck and self._open_in_prose > 0 and not self._line_is_empty
+        if match is None or (is_quoted and self._fence_length == 0):
+            return self._word(i, ord(text[i]))
+        length = len(match.group(1))
+        language = (match.group(2) or "").strip()
+        closes = self._fence_length > 0 and (language == "" or match.group(2)[0] == " ")
+        self._in_prose = self._saw_member = False
+        self._line_is_empty = True
+        self._open_in_prose = self._last = 0
+        self._just_closed = self._scalar = None
+        if closes:
+            self._fence_length = 0
+            self._leading = False
+            return i + length
+        self.wrappers.add(RepairKind.FENCE, self._cursor.base + i)
+        self._fence_length = length
+        self._fence_is_labelled = "json" in language.lower()
+        self._leading = markers.is_json_language(language)
+        if not self._leading:
+            self._saw_content = True
+            self.state = IN_OTHER_LANGUAGE
+        return i + match.end()
+
+    def _other_language(self, text: str, i: int) -> int:
+        match = markers.END_OF_CODE.search(text, i)
+        if match is None or (match.end() == len(text) and not self._cursor.final):
+            if self._cursor.final:
+                return len(text)
+            return self._cursor.wait(max(i, len(text) - MARKER_CHARS))
+        if match.group().startswith("<"):
+            self._forget_all_as_reasoning()
+        elif len(match.group()) < self._fence_length:
+            return match.end()
+        self._fence_length = 0
+        self.state = PROSE
+        return match.end()
+
+    # Into and out of candidates.
+
+    def _enter(self, i: int) -> int:
+        offset = self._cursor.base + i
+        in_fence = self._fence_length > 0
+        draft = Draft(self._cursor, self._settings, self._announce)
+        candidate = Candidate(Document(draft, in_fence), offset)
+        previous = self._just_closed
+        self._drop_leading_scalar()
+        candidate.leads = self._leading
+        candidate.opens_text = self._leading and not self._saw_content
+        candidate.after_value = previous is not None and not previous.is_scalar()
+        candidate.after_comma = self._last == COMMA
+        follows_fenced = previous is not None and previous.fenced
+        candidate.fenced = in_fence and (self._leading or self._fence_is_labelled or follows_fenced)
+        candidate.stands_apart = self._line_is_empty or self._last == COLON or candidate.after_value
+        candidate.glued = self._last_at == offset - 1 and chr(self._last).isalnum()
+        candidate.may_be_fragment = self._open_in_prose > 0 or self._saw_member
+        self._in_wreck = self._in_wreck and self._open_in_prose > 0
+        candidate.is_fragment = self._open_in_prose > 0 and (self._in_wreck or self._last == COMMA)
+        self.candidates.append(candidate)
+        return self._resume(candidate, i)
+
+    def _resume(self, candidate: Candidate, i: int) -> int:
+        self.current = candidate
+        self._just_closed = self._scalar = None
+        return i
+
+    def _leave(self, candidate: Candidate, i: int) -> None:
+        self.current = None
+        candidate.end = self._cursor.base + i
+        self._leading = False
+        fault = candidate.draft.fault
+        if fault is None:
+            self._consider_showing(candidate)
+            self._just_closed = candidate
+            self._scalar = candidate if candidate.is_scalar() else None
+            self._saw_content = True
+            self._in_prose = self._saw_member = self._line_is_empty = False
+            self._last = 0
+        elif fault.is_limit:
+            self.limit = fault
+            self.state = STOPPED
+        else:
+            self._cursor.waiting = False
+            self._open_in_prose += candidate.tree.depth
+            if candidate.was_meant_as_json():
+                self._in_wreck = self._in_prose = self._saw_content = True
+            else:
+                self._drop(candidate)
+
+    def _drop_leading_scalar(self) -> None:
+        """A number, word or quotation that has text after it was the start of a sentence."""
+        if self._scalar is not None:
+            self._drop(self._scalar)
+            self._scalar = None
+
+    def _drop(self, candidate: Candidate) -> None:
+        """Take the newest candidate as prose after all."""
+        self.candidates.pop()
+        if self.shown is candidate:
+            self.show(None)
+        if not self._in_prose:
+            self._in_prose = self._saw_content = True
+            self.wrappers.add(RepairKind.PROSE, candidate.start)
+        self._line_is_empty = False
+
+    def _spoil(self, candidate: Candidate, offset: int) -> None:
+        if candidate.draft.fault is None:
+            message = "more JSON follows a value that seemed closed"
+            candidate.draft.fault = Fault(offset, (), message, False)

@@ -1,0 +1,141 @@
+"""The push parser: chunks go in, and the finder's candidates grow."""
+
+import codecs
+from typing import Any, Final, final
+
+from .chars import LOOKAHEAD
+from .cursor import Cursor
+from .document import IN_STRING
+from .draft import Fault
+from .finder import Finder
+from .runaway import Runaway, RunawayWatch
+from .settings import MAX_NUMBER_CHARS, Settings
+from .transcript import Transcript
+
+# The transcript is packed at least this often, whether or not a guard is watching.
+_PACK_EVERY: Final = 4096
+
+
+@final
+class Reader:
+    def __init__(self, settings: Settings, live: bool, announce: bool = False) -> None:
+        self.transcript = Transcript()
+        self._cursor = Cursor(self.transcript)
+        self.finder = Finder(self._cursor, settings, announce)
+        self.stopped = False
+        self.runaway: Runaway | None = None
+        self.fault: Fault | None = None  # a limit, or bytes that are not UTF-8
+        self.unread = ""  # what a step is waiting on
+        self._retry_at = 0
+        self._max_chars = settings.max_chars
+        self._watch = RunawayWatch(self.transcript, settings) if live else None
+        self._next_stop = 0 if live else settings.max_chars + 1
+        self._partial_character = b""
+
+    def value(self) -> Any:
+        shown = self.finder.shown
+        return None if shown is None else shown.tree.root()
+
+    def feed(self, chunk: str) -> None:
+        if self.transcript.length + len(chunk) < self._next_stop:
+            self._read(chunk)
+        else:
+            self._feed_across_stops(chunk)
+
+    def feed_bytes(self, chunk: bytes) -> None:
+        data = self._partial_character + chunk
+        try:
+            text, used = codecs.utf_8_decode(data, "strict", False)
+        except UnicodeDecodeError as error:
+            self.feed(data[: error.start].decode())
+            self._refuse_byte(data[error.start])
+        else:
+            self._partial_character = data[used:]
+            self.feed(text)
+
+    def finish(self) -> None:
+        """No more text will come, so let each waiting step decide."""
+        self._cursor.final = True
+        self._retry_at = 0
+        self._read("")
+        if self._partial_character and self.finder.current is None:
+            self._refuse_byte(self._partial_character[0])
+
+    def in_string(self) -> bool:
+        current = self.finder.current
+        if current is None:
+            return False
+        if current.document.state == IN_STRING:
+            return not current.document.string.at_quote
+        # An unfinished key waits whole, from its opening quote.
+        return self.unread.startswith('"') and not self.unread.rstrip().endswith('"', 1)
+
+    def stop(self) -> None:
+        self.stopped = True
+        self._next_stop = 0
+
+    def refuse(self, fault: Fault) -> None:
+        self.fault = fault
+        self.stop()
+
+    def _read(self, chunk: str) -> None:
+        self.transcript.append(chunk)
+        text = chunk
+        if self.unread:
+            text = self.unread
+            self.unread = ""
+            text += chunk
+            if len(text) < self._retry_at:
+                self.unread = text
+                return
+        cursor = self._cursor
+        cursor.base = self.transcript.length - len(text)
+        cursor.waiting = False
+        i = self.finder.read(text, 0)
+        if cursor.waiting:
+            self._hold(text[i:])
+
+    def _hold(self, unread: str) -> None:
+        if self.finder.limit is not None:
+            self.refuse(self.finder.limit)
+            return
+        self.unread = unread
+        # Only a huge key or number waits this long. Trying it on each chunk would be quadratic.
+        size = len(unread)
+        self._retry_at = size * 5 // 4 if size > 2 * LOOKAHEAD else 0
+        if size <= MAX_NUMBER_CHARS:
+            self._retry_at = min(self._retry_at, MAX_NUMBER_CHARS + 1)
+
+    def _feed_across_stops(self, chunk: str) -> None:
+        if self._watch is None and not self.stopped:
+            self._refuse_length()  # stored text: no need to read any of it
+        start = 0
+        while not self.stopped:
+            room = self._next_stop - self.transcript.length
+            self._read(chunk[start : start + room])
+            start += room
+            if start > len(chunk) or self.stopped:
+                return
+            self._look()
+
+    def _look(self) -> None:
+        watch = self._watch
+        assert watch is not None
+        offset = self.transcript.length
+        self.transcript.pack()
+        if offset > self._max_chars:
+            self._refuse_length()
+            return
+        self.runaway = watch.look(self.in_string())
+        self._next_stop = min(watch.next_look(), offset + _PACK_EVERY, self._max_chars + 1)
+        if self.runaway is not None:
+            self.stop()
+
+    def _refuse_length(self) -> None:
+        message = f"the text is longer than max_chars ({self._max_chars:,})"
+        self.refuse(Fault(self._max_chars, (), message, True))
+
+    def _refuse_byte(self, byte: int) -> None:
+        if not self.stopped:
+            message = f"the input is not UTF-8 (byte 0x{byte:02X})"
+            self.refuse(Fault(self.transcript.length, (), message, False))

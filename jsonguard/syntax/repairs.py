@@ -1,0 +1,120 @@
+"""The kinds of repair, and the log that counts them."""
+
+from enum import StrEnum
+from typing import Final, TypeAlias, final
+
+Path: TypeAlias = tuple[str | int, ...]
+
+
+class RepairKind(StrEnum):
+    """What was changed. docs/repairs.md shows each with a before and after."""
+
+    FENCE = "fence"
+    PROSE = "prose"
+    REASONING = "reasoning"
+    SPECIAL_TOKEN = "special_token"
+    DUPLICATE_VALUE = "duplicate_value"
+    OUTRANKED_VALUE = "outranked_value"
+    MULTIPLE_VALUES = "multiple_values"
+    JOINED_VALUES = "joined_values"
+
+    QUOTES = "quotes"
+    INNER_QUOTE = "inner_quote"
+    MISSING_QUOTE = "missing_quote"
+    CONTROL_CHARACTER = "control_character"
+    NEEDLESS_ESCAPE = "needless_escape"
+    BACKSLASH = "backslash"
+    LITERAL_BACKSLASH = "literal_backslash"
+
+    TRAILING_COMMA = "trailing_comma"
+    MISSING_COMMA = "missing_comma"
+    EXTRA_COMMA = "extra_comma"
+    EMPTY_ITEM = "empty_item"
+    COMMENT = "comment"
+    MISSING_BRACKET = "missing_bracket"
+    WRONG_BRACKET = "wrong_bracket"
+    EXTRA_BRACKET = "extra_bracket"
+    DOUBLED_BRACES = "doubled_braces"
+    PUNCTUATION = "punctuation"
+    TUPLE = "tuple"
+    BARE_KEY = "bare_key"
+    BARE_VALUE = "bare_value"
+    ELLIPSIS = "ellipsis"
+
+    LITERAL = "literal"
+    NON_JSON_VALUE = "non_json_value"
+    NUMBER_FORMAT = "number_format"
+
+    COERCED_SCALAR = "coerced_scalar"
+    DECODED_STRING = "decoded_string"
+    ENUM_CASE = "enum_case"
+    SKIPPED_ITEM = "skipped_item"
+
+
+# Repairs whose text has a second reading, however unlikely.
+GUESSES: Final = frozenset(
+    [
+        RepairKind.OUTRANKED_VALUE,
+        RepairKind.JOINED_VALUES,
+        RepairKind.INNER_QUOTE,
+        RepairKind.MISSING_QUOTE,
+        RepairKind.BACKSLASH,
+        RepairKind.EMPTY_ITEM,
+        RepairKind.MISSING_BRACKET,
+        RepairKind.WRONG_BRACKET,
+        RepairKind.EXTRA_BRACKET,
+        RepairKind.BARE_VALUE,
+        RepairKind.ELLIPSIS,
+        RepairKind.NON_JSON_VALUE,
+    ]
+)
+
+# A kind met more often than this becomes one entry with a count, so that reports stay small.
+MAX_LISTED: Final = 5
+
+
+@final
+class Tally:
+    """How often one kind was met, and the first few places."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.places: list[tuple[int, Path]] = []
+
+
+@final
+class RepairLog:
+    def __init__(self) -> None:
+        self.tallies: dict[RepairKind, Tally] = {}
+
+    def count(self, kind: RepairKind) -> bool:
+        """Count one repair. True if it is early enough to be listed with `place`."""
+        tally = self.tallies.get(kind)
+        if tally is None:
+            tally = self.tallies[kind] = Tally()
+        tally.count += 1
+        return tally.count <= MAX_LISTED
+
+    def place(self, kind: RepairKind, offset: int, path: Path) -> None:
+        self.tallies[kind].places.append((offset, path))
+
+    def add(self, kind: RepairKind, offset: int, path: Path = ()) -> None:
+        if self.count(kind):
+            self.place(kind, offset, path)
+
+    def absorb(self, other: "RepairLog", prefix: Path = ()) -> None:
+        for kind, tally in other.tallies.items():
+            for offset, path in tally.places:
+                self.add(kind, offset, prefix + path)
+            self.tallies[kind].count += tally.count - len(tally.places)
+
+    def entries(self) -> list[tuple[int, RepairKind, Path, int]]:
+        """Each repair's offset, kind, path and count, in the order of the text."""
+        found: list[tuple[int, RepairKind, Path, int]] = []
+        for kind, tally in self.tallies.items():
+            if tally.count > MAX_LISTED:
+                offset, path = tally.places[0]
+                found.append((offset, kind, path, tally.count))
+            else:
+                found.extend([(offset, kind, path, 1) for offset, path in tally.places])
+        return sorted(found, key=lambda entry: entry[0])

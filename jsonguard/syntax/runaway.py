@@ -1,0 +1,106 @@
+"""Tells when a text ends in a runaway: endless whitespace, or one unit over and over."""
+
+import re
+from typing import Final, final
+
+from .settings import Settings
+from .transcript import Transcript
+
+WHITESPACE: Final = "whitespace"
+REPETITION: Final = "repetition"
+
+MAX_UNIT: Final = 512
+_NEVER: Final = 1 << 60
+_STEP_BACK: Final = 4096
+
+# Whitespace in a string, where a newline is two characters; the window may start between them.
+_BLANK_CONTENT: Final = re.compile(r"[nrt]?(?:\s|\\[nrt])*+\\?")
+_BLANK_CONTENT_REVERSED: Final = re.compile(r"\\?(?:\s|[nrt]\\)*+")
+
+
+@final
+class Runaway:
+    def __init__(self, kind: str, start: int) -> None:
+        self.kind = kind
+        self.start = start  # the text before this offset is the answer proper
+
+
+@final
+class RunawayWatch:
+    """Looks at the end of a live text at offsets that depend on the text alone.
+
+    So tokens between two looks cost nothing, and any chunking trips at the same place.
+    """
+
+    def __init__(self, transcript: Transcript, settings: Settings) -> None:
+        self._transcript = transcript
+        self._max_whitespace = settings.max_whitespace or _NEVER
+        self._max_repeat = settings.max_repeat or _NEVER
+        # Trip late in the allowed span: an indented matrix of zeros is a long, honest repeat.
+        self._window = self._max_repeat * 7 // 4 + 1 if settings.max_repeat else _NEVER
+        self._next_whitespace_look = self._max_whitespace + 1
+        self._next_repeat_look = self._window
+
+    def next_look(self) -> int:
+        return min(self._next_whitespace_look, self._next_repeat_look)
+
+    def look(self, in_string: bool) -> Runaway | None:
+        transcript = self._transcript
+        offset = transcript.length
+        if offset == self._next_whitespace_look:
+            allowed = self._max_whitespace
+            tail = transcript.tail(allowed + 1)
+            run = 0 if in_string else len(tail) - len(tail.rstrip())
+            if run > allowed:
+                return Runaway(WHITESPACE, offset)
+            # No run can pass the limit any sooner than this.
+            self._next_whitespace_look = offset + allowed + 1 - run
+        if offset == self._next_repeat_look:
+            self._next_repeat_look = offset + max(1, self._max_repeat // 4)
+            if _is_runaway(transcript.tail(self._window)):
+                return _locate(transcript.text(), self._window, in_string)
+        return None
+
+
+def explain_cut(text: str, settings: Settings, in_string: bool) -> Runaway | None:
+    """The runaway that a finished text ends in, if any."""
+    allowed = settings.max_whitespace
+    if allowed and not in_string and len(text) > allowed and text[-allowed - 1 :].isspace():
+        return Runaway(WHITESPACE, len(text))
+    allowed = settings.max_repeat
+    if allowed and len(text) > allowed and _is_runaway(text[-allowed - 1 :]):
+        return _locate(text, allowed + 1, in_string)
+    return None
+
+
+def _is_runaway(window: str) -> bool:
+    return _period(window) > 0 or _BLANK_CONTENT.fullmatch(window) is not None
+
+
+def _period(window: str) -> int:
+    """The length of the shortest unit that `window` repeats, or 0."""
+    longest = min(MAX_UNIT, len(window) // 2)
+    # A short probe first: it finds nothing in ordinary text, at a fraction of the cost.
+    probe = window[:longest]
+    if window.find(probe, 1, 2 * longest) < 0:
+        return 0
+    period = window.find(window[: len(window) - longest], 1)
+    return period if period > 0 and window.endswith(window[:-period]) else 0
+
+
+def _locate(text: str, size: int, in_string: bool) -> Runaway:
+    window = text[-size:]
+    if _BLANK_CONTENT.fullmatch(window):
+        blank = _BLANK_CONTENT_REVERSED.match(text[::-1])
+        assert blank is not None
+        return Runaway(WHITESPACE, len(text) - blank.end() if in_string else len(text))
+    period = _period(window)
+    start = len(text) - size
+    step = _STEP_BACK
+    while step > 0:
+        if start >= step and text.startswith(text[start - step : start], start - step + period):
+            start -= step
+        else:
+            step //= 2
+    # The unit's first time is still part of the answer.
+    return Runaway(REPETITION, start + period)

@@ -1,0 +1,113 @@
+"""Values without quotes that JSON does not allow: other languages' literals, numbers as people
+write them, and bare words. Each rule reads one window of text and changes nothing.
+"""
+
+import re
+from typing import Final, final
+
+from .repairs import RepairKind
+
+LITERALS: Final[dict[str, object]] = {"true": True, "false": False, "null": None}
+FOREIGN_LITERALS: Final[dict[str, object]] = {
+    "True": True,
+    "False": False,
+    "None": None,
+    "TRUE": True,
+    "FALSE": False,
+    "NULL": None,
+    "Null": None,
+}
+_NOT_IN_JSON: Final = re.compile(r"[-+]?(?:NaN|nan|Infinity|Inf|inf)|undefined")
+
+# A word ends at a separator, a closer, a comment, a fence or the end of its line.
+_END: Final = r"(?=[ \t\xa0]*(?:[,，\]］}｝)\r\n]|```|\Z)|[ \t]+(?://|#\s)|[ \t]*/\*)"
+_WORD: Final = re.compile(
+    r"[^\s,，\"“”`<>{}｛｝\[\]［］()\\][^\r\n,，\"“”`<>{}｛｝\[\]［］()]*?" + _END
+)
+_NUMBER_END: Final = r"(?=[\s,，\]］}｝)]|//|/\*|#|```|\Z)"
+_LOOSE_NUMBER: Final = re.compile(
+    r"[-+−]?(?:(?:0|[1-9][0-9]*(?:_[0-9]+)*)(?:\.(?:[0-9]+(?:_[0-9]+)*)?)?|\.[0-9]+)"
+    r"(?:[eE][-+]?[0-9]+)?" + _NUMBER_END
+)
+_WITH_COMMAS: Final = re.compile(r"[-+]?[0-9][0-9.]*+(?:,[0-9][0-9.]*+)++" + _NUMBER_END)
+_NEXT_IS_A_KEY: Final = re.compile(r"[-+0-9.]++,[^\s,:]++\s*:")
+_THOUSANDS: Final = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
+_DECIMAL_COMMA: Final = re.compile(r"[-+]?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+),[0-9]+")
+
+# Text that runs up to a closing quote, in a member or (without commas) in an item.
+_CLOSED_MEMBER: Final = re.compile(
+    r"((?:(?!,\s*['\w]+\s*:)[^\"“”\r\n{}\[\]\\])+)[\"”](?=\s*(?:,\s*[\"“}]|[}\r\n]))"
+)
+_CLOSED_ITEM: Final = re.compile(r"([^\"“”\r\n{}\[\]\\,]+)[\"”](?=\s*[,\]\r\n])")
+_CLOSED_BY_APOSTROPHE: Final = re.compile(r"([^'\"\r\n{}\[\]\\,:]+)'(?=\s*[,\]}])")
+
+_LOOKS_NUMERIC: Final = re.compile(r"[-+−~≈.$€£¥]*\s*\d")
+_NEVER_A_NUMBER: Final = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?"  # a date
+    r"|\d\d?:\d\d(?::\d\d)?"  # a time
+    r"|(?![1-9]\d{0,2}(?:\.\d{3})+\Z)\d+(?:\.\d+){2,}(?:[-+][\w.]+)?"  # a version, not 1.234.567
+    r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"  # a UUID
+)
+_STARTS_A_WORD: Final = re.compile(r"[\w@$€£¥~]|\.{0,2}/|#\w|[-+.]\d")
+_MAY_BE_A_LITERAL: Final = re.compile(r"(?i)tru?e?|fal?s?e?|nul?l?|none|nil")
+_HOLDS_STRUCTURE: Final = re.compile(r":\s|:\Z|\.\.\.|…|;|=>")
+
+
+@final
+class Scalar:
+    def __init__(self, value: object, length: int, kind: RepairKind, needs: str = "") -> None:
+        self.value = value
+        self.length = length
+        self.kind = kind
+        self.needs = needs  # a JSON type that the schema must ask for, or the reading is in doubt
+
+
+def read_scalar(window: str, in_object: bool) -> Scalar | None:
+    """The value at the start of `window`, by the first rule that fits."""
+    if in_object and not _NEXT_IS_A_KEY.match(window):
+        # In an array a comma always parts two items; in an object it cannot.
+        match = _WITH_COMMAS.match(window)
+        if match:
+            return _number_with_commas(match.group())
+    match = _LOOSE_NUMBER.match(window)
+    if match:
+        digits = match.group().replace("−", "-")
+        return Scalar(_to_number(digits), match.end(), RepairKind.NUMBER_FORMAT)
+    word = _WORD.match(window)
+    if word:
+        if word.group() in FOREIGN_LITERALS:
+            return Scalar(FOREIGN_LITERALS[word.group()], word.end(), RepairKind.LITERAL)
+        if _NOT_IN_JSON.fullmatch(word.group()):
+            return Scalar(None, word.end(), RepairKind.NON_JSON_VALUE)
+    match = (_CLOSED_MEMBER if in_object else _CLOSED_ITEM).match(window)
+    match = match or _CLOSED_BY_APOSTROPHE.match(window)
+    if match and window[0] not in ",:":
+        return Scalar(match.group(1), match.end(), RepairKind.MISSING_QUOTE)
+    return _bare_word(word.group()) if word else None
+
+
+def _to_number(digits: str) -> object:
+    if "." in digits or "e" in digits or "E" in digits:
+        return float(digits)
+    return int(digits)
+
+
+def _number_with_commas(token: str) -> Scalar | None:
+    is_decimal = _DECIMAL_COMMA.fullmatch(token) is not None
+    if _THOUSANDS.fullmatch(token):
+        # 1,250 is 1250 or 1.25, unless the schema wants a whole number.
+        value = _to_number(token.replace(",", ""))
+        return Scalar(value, len(token), RepairKind.NUMBER_FORMAT, "integer" if is_decimal else "")
+    if is_decimal:
+        value = _to_number(token.replace(".", "").replace(",", "."))
+        return Scalar(value, len(token), RepairKind.NUMBER_FORMAT)
+    return None
+
+
+def _bare_word(word: str) -> Scalar | None:
+    if not _STARTS_A_WORD.match(word) or _HOLDS_STRUCTURE.search(word):
+        return None
+    # 007, 1/2 and `tru` could as well be a botched number or literal.
+    doubtful = _LOOKS_NUMERIC.match(word) or _MAY_BE_A_LITERAL.fullmatch(word)
+    needs = "string" if doubtful and not _NEVER_A_NUMBER.fullmatch(word) else ""
+    return Scalar(word, len(word), RepairKind.BARE_VALUE, needs)

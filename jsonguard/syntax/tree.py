@@ -1,0 +1,148 @@
+"""The growing value, and the changes that it announces."""
+
+from typing import Any, Final, final
+
+from .chars import CLOSE_BRACE
+from .repairs import Path
+
+OPENED: Final = "open"
+TEXT: Final = "text"
+DONE: Final = "done"
+RESET: Final = "reset"
+
+# Stand-ins that spare each frame an optional field; never written to.
+_NO_MEMBERS: Final[dict[str, Any]] = {}
+_NO_ITEMS: Final[list[Any]] = []
+
+
+@final
+class Change:
+    def __init__(self, kind: str, path: Path, value: Any, offset: int = 0) -> None:
+        self.offset = offset  # of the token that caused it
+        self.kind = kind
+        self.path = path
+        self.value = value
+
+
+@final
+class Frame:
+    """An open container. The outermost frame is a list that holds the root, and has no closer."""
+
+    def __init__(
+        self, parent: "Frame | None", closer: int, members: dict[str, Any], items: list[Any]
+    ) -> None:
+        self.parent = parent
+        self.closer = closer
+        self.is_object = closer == CLOSE_BRACE
+        self.members = members
+        self.items = items
+        self.key = ""
+        self.doubled = False  # opened by a template's `{{`
+
+    def container(self) -> Any:
+        return self.members if self.is_object else self.items
+
+    def is_empty(self) -> bool:
+        return not self.members and not self.items
+
+    def newest_step(self) -> str | int:
+        return self.key if self.is_object else len(self.items) - 1
+
+
+@final
+class Tree:
+    """Each value joins its parent as it starts, so the root is always the live value."""
+
+    def __init__(self, announce: bool) -> None:
+        self._holder: list[Any] = []
+        self.top = Frame(None, 0, _NO_MEMBERS, self._holder)
+        self.depth = 0
+        self.version = 0  # grows with each change to the value
+        self.token_start = 0
+        self.announce = announce
+        self.changes: list[Change] = []
+
+    def root(self) -> Any:
+        return self._holder[0] if self._holder else None
+
+    def add(self, value: object) -> None:
+        top = self.top
+        if top.is_object:
+            top.members[top.key] = value
+        else:
+            top.items.append(value)
+        self.version += 1
+
+    def add_finished(self, value: object) -> None:
+        self.add(value)
+        self.tell(DONE, value)
+
+    def replace(self, value: object) -> None:
+        """Overwrite the newest value."""
+        top = self.top
+        if top.is_object:
+            top.members[top.key] = value
+        else:
+            top.items[-1] = value
+
+    def take_back(self) -> Any:
+        """Remove the newest value, which turned out to be something else."""
+        top = self.top
+        value = top.members.pop(top.key) if top.is_object else top.items.pop()
+        self.version += 1
+        if self.announce:
+            self.changes.append(Change(RESET, self.container_path(), top.container().copy()))
+        return value
+
+    def open(self, closer: int) -> None:
+        if closer == CLOSE_BRACE:
+            frame = Frame(self.top, closer, {}, _NO_ITEMS)
+        else:
+            frame = Frame(self.top, closer, _NO_MEMBERS, [])
+        container = frame.container()
+        self.add(container)
+        self.tell(OPENED, container)
+        self.top = frame
+        self.depth += 1
+
+    def close(self) -> None:
+        frame = self.top
+        assert frame.parent is not None
+        self.top = frame.parent
+        self.depth -= 1
+        self.tell(DONE, frame.container())
+
+    def reopen_root(self, members: dict[str, Any]) -> None:
+        """Make `members` the root, and go on inside it."""
+        self._holder[:] = [members]
+        self.version += 1
+        self.tell(RESET, members.copy())
+        self.top = Frame(self.top, CLOSE_BRACE, members, _NO_ITEMS)
+        self.depth = 1
+
+    def tell(self, kind: str, value: object) -> None:
+        """Announce a change to the newest value, if anyone listens."""
+        if self.announce:
+            self.changes.append(Change(kind, self.newest_path(), value, self.token_start))
+
+    def frames(self) -> list[Frame]:
+        """The open containers, outermost first."""
+        frames: list[Frame] = []
+        frame = self.top
+        while frame.parent is not None:
+            frames.append(frame)
+            frame = frame.parent
+        frames.reverse()
+        return frames
+
+    def newest_path(self) -> Path:
+        return tuple([frame.newest_step() for frame in self.frames()])
+
+    def container_path(self) -> Path:
+        return self.newest_path()[:-1]
+
+    def next_path(self) -> Path:
+        """The path of the value that is about to start."""
+        if self.depth == 0 or self.top.is_object:
+            return self.newest_path()
+        return (*self.container_path(), len(self.top.items))
