@@ -1,0 +1,29 @@
+"""Puts model text and positions into messages, bounded and safe to print."""
+
+from collections.abc import Sequence
+
+_EXCERPT_CHARS = 24
+
+
+def printable(text: str, limit: int = 200) -> str:
+    """`text` on one line with its control characters escaped, and its middle left out if long."""
+    if len(text) > limit:
+        text = f"{text[: limit // 2]} ... {text[-(limit // 2) :]}"
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def dotted(path: Sequence[str | int]) -> str:
+    return printable(".".join(map(str, path)), 120) if path else "the root"
+
+
+def line_and_column(text: str, offset: int) -> tuple[int, int]:
+    return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+
+
+def position(text: str, offset: int) -> str:
+    line, column = line_and_column(text, offset)
+    excerpt = text[max(0, offset - _EXCERPT_CHARS) : offset + _EXCERPT_CHARS].strip()
+    near = f", near `{printable(excerpt)}`" if excerpt else ""
+    return f"line {line}, column {column}{near}"

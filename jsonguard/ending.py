@@ -1,0 +1,42 @@
+"""How an output ended."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Ending(StrEnum):
+    STOP = "stop"
+    TOKEN_LIMIT = "token_limit"
+    CONTENT_FILTER = "content_filter"
+    REFUSAL = "refusal"
+    WHITESPACE = "whitespace"
+    REPETITION = "repetition"
+    DISCONNECTED = "disconnected"
+    PROVIDER_ERROR = "provider_error"
+    ABORTED = "aborted"
+    UNKNOWN = "unknown"
+
+
+BLOCKED = frozenset({Ending.CONTENT_FILTER, Ending.REFUSAL})
+RUNAWAYS = frozenset({Ending.WHITESPACE, Ending.REPETITION})
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    """All that the source told us about its end."""
+
+    ending: Ending = Ending.UNKNOWN
+    finish_reason: str | None = None
+    refusal: str | None = None
+    exception: BaseException | None = None
+    error: str | None = None  # the provider's own message
+    declared_bad: bool = False  # the provider says not to use the output
+
+    @property
+    def is_cut(self) -> bool:
+        return self.ending is not Ending.STOP and self.ending is not Ending.UNKNOWN
+
+    @property
+    def is_clean(self) -> bool:
+        """Whether nothing hints at a cut. A pause, or a reason that we do not know, does."""
+        return self.ending is Ending.STOP or not (self.is_cut or self.finish_reason)

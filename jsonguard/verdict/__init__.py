@@ -1,0 +1,1 @@
+"""From candidates, an ending and the caller's policy to a `Result`."""

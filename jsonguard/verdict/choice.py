@@ -1,0 +1,105 @@
+"""Which of the candidates in a text is the answer."""
+
+import json
+import re
+from enum import IntEnum
+from typing import Any
+
+from ..schema.shape import type_of
+from ..syntax.candidate import Candidate
+from .terms import Terms
+
+_ENDS_LINE = re.compile(r"[ \t]*(?:[\r\n<]|```|\Z)")
+_ENDS_TEXT = re.compile(r"\s*+(?:<|```|\Z)")
+_SENTENCE_GOES_ON = re.compile(r"[ \t]*[,;:]?[ \t]*[\w\[]|\(")
+
+
+class Standing(IntEnum):
+    PROSE = 0  # a citation, a placeholder, a link
+    ASIDE = 1  # an answer only if there is no other
+    ANSWER = 2
+
+
+def contenders(candidates: list[Candidate], text: str) -> list[Candidate]:
+    """The candidates that stand most like an answer."""
+    following: list[Candidate | None] = [*candidates[1:], None]
+    standings = [_standing(*pair, text) for pair in zip(candidates, following, strict=False)]
+    best = max([Standing.ASIDE, *standings])
+    return [c for c, standing in zip(candidates, standings, strict=True) if standing == best]
+
+
+def best_ranked(rivals: list[Candidate], terms: Terms) -> list[Candidate]:
+    """One that fits the schema beats one that does not; then a fenced one beats a bare one."""
+    if len(rivals) == 1:
+        return rivals
+    # Values joined by commas are one list that lost its brackets: to pick one would drop the rest.
+    is_list = any(rival.after_value and rival.after_comma for rival in rivals)
+    ranks = [(is_list or _may_fit(rival, terms), rival.fenced) for rival in rivals]
+    best = max(ranks)
+    return [rival for rival, rank in zip(rivals, ranks, strict=True) if rank == best]
+
+
+def distinct(rivals: list[Candidate]) -> list[Candidate]:
+    """The first of each group of identical values. One that is cut or broken equals no other."""
+    if len(rivals) == 1:
+        return rivals
+    firsts: dict[object, Candidate] = {}
+    for rival in rivals:
+        key = json.dumps(rival.tree.root(), sort_keys=True) if rival.is_closed() else rival
+        firsts.setdefault(key, rival)
+    return list(firsts.values())
+
+
+def as_one_list(rivals: list[Candidate], terms: Terms) -> list[Any] | None:
+    """The values as a list, if they stand side by side and only that fits the schema."""
+    in_a_row = all(rival.after_value for rival in rivals[1:]) and all(r.is_closed() for r in rivals)
+    if len(rivals) < 2 or not in_a_row or terms.schema is None:
+        return None
+    values = [rival.tree.root() for rival in rivals]
+    is_only_fit = terms.fit(values).ok and not any(terms.fit(value).ok for value in values)
+    return values if is_only_fit else None
+
+
+def _may_fit(candidate: Candidate, terms: Terms) -> bool:
+    if terms.schema is None:
+        return True
+    if candidate.is_closed():
+        return terms.fit(candidate.tree.root()).ok
+    return type_of(candidate.tree.root()) in terms.schema.shape.types
+
+
+def _standing(candidate: Candidate, following: Candidate | None, text: str) -> Standing:
+    draft = candidate.draft
+    root = candidate.tree.root()
+    if candidate.is_fragment or candidate.tree.version == 0:
+        return Standing.PROSE
+    if draft.fault is not None:
+        return Standing.ASIDE if draft.has_placeholder else Standing.ANSWER
+    if candidate.is_cut():
+        if draft.has_quotes or candidate.stands_apart:
+            return Standing.ANSWER
+        return Standing.ASIDE if root else Standing.PROSE
+    is_single = isinstance(root, list) and len(root) == 1 and not isinstance(root[0], (dict, list))
+    if is_single and (candidate.glued or text.startswith("(", candidate.end)):
+        return Standing.PROSE  # a subscript, or the text of a link
+    if draft.has_quotes or candidate.is_scalar():
+        return Standing.ANSWER
+    is_whole_text = candidate.leads and _ENDS_TEXT.match(text, candidate.end) is not None
+    has_own_line = candidate.stands_apart and _ENDS_LINE.match(text, candidate.end) is not None
+    if draft.has_bare_words:
+        is_data = (is_whole_text and not is_single) or (has_own_line and isinstance(root, dict))
+        return Standing.ANSWER if is_data else Standing.PROSE
+    has_neighbour = candidate.after_value or (following is not None and following.after_value)
+    if not root and has_neighbour:
+        return Standing.ASIDE  # the `{}` that some servers send before the real arguments
+    if is_whole_text or candidate.fenced or (root and isinstance(root, dict)):
+        return Standing.ANSWER
+    if has_own_line or (has_neighbour and not is_single):
+        return Standing.ASIDE if is_single else Standing.ANSWER
+    is_introduced = candidate.stands_apart and _follows_colon(text, candidate.start)
+    in_sentence = _SENTENCE_GOES_ON.match(text, candidate.end) and not is_introduced
+    return Standing.PROSE if is_single or in_sentence else Standing.ASIDE
+
+
+def _follows_colon(text: str, offset: int) -> bool:
+    return text[max(0, offset - 8) : offset].rstrip().endswith(":")

@@ -1,0 +1,93 @@
+"""The wording of each reason for a rejection: what happened, and where."""
+
+from ..display import dotted, position, printable
+from ..ending import BLOCKED, End, Ending
+from ..result import Problem, ProblemKind, Repair
+from ..schema.base import Violation
+from ..syntax.draft import Fault
+from ..syntax.repairs import Path
+
+_CAUSES = {
+    Ending.TOKEN_LIMIT: "The output hit the token limit",
+    Ending.WHITESPACE: "The output ran away into endless whitespace",
+    Ending.REPETITION: "The output ran away into a loop",
+    Ending.DISCONNECTED: "The connection dropped",
+    Ending.PROVIDER_ERROR: "The provider failed",
+    Ending.ABORTED: "The output was stopped",
+    Ending.STOP: "The provider reports a normal end, but the output stops",
+}
+
+
+def of_ending(end: End) -> list[Problem]:
+    """What rules an output out whatever it holds."""
+    reason = f" ({printable(end.finish_reason)})" if end.finish_reason else ""
+    if end.ending in BLOCKED:
+        if end.ending is Ending.CONTENT_FILTER:
+            return [Problem(ProblemKind.BLOCKED, f"A content filter stopped the output{reason}.")]
+        words = f": `{printable(end.refusal)}`" if end.refusal else "."
+        return [Problem(ProblemKind.BLOCKED, f"The model refused{words}")]
+    if end.declared_bad:
+        detail = f" {printable(end.error)}" if end.error else ""
+        message = f"The provider declared its output unusable{reason}.{detail}"
+        return [Problem(ProblemKind.PROVIDER, message)]
+    return []
+
+
+def cut_off(
+    end: End, text: str, path: Path | None, what: str = "before the JSON closes"
+) -> list[Problem]:
+    cause = _CAUSES.get(end.ending, "The output stops")
+    inside = f", in {dotted(path)}" if path else ""
+    message = f"{cause} {what}{inside} ({position(text, len(text))})."
+    problems = [Problem(ProblemKind.CUT_OFF, message, path or (), len(text))]
+    if end.ending is Ending.PROVIDER_ERROR:
+        detail = printable(end.error or end.finish_reason or "no reason given", 400)
+        problems.insert(0, Problem(ProblemKind.PROVIDER, f"The provider reported: {detail}"))
+    return problems
+
+
+def no_json(text: str) -> Problem:
+    start = text[:400].strip()
+    found = f"holds no JSON answer; it starts `{printable(start[:60])}`" if start else "is empty"
+    return Problem(ProblemKind.NO_JSON, f"The output {found}.")
+
+
+def of_fault(fault: Fault, text: str) -> Problem:
+    kind = ProblemKind.LIMIT if fault.is_limit else ProblemKind.SYNTAX
+    inside = f" in {dotted(fault.path)}" if fault.path and not fault.is_limit else ""
+    place = f" ({position(text, fault.offset)})" if fault.offset <= len(text) else ""
+    message = f"Cannot read the JSON{inside}: {printable(fault.message)}{place}."
+    return Problem(kind, message, () if fault.is_limit else fault.path, fault.offset)
+
+
+def too_deep() -> Problem:
+    return Problem(ProblemKind.LIMIT, "The nesting is too deep to check within Python's stack.")
+
+
+def refused_repair(repair: Repair, level: str, text: str) -> Problem:
+    nature = "a guess" if repair.guess else "a repair"
+    message = (
+        f'The output needs {nature} ({repair.kind}) that repair="{level}" does not allow '
+        f"({position(text, repair.offset)})."
+    )
+    return Problem(ProblemKind.SYNTAX, message, repair.path, repair.offset)
+
+
+def multiple_values(count: int, text: str, offset: int) -> Problem:
+    message = (
+        f"The output holds {count} different values; the second is at {position(text, offset)}."
+    )
+    return Problem(ProblemKind.MULTIPLE_VALUES, message, (), offset)
+
+
+def of_skipped_item(violation: Violation, offset: int) -> Problem:
+    return Problem(ProblemKind.SCHEMA, f"{_schema_failure(violation)}.", violation.path, offset)
+
+
+def _schema_failure(violation: Violation) -> str:
+    return f"The schema fails at {dotted(violation.path)}: {printable(violation.message)}"
+
+
+def of_violation(violation: Violation, text: str, offset: int) -> Problem:
+    message = f"{_schema_failure(violation)} ({position(text, offset)})."
+    return Problem(ProblemKind.SCHEMA, message, violation.path, offset)
