@@ -1,0 +1,30 @@
+"""Ollama's chat and generate endpoints."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..ending import Ending
+from .base import Call, Delta, Provider, failure, finish, get, list_at, text_at
+
+
+class Ollama(Provider):
+    REASONS = {Ending.STOP: "stop", Ending.TOKEN_LIMIT: "length"}
+
+    @staticmethod
+    def recognises(chunk: Any) -> bool:
+        has_answer = get(chunk, "message", "response") is not None
+        is_labelled = isinstance(get(chunk, "done"), bool) or hasattr(chunk, "done_reason")
+        return has_answer and is_labelled
+
+    def read(self, chunk: Any) -> Iterator[Delta]:
+        message = get(chunk, "message")
+        yield text_at(message, "content") or text_at(chunk, "response")
+        for call in list_at(message, "tool_calls"):
+            function = get(call, "function")
+            # Each call comes whole, so each gets a key of its own.
+            yield Call(
+                object(), text_at(call, "id"), text_at(function, "name"), get(function, "arguments")
+            )
+        yield from finish(chunk, "done_reason")
+        if error := get(chunk, "error"):
+            yield failure(error)

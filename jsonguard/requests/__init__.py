@@ -1,0 +1,1 @@
+"""Asking well, and asking again: request checks, tool definitions and retries."""

@@ -1,0 +1,25 @@
+"""A fault in a request that has not been sent yet."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ..syntax.repairs import Path
+
+
+class RequestProblemKind(StrEnum):
+    JSON_NOT_MENTIONED = "json_not_mentioned"
+    ROOT_NOT_OBJECT = "root_not_object"
+    NOT_REQUIRED = "not_required"
+    ADDITIONAL_PROPERTIES = "additional_properties"
+    UNSUPPORTED_KEYWORD = "unsupported_keyword"
+    UNSUPPORTED_FORMAT = "unsupported_format"
+    LIMIT = "limit"
+
+
+@dataclass(frozen=True, slots=True)
+class RequestProblem:
+    """`path` leads from the request to the fault, and `message` ends with the remedy."""
+
+    kind: RequestProblemKind
+    path: Path
+    message: str

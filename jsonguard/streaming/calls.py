@@ -1,0 +1,178 @@
+"""Tool calls: each one's arguments are a document of their own."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from ..display import printable
+from ..ending import End, Ending
+from ..providers.base import Call
+from ..result import Problem, ProblemKind, Result, Status, ToolCall
+from ..syntax.draft import Fault
+from ..verdict import problems
+from ..verdict.judge import conclude
+from ..verdict.reading import Reading
+from ..verdict.terms import Terms
+
+# How many repairs and errors the whole response lists; each call's own result has the rest.
+_MAX_ENTRIES = 20
+
+
+class PendingCall:
+    def __init__(self, terms: Terms, *, live: bool, announce: bool) -> None:
+        self.id: str | None = None
+        self.name = ""
+        self.reading: Reading | None = None  # starts with the arguments, once the name is known
+        self._terms = terms
+        self._live = live
+        self._announce = announce
+        self._snapshots = _Snapshots()
+        self._is_blank = True
+        self._settled: ToolCall | None = None
+
+    def add(self, part: Call) -> None:
+        self.id = self.id or part.id or None
+        self.name = self.name or part.name or ""
+        if part.arguments is not None and part.arguments != "":
+            self._feed(self._snapshots.new_text(_as_text(part.arguments)))
+
+    def size(self) -> int:
+        return 0 if self.reading is None else self.reading.reader.transcript.length
+
+    def is_closed(self) -> bool:
+        return self.reading is not None and self.reading.has_closed_value()
+
+    def settle(self) -> ToolCall:
+        """The verdict so far on a closed call that a later one has followed."""
+        assert self.reading is not None
+        text = self.reading.reader.transcript.text()
+        reading = Reading(self.reading.terms, live=False)
+        reading.feed(text)
+        self._settled = self._named(reading.close(End(Ending.STOP)))
+        return self._settled
+
+    def close(self, end: End, *, is_last: bool) -> ToolCall:
+        self._feed(self._snapshots.rest(is_whole=not end.is_cut))
+        # Nothing at all is a call with no arguments, unless the cut came before them.
+        if self._is_blank and not (is_last and not end.is_clean):
+            self._feed("{}")
+        reading = self.started()
+        settled = None if problems.of_ending(end) else self._settled
+        if settled is not None and len(settled.result.text) == self.size():
+            return settled  # the caller has had it, and validators should run once
+        result = reading.close(end)
+        if is_last and end.ending is Ending.TOKEN_LIMIT and result.cut_path is None:
+            # Servers and SDKs close the arguments of a cut call, so looking closed proves nothing.
+            cut = problems.cut_off(end, result.text, (), "in the last tool call")
+            result = replace(_rejected(result, cut), cut_path=())
+        return self._named(result)
+
+    def _named(self, result: Result[Any]) -> ToolCall:
+        tools = self._terms.tools
+        if tools is not None and self.name not in tools:
+            known = printable(", ".join(tools))
+            message = (
+                f"There is no tool called `{printable(self.name, 80)}`; the tools are: {known}."
+            )
+            result = _rejected(result, [Problem(ProblemKind.UNKNOWN_TOOL, message)])
+        elif tools is not None and result.ok and not isinstance(result.data, dict):
+            message = "The arguments of a tool call must be an object."
+            result = _rejected(result, [Problem(ProblemKind.SCHEMA, message)])
+        return ToolCall(self.id, self.name, result)
+
+    def _feed(self, text: str) -> None:
+        if text:
+            self._is_blank = self._is_blank and text.isspace()
+            self.started().feed(text)
+
+    def started(self) -> Reading:
+        if self.reading is None:
+            self.reading = Reading(self._terms.for_tool(self.name), self._live, self._announce)
+        return self.reading
+
+
+def judge_calls(
+    calls: tuple[ToolCall, ...], text: str, end: End, terms: Terms, fault: Fault | None
+) -> Result[Any]:
+    """With `tools`, the answer is all the calls. Without, it is the only one."""
+    overruling = problems.of_ending(end) or ([problems.of_fault(fault, text)] if fault else [])
+    if terms.tools is None and len(calls) == 1 and fault is None:
+        return replace(calls[0].result, tool_calls=calls)
+    errors = [
+        replace(
+            error, message=f"{printable(call.name, 80)}: {error.message}", path=(n, *error.path)
+        )
+        for n, call in enumerate(calls)
+        for error in call.result.errors
+    ]
+    if terms.tools is None:
+        message = f"The response holds {len(calls)} tool calls, and no single answer."
+        errors.append(Problem(ProblemKind.MULTIPLE_VALUES, message))
+    elif not calls and end.is_cut:
+        errors = problems.cut_off(end, text, None, "before any tool call")
+    errors = overruling or errors
+    cuts = ((n, *c.result.cut_path) for n, c in enumerate(calls) if c.result.cut_path is not None)
+    repairs = [replace(r, path=(n, *r.path)) for n, c in enumerate(calls) for r in c.result.repairs]
+    status = Status.REJECTED if errors else Status.REPAIRED if repairs else Status.VALID
+    return conclude(
+        end,
+        text,
+        status,
+        value=None if errors else list(calls),
+        data=[call.result.data for call in calls],
+        repairs=tuple(repairs[:_MAX_ENTRIES]),
+        errors=tuple(errors[:_MAX_ENTRIES]),
+        cut_path=next(cuts, None),
+        tool_calls=calls,
+    )
+
+
+def _rejected(result: Result[Any], reasons: list[Problem]) -> Result[Any]:
+    return replace(result, status=Status.REJECTED, value=None, errors=(*reasons, *result.errors))
+
+
+def _as_text(arguments: Any) -> str:
+    if isinstance(arguments, str):
+        return arguments
+    return json.dumps(arguments, ensure_ascii=False, default=str)
+
+
+class _Snapshots:
+    """Some servers send the arguments so far in each chunk, in place of the new part.
+
+    A piece that starts with all the text before it is such a snapshot, unless a value may start
+    there: after `{"a":`, the piece `{"a": 1}` could be either, so it waits for the next one.
+    """
+
+    def __init__(self) -> None:
+        self._so_far: str | None = ""  # None once the pieces have proved to be deltas
+        self._held = ""
+
+    def new_text(self, piece: str) -> str:
+        so_far, held = self._so_far, self._held
+        if so_far is None:
+            return piece
+        self._held = ""
+        if not piece.startswith(held or so_far) or (held and piece == held):
+            self._so_far = None
+            return held + piece
+        if so_far and not held and so_far.rstrip().endswith((":", "[", ",")):
+            self._held = piece
+            return ""
+        self._so_far = piece if piece.lstrip().startswith("{") else None
+        return piece[len(so_far) :]
+
+    def rest(self, *, is_whole: bool) -> str:
+        """What is still held. It was a snapshot if it is a whole document by itself."""
+        held, self._held = self._held, ""
+        if is_whole and self._so_far and _is_json(held):
+            return held[len(self._so_far) :]
+        return held
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
