@@ -1,0 +1,1 @@
+"""The `jsonguard` command. Data goes to standard output, and findings to standard error."""

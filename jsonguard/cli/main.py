@@ -1,0 +1,76 @@
+"""Picks the command, and turns whatever goes wrong into a message and an exit status."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
+
+from .. import __version__
+from ..display import printable
+from . import batch, bench, repair
+from .options import WRONG_CALL, add_guard_options
+
+_EPILOG = (
+    "exit status: 0 all ok, 1 something rejected, 2 a wrong call or an unreadable file, "
+    "3 nothing rejected but something partial"
+)
+# What a shell reports for a process that these signals end.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    # Unwinding on SIGTERM, as on Ctrl-C, is what removes half-written files.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        _discard_output()
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        print("jsonguard: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenExecutor:
+        message = "a worker process died, so no output file was written"
+    except RecursionError:
+        message = "the value nests too deeply to write; lower --max-depth"
+    except (OSError, TypeError, ValueError) as error:
+        message = str(error)
+    print(f"jsonguard: {printable(message, 1000)}", file=sys.stderr)
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _discard_output()
+    return WRONG_CALL
+
+
+def _discard_output() -> None:
+    """Keep Python from failing again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="jsonguard",
+        description="Parse, repair and validate JSON from language models.",
+        epilog=_EPILOG,
+    )
+    parser.add_argument("--version", action="version", version=f"jsonguard {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, module in (("repair", repair), ("batch", batch), ("bench", bench)):
+        command = commands.add_parser(
+            name,
+            help=module.__doc__,
+            description=module.__doc__,
+            epilog=_EPILOG,
+            allow_abbrev=False,
+        )
+        module.add_arguments(command)
+        add_guard_options(command)
+        command.set_defaults(run=module.run)
+    return parser

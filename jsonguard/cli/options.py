@@ -1,0 +1,81 @@
+"""What the commands share: the guard's options as flags, input, and the exit status."""
+
+import argparse
+import json
+import os
+import pkgutil
+import re
+import sys
+from collections.abc import Container
+from pathlib import Path
+from typing import Any
+
+from ..batch.inputs import STANDARD_STREAM
+from ..guard import Guard
+from ..policy import CHOICES, Options, Policy
+
+ALL_OK, REJECTED, WRONG_CALL, PARTIAL = range(4)
+
+_IMPORT_NAME = re.compile(r"[\w.]+:[\w.]+")
+_HELP = {
+    "repair": "which repairs to allow; safe refuses guesses",
+    "partial": "what to keep of a cut answer",
+    "multiple": "what to do with several different values",
+    "backslashes": r"literal keeps the backslash of \frac and C:\temp",
+    "choice": "which of a response's choices to read",
+    "max_whitespace": "longest run of whitespace outside strings, or none",
+    "max_repeat": "longest stretch of one repeated unit, or none",
+    "max_depth": "deepest nesting",
+    "max_chars": "longest answer",
+}
+
+
+def add_guard_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("how answers are judged", argument_default=argparse.SUPPRESS)
+    group.add_argument("--schema", metavar="FILE", help="a JSON Schema file, or module:Class")
+    group.add_argument("--tools", metavar="FILE", help="a file of tool definitions, or module:name")
+    group.add_argument("--fail-fast", action="store_true", help="stop a stream that cannot fit")
+    defaults = Policy()
+    for name, purpose in _HELP.items():
+        kind: dict[str, Any] = {"type": count_or_none, "metavar": "N"}
+        if name in CHOICES:
+            kind = {"choices": CHOICES[name]}
+        flag = f"--{name.replace('_', '-')}"
+        group.add_argument(flag, help=f"{purpose} (default: {getattr(defaults, name)})", **kind)
+
+
+def count_or_none(text: str) -> int | None:
+    return None if text.lower() == "none" else int(text)
+
+
+def guard_from(arguments: argparse.Namespace) -> Guard[Any]:
+    given = vars(arguments)
+    options: Any = {name: given[name] for name in Options.__annotations__ if name in given}
+    if "tools" in options:
+        options["tools"] = _load(options["tools"])
+    if "schema" not in given:
+        return Guard(**options)
+    if (schema := _load(given["schema"])) is None:
+        raise ValueError(f"{given['schema']} holds null, which is not a schema")
+    return Guard(schema, **options)
+
+
+def read_input(name: str) -> bytes:
+    return sys.stdin.buffer.read() if name == STANDARD_STREAM else Path(name).read_bytes()
+
+
+def exit_status(statuses: Container[str]) -> int:
+    return REJECTED if "rejected" in statuses else PARTIAL if "partial" in statuses else ALL_OK
+
+
+def _load(name: str) -> Any:
+    if _IMPORT_NAME.fullmatch(name) and not os.path.exists(name):
+        sys.path.insert(0, os.getcwd())  # as `python -m` does
+        try:
+            return pkgutil.resolve_name(name)
+        except (ImportError, AttributeError) as error:
+            raise ValueError(f"cannot import {name}: {error}") from None
+    try:
+        return json.loads(Path(name).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{name} is not valid JSON in UTF-8: {error}") from None
