@@ -30,6 +30,12 @@ def extensions() -> list[Extension]:
 class AllOrNothing(build_ext):
     """The compiled modules are stubs for one library, so a partial build could not be imported."""
 
+    def build_extension(self, extension: Extension) -> None:
+        if self.compiler.compiler_type == "unix":
+            # Lets the compiler inline the grammar's small functions into each other.
+            extension.extra_compile_args = [*extension.extra_compile_args, "-fvisibility=hidden"]
+        super().build_extension(extension)
+
     def run(self) -> None:
         try:
             super().run()

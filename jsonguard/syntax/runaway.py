@@ -12,6 +12,7 @@ REPETITION: Final = "repetition"
 MAX_UNIT: Final = 512
 _NEVER: Final = 1 << 60
 _STEP_BACK: Final = 4096
+_GLANCE: Final = 256
 
 # Whitespace in a string, where a newline is two characters; the window may start between them.
 _BLANK_CONTENT: Final = re.compile(r"[nrt]?(?:\s|\\[nrt])*+\\?")
@@ -57,9 +58,17 @@ class RunawayWatch:
             self._next_whitespace_look = offset + allowed + 1 - run
         if offset == self._next_repeat_look:
             self._next_repeat_look = offset + max(1, self._max_repeat // 4)
-            if _is_runaway(transcript.tail(self._window)):
+            if self._may_be_runaway() and _is_runaway(transcript.tail(self._window)):
                 return _locate(transcript.text(), self._window, in_string)
         return None
+
+    def _may_be_runaway(self) -> bool:
+        """A glance at the very end, which clears most texts."""
+        tail = self._transcript.tail(min(self._window, MAX_UNIT + _GLANCE))
+        if len(tail) < MAX_UNIT + _GLANCE:
+            return True
+        last = tail[-_GLANCE:]
+        return tail.find(last) < MAX_UNIT or _BLANK_CONTENT.fullmatch(last) is not None
 
 
 def explain_cut(text: str, settings: Settings, in_string: bool) -> Runaway | None:
@@ -80,10 +89,6 @@ def _is_runaway(window: str) -> bool:
 def _period(window: str) -> int:
     """The length of the shortest unit that `window` repeats, or 0."""
     longest = min(MAX_UNIT, len(window) // 2)
-    # A short probe first: it finds nothing in ordinary text, at a fraction of the cost.
-    probe = window[:longest]
-    if window.find(probe, 1, 2 * longest) < 0:
-        return 0
     period = window.find(window[: len(window) - longest], 1)
     return period if period > 0 and window.endswith(window[:-period]) else 0
 

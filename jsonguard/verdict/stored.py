@@ -20,6 +20,7 @@ UNDECIDED: Any = object()
 
 # jiter refuses to nest more than 201 deep, and `decode` spends one level.
 _DECODER_DEPTH = 200
+_FIRST_CHARACTERS = '{["-0123456789tfn \t\r\n'
 _LONG_NUMBER = re.compile(rf"(?<![\d.eE+-])[\d.eE+-]{{{MAX_NUMBER_CHARS + 1}}}")
 _SAMPLE_STEP = 256
 _SAMPLED_LONG_NUMBER = re.compile(rf"[\d.eE+-]{{{MAX_NUMBER_CHARS // _SAMPLE_STEP}}}")
@@ -30,6 +31,8 @@ def decode(text: str, terms: Terms) -> Any:
     policy = terms.policy
     if len(text) > policy.max_chars or policy.multiple == "all":
         return UNDECIDED
+    if text[:1] not in _FIRST_CHARACTERS:
+        return UNDECIDED  # prose or a fence: spare it the encoding
     if policy.backslashes == "literal" and "\\" in text:
         return UNDECIDED
     if policy.max_depth < _DECODER_DEPTH and text.count("[") + text.count("{") > policy.max_depth:
