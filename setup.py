@@ -4,6 +4,7 @@ JSONGUARD_COMPILE=no skips compiling, and JSONGUARD_COMPILE=require makes a fail
 """
 
 import os
+import sys
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -32,8 +33,9 @@ class AllOrNothing(build_ext):
 
     def build_extension(self, extension: Extension) -> None:
         if self.compiler.compiler_type == "unix":
-            # Lets the compiler inline the grammar's small functions into each other.
-            extension.extra_compile_args = [*extension.extra_compile_args, "-fvisibility=hidden"]
+            # Direct calls: between the grammar's small functions, and on Linux into Python too.
+            flags = ["-fvisibility=hidden", *(["-fno-plt"] if sys.platform == "linux" else [])]
+            extension.extra_compile_args = [*extension.extra_compile_args, *flags]
         super().build_extension(extension)
 
     def run(self) -> None:

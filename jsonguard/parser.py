@@ -1,6 +1,7 @@
 """The push parser. Compiled, so that a token costs one call into C."""
 
-from typing import Any, Generic, TypeVar, Unpack, final
+from types import GenericAlias
+from typing import Any, Unpack, final
 
 from .policy import Options
 from .providers.registry import end_of
@@ -8,20 +9,22 @@ from .result import Result
 from .verdict.reading import Reading
 from .verdict.terms import Terms
 
-T = TypeVar("T")
-
 
 @final
-class Parser(Generic[T]):
+class Parser:
     """Parses an answer as you feed it, with no I/O: for servers and frameworks."""
 
-    def __init__(self, schema: type[T] | Any = None, **options: Unpack[Options]) -> None:
+    def __init__(self, schema: object = None, **options: Unpack[Options]) -> None:
         terms = schema if isinstance(schema, Terms) else Terms.of(schema, options)
         terms.check_takes_text()
         self._reading = Reading(terms, True)
-        self._result: Result[T] | None = None
+        self._result: Result[Any] | None = None
 
-    def feed(self, chunk: str | bytes) -> None:
+    @classmethod
+    def __class_getitem__(cls, value_type: object) -> GenericAlias:
+        return GenericAlias(cls, value_type)
+
+    def feed(self, chunk: object) -> None:
         """Add text or UTF-8 bytes, split anywhere. Once `stopped`, more is ignored."""
         if self._result is not None:
             raise ValueError("this parser is closed")
@@ -30,14 +33,14 @@ class Parser(Generic[T]):
     @property
     def value(self) -> Any:
         """What is certain so far, as plain JSON: one object, growing. None before it starts."""
-        return self._reading.reader.value()
+        return self._reading.reader.finder.live.root
 
     @property
     def stopped(self) -> bool:
         """Whether a guard has tripped, so that you should close your source."""
         return self._reading.reader.stopped
 
-    def close(self, finish_reason: str | None = None) -> Result[T]:
+    def close(self, finish_reason: str | None = None) -> Result[Any]:
         """The verdict. `finish_reason` takes any provider's own word."""
         if self._result is None:
             self._result = self._reading.close(end_of(finish_reason))

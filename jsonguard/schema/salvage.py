@@ -19,7 +19,7 @@ def finished_parts(tree: Tree, *, in_string: bool, keep_string: bool = False) ->
     frames = tree.frames()
     if not frames:
         if keep_string:
-            yield tree.root()
+            yield tree.root
         return
     if keep_string:
         yield _enclose(frames[-1].container().copy(), frames[:-1])

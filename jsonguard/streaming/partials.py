@@ -73,7 +73,7 @@ class _Camera:
             if shape is None or shape.is_free_text():
                 newest = candidate.document.string.value
         elif not frames:
-            newest = self._copy(candidate.tree.root(), shape)
+            newest = self._copy(candidate.tree.root, shape)
         for frame in reversed(frames):
             shape = shapes.pop()
             entries = self._finished_entries(frame, shape, has_open_entry).copy()

@@ -31,11 +31,11 @@ class Candidate:
         return self.document.state != CLOSED and self.draft.fault is None
 
     def is_scalar(self) -> bool:
-        return not isinstance(self.tree.root(), (dict, list))
+        return not isinstance(self.tree.root, (dict, list))
 
     def was_meant_as_json(self) -> bool:
         """Whether a fault here means broken JSON, and not a bracket in prose."""
-        if self.draft.has_quotes or isinstance(self.tree.root(), str):
+        if self.draft.has_quotes or isinstance(self.tree.root, str):
             return True
-        has_entries = bool(self.tree.root()) or self.tree.top.key != ""
+        has_entries = bool(self.tree.root) or self.tree.top.key != ""
         return self.leads and has_entries and not self.draft.has_bare_words

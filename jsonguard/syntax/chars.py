@@ -3,7 +3,12 @@
 The hot loops compare `ord(text[i])` with these constants, which mypyc turns into plain C.
 """
 
-from typing import Final
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 TAB: Final = 9
 NEWLINE: Final = 10
@@ -51,55 +56,82 @@ ODD_SPACES: Final = (
     "\v\f\x85\xa0\u2002\u2003\u2009\u200b\u200c\u200d\u2028\u2029\u202f\u2060\u3000\ufeff"
 )
 
+_LONGEST_RECURRING: Final = 64
+_RECENT_SLOTS: Final = 1024
+_RECENT: Final = [""] * _RECENT_SLOTS
 
-def is_space(c: int) -> bool:
+
+def is_space(c: i64) -> bool:
     return c == SPACE or c == NEWLINE or c == TAB or c == RETURN
 
 
-def is_digit(c: int) -> bool:
+def is_digit(c: i64) -> bool:
     return ZERO <= c <= NINE
 
 
-def is_letter(c: int) -> bool:
+def is_letter(c: i64) -> bool:
     """Whether `c` is an ASCII letter."""
     return 97 <= c <= 122 or 65 <= c <= 90
 
 
-def is_closer(c: int) -> bool:
+def is_closer(c: i64) -> bool:
     return c == CLOSE_BRACE or c == CLOSE_BRACKET
 
 
-def is_double_quote(c: int) -> bool:
+def is_double_quote(c: i64) -> bool:
     return c == QUOTE or LEFT_DOUBLE <= c <= LOW_DOUBLE or c == WIDE_QUOTE
 
 
-def is_single_quote(c: int) -> bool:
+def is_single_quote(c: i64) -> bool:
     return c == APOSTROPHE or c == LEFT_SINGLE or c == RIGHT_SINGLE
 
 
-def is_quote(c: int) -> bool:
+def is_quote(c: i64) -> bool:
     return is_double_quote(c) or is_single_quote(c) or c == BACKTICK
 
 
-def skip_spaces(text: str, i: int, end: int) -> int:
+def skip_spaces(text: str, i: i64, end: i64) -> i64:
     while i < end and is_space(ord(text[i])):
         i += 1
     return i
 
 
-def skip_plain(text: str, i: int, end: int, quote: int) -> int:
+def skip_plain(text: str, i: i64, end: i64, quote: i64) -> i64:
     """Go past string content that needs no decision: up to `quote`, a backslash or a control."""
     while i < end:
-        c = ord(text[i])
+        c: i64 = ord(text[i])
         if c == quote or c == BACKSLASH or c < SPACE:
             break
         i += 1
     return i
 
 
-def skip_identifier(text: str, i: int, end: int) -> int:
+def recurring(text: str, start: i64, end: i64) -> str:
+    """`text[start:end]`, for a key or a word that is likely to come again.
+
+    Finding it among the recent ones spares making and hashing a string, and its memory.
+    """
+    size = end - start
+    if size == 0 or size > _LONGEST_RECURRING:
+        return text[start:end]
+    first: i64 = ord(text[start])
+    middle: i64 = ord(text[start + (size >> 1)])
+    last: i64 = ord(text[end - 1])
+    slot = (((first * 31 + middle) * 31 + last) * 31 + size) & (_RECENT_SLOTS - 1)
+    known = _RECENT[slot]
+    if len(known) == size:
+        i: i64 = 0
+        while i < size and ord(known[i]) == ord(text[start + i]):
+            i += 1
+        if i == size:
+            return known
+    _RECENT[slot] = known = text[start:end]
+    return known
+
+
+def skip_identifier(text: str, i: i64, end: i64) -> i64:
     while i < end:
-        c = ord(text[i])
+        c: i64 = ord(text[i])
         if not (is_letter(c) or is_digit(c) or c == UNDERSCORE):
             break
         i += 1

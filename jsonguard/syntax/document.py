@@ -5,8 +5,10 @@ its legal moves first and its repairs after, so valid JSON never meets a repair.
 text and an index, and returns the index that it got to.
 """
 
+from __future__ import annotations
+
 import re
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from .brackets import mend_closers
 from .chars import (
@@ -27,8 +29,10 @@ from .chars import (
     OPEN_PAREN,
     POINT,
     QUOTE,
+    RETURN,
     SLASH,
     SPACE,
+    TAB,
     is_closer,
     is_digit,
     is_letter,
@@ -40,6 +44,9 @@ from .keys import read_key
 from .repairs import Path, RepairKind
 from .strings import StringReader
 from .words import read_number, read_word
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 VALUE: Final = 0  # at the root, or after a colon
 FIRST_ENTRY: Final = 1  # after an opening bracket; an entry is a member or an item
@@ -64,22 +71,21 @@ _STARTS_AN_ITEM: Final = re.compile(
 class Document:
     def __init__(self, draft: Draft, in_fence: bool) -> None:
         self.draft = draft
-        self.state = VALUE
+        self.state: i64 = VALUE
         self.string = StringReader(draft)
         self.closed_by_guess = False  # its last brackets were missing, so a cut could look the same
         self._cursor = draft.cursor
         self._tree = draft.tree
         self._in_fence = in_fence
-        self._known_keys: dict[str, str] = {}
-        self._mark = 0  # the offset just after the last comma, opening bracket or value
-        self._line_start = 0
-        self._doubled_closer_at = -1
+        self._mark: i64 = 0  # the offset just after the last comma, opening bracket or value
+        self._line_start: i64 = 0
+        self._doubled_closer_at: i64 = -1
         self._comment_end = ""
         self._state_after_comment = VALUE
 
-    def read(self, text: str, i: int) -> int:
+    def read(self, text: str, i: i64) -> i64:
         """Read until the text runs out, a step waits or fails, or the value is closed."""
-        n = len(text)
+        n: i64 = len(text)
         cursor = self._cursor
         while i < n and not cursor.waiting:
             state = self.state
@@ -92,7 +98,7 @@ class Document:
             elif state == CLOSED:
                 break
             else:
-                c = ord(text[i])
+                c: i64 = ord(text[i])
                 if c <= SPACE and is_space(c):
                     i = self._spaces(text, i)
                 else:
@@ -109,13 +115,13 @@ class Document:
             return tree.next_path()
         return tree.container_path()
 
-    def is_doubled_closer(self, offset: int) -> bool:
+    def is_doubled_closer(self, offset: i64) -> bool:
         """Whether the second brace of a template's `}}` belongs at `offset`."""
         return offset == self._doubled_closer_at
 
-    def continue_root(self, offset: int) -> None:
+    def continue_root(self, offset: i64) -> None:
         """Go on inside the root object: its closing brace came too early."""
-        self._tree.reopen_root(self._tree.root())
+        self._tree.reopen_root(self._tree.root)
         self._mend_bracket(RepairKind.EXTRA_BRACKET, offset)
         self.state = AFTER_VALUE
 
@@ -124,16 +130,16 @@ class Document:
         tree = self._tree
         return is_plain and self.state == AFTER_VALUE and tree.depth == 1 and tree.top.is_object
 
-    def close_all(self, offset: int) -> None:
+    def close_all(self, offset: i64) -> None:
         self._mend_bracket(RepairKind.MISSING_BRACKET, offset)
         while self._tree.depth > 0:
             self._tree.close()
         self.closed_by_guess = True
         self.state = CLOSED
 
-    def take_root_as_key(self, offset: int) -> None:
+    def take_root_as_key(self, offset: i64) -> None:
         """Go on inside an object whose opening brace is missing."""
-        key = self._tree.root()
+        key = self._tree.root
         self._tree.reopen_root({})
         self._tree.top.key = key
         self.draft.has_quotes = True
@@ -142,18 +148,19 @@ class Document:
 
     # The legal moves.
 
-    def _spaces(self, text: str, i: int) -> int:
-        n = len(text)
+    def _spaces(self, text: str, i: i64) -> i64:
+        n: i64 = len(text)
         while i < n:
-            c = ord(text[i])
-            if c == NEWLINE:
-                self._line_start = self._cursor.base + i + 1
-            elif not is_space(c):
-                break
+            c: i64 = ord(text[i])
+            if c != SPACE:
+                if c == NEWLINE:
+                    self._line_start = self._cursor.base + i + 1
+                elif c != TAB and c != RETURN:
+                    break
             i += 1
         return i
 
-    def _token(self, text: str, i: int, c: int) -> int:
+    def _token(self, text: str, i: i64, c: i64) -> i64:
         state = self.state
         top = self._tree.top
         if state == AFTER_VALUE:
@@ -175,7 +182,7 @@ class Document:
             if c == QUOTE or c == APOSTROPHE or is_letter(c):
                 return self._key(text, i)
         elif c == QUOTE or c == APOSTROPHE:
-            return self._open_string(i, c)
+            return self._open_string(text, i, c)
         elif is_digit(c) or c == MINUS:
             return self._end_word(i, read_number(self.draft, text, i))
         elif c == OPEN_BRACE:
@@ -186,20 +193,19 @@ class Document:
             return self._end_word(i, read_word(self.draft, text, i))
         return self._repair(text, i, c)
 
-    def _key(self, text: str, i: int) -> int:
-        end = read_key(self.draft, text, i, self._known_keys)
+    def _key(self, text: str, i: i64) -> i64:
+        end = read_key(self.draft, text, i)
         if end > i:
             self.state = AFTER_KEY
         return end
 
-    def _open_string(self, i: int, quote: int) -> int:
+    def _open_string(self, text: str, i: i64, quote: i64) -> i64:
         if self._tree.depth > 0:
             self.draft.has_quotes = True
-        self.string.begin(quote, self._cursor.base + i)
         self.state = IN_STRING
-        return i + 1
+        return self.string.begin(text, i, quote)
 
-    def _open(self, i: int, closer: int) -> int:
+    def _open(self, i: i64, closer: i64) -> i64:
         limit = self.draft.settings.max_depth
         if self._tree.depth >= limit:
             message = f"the nesting is deeper than max_depth ({limit:,})"
@@ -210,7 +216,7 @@ class Document:
         self._mark = self._cursor.base + i + 1
         return i + 1
 
-    def _close(self, i: int, closer: int) -> int:
+    def _close(self, i: i64, closer: i64) -> i64:
         top = self._tree.top
         if closer == CLOSE_PAREN and len(top.items) == 1 and self.state == AFTER_VALUE:
             return self._fail(i, "parentheses around one value may or may not be a list")
@@ -219,15 +225,15 @@ class Document:
         self._tree.close()
         return self._end_value(i + 1)
 
-    def _end_word(self, start: int, end: int) -> int:
+    def _end_word(self, start: i64, end: i64) -> i64:
         return self._end_value(end) if end > start else start
 
-    def _end_value(self, end: int) -> int:
+    def _end_value(self, end: i64) -> i64:
         self.state = AFTER_VALUE if self._tree.depth > 0 else CLOSED
         self._mark = self._cursor.base + end
         return end
 
-    def _end_string(self, end: int) -> None:
+    def _end_string(self, end: i64) -> None:
         self._end_value(end)
         swallowed = self.string.swallowed
         if swallowed:
@@ -236,7 +242,7 @@ class Document:
 
     # The repairs.
 
-    def _repair(self, text: str, i: int, c: int) -> int:
+    def _repair(self, text: str, i: i64, c: i64) -> i64:
         cursor = self._cursor
         offset = cursor.base + i
         if is_closer(c) and self.is_doubled_closer(offset):
@@ -275,7 +281,7 @@ class Document:
             return self._missing_comma(text, i, c)
         return self._unusual_entry(text, i, c)
 
-    def _unusual_entry(self, text: str, i: int, c: int) -> int:
+    def _unusual_entry(self, text: str, i: i64, c: i64) -> i64:
         top = self._tree.top
         offset = self._cursor.base + i
         if c == COMMA and self.state != VALUE:
@@ -285,7 +291,7 @@ class Document:
         if top.is_object and self.state != VALUE:
             return self._brace_for_key(i) if c == OPEN_BRACE else self._key(text, i)
         if is_quote(c):
-            return self._open_string(i, c)
+            return self._open_string(text, i, c)
         if c == OPEN_PAREN:
             end = self._open(i, CLOSE_PAREN)
             self.draft.note_in_container(RepairKind.TUPLE, offset)
@@ -294,7 +300,7 @@ class Document:
             return self._fail(i, "a value is missing")
         return self._end_word(i, read_word(self.draft, text, i))
 
-    def _brace_for_key(self, i: int) -> int:
+    def _brace_for_key(self, i: i64) -> i64:
         top = self._tree.top
         offset = self._cursor.base + i
         if self.state == FIRST_ENTRY and offset == self._mark and not top.doubled:
@@ -308,7 +314,7 @@ class Document:
         self._tree.close()
         return i
 
-    def _missing_comma(self, text: str, i: int, c: int) -> int:
+    def _missing_comma(self, text: str, i: i64, c: i64) -> i64:
         top = self._tree.top
         offset = self._cursor.base + i
         if c == COLON:
@@ -340,7 +346,7 @@ class Document:
         is_number = isinstance(items[-1], (int, float))
         return spaced and not (is_number and _GROUP_OF_DIGITS.match(ahead))
 
-    def _item_was_a_key(self, i: int) -> int:
+    def _item_was_a_key(self, i: i64) -> i64:
         """A colon after a string in an array: the array was never closed."""
         top = self._tree.top
         in_member = top.parent is not None and top.parent.is_object
@@ -353,7 +359,7 @@ class Document:
         self.state = AFTER_KEY
         return i
 
-    def _wrong_closer(self, window: str, i: int) -> int:
+    def _wrong_closer(self, window: str, i: i64) -> i64:
         expected = "".join([chr(frame.closer) for frame in reversed(self._tree.frames())])
         reading = mend_closers(window, expected) if self.draft.has_quotes else None
         if reading is None:
@@ -365,7 +371,7 @@ class Document:
         self.closed_by_guess = self._tree.depth == 0
         return self._end_value(i + length) if count else i + length
 
-    def _fence(self, text: str, i: int) -> int:
+    def _fence(self, text: str, i: i64) -> i64:
         """A closing fence after a finished value shows that only brackets are missing."""
         if len(text) - i < 3:
             return self._cursor.wait(i)
@@ -376,7 +382,7 @@ class Document:
         self.close_all(self._cursor.base + i)
         return i
 
-    def _ellipsis(self, window: str, i: int) -> int:
+    def _ellipsis(self, window: str, i: i64) -> i64:
         if self._tree.top.is_empty() and _ONLY_ELLIPSIS.match(window):
             self.draft.has_placeholder = True
             return self._fail(i, "an ellipsis stands for the whole content")
@@ -386,7 +392,7 @@ class Document:
         self.state = FIRST_ENTRY
         return i + match.end()
 
-    def _begin_comment(self, c: int, second: str) -> bool:
+    def _begin_comment(self, c: i64, second: str) -> bool:
         if c == SLASH and second not in "/*":
             return False
         # Where a value may start, `#fff` is a colour.
@@ -400,7 +406,7 @@ class Document:
         self.state = IN_COMMENT
         return True
 
-    def _comment(self, text: str, i: int) -> int:
+    def _comment(self, text: str, i: i64) -> i64:
         end = text.find(self._comment_end, i)
         if end < 0:
             # The last character may be the first half of `*/`.
@@ -408,7 +414,7 @@ class Document:
         self.state = self._state_after_comment
         return end if self._comment_end == "\n" else end + 2
 
-    def _replay(self, swallowed: str, i: int) -> None:
+    def _replay(self, swallowed: str, i: i64) -> None:
         """Read the brackets and commas that a string ran over for want of its closing quote."""
         cursor = self._cursor
         base, was_final = cursor.base, cursor.final
@@ -419,10 +425,10 @@ class Document:
             self.state = AFTER_VALUE
             self._fail(i, "a string's quotes do not pair up")
 
-    def _mend_bracket(self, kind: RepairKind, offset: int) -> None:
+    def _mend_bracket(self, kind: RepairKind, offset: i64) -> None:
         self.draft.note_in_container(kind, offset)
         self.draft.mended_brackets = True
 
-    def _fail(self, i: int, message: str) -> int:
+    def _fail(self, i: i64, message: str) -> i64:
         self.draft.fail(self._cursor.base + i, message)
         return i

@@ -1,16 +1,21 @@
 """What has been made of one candidate so far: its value, its repairs and any fault."""
 
-from typing import final
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, final
 
 from .cursor import Cursor
 from .repairs import Path, RepairKind, RepairLog
 from .settings import Settings
 from .tree import Tree
 
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
 
 @final
 class Fault:
-    def __init__(self, offset: int, path: Path, message: str, is_limit: bool) -> None:
+    def __init__(self, offset: i64, path: Path, message: str, is_limit: bool) -> None:
         self.offset = offset
         self.path = path
         self.message = message
@@ -31,21 +36,21 @@ class Draft:
         self.mended_brackets = False
         self.shows_number = False  # the newest value is a number that a comma may yet extend
 
-    def note(self, kind: RepairKind, offset: int) -> None:
+    def note(self, kind: RepairKind, offset: i64) -> None:
         """Record a repair to the newest value."""
         if self.repairs.count(kind):
             self._place(kind, offset, self.tree.newest_path())
 
-    def note_in_container(self, kind: RepairKind, offset: int) -> None:
+    def note_in_container(self, kind: RepairKind, offset: i64) -> None:
         if self.repairs.count(kind):
             self._place(kind, offset, self.tree.container_path())
 
-    def _place(self, kind: RepairKind, offset: int, path: Path) -> None:
+    def _place(self, kind: RepairKind, offset: i64, path: Path) -> None:
         self.repairs.place(kind, offset, path)
         if kind in self.settings.refused:
             self.tree.announce = False
 
-    def fail(self, offset: int, message: str, is_limit: bool = False) -> None:
+    def fail(self, offset: i64, message: str, is_limit: bool = False) -> None:
         """Give up on this candidate. Waiting is what stops the reading loop."""
         self.fault = Fault(offset, self.tree.container_path(), message, is_limit)
         self.cursor.waiting = True

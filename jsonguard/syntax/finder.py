@@ -4,8 +4,10 @@ It skips reasoning, special tokens and code in other languages, and notes how ea
 stands in the prose. Choosing among them is left for the end, when all are known.
 """
 
+from __future__ import annotations
+
 import re
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from . import markers
 from .candidate import Candidate
@@ -34,13 +36,17 @@ from .draft import Draft, Fault
 from .markers import MARKER_CHARS
 from .repairs import RepairKind, RepairLog
 from .settings import Settings
-from .tree import RESET, Change
+from .tree import RESET, Change, Tree
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 PROSE: Final = 0
 IN_REASONING: Final = 1
 IN_OTHER_LANGUAGE: Final = 2
 STOPPED: Final = 3
 
+_EMPTY_TREE: Final = Tree(False)
 _TAG_START: Final = 0x25C1  # ◁
 _ROOT_GOES_ON: Final = re.compile(r",\s*(?:\"[^\"\n]*(?:\"\s*(?::|\Z)|\Z)|'[^'\n]*'\s*:)")
 _LIST_GOES_ON: Final = re.compile(r",\s*[\"\d-]")
@@ -56,8 +62,10 @@ class Finder:
         self.state = PROSE
         self.current: Candidate | None = None  # the one being read
         self.shown: Candidate | None = None  # the one behind the live value
+        self.live = _EMPTY_TREE  # its tree
         self.limit: Fault | None = None
         self.changes: list[Change] = []
+        self._shown_document: Document | None = None  # while it is the one being read
         self._cursor = cursor
         self._settings = settings
         self._announce = announce
@@ -76,8 +84,21 @@ class Finder:
         self._in_wreck = False  # some of them belong to a broken candidate
         self._saw_member = False  # `":` in the prose since the last candidate
 
-    def read(self, text: str, i: int) -> int:
-        n = len(text)
+    def read(self, text: str) -> i64:
+        """Read until the text runs out or a step waits, and return how far that is."""
+        document = self._shown_document
+        if document is None:
+            return self._search(text, 0)
+        # Nearly every token falls inside the answer, so this path is kept short.
+        i = document.read(text, 0)
+        if document.state != CLOSED and document.draft.fault is None:
+            return i
+        assert self.current is not None
+        self._leave(self.current, i)
+        return self._search(text, i)
+
+    def _search(self, text: str, i: i64) -> i64:
+        n: i64 = len(text)
         cursor = self._cursor
         while i < n and not cursor.waiting:
             current = self.current
@@ -85,8 +106,11 @@ class Finder:
                 i = current.document.read(text, i)
                 if current.document.state == CLOSED or current.draft.fault is not None:
                     self._leave(current, i)
-                elif current is not self.shown:
+                    continue
+                if current is not self.shown:
                     self._consider_showing(current)
+                if current is self.shown:
+                    self._shown_document = current.document
             elif self.state == PROSE:
                 i = self._prose(text, i)
             elif self.state == IN_REASONING:
@@ -97,13 +121,12 @@ class Finder:
                 return n
         return i
 
-    def version(self) -> int:
+    def version(self) -> i64:
         """A number that grows whenever the live value changes."""
-        shown = self.shown
-        return self._retired_versions + (0 if shown is None else shown.tree.version)
+        return self._retired_versions + self.live.version
 
     def has_changes(self) -> bool:
-        return bool(self.changes) or (self.shown is not None and bool(self.shown.tree.changes))
+        return bool(self.changes) or bool(self.live.changes)
 
     def take_changes(self) -> list[Change]:
         self._collect_changes()
@@ -119,11 +142,11 @@ class Finder:
             if self._announce:
                 self.changes.append(Change(RESET, (), None))
         self.shown = candidate
+        self.live = _EMPTY_TREE if candidate is None else candidate.tree
 
     def _collect_changes(self) -> None:
-        if self.shown is not None:
-            self.changes.extend(self.shown.tree.changes)
-            self.shown.tree.changes.clear()
+        self.changes.extend(self.live.changes)
+        self.live.changes.clear()
 
     def _consider_showing(self, new: Candidate) -> None:
         if new.is_fragment or not (new.stands_apart or new.draft.has_quotes):
@@ -137,15 +160,15 @@ class Finder:
         ):
             self.show(new)
         elif old.gives_way is None:
-            old.gives_way = self._settings.gives_way(old.tree.root())
+            old.gives_way = self._settings.gives_way(old.tree.root)
             self._consider_showing(new)
         elif old.gives_way:
             self.show(new)
 
     # Between candidates.
 
-    def _prose(self, text: str, i: int) -> int:
-        c = ord(text[i])
+    def _prose(self, text: str, i: i64) -> i64:
+        c: i64 = ord(text[i])
         if is_space(c):
             self._line_is_empty = self._line_is_empty or c == NEWLINE
             return i + 1
@@ -176,7 +199,7 @@ class Finder:
                 return self._enter(i)
         return self._word(i, c)
 
-    def _word(self, i: int, c: int) -> int:
+    def _word(self, i: i64, c: i64) -> i64:
         """Take one character as prose."""
         offset = self._cursor.base + i
         if not self._in_prose:
@@ -196,12 +219,12 @@ class Finder:
         self._last_at = offset
         return i + 1
 
-    def _after_candidate(self, candidate: Candidate, text: str, i: int) -> int:
+    def _after_candidate(self, candidate: Candidate, text: str, i: i64) -> i64:
         """A comma, a colon or a closer after a value suggests that the value was not all."""
         cursor = self._cursor
         offset = cursor.base + i
-        c = ord(text[i])
-        root = candidate.tree.root()
+        c: i64 = ord(text[i])
+        root = candidate.tree.root
         if c == COLON and isinstance(root, str):
             candidate.document.take_root_as_key(candidate.start)
             return self._resume(candidate, i)
@@ -232,10 +255,10 @@ class Finder:
         self._last = COMMA
         return i + 1
 
-    def _bracket(self, text: str, i: int) -> int:
+    def _bracket(self, text: str, i: i64) -> i64:
         if self._cursor.lacks(text, i, 2):
             return self._cursor.wait(i)
-        after = ord(text[i + 1]) if i + 1 < len(text) else 0
+        after: i64 = ord(text[i + 1]) if i + 1 < len(text) else 0
         if after == QUOTE and self._last == QUOTE and self._last_at == self._cursor.base + i - 1:
             if self._cursor.lacks(text, i, 3):
                 return self._cursor.wait(i)
@@ -245,7 +268,7 @@ class Finder:
             return self._tag(text, i)
         return self._enter(i)
 
-    def _tag(self, text: str, i: int) -> int:
+    def _tag(self, text: str, i: i64) -> i64:
         if self._cursor.lacks(text, i, MARKER_CHARS) and not markers.is_settled(text, i):
             return self._cursor.wait(i)
         window = text[i : i + MARKER_CHARS]
@@ -268,7 +291,7 @@ class Finder:
             return i + match.end()
         return self._enter(i) if text[i] == "[" else self._word(i, ord(text[i]))
 
-    def _reasoning(self, text: str, i: int) -> int:
+    def _reasoning(self, text: str, i: i64) -> i64:
         match = markers.REASONING_END.search(text, i)
         if match and (match.end() < len(text) or self._cursor.final):
             self.state = PROSE
@@ -291,7 +314,7 @@ class Finder:
         self._just_closed = self._scalar = None
         self.state = PROSE
 
-    def _fence(self, text: str, i: int) -> int:
+    def _fence(self, text: str, i: i64) -> i64:
         if self._cursor.lacks(text, i, MARKER_CHARS) and markers.FENCE_SO_FAR.match(text, i):
             return self._cursor.wait(i)
         match = markers.FENCE.match(text[i : i + MARKER_CHARS])
@@ -319,7 +342,7 @@ class Finder:
             self.state = IN_OTHER_LANGUAGE
         return i + match.end()
 
-    def _other_language(self, text: str, i: int) -> int:
+    def _other_language(self, text: str, i: i64) -> i64:
         match = markers.END_OF_CODE.search(text, i)
         if match is None or (match.end() == len(text) and not self._cursor.final):
             if self._cursor.final:
@@ -335,7 +358,7 @@ class Finder:
 
     # Into and out of candidates.
 
-    def _enter(self, i: int) -> int:
+    def _enter(self, i: i64) -> i64:
         offset = self._cursor.base + i
         in_fence = self._fence_length > 0
         draft = Draft(self._cursor, self._settings, self._announce)
@@ -356,13 +379,13 @@ class Finder:
         self.candidates.append(candidate)
         return self._resume(candidate, i)
 
-    def _resume(self, candidate: Candidate, i: int) -> int:
+    def _resume(self, candidate: Candidate, i: i64) -> i64:
         self.current = candidate
         self._just_closed = self._scalar = None
         return i
 
-    def _leave(self, candidate: Candidate, i: int) -> None:
-        self.current = None
+    def _leave(self, candidate: Candidate, i: i64) -> None:
+        self.current = self._shown_document = None
         candidate.end = self._cursor.base + i
         self._leading = False
         fault = candidate.draft.fault
@@ -400,7 +423,7 @@ class Finder:
             self.wrappers.add(RepairKind.PROSE, candidate.start)
         self._line_is_empty = False
 
-    def _spoil(self, candidate: Candidate, offset: int) -> None:
+    def _spoil(self, candidate: Candidate, offset: i64) -> None:
         if candidate.draft.fault is None:
             message = "more JSON follows a value that seemed closed"
             candidate.draft.fault = Fault(offset, (), message, False)

@@ -1,7 +1,9 @@
 """Reads a key. A key is taken whole or not at all, so an unfinished one is never kept."""
 
+from __future__ import annotations
+
 import re
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from . import escapes
 from .chars import (
@@ -10,12 +12,16 @@ from .chars import (
     LOOKAHEAD,
     QUOTE,
     is_quote,
+    recurring,
     skip_identifier,
     skip_plain,
     skip_spaces,
 )
 from .draft import Draft
 from .repairs import RepairKind
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 _QUOTES: Final = "\"'`“”„‘’＂"
 _COLON: Final = r"(?=\s*[:：])"
@@ -42,10 +48,10 @@ _MAY_BE_CUT: Final = re.compile(rf"[{_QUOTES}]?[^{_QUOTES}\n:{{}}\[\]<]*+[{_QUOT
 _LOOKS_LIKE_A_KEY: Final = re.compile(rf"[{_QUOTES}]{_NAMES}[{_QUOTES}]")
 
 
-def read_key(draft: Draft, text: str, i: int, known: dict[str, str]) -> int:
-    """Set the open object's key, and return where it ends. `known` lets equal keys share memory."""
-    n = len(text)
-    quote = ord(text[i])
+def read_key(draft: Draft, text: str, i: i64) -> i64:
+    """Set the open object's key, and return where it ends."""
+    n: i64 = len(text)
+    quote: i64 = ord(text[i])
     is_quoted = quote == QUOTE or quote == APOSTROPHE
     end = skip_plain(text, i + 1, n, quote) + 1 if is_quoted else skip_identifier(text, i, n)
     if end >= n and not draft.cursor.final:
@@ -56,15 +62,14 @@ def read_key(draft: Draft, text: str, i: int, known: dict[str, str]) -> int:
         return _accept(draft, text[i:end], RepairKind.BARE_KEY, i, end)
     if ord(text[end - 1]) != quote:
         return _unusual_key(draft, text, i)
-    key = text[i + 1 : end - 1]
-    draft.tree.top.key = known.setdefault(key, key)
+    draft.tree.top.key = recurring(text, i + 1, end - 1)
     draft.has_quotes = True
     if quote != QUOTE:
         draft.note(RepairKind.QUOTES, draft.cursor.base + i)
     return end
 
 
-def _unusual_key(draft: Draft, text: str, i: int) -> int:
+def _unusual_key(draft: Draft, text: str, i: i64) -> i64:
     cursor = draft.cursor
     if ord(text[i]) == QUOTE:
         match = _TO_CLOSING_QUOTE.match(text, i)
@@ -98,7 +103,7 @@ def _unusual_key(draft: Draft, text: str, i: int) -> int:
     return i
 
 
-def _accept(draft: Draft, raw: str, kind: RepairKind | None, i: int, end: int) -> int:
+def _accept(draft: Draft, raw: str, kind: RepairKind | None, i: i64, end: i64) -> i64:
     offset = draft.cursor.base + i
     reading = escapes.reread(raw, '"') if "\\" in raw else (raw, None)
     if reading is None:

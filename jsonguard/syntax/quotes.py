@@ -4,8 +4,10 @@ A quote ends its string when the structure goes on after it. Otherwise it is con
 quotes come in pairs: while a pair is open, no quote can end the string.
 """
 
+from __future__ import annotations
+
 import re
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from .chars import (
     APOSTROPHE,
@@ -22,6 +24,9 @@ from .chars import (
     is_digit,
     skip_spaces,
 )
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 NO: Final = 0
 YES: Final = 1
@@ -53,7 +58,7 @@ NEXT_MEMBER: Final = re.compile(
 STRUCTURE: Final = " \t\r\n,，[]{}"
 
 
-def leads_into_quote(before: int) -> bool:
+def leads_into_quote(before: i64) -> bool:
     """Whether content often has a quote after this character: `said "`, `f("`, `27"`."""
     return (
         before == SPACE
@@ -67,7 +72,7 @@ def leads_into_quote(before: int) -> bool:
     )
 
 
-def structure_goes_on(text: str, i: int, closer: int, in_object: bool, final: bool) -> int:
+def structure_goes_on(text: str, i: i64, closer: i64, in_object: bool, final: bool) -> i64:
     """Whether the text from `i` is what follows a value in JSON.
 
     Only a contradiction gives NO, so valid JSON never gets one.
@@ -77,7 +82,7 @@ def structure_goes_on(text: str, i: int, closer: int, in_object: bool, final: bo
     i = skip_spaces(text, i, end)
     if i == end:
         return out_of_text
-    c = ord(text[i])
+    c: i64 = ord(text[i])
     if c != COMMA:
         return YES if c == closer else NO
     if not in_object:
@@ -106,7 +111,7 @@ def mended_structure_goes_on(before: str, ahead: str, in_object: bool) -> bool:
     return (_MENDABLE_MEMBER if in_object else _MENDABLE_ITEM).match(ahead) is not None
 
 
-def role_by_neighbours(before: str, quote: str, after: str, open_pairs: int) -> int:
+def role_by_neighbours(before: str, quote: str, after: str, open_pairs: i64) -> i64:
     """What a quote is, when no structure follows it or a pair is open."""
     is_apostrophe = quote in "'’"
     if is_apostrophe and before.isalnum() and after.isalnum():
@@ -122,11 +127,11 @@ def role_by_neighbours(before: str, quote: str, after: str, open_pairs: int) -> 
     return STANDS_ALONE if is_apostrophe else ENDS_STRING
 
 
-def bracket_balance(text: str) -> int:
+def bracket_balance(text: str) -> i64:
     return text.count("{") + text.count("[") - text.count("}") - text.count("]")
 
 
-def content_length(raw: str) -> int:
+def content_length(raw: str) -> i64:
     """How much of a string that was never closed is content, and not the structure after it."""
     length = len(raw.rstrip(STRUCTURE))
     unclosed = bracket_balance(raw[:length])

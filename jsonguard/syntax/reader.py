@@ -1,7 +1,9 @@
 """The push parser: chunks go in, and the finder's candidates grow."""
 
+from __future__ import annotations
+
 import codecs
-from typing import Any, Final, final
+from typing import TYPE_CHECKING, Any, final
 
 from .chars import LOOKAHEAD
 from .cursor import Cursor
@@ -12,8 +14,8 @@ from .runaway import Runaway, RunawayWatch
 from .settings import MAX_NUMBER_CHARS, Settings
 from .transcript import Transcript
 
-# The transcript is packed at least this often, whether or not a guard is watching.
-_PACK_EVERY: Final = 4096
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 
 @final
@@ -26,15 +28,14 @@ class Reader:
         self.runaway: Runaway | None = None
         self.fault: Fault | None = None  # a limit, or bytes that are not UTF-8
         self.unread = ""  # what a step is waiting on
-        self._retry_at = 0
+        self._retry_at: i64 = 0
         self._max_chars = settings.max_chars
         self._watch = RunawayWatch(self.transcript, settings) if live else None
-        self._next_stop = 0 if live else settings.max_chars + 1
+        self._next_stop: i64 = 0 if live else settings.max_chars + 1
         self._partial_character = b""
 
     def value(self) -> Any:
-        shown = self.finder.shown
-        return None if shown is None else shown.tree.root()
+        return self.finder.live.root
 
     def feed(self, chunk: str) -> None:
         if self.transcript.length + len(chunk) < self._next_stop:
@@ -80,19 +81,25 @@ class Reader:
 
     def _read(self, chunk: str) -> None:
         self.transcript.append(chunk)
-        text = chunk
-        if self.unread:
-            text = self.unread
-            self.unread = ""
-            text += chunk
-            if len(text) < self._retry_at:
-                self.unread = text
-                return
-        cursor = self._cursor
-        cursor.base = self.transcript.length - len(text)
-        cursor.waiting = False
-        i = self.finder.read(text, 0)
-        if cursor.waiting:
+        if len(self.unread) == 0:
+            self._run(chunk)
+        else:
+            self._resume(chunk)
+
+    def _resume(self, chunk: str) -> None:
+        text = self.unread
+        self.unread = ""
+        text += chunk
+        if len(text) < self._retry_at:
+            self.unread = text
+        else:
+            self._run(text)
+
+    def _run(self, text: str) -> None:
+        self._cursor.base = self.transcript.length - len(text)
+        self._cursor.waiting = False
+        i = self.finder.read(text)
+        if self._cursor.waiting:
             self._hold(text[i:])
 
     def _hold(self, unread: str) -> None:
@@ -122,12 +129,11 @@ class Reader:
         watch = self._watch
         assert watch is not None
         offset = self.transcript.length
-        self.transcript.pack()
         if offset > self._max_chars:
             self._refuse_length()
             return
         self.runaway = watch.look(self.in_string())
-        self._next_stop = min(watch.next_look(), offset + _PACK_EVERY, self._max_chars + 1)
+        self._next_stop = min(watch.next_look(), self._max_chars + 1)
         if self.runaway is not None:
             self.stop()
 
@@ -135,7 +141,7 @@ class Reader:
         message = f"the text is longer than max_chars ({self._max_chars:,})"
         self.refuse(Fault(self._max_chars, (), message, True))
 
-    def _refuse_byte(self, byte: int) -> None:
+    def _refuse_byte(self, byte: i64) -> None:
         if not self.stopped:
             message = f"the input is not UTF-8 (byte 0x{byte:02X})"
             self.refuse(Fault(self.transcript.length, (), message, False))

@@ -77,7 +77,8 @@ MAX_LISTED: Final = 5
 class Tally:
     """How often one kind was met, and the first few places."""
 
-    def __init__(self) -> None:
+    def __init__(self, kind: RepairKind) -> None:
+        self.kind = kind
         self.count = 0
         self.places: list[tuple[int, Path]] = []
 
@@ -86,12 +87,16 @@ class Tally:
 class RepairLog:
     def __init__(self) -> None:
         self.tallies: dict[RepairKind, Tally] = {}
+        self._latest: Tally | None = None  # a sloppy answer makes the same repair again and again
 
     def count(self, kind: RepairKind) -> bool:
         """Count one repair. True if it is early enough to be listed with `place`."""
-        tally = self.tallies.get(kind)
-        if tally is None:
-            tally = self.tallies[kind] = Tally()
+        tally = self._latest
+        if tally is None or tally.kind is not kind:
+            tally = self.tallies.get(kind)
+            if tally is None:
+                tally = self.tallies[kind] = Tally(kind)
+            self._latest = tally
         tally.count += 1
         return tally.count <= MAX_LISTED
 

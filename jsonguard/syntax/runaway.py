@@ -12,7 +12,7 @@ REPETITION: Final = "repetition"
 MAX_UNIT: Final = 512
 _NEVER: Final = 1 << 60
 _STEP_BACK: Final = 4096
-_GLANCE: Final = 256
+_GLANCE: Final = 48
 
 # Whitespace in a string, where a newline is two characters; the window may start between them.
 _BLANK_CONTENT: Final = re.compile(r"[nrt]?(?:\s|\\[nrt])*+\\?")
@@ -50,16 +50,19 @@ class RunawayWatch:
         offset = transcript.length
         if offset == self._next_whitespace_look:
             allowed = self._max_whitespace
-            tail = transcript.tail(allowed + 1)
-            run = 0 if in_string else len(tail) - len(tail.rstrip())
+            run = 0 if in_string else transcript.trailing_whitespace(allowed + 1)
             if run > allowed:
                 return Runaway(WHITESPACE, offset)
             # No run can pass the limit any sooner than this.
             self._next_whitespace_look = offset + allowed + 1 - run
         if offset == self._next_repeat_look:
-            self._next_repeat_look = offset + max(1, self._max_repeat // 4)
-            if self._may_be_runaway() and _is_runaway(transcript.tail(self._window)):
+            if not self._may_be_runaway():
+                # Any loop starts inside the glance or later, and needs the rest of a window.
+                self._next_repeat_look += max(1, self._window - MAX_UNIT - _GLANCE)
+            elif _is_runaway(transcript.tail(self._window)):
                 return _locate(transcript.text(), self._window, in_string)
+            else:
+                self._next_repeat_look += max(1, self._max_repeat // 4)
         return None
 
     def _may_be_runaway(self) -> bool:

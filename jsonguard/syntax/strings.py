@@ -1,7 +1,9 @@
 """Reads one string value, a run at a time, keeping it live in the tree."""
 
+from __future__ import annotations
+
 import re
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from . import escapes, quotes
 from .chars import (
@@ -9,6 +11,7 @@ from .chars import (
     BACKSLASH,
     BACKTICK,
     COMMA,
+    LEFT_SINGLE,
     LOOKAHEAD,
     LOWER_U,
     NEWLINE,
@@ -23,6 +26,9 @@ from .chars import (
 from .draft import Draft
 from .repairs import RepairKind
 from .tree import DONE, OPENED, RESET, TEXT
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 _UNICODE: Final = re.compile(
     r"\\u(?:[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|[0-9a-fA-F]{4})"
@@ -47,40 +53,47 @@ class StringReader:
         self.is_open = False
         self.at_quote = False  # waiting to see what follows a quote
         self.swallowed = ""  # structure that a string without a closing quote ran over
-        self.inner_quotes = 0
+        self.inner_quotes: i64 = 0
         self.value = ""
-        self._quote = QUOTE
-        self._start = 0
+        self._quote: i64 = QUOTE
+        self._start: i64 = 0
         self._triple = False
-        self._open_pairs = 0
-        self._escaped_quotes = 0
+        self._open_pairs: i64 = 0
+        self._escaped_quotes: i64 = 0
         self._impossible_escape = False
-        self._balance = 0  # of the brackets in the content, up to `_balanced_to`
-        self._balanced_to = 0
+        self._balance: i64 = 0  # of the brackets in the content, up to `_balanced_to`
+        self._balanced_to: i64 = 0
 
-    def begin(self, quote: int, offset: int) -> None:
-        """Start a string whose opening quote is at `offset`."""
+    def begin(self, text: str, i: i64, quote: i64) -> i64:
+        """Start the string whose opening quote is at `i`, and read its first run."""
+        offset = self._cursor.base + i
         self.is_open = True
         self.at_quote = self._triple = self._impossible_escape = False
         self.inner_quotes = self._open_pairs = self._escaped_quotes = self._balance = 0
-        self.value = ""
         self._quote = quote
         self._start = self._balanced_to = offset + 1
-        self._tree.add("")
-        self._tree.tell(OPENED, "")
+        end = self._skip_run(text, i + 1)
+        tree = self._tree
+        self.value = text[i + 1 : end]
+        tree.add(self.value)
         if quote != QUOTE:
             self._draft.note(RepairKind.QUOTES, offset)
+        if tree.announce:
+            tree.tell(OPENED, "")
+            if end > i + 1:
+                tree.tell(TEXT, self.value)
+        return end
 
-    def read(self, text: str, i: int) -> int:
+    def read(self, text: str, i: i64) -> i64:
         """Read content from `i`, up to and through the next character that needs a decision."""
-        n = len(text)
+        n: i64 = len(text)
         quote = self._quote
-        j = skip_plain(text, i, n, quote) if quote == QUOTE else _skip_to_any_quote(text, i, n)
+        j = self._skip_run(text, i)
         if j > i:
             self._extend(text[i:j])
         if j == n:
             return j
-        c = ord(text[j])
+        c: i64 = ord(text[j])
         if c == BACKSLASH:
             return self._escape(text, j)
         if c < SPACE:
@@ -92,6 +105,17 @@ class StringReader:
         if c == quote or _closes(c, quote):
             return self._closing_quote(text, j)
         return self._foreign_quote(text, j)
+
+    def _skip_run(self, text: str, i: i64) -> i64:
+        n: i64 = len(text)
+        if self._quote == QUOTE:
+            return skip_plain(text, i, n, QUOTE)
+        while i < n:
+            c: i64 = ord(text[i])
+            if not BACKTICK < c < LEFT_SINGLE and (c < SPACE or c == BACKSLASH or is_quote(c)):
+                break
+            i += 1
+        return i
 
     def _extend(self, piece: str) -> None:
         tree = self._tree
@@ -106,19 +130,19 @@ class StringReader:
         tree.version += 1
         tree.tell(TEXT, piece)
 
-    def _keep(self, text: str, i: int) -> int:
+    def _keep(self, text: str, i: i64) -> i64:
         self._extend(text[i])
         return i + 1
 
-    def _wait_at_quote(self, i: int) -> int:
+    def _wait_at_quote(self, i: i64) -> i64:
         self.at_quote = True
         return self._cursor.wait(i)
 
-    def _escape(self, text: str, i: int) -> int:
+    def _escape(self, text: str, i: i64) -> i64:
         cursor = self._cursor
         if i + 1 == len(text):
             return cursor.wait(i)
-        c = ord(text[i + 1])
+        c: i64 = ord(text[i + 1])
         if c == LOWER_U:
             if _UNICODE_SO_FAR.match(text, i):
                 return cursor.wait(i)
@@ -144,7 +168,7 @@ class StringReader:
         self._extend(mark if decoded is None else decoded)
         return i + 2
 
-    def _escaped_quote(self, text: str, i: int) -> int:
+    def _escaped_quote(self, text: str, i: i64) -> i64:
         """An escaped quote is content, unless its backslash ends a Windows path."""
         cursor = self._cursor
         if self._impossible_escape and self._escaped_quotes == 0 and not self._triple:
@@ -160,7 +184,7 @@ class StringReader:
         self._extend(text[i + 1])
         return i + 2
 
-    def _quote_in_triple(self, text: str, i: int) -> int:
+    def _quote_in_triple(self, text: str, i: i64) -> i64:
         if self._cursor.lacks(text, i, 4):
             return self._wait_at_quote(i)
         triple = chr(self._quote) * 3
@@ -168,7 +192,7 @@ class StringReader:
             return self._end(i, 3)
         return self._keep(text, i)
 
-    def _foreign_quote(self, text: str, i: int) -> int:
+    def _foreign_quote(self, text: str, i: i64) -> i64:
         """Another kind of quote is content, but for the `"` that ends `'text", "key":`."""
         if ord(text[i]) == QUOTE and self._tree.top.is_object and self.value:
             if self._cursor.lacks(text, i, 2):
@@ -182,7 +206,7 @@ class StringReader:
                     return self._end(i, 1)
         return self._keep(text, i)
 
-    def _closing_quote(self, text: str, i: int) -> int:
+    def _closing_quote(self, text: str, i: i64) -> i64:
         """Try the legal move: end the string, if JSON can go on from here."""
         cursor = self._cursor
         top = self._tree.top
@@ -192,7 +216,7 @@ class StringReader:
             if cursor.final and self.inner_quotes == 0:
                 return self._end(i, 1)
             return self._wait_at_quote(i)
-        after = ord(text[i + 1])
+        after: i64 = ord(text[i + 1])
         if cursor.base + i == self._start and after == self._quote and after != BACKTICK:
             self._triple = True
             self._start += 2
@@ -212,7 +236,7 @@ class StringReader:
             return self._wait_at_quote(i)
         return self._doubtful_quote(text, i, text[i + 1 : i + 1 + LOOKAHEAD])
 
-    def _doubtful_quote(self, text: str, i: int, ahead: str) -> int:
+    def _doubtful_quote(self, text: str, i: i64, ahead: str) -> i64:
         before = self.value[-1:]
         in_object = self._tree.top.is_object
         if self._open_pairs == 0 and quotes.mended_structure_goes_on(before, ahead, in_object):
@@ -230,7 +254,7 @@ class StringReader:
         self._draft.note(RepairKind.INNER_QUOTE, self._cursor.base + i)
         return self._keep(text, i)
 
-    def _ran_over_structure(self, i: int, ahead: str) -> bool:
+    def _ran_over_structure(self, i: i64, ahead: str) -> bool:
         """Whether the quote at `i` opens the next key or item, so that one before it is missing."""
         transcript = self._cursor.transcript
         offset = self._cursor.base + i
@@ -251,7 +275,7 @@ class StringReader:
         self._balanced_to = offset
         return self._balance <= 0
 
-    def _end_unclosed(self, i: int) -> int:
+    def _end_unclosed(self, i: i64) -> i64:
         raw = self._source(i)
         length = quotes.content_length(raw)
         self.swallowed = raw[length:]
@@ -266,7 +290,7 @@ class StringReader:
         self._end(i - surplus, 0)
         return i
 
-    def _end(self, i: int, quote_length: int) -> int:
+    def _end(self, i: i64, quote_length: i64) -> i64:
         if self._impossible_escape:
             reading = escapes.reread(self._source(i), chr(self._quote))
             if reading is None:
@@ -287,20 +311,11 @@ class StringReader:
             self._tree.version += 1
             self._tree.tell(RESET, value)
 
-    def _source(self, i: int) -> str:
+    def _source(self, i: i64) -> str:
         return self._cursor.transcript.between(self._start, self._cursor.base + i)
 
 
-def _skip_to_any_quote(text: str, i: int, end: int) -> int:
-    while i < end:
-        c = ord(text[i])
-        if c < SPACE or c == BACKSLASH or is_quote(c):
-            break
-        i += 1
-    return i
-
-
-def _closes(c: int, quote: int) -> bool:
+def _closes(c: i64, quote: i64) -> bool:
     """A curly quote is closed by any of its family, since models mix up their directions."""
     if quote < 128:
         return False

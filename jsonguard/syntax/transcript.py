@@ -1,29 +1,54 @@
 """The text read so far."""
 
-from typing import final
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final, final
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
+_PACK_EVERY: Final = 255
 
 
 @final
 class Transcript:
-    """Keeps chunks as they come and packs them on demand, since a token costs 60 bytes alone."""
+    """Keeps chunks as they come and packs them into blocks, since a token costs 60 bytes alone."""
 
     def __init__(self) -> None:
-        self.length = 0
+        self.length: i64 = 0
         self._blocks: list[str] = []
-        self._recent: list[str] = []
+        self._recent: list[str] = []  # reused after packing, so only `_count` of them are current
+        self._count: i64 = 0
 
     def append(self, chunk: str) -> None:
-        self._recent.append(chunk)
+        count = self._count
+        if count < len(self._recent):
+            self._recent[count] = chunk
+        else:
+            self._recent.append(chunk)
+        self._count = count + 1
         self.length += len(chunk)
+        if count == _PACK_EVERY:
+            self._pack()
 
-    def pack(self) -> None:
-        if self._recent:
-            self._blocks.append("".join(self._recent))
-            self._recent.clear()
+    def _pack(self) -> None:
+        if self._count > 0:
+            is_full = self._count == len(self._recent)
+            self._blocks.append("".join(self._recent if is_full else self._recent[: self._count]))
+            self._count = 0
 
-    def between(self, start: int, end: int) -> str:
+    def trailing_whitespace(self, most: i64) -> i64:
+        """How many of the last `most` characters are one run of whitespace."""
+        if self._count > 0:
+            chunk = self._recent[self._count - 1]
+            if chunk and not chunk.isspace():
+                return min(most, len(chunk) - len(chunk.rstrip()))
+        tail = self.tail(most)
+        return len(tail) - len(tail.rstrip())
+
+    def between(self, start: i64, end: i64) -> str:
         """A slice of the text. It costs its distance from the newest block, so ask near the end."""
-        self.pack()
+        self._pack()
         pieces: list[str] = []
         block_end = self.length
         index = len(self._blocks) - 1
@@ -37,11 +62,11 @@ class Transcript:
         pieces.reverse()
         return "".join(pieces)
 
-    def tail(self, size: int) -> str:
+    def tail(self, size: i64) -> str:
         return self.between(self.length - size, self.length)
 
     def text(self) -> str:
-        self.pack()
+        self._pack()
         whole = "".join(self._blocks)
         self._blocks = [whole]
         return whole

@@ -1,9 +1,14 @@
 """The growing value, and the changes that it announces."""
 
-from typing import Any, Final, final
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Final, final
 
 from .chars import CLOSE_BRACE
 from .repairs import Path
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 OPENED: Final = "open"
 TEXT: Final = "text"
@@ -17,7 +22,7 @@ _NO_ITEMS: Final[list[Any]] = []
 
 @final
 class Change:
-    def __init__(self, kind: str, path: Path, value: Any, offset: int = 0) -> None:
+    def __init__(self, kind: str, path: Path, value: Any, offset: i64 = 0) -> None:
         self.offset = offset  # of the token that caused it
         self.kind = kind
         self.path = path
@@ -26,10 +31,10 @@ class Change:
 
 @final
 class Frame:
-    """An open container. The outermost frame is a list that holds the root, and has no closer."""
+    """An open container. The outermost frame stands for the text around the root: no closer."""
 
     def __init__(
-        self, parent: "Frame | None", closer: int, members: dict[str, Any], items: list[Any]
+        self, parent: Frame | None, closer: i64, members: dict[str, Any], items: list[Any]
     ) -> None:
         self.parent = parent
         self.closer = closer
@@ -54,23 +59,22 @@ class Tree:
     """Each value joins its parent as it starts, so the root is always the live value."""
 
     def __init__(self, announce: bool) -> None:
-        self._holder: list[Any] = []
-        self.top = Frame(None, 0, _NO_MEMBERS, self._holder)
-        self.depth = 0
-        self.version = 0  # grows with each change to the value
-        self.token_start = 0
+        self.root: Any = None
+        self.top = Frame(None, 0, _NO_MEMBERS, _NO_ITEMS)
+        self.depth: i64 = 0
+        self.version: i64 = 0  # grows with each change to the value
+        self.token_start: i64 = 0
         self.announce = announce
         self.changes: list[Change] = []
-
-    def root(self) -> Any:
-        return self._holder[0] if self._holder else None
 
     def add(self, value: object) -> None:
         top = self.top
         if top.is_object:
             top.members[top.key] = value
-        else:
+        elif self.depth > 0:
             top.items.append(value)
+        else:
+            self.root = value
         self.version += 1
 
     def add_finished(self, value: object) -> None:
@@ -82,8 +86,10 @@ class Tree:
         top = self.top
         if top.is_object:
             top.members[top.key] = value
-        else:
+        elif self.depth > 0:
             top.items[-1] = value
+        else:
+            self.root = value
 
     def take_back(self) -> Any:
         """Remove the newest value, which turned out to be something else."""
@@ -94,7 +100,7 @@ class Tree:
             self.changes.append(Change(RESET, self.container_path(), top.container().copy()))
         return value
 
-    def open(self, closer: int) -> None:
+    def open(self, closer: i64) -> None:
         if closer == CLOSE_BRACE:
             frame = Frame(self.top, closer, {}, _NO_ITEMS)
         else:
@@ -114,7 +120,7 @@ class Tree:
 
     def reopen_root(self, members: dict[str, Any]) -> None:
         """Make `members` the root, and go on inside it."""
-        self._holder[:] = [members]
+        self.root = members
         self.version += 1
         self.tell(RESET, members.copy())
         self.top = Frame(self.top, CLOSE_BRACE, members, _NO_ITEMS)
@@ -123,7 +129,10 @@ class Tree:
     def tell(self, kind: str, value: object) -> None:
         """Announce a change to the newest value, if anyone listens."""
         if self.announce:
-            self.changes.append(Change(kind, self.newest_path(), value, self.token_start))
+            self._announce(kind, value)
+
+    def _announce(self, kind: str, value: object) -> None:
+        self.changes.append(Change(kind, self.newest_path(), value, self.token_start))
 
     def frames(self) -> list[Frame]:
         """The open containers, outermost first."""

@@ -3,8 +3,10 @@
 Each function returns where the value ends, or its start if it waits or fails.
 """
 
+from __future__ import annotations
+
 import re
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from .chars import (
     BACKTICK,
@@ -22,6 +24,7 @@ from .chars import (
     is_closer,
     is_digit,
     is_space,
+    recurring,
     skip_identifier,
 )
 from .draft import Draft
@@ -30,22 +33,26 @@ from .scalars import FOREIGN_LITERALS, LITERALS, read_scalar
 from .settings import MAX_NUMBER_CHARS
 from .tree import DONE
 
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
 # Up to here the digits and their power of ten are exact as floats, so one division rounds right.
 _EXACT_DIGITS: Final = 15
+_LONGEST_LITERAL: Final = 5
 
 _PLACEHOLDER: Final = re.compile(r"<[\w\s|,./:'\"-]+>|\.\.\.|…")
 _RUNS_TO_THE_END: Final = re.compile(r"[^\r\n,\]}<`]*\Z|[-+]?[0-9.,]+\Z")
 
 
-def read_number(draft: Draft, text: str, i: int) -> int:
-    n = min(len(text), i + MAX_NUMBER_CHARS + 1)
+def read_number(draft: Draft, text: str, i: i64) -> i64:
+    n: i64 = min(len(text), i + MAX_NUMBER_CHARS + 1)
     first = i + 1 if ord(text[i]) == MINUS else i
     j = first
-    mantissa = 0
-    point = -1
+    mantissa: i64 = 0
+    point: i64 = -1
     scale = 1.0
     while j < n:
-        c = ord(text[j])
+        c: i64 = ord(text[j])
         if is_digit(c):
             if j - first <= _EXACT_DIGITS:
                 mantissa = mantissa * 10 + (c - ZERO)
@@ -101,9 +108,9 @@ def read_number(draft: Draft, text: str, i: int) -> int:
     return j
 
 
-def read_word(draft: Draft, text: str, i: int) -> int:
-    j = skip_identifier(text, i, min(len(text), i + len("false") + 1))
-    word = text[i:j]
+def read_word(draft: Draft, text: str, i: i64) -> i64:
+    j = skip_identifier(text, i, min(len(text), i + _LONGEST_LITERAL + 1))
+    word = recurring(text, i, j)
     if j == len(text) and not (
         _root_ends(draft) and (word in LITERALS or word in FOREIGN_LITERALS)
     ):
@@ -117,7 +124,7 @@ def read_word(draft: Draft, text: str, i: int) -> int:
     return _read_loose(draft, text, i)
 
 
-def _skip_exponent(text: str, i: int, end: int) -> int:
+def _skip_exponent(text: str, i: i64, end: i64) -> i64:
     if i < end and (ord(text[i]) == PLUS or ord(text[i]) == MINUS):
         i += 1
     while i < end and is_digit(ord(text[i])):
@@ -130,10 +137,10 @@ def _root_ends(draft: Draft) -> bool:
     return draft.cursor.final and draft.tree.depth == 0
 
 
-def _word_ends(draft: Draft, text: str, i: int) -> bool:
+def _word_ends(draft: Draft, text: str, i: i64) -> bool:
     if i == len(text):
         return True
-    c = ord(text[i])
+    c: i64 = ord(text[i])
     if draft.tree.depth == 0:
         return is_space(c) or c == LESS_THAN or c == BACKTICK
     if c == COMMA or is_space(c) or is_closer(c) or c == CLOSE_PAREN or c > 0xFF00:
@@ -141,7 +148,7 @@ def _word_ends(draft: Draft, text: str, i: int) -> bool:
     return c == SLASH and not is_digit(ord(text[i - 1]))
 
 
-def _read_loose(draft: Draft, text: str, i: int) -> int:
+def _read_loose(draft: Draft, text: str, i: i64) -> i64:
     cursor = draft.cursor
     tree = draft.tree
     if tree.depth == 0:
@@ -173,7 +180,7 @@ def _read_loose(draft: Draft, text: str, i: int) -> int:
     return _accept(draft, scalar.value, scalar.kind, i, i + scalar.length)
 
 
-def _accept(draft: Draft, value: object, kind: RepairKind, i: int, end: int) -> int:
+def _accept(draft: Draft, value: object, kind: RepairKind, i: i64, end: i64) -> i64:
     draft.tree.add(value)
     draft.note(kind, draft.cursor.base + i)
     draft.tree.tell(DONE, value)

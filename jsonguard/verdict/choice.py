@@ -45,7 +45,7 @@ def distinct(rivals: list[Candidate]) -> list[Candidate]:
         return rivals
     firsts: dict[object, Candidate] = {}
     for rival in rivals:
-        key = json.dumps(rival.tree.root(), sort_keys=True) if rival.is_closed() else rival
+        key = json.dumps(rival.tree.root, sort_keys=True) if rival.is_closed() else rival
         firsts.setdefault(key, rival)
     return list(firsts.values())
 
@@ -55,7 +55,7 @@ def as_one_list(rivals: list[Candidate], terms: Terms) -> list[Any] | None:
     in_a_row = all(rival.after_value for rival in rivals[1:]) and all(r.is_closed() for r in rivals)
     if len(rivals) < 2 or not in_a_row or terms.schema is None:
         return None
-    values = [rival.tree.root() for rival in rivals]
+    values = [rival.tree.root for rival in rivals]
     is_only_fit = terms.fit(values).ok and not any(terms.fit(value).ok for value in values)
     return values if is_only_fit else None
 
@@ -64,13 +64,13 @@ def _may_fit(candidate: Candidate, terms: Terms) -> bool:
     if terms.schema is None:
         return True
     if candidate.is_closed():
-        return terms.fit(candidate.tree.root()).ok
-    return type_of(candidate.tree.root()) in terms.schema.shape.types
+        return terms.fit(candidate.tree.root).ok
+    return type_of(candidate.tree.root) in terms.schema.shape.types
 
 
 def _standing(candidate: Candidate, following: Candidate | None, text: str) -> Standing:
     draft = candidate.draft
-    root = candidate.tree.root()
+    root = candidate.tree.root
     if candidate.is_fragment or candidate.tree.version == 0:
         return Standing.PROSE
     if draft.fault is not None:

@@ -128,7 +128,7 @@ class Judge:
         if terms.schema is None or not may_guess or self._reader.unread:
             return
         if candidate.document.lacks_only_root_brace():
-            members = candidate.tree.root()
+            members = candidate.tree.root
             branches = terms.schema.layout.branches_for(members)
             has_all = all(b.properties and b.properties <= members.keys() for b in branches)
             if has_all and terms.fit(members).ok:
@@ -187,13 +187,13 @@ class Judge:
             return True
         if candidate.document.closed_by_guess:
             return not self._end.is_clean
-        is_number = type(candidate.tree.root()) in (int, float)
+        is_number = type(candidate.tree.root) in (int, float)
         return is_number and self._end.is_cut and candidate.end == self._reader.transcript.length
 
     def _finished_data(self, candidate: Candidate) -> Any:
         if candidate.tree.depth == 0 and not candidate.document.string.is_open:
             is_cut_number = candidate.is_scalar() and self._is_cut(candidate)
-            return None if is_cut_number else candidate.tree.root()
+            return None if is_cut_number else candidate.tree.root
         parts = finished_parts(candidate.tree, in_string=candidate.document.string.is_open)
         return next(parts, None)
 
