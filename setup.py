@@ -25,7 +25,12 @@ def extensions() -> list[Extension]:
 
     # The build environment lacks our dependencies, which no compiled module imports.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    return mypycify([*flags, *COMPILED], group_name="jsonguard._core", debug_level="0")
+    return mypycify(
+        [*flags, *COMPILED],
+        group_name="jsonguard._core",
+        debug_level="0",
+        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "3"),
+    )
 
 
 class AllOrNothing(build_ext):

@@ -5,7 +5,7 @@ import json
 from typing import Any, Literal, TypeAlias
 
 from ..guard import Guard
-from ..providers.base import get
+from ..providers.base import Finish, get
 from ..providers.ollama import Ollama
 from ..providers.registry import ErrorBody, provider_of
 from ..result import Result
@@ -35,7 +35,9 @@ def is_response(value: Any) -> bool:
     provider = provider_of(value) if isinstance(value, dict) else None
     if provider is ErrorBody:
         return get(value.get("error"), "type", "status") is not None
-    return provider is not None and any(provider(0).read(value))
+    if provider is None:
+        return False
+    return "object" in value or any(isinstance(delta, Finish) for delta in provider(0).read(value))
 
 
 def _guess_format(body: bytes) -> BodyFormat:

@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -30,6 +31,7 @@ _FORMATS: dict[str, InputFormat] = {
 _MAX_CELL_CHARS = 2**31 - 1
 # ijson searches an unfinished string again on each read, so reads are large.
 _ARRAY_READ_BYTES = 1 << 18
+_TO_LAST_STRING_END = re.compile(rb'(?s).*[^\\]"[,:\]}]')
 
 
 class Inputs:
@@ -104,13 +106,33 @@ def _line_rows(file: Any) -> Iterator[JsonLine]:
             yield JsonLine(text)
 
 
+class _ReadsToStringEnds:
+    """ijson's Python lexer frees its buffer only when a read ends between tokens.
+
+    Rows are mostly string, so left to chance that is rare, and memory grows with the file.
+    """
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        self._rest = b""
+
+    def read(self, size: int) -> bytes:
+        data: bytes = self._rest + self._file.read(size)
+        found = _TO_LAST_STRING_END.match(data)
+        end = found.end() if found else len(data)
+        self._rest = data[end:]
+        return data[:end]
+
+
 def _json_rows(file: Any, prefix: str) -> Iterator[JsonLine]:
     # The C backend crashes on a huge integer and spoils lone surrogates.
     from ijson import JSONError
     from ijson.backends import python as ijson
 
     count = 0
-    records = ijson.items(file, prefix, buf_size=_ARRAY_READ_BYTES, multiple_values=prefix == "")
+    records = ijson.items(
+        _ReadsToStringEnds(file), prefix, buf_size=_ARRAY_READ_BYTES, multiple_values=prefix == ""
+    )
     try:
         for record in records:
             yield JsonLine(json.dumps(record, default=float))

@@ -4,6 +4,7 @@ pydantic's own JSON Schema will not do: it describes the intended input, but a v
 alias or `str_strip_whitespace` accepts more. Here, whatever is not known to be exact is left open.
 """
 
+from enum import Enum
 from typing import Any, NamedTuple
 
 from .shape import BEHIND_VALIDATOR, Node
@@ -52,7 +53,7 @@ class Outline:
                 return _string(core, config)
             case "literal":
                 return _options([getattr(one, "value", one) for one in core["expected"]])
-            case "enum" if not core.get("missing"):
+            case "enum" if not _takes_other_values(core["cls"]):
                 return _options([member.value for member in core["members"]])
             case "list" | "set" | "frozenset" | "tuple":
                 return self._array(core, config)
@@ -138,6 +139,10 @@ def _string(core: Any, config: dict[str, Any]) -> dict[str, Any]:
         limits = {"minLength": core.get("min_length"), "maxLength": core.get("max_length")}
         node |= {name: limit for name, limit in limits.items() if limit is not None}
     return node
+
+
+def _takes_other_values(enum: type[Enum]) -> bool:
+    return any("_missing_" in vars(base) for base in enum.__mro__ if base is not Enum)
 
 
 def _options(values: list[Any]) -> dict[str, Any]:

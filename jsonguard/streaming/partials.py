@@ -8,7 +8,7 @@ from ..schema.base import Schema
 from ..schema.shape import Shape
 from ..syntax.candidate import Candidate
 from ..syntax.tree import Frame
-from ..syntax.values import copied
+from ..syntax.values import copied, same
 from ..verdict.reading import Reading
 from .response import Response
 from .views import View
@@ -37,10 +37,11 @@ class Partials(View[Any]):
     def last(self, result: Result[Any]) -> list[Any]:
         """Ends on the validated value, which has its defaults and has been through validators."""
         snapshots = self.news()
-        if result.ok and not self._live.is_call_list() and self._latest != result.value:
-            is_plain = result.value is result.data
-            return [copied(result.value) if is_plain else deepcopy(result.value)]
-        return snapshots
+        if not result.ok or self._live.is_call_list():
+            return snapshots
+        if result.value is result.data:
+            return snapshots if same(self._latest, result.value) else [copied(result.value)]
+        return snapshots if self._latest == result.value else [deepcopy(result.value)]
 
     def _snapshot(self, reading: Reading | None) -> Any:
         candidate = None if reading is None else reading.reader.finder.shown
@@ -123,4 +124,6 @@ class _Camera:
 
 
 def _child(shape: Shape | None, container: Any, step: str | int) -> Shape | None:
-    return None if shape is None else shape.child_among(shape.branches_for(container), step)
+    if shape is None or not container:
+        return None
+    return shape.child_among(shape.branches_for(container), step)

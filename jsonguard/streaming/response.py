@@ -79,6 +79,15 @@ class Response:
         """The caller stopped reading."""
         self._is_abandoned = True
 
+    def refuse(self, message: str, *, is_limit: bool) -> None:
+        """Stop reading, and reject whatever has come."""
+        self.stopped = True
+        if is_limit:
+            reader = self.text.reader
+            reader.refuse(Fault(reader.transcript.length, (), message, True))
+        else:
+            self._failure = Failure(message, declared_bad=True)
+
     def answer(self) -> Reading:
         """The reading that holds the answer, unless `tools` makes the answer a list of calls."""
         reading = self.calls[0].reading if self.calls else None
@@ -109,7 +118,7 @@ class Response:
                 if self.stopped:
                     return
         except BrokenWireError as error:
-            self._refuse(str(error), is_limit=error.is_limit)
+            self.refuse(str(error), is_limit=error.is_limit)
 
     def _read_chunk(self, chunk: Any) -> bool:
         provider = self._provider
@@ -127,7 +136,7 @@ class Response:
                 if self.stopped:
                     break
         except RecursionError:
-            self._refuse("a tool call's arguments nest too deeply", is_limit=True)
+            self.refuse("a tool call's arguments nest too deeply", is_limit=True)
         return True
 
     def _write(self, text: str) -> None:
@@ -167,15 +176,7 @@ class Response:
     def _count(self, size: int) -> None:
         self._size += size
         if self._size > 2 * (limit := self.terms.policy.max_chars):
-            self._refuse(f"the response is longer than max_chars ({limit:,})", is_limit=True)
-
-    def _refuse(self, message: str, *, is_limit: bool) -> None:
-        self.stopped = True
-        if is_limit:
-            reader = self.text.reader
-            reader.refuse(Fault(reader.transcript.length, (), message, True))
-        else:
-            self._failure = Failure(message, declared_bad=True)
+            self.refuse(f"the response is longer than max_chars ({limit:,})", is_limit=True)
 
     def _finish(self, finish: Finish) -> None:
         end = registry.end_of(finish.reason)

@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, Self, TypeVar
 from ..errors import error_for
 from ..providers.registry import provider_of, reason_of_exception
 from ..providers.wire import WireFormat
-from ..result import Problem, Result, Status, ToolCall
+from ..result import Problem, ProblemKind, Result, Status, ToolCall
 from ..verdict.terms import Terms
 from .partials import Partials
 from .paths import PathLike
@@ -66,6 +66,18 @@ class _BaseStream(Generic[T]):
         self._response.fail(error)
         self._is_over = True
         return None
+
+    def _news(self, view: View[Y]) -> list[Y]:
+        try:
+            return view.news()
+        except RecursionError:
+            self._response.refuse("the nesting is too deep for Python's stack", is_limit=True)
+            return []
+
+    def _last(self, view: View[Y]) -> list[Y]:
+        result = self._verdict()
+        is_past_limit = any(error.kind is ProblemKind.LIMIT for error in result.errors)
+        return [] if is_past_limit else view.last(result)
 
     def _abandon(self) -> None:
         if not self._is_over:
@@ -152,11 +164,11 @@ class Stream(_BaseStream[T]):
     def _run(self, view: View[Y]) -> Iterator[Y]:
         while not self._is_over:
             self._advance()
-            news = view.news()
+            news = self._news(view)
             if self._response.stopped:
                 self.close()
             yield from news
-        yield from view.last(self._verdict())
+        yield from self._last(view)
         self._raise_if_rejected()
 
     def _advance(self) -> None:
@@ -238,12 +250,12 @@ class AsyncStream(_BaseStream[T]):
     async def _run(self, view: View[Y]) -> AsyncIterator[Y]:
         while not self._is_over:
             await self._advance()
-            news = view.news()
+            news = self._news(view)
             if self._response.stopped:
                 await self.aclose()
             for item in news:
                 yield item
-        for item in view.last(self._verdict()):
+        for item in self._last(view):
             yield item
         self._raise_if_rejected()
 

@@ -56,6 +56,8 @@ ODD_SPACES: Final = (
     "\v\f\x85\xa0\u2002\u2003\u2009\u200b\u200c\u200d\u2028\u2029\u202f\u2060\u3000\ufeff"
 )
 
+FULL_WIDTH: Final = {"，": ",", "、": ",", "：": ":", "｛": "{", "｝": "}", "［": "[", "］": "]"}
+
 _LONGEST_RECURRING: Final = 64
 _RECENT_SLOTS: Final = 1024
 _RECENT: Final = [""] * _RECENT_SLOTS

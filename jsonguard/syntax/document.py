@@ -19,6 +19,7 @@ from .chars import (
     CLOSE_PAREN,
     COLON,
     COMMA,
+    FULL_WIDTH,
     HASH,
     LOOKAHEAD,
     MINUS,
@@ -57,7 +58,6 @@ IN_STRING: Final = 5
 IN_COMMENT: Final = 6
 CLOSED: Final = 7
 
-_FULL_WIDTH: Final = {"，": ",", "、": ",", "：": ":", "｛": "{", "｝": "}", "［": "[", "］": "]"}
 _ELLIPSIS: Final = re.compile(r"(?:\.{3,}|…+)(?![\w.])(?:\s*,)?")
 _ONLY_ELLIPSIS: Final = re.compile(r"(?:\.{3,}|…+)[\s,]*[\]})]")
 _CLOSING_FENCE: Final = re.compile(r"```+(?![\w`])")
@@ -251,8 +251,8 @@ class Document:
         if text[i] in ODD_SPACES:
             self.draft.note_in_container(RepairKind.PUNCTUATION, offset)
             return i + 1
-        if text[i] in _FULL_WIDTH:
-            end = self._token(text, i, ord(_FULL_WIDTH[text[i]]))
+        if c > 127 and text[i] in FULL_WIDTH:
+            end = self._token(text, i, ord(FULL_WIDTH[text[i]]))
             if end > i:
                 self.draft.note_in_container(RepairKind.PUNCTUATION, offset)
             return end
@@ -341,7 +341,7 @@ class Document:
         if ahead[0] == "(" or not items:
             return False
         if isinstance(items[-1], (dict, list)):
-            return True
+            return spaced or ahead[0] in "{["
         # `1 000` and `5 -3` may be one number.
         is_number = isinstance(items[-1], (int, float))
         return spaced and not (is_number and _GROUP_OF_DIGITS.match(ahead))
@@ -365,6 +365,11 @@ class Document:
         if reading is None:
             return self._fail(i, f"expected {expected[0]!r}")
         length, count, kind = reading
+        if (
+            kind == RepairKind.EXTRA_BRACKET
+            and RepairKind.MISSING_BRACKET in self.draft.repairs.tallies
+        ):
+            return self._fail(i, "the brackets do not pair up")  # the earlier guess was wrong
         self._mend_bracket(kind, self._cursor.base + i)
         for _ in range(count):
             self._tree.close()

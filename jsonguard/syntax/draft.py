@@ -30,6 +30,7 @@ class Draft:
         self.tree = Tree(announce)
         self.repairs = RepairLog()
         self.fault: Fault | None = None
+        self.leads = False  # nothing but wrappers comes before it in its text or fence
         self.has_quotes = False  # a quoted key or item: what tells JSON from a bracket in prose
         self.has_bare_words = False
         self.has_placeholder = False  # `<name>` or `...` where a value belongs

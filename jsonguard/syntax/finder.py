@@ -14,8 +14,10 @@ from .candidate import Candidate
 from .chars import (
     APOSTROPHE,
     BACKTICK,
+    CLOSE_BRACKET,
     COLON,
     COMMA,
+    FULL_WIDTH,
     LESS_THAN,
     MINUS,
     NEWLINE,
@@ -35,7 +37,7 @@ from .document import CLOSED, Document
 from .draft import Draft, Fault
 from .markers import MARKER_CHARS
 from .repairs import RepairKind, RepairLog
-from .settings import Settings
+from .settings import MAX_CANDIDATES, Settings
 from .tree import RESET, Change, Tree
 
 if TYPE_CHECKING:
@@ -48,8 +50,8 @@ STOPPED: Final = 3
 
 _EMPTY_TREE: Final = Tree(False)
 _TAG_START: Final = 0x25C1  # ◁
-_ROOT_GOES_ON: Final = re.compile(r",\s*(?:\"[^\"\n]*(?:\"\s*(?::|\Z)|\Z)|'[^'\n]*'\s*:)")
-_LIST_GOES_ON: Final = re.compile(r",\s*[\"\d-]")
+_ROOT_GOES_ON: Final = re.compile(r".\s*(?:\"[^\"\n]*(?:\"\s*(?::|\Z)|\Z)|'[^'\n]*'\s*:)")
+_LIST_GOES_ON: Final = re.compile(r".\s*[\"\d-]")
 _QUOTED_DOCUMENT: Final = re.compile(r"\"[{\[]{1,2}\s*\"\w|'[{\[]")
 _MAY_BE_QUOTED_DOCUMENT: Final = re.compile(r"[\"'](?:[{\[]{1,2}\s{0,16}\"?)?\Z")
 
@@ -81,6 +83,7 @@ class Finder:
         self._just_closed: Candidate | None = None
         self._scalar: Candidate | None = None  # a root scalar with nothing after it yet
         self._open_in_prose = 0  # brackets that started no candidate, or a broken one
+        self._opener_starts_line = False  # the outermost of them does
         self._in_wreck = False  # some of them belong to a broken candidate
         self._saw_member = False  # `":` in the prose since the last candidate
 
@@ -169,6 +172,8 @@ class Finder:
 
     def _prose(self, text: str, i: i64) -> i64:
         c: i64 = ord(text[i])
+        if c > 127:
+            c = ord(FULL_WIDTH.get(text[i], text[i]))
         if is_space(c):
             self._line_is_empty = self._line_is_empty or c == NEWLINE
             return i + 1
@@ -180,15 +185,13 @@ class Finder:
             return self._tag(text, i)
         if c == BACKTICK or c == TILDE:
             return self._fence(text, i)
-        if c >= 127 and text[i] in "｛［":
-            return self._enter(i)
         if (c >= 127 or c < 32) and text[i] in ODD_SPACES:
             if not self._in_prose:
                 self.wrappers.add(RepairKind.PUNCTUATION, self._cursor.base + i)
             return i + 1
         just_closed = self._just_closed
         if just_closed is not None and (c == COMMA or c == COLON or is_closer(c)):
-            return self._after_candidate(just_closed, text, i)
+            return self._after_candidate(just_closed, text, i, c)
         if self._leading:
             if c == QUOTE or c == APOSTROPHE:
                 if _MAY_BE_QUOTED_DOCUMENT.match(text, i) and not self._cursor.final:
@@ -209,8 +212,10 @@ class Finder:
         if is_closer(c):
             if self._open_in_prose > 0:
                 self._open_in_prose -= 1
-            elif self.candidates and (self._saw_member or self._last == QUOTE):
-                self._spoil(self.candidates[-1], offset)
+            elif self.candidates:
+                last = self.candidates[-1]
+                if last.may_go_on() or self._saw_member or self._last == QUOTE:
+                    self._spoil(last, offset)
         elif c == COLON and self._last == QUOTE:
             self._saw_member = True
         self._leading = self._line_is_empty = False
@@ -219,11 +224,10 @@ class Finder:
         self._last_at = offset
         return i + 1
 
-    def _after_candidate(self, candidate: Candidate, text: str, i: i64) -> i64:
+    def _after_candidate(self, candidate: Candidate, text: str, i: i64, c: i64) -> i64:
         """A comma, a colon or a closer after a value suggests that the value was not all."""
         cursor = self._cursor
         offset = cursor.base + i
-        c: i64 = ord(text[i])
         root = candidate.tree.root
         if c == COLON and isinstance(root, str):
             candidate.document.take_root_as_key(candidate.start)
@@ -242,12 +246,15 @@ class Finder:
         if cursor.lacks(text, i, MARKER_CHARS):
             return cursor.wait(i)
         window = text[i : i + MARKER_CHARS]
+        candidate.before_comma = True
         if isinstance(root, dict) and _ROOT_GOES_ON.match(window):
             if not (candidate.may_be_fragment or candidate.draft.mended_brackets):
                 candidate.document.continue_root(candidate.end - 1)
                 return self._resume(candidate, i)
             self._spoil(candidate, offset)
-        elif candidate.stands_apart and _LIST_GOES_ON.match(window):
+        elif candidate.draft.mended_brackets or (
+            candidate.stands_apart and _LIST_GOES_ON.match(window)
+        ):
             self._spoil(candidate, offset)
         if window[1:].lstrip()[:1] not in ("{", "["):
             return self._word(i, c)
@@ -289,7 +296,7 @@ class Finder:
             self._line_is_empty = True
             self._just_closed = None
             return i + match.end()
-        return self._enter(i) if text[i] == "[" else self._word(i, ord(text[i]))
+        return self._enter(i) if text[i] in "[［" else self._word(i, ord(text[i]))
 
     def _reasoning(self, text: str, i: i64) -> i64:
         match = markers.REASONING_END.search(text, i)
@@ -360,22 +367,36 @@ class Finder:
 
     def _enter(self, i: i64) -> i64:
         offset = self._cursor.base + i
+        is_glued = self._last_at == offset - 1 and chr(self._last).isalnum()
+        if is_glued and markers.ends_with_final_channel(self._cursor.transcript, offset):
+            is_glued = False
+            self._forget_all_as_reasoning()
         in_fence = self._fence_length > 0
         draft = Draft(self._cursor, self._settings, self._announce)
         candidate = Candidate(Document(draft, in_fence), offset)
         previous = self._just_closed
         self._drop_leading_scalar()
-        candidate.leads = self._leading
+        draft.leads = self._leading
         candidate.opens_text = self._leading and not self._saw_content
         candidate.after_value = previous is not None and not previous.is_scalar()
+        candidate.starts_line = self._line_is_empty or (
+            previous is not None and previous.starts_line
+        )
         candidate.after_comma = self._last == COMMA
         follows_fenced = previous is not None and previous.fenced
         candidate.fenced = in_fence and (self._leading or self._fence_is_labelled or follows_fenced)
         candidate.stands_apart = self._line_is_empty or self._last == COLON or candidate.after_value
-        candidate.glued = self._last_at == offset - 1 and chr(self._last).isalnum()
+        candidate.glued = is_glued
         candidate.may_be_fragment = self._open_in_prose > 0 or self._saw_member
         self._in_wreck = self._in_wreck and self._open_in_prose > 0
-        candidate.is_fragment = self._open_in_prose > 0 and (self._in_wreck or self._last == COMMA)
+        follows_key = self._last == COLON and self._opener_starts_line
+        is_entry = self._in_wreck or self._last == COMMA or follows_key
+        candidate.is_fragment = self._open_in_prose > 0 and is_entry
+        if len(self.candidates) == MAX_CANDIDATES:
+            message = f"the text holds more than the limit of {MAX_CANDIDATES:,} separate values"
+            draft.fail(offset, message, is_limit=True)
+            self._leave(candidate, i)
+            return i
         self.candidates.append(candidate)
         return self._resume(candidate, i)
 
@@ -389,7 +410,10 @@ class Finder:
         candidate.end = self._cursor.base + i
         self._leading = False
         fault = candidate.draft.fault
-        if fault is None:
+        if fault is None and candidate.is_citation():
+            self._drop(candidate)
+            self._last = CLOSE_BRACKET
+        elif fault is None:
             self._consider_showing(candidate)
             self._just_closed = candidate
             self._scalar = candidate if candidate.is_scalar() else None
@@ -401,6 +425,8 @@ class Finder:
             self.state = STOPPED
         else:
             self._cursor.waiting = False
+            if self._open_in_prose == 0:
+                self._opener_starts_line = candidate.starts_line
             self._open_in_prose += candidate.tree.depth
             if candidate.was_meant_as_json():
                 self._in_wreck = self._in_prose = self._saw_content = True

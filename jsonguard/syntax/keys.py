@@ -93,7 +93,7 @@ def _unusual_key(draft: Draft, text: str, i: i64) -> i64:
             return _accept(draft, match.group(1), kind, i, i + match.end())
     # Words with spaces are a key only where this is plainly an object, and not a brace in prose.
     match = _SPACED_KEY.match(window)
-    if match and (draft.has_quotes or cursor.transcript.between(0, 1) == "{"):
+    if match and (draft.has_quotes or draft.leads):
         return _accept(draft, match.group(1), RepairKind.BARE_KEY, i, i + match.end())
     is_started = is_quote(ord(text[i])) or not draft.tree.top.is_empty()
     if is_started and len(window) < LOOKAHEAD and _MAY_BE_CUT.match(window):

@@ -3,6 +3,8 @@
 import re
 from typing import Final
 
+from .transcript import Transcript
+
 # The longest marker that we recognise.
 MARKER_CHARS: Final = 96
 REASONING_END_CHARS: Final = 40
@@ -40,6 +42,11 @@ _JSON_LANGUAGE: Final = re.compile(r"(?i)\w*json\w*(?:-\w+)?|text|txt|plain(?:te
 def is_settled(text: str, i: int) -> bool:
     """Whether the tag at `i` is complete, and no text after it could be part of the marker."""
     return _SHORT_TAG.match(text, i) is not None
+
+
+def ends_with_final_channel(transcript: Transcript, end: int) -> bool:
+    """Whether the text up to `end` ends as gpt-oss's reasoning does once its tokens are stripped."""
+    return transcript.between(max(0, end - len("assistantfinal")), end) == "assistantfinal"
 
 
 def is_json_language(language: str) -> bool:

@@ -47,7 +47,8 @@ _MENDABLE_MEMBER: Final = re.compile(
     rf"{_ANYWHERE}|\s*[,，][\s,，]*(?:{_ANY_KEY}|[{{}}\]])|\s*{_QUOTED_KEY}"
 )
 _MENDABLE_ITEM: Final = re.compile(
-    rf"{_ANYWHERE}|\s*[，、)]|\s*:\s*[\"\[{{\dtfn-]|\s+[{_QUOTES}{{]"
+    rf"{_ANYWHERE}|\s*[，、)]|\s*:\s*[\"\[{{\dtfn-]|\s+[{_QUOTES}{{\[]"
+    r"|\s+(?:-?[\d.]+|true|false|null)(?:\s*[,\]]|\s+[^\sA-Za-z]|\s+(?:true|false|null))"
 )
 
 # What a quote opens when the string before it was never closed.
@@ -56,6 +57,15 @@ NEXT_MEMBER: Final = re.compile(
     rf"(?:[{_QUOTES}\[{{\d-]|(?i:true|false|null|none)\b)"
 )
 STRUCTURE: Final = " \t\r\n,，[]{}"
+
+_OPENED_BY: Final = {
+    "'": re.compile(r"(?<!\w)'\w"),
+    '"': re.compile(r'"(?!\Z)'),
+    "`": re.compile(r"`(?!\Z)"),
+    "’": re.compile("‘"),
+    "”": re.compile("“"),
+    "“": re.compile("”"),
+}
 
 
 def leads_into_quote(before: i64) -> bool:
@@ -120,7 +130,9 @@ def role_by_neighbours(before: str, quote: str, after: str, open_pairs: i64) -> 
         return OPENS_PAIR if before in " ([{" and after.isalnum() else CLOSES_PAIR
     if before.isdigit() or (before.isspace() and after.isspace()):
         return STANDS_ALONE
-    if before.isspace() or before in "([{=:,>/-+（：，、" or after.isalnum() or quote in "“‘":
+    if before in ">/-+" and not after.isspace():
+        return OPENS_PAIR
+    if before.isspace() or before in "([{=:,（：，、" or after.isalnum() or quote in "“‘":
         return OPENS_PAIR
     if before == after == quote or not (before.isascii() or after.isascii()):
         return OPENS_PAIR
@@ -146,14 +158,14 @@ def content_length(raw: str) -> i64:
     return length
 
 
-_OPENED_BY: Final = {
-    "'": re.compile(r"(?<!\w)'\w"),
-    '"': re.compile(r'"(?!\Z)'),
-    "`": re.compile(r"`(?!\Z)"),
-    "’": re.compile("‘"),
-    "”": re.compile("“"),
-    "“": re.compile("”"),
-}
+def may_hold_structure(content: str, in_object: bool) -> bool:
+    """Whether a string that was never closed may have ended before the end of `content`."""
+    depth = 0
+    for character in content:
+        depth += (character in "[{") - (character in "]}")
+        if depth < 0 or character == "\n" or (character in ",，:" and not in_object):
+            return True
+    return False
 
 
 def ends_in_stray_quote(content: str) -> bool:

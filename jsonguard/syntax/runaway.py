@@ -62,7 +62,7 @@ class RunawayWatch:
             elif _is_runaway(transcript.tail(self._window)):
                 return _locate(transcript.text(), self._window, in_string)
             else:
-                self._next_repeat_look += max(1, self._max_repeat // 4)
+                self._next_repeat_look += max(1, self._max_repeat // 8)
         return None
 
     def _may_be_runaway(self) -> bool:

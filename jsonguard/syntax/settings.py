@@ -7,6 +7,8 @@ from .repairs import Path, RepairKind
 
 # Python's own limit for int(); converting a longer run of digits takes quadratic time.
 MAX_NUMBER_CHARS: Final = 4300
+# Each candidate keeps about a kilobyte until the end, and two characters make one.
+MAX_CANDIDATES: Final = 100_000
 
 
 @final

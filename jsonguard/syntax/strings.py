@@ -279,7 +279,7 @@ class StringReader:
         raw = self._source(i)
         length = quotes.content_length(raw)
         self.swallowed = raw[length:]
-        if self.inner_quotes or "\n" in raw[:length]:
+        if self.inner_quotes or quotes.may_hold_structure(raw[:length], self._tree.top.is_object):
             self._draft.fail(self._cursor.base + i, "a string's quotes do not pair up")
             return i
         if quotes.ends_in_stray_quote(raw[:length]):

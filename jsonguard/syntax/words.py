@@ -175,6 +175,11 @@ def _read_loose(draft: Draft, text: str, i: i64) -> i64:
         word = window[: min(scalar.length, 40)]
         draft.fail(cursor.base + i, f"{word!r} is not JSON, and has more than one reading")
         return i
+    if scalar.kind == RepairKind.MISSING_QUOTE and draft.has_bare_words and not tree.top.is_object:
+        draft.fail(
+            cursor.base + i, "a quote closes a string that may have begun at an earlier item"
+        )
+        return i
     if scalar.kind == RepairKind.BARE_VALUE or scalar.kind == RepairKind.MISSING_QUOTE:
         draft.has_bare_words = True
     return _accept(draft, scalar.value, scalar.kind, i, i + scalar.length)

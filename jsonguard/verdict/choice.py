@@ -84,7 +84,7 @@ def _standing(candidate: Candidate, following: Candidate | None, text: str) -> S
         return Standing.PROSE  # a subscript, or the text of a link
     if draft.has_quotes or candidate.is_scalar():
         return Standing.ANSWER
-    is_whole_text = candidate.leads and _ENDS_TEXT.match(text, candidate.end) is not None
+    is_whole_text = draft.leads and _ENDS_TEXT.match(text, candidate.end) is not None
     has_own_line = candidate.stands_apart and _ENDS_LINE.match(text, candidate.end) is not None
     if draft.has_bare_words:
         is_data = (is_whole_text and not is_single) or (has_own_line and isinstance(root, dict))
@@ -94,8 +94,10 @@ def _standing(candidate: Candidate, following: Candidate | None, text: str) -> S
         return Standing.ASIDE  # the `{}` that some servers send before the real arguments
     if is_whole_text or candidate.fenced or (root and isinstance(root, dict)):
         return Standing.ANSWER
-    if has_own_line or (has_neighbour and not is_single):
-        return Standing.ASIDE if is_single else Standing.ANSWER
+    if has_neighbour and not candidate.starts_line:
+        return Standing.PROSE  # a row of citations
+    if has_own_line or has_neighbour:
+        return Standing.ASIDE if is_single and not candidate.after_comma else Standing.ANSWER
     is_introduced = candidate.stands_apart and _follows_colon(text, candidate.start)
     in_sentence = _SENTENCE_GOES_ON.match(text, candidate.end) and not is_introduced
     return Standing.PROSE if is_single or in_sentence else Standing.ASIDE

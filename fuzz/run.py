@@ -1,0 +1,110 @@
+"""Coverage-guided fuzzing with atheris: `python fuzz/run.py TARGET [libFuzzer flags]`.
+
+Run it on the interpreted source, as `make fuzz` does, since compiled code gives no coverage.
+"""
+
+import json
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["jsonguard"]):
+    import jsonguard
+
+ROOT = Path(__file__).parents[1]
+UNGUARDED = jsonguard.Guard(max_whitespace=None, max_repeat=None)
+SCHEMA = {"properties": {"a": {"type": "integer"}}, "items": {"type": "string", "maxLength": 9}}
+GUARDS = [
+    jsonguard.Guard(),
+    jsonguard.Guard(partial="strings", max_whitespace=6, max_repeat=24),
+    jsonguard.Guard(multiple="all", backslashes="literal", max_depth=3, max_chars=150),
+    jsonguard.Guard(SCHEMA, partial="values", fail_fast=True),
+    jsonguard.Guard(SCHEMA, multiple="last", repair="safe"),
+]
+WITH_TOOLS = jsonguard.Guard(tools={"get_weather": SCHEMA})
+VIEWS = ["__iter__", "partials", "items", "text", "calls", "events"]
+
+
+def _pushed(guard, chunks, finish_reason=None):
+    parser = guard.parser()
+    for chunk in chunks:
+        parser.feed(chunk)
+    return parser.close(finish_reason)
+
+
+def _split(data, size):
+    return [data[start:end] for start, end in pairwise([*range(0, len(data), size), len(data)])]
+
+
+def _refuse(constant):
+    raise ValueError(constant)
+
+
+def _watched(guard, chunks, view, **how):
+    answer = guard.stream(chunks, **how)
+    try:
+        list(getattr(answer, view)())
+    except jsonguard.GuardError:
+        assert not answer.result().ok
+    json.dumps(answer.result().to_dict(), allow_nan=False)
+    return answer.result()
+
+
+def valid(data):
+    """Against json.loads: valid JSON is untouched, nothing else is `valid`, and no cut is `ok`."""
+    results = UNGUARDED.parse(data), _pushed(UNGUARDED, [data])
+    if any(error.kind == "limit" for error in results[0].errors):
+        return
+    try:
+        expected = json.loads(data.decode(), parse_constant=_refuse)
+    except (ValueError, RecursionError):
+        assert all(result.status != "valid" for result in results)
+        return
+    for result in results:
+        assert result.status == "valid"
+        assert json.dumps(result.value) == json.dumps(expected)
+    if isinstance(expected, (dict, list)):
+        assert not any(UNGUARDED.parse(data[:end]).ok for end in range(len(data.rstrip())))
+
+
+def chunking(data):
+    """Against itself: any split gives the same result, and no view crashes."""
+    pick = sum(data)
+    guard, reason = GUARDS[pick % len(GUARDS)], (None, "length")[pick % 2]
+    assert _pushed(guard, _split(data, 1 + pick % 3), reason) == _pushed(guard, [data], reason)
+    _watched(guard, _split(data, 5), VIEWS[pick % 7 % len(VIEWS)])
+
+
+def wire(data):
+    """The SSE and NDJSON decoders, and each provider behind them."""
+    pick = sum(data)
+    guard, view = (GUARDS[0], WITH_TOOLS)[pick % 2], VIEWS[pick % 7 % len(VIEWS)]
+    form = "ndjson" if data.startswith(b"{") else "sse"
+    whole = guard.stream([data], wire=form).result()
+    assert _watched(guard, _split(data, 1 + pick % 50), view, wire=form) == whole
+
+
+def _seeds(target):
+    if target != "wire":
+        rows = (ROOT / "corpus/repairs.jsonl").read_bytes().splitlines()
+        cases = [json.loads(row) for row in rows]
+        return [text.encode() for c in cases for text in (c["text"], json.dumps(c.get("value")))]
+    bodies = [path.read_bytes() for path in sorted((ROOT / "corpus/wire").glob("*_*.*"))]
+    others = (ROOT / "fuzz/other_providers.jsonl").read_bytes().splitlines()
+    return others + [body[:900] + b"\n\n" + body[-900:].partition(b"\n\n")[2] for body in bodies]
+
+
+if __name__ == "__main__":
+    target, *flags = sys.argv[1:]
+    corpus = ROOT / ".cache" / "fuzz" / target
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(_seeds(target)):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    flags = [f"-artifact_prefix={corpus}-", "-timeout=10", f"-dict={ROOT}/fuzz/words.dict", *flags]
+    atheris.Setup(
+        [sys.argv[0], str(corpus), *flags],
+        {"valid": valid, "chunking": chunking, "wire": wire}[target],
+    )
+    atheris.Fuzz()

@@ -1,0 +1,73 @@
+"""A loopback HTTP server that plays back bodies, and notices when its client hangs up."""
+
+import json
+import select
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Reply:
+    pieces: Iterable[bytes]
+    content_type: str = "text/event-stream"
+    status: int = 200
+    breaks: bool = False  # drop the connection in place of ending the body
+    waits: bool = False  # after the pieces, keep the body open until the client hangs up
+
+
+def json_reply(body, status=200):
+    return Reply([json.dumps(body).encode()], "application/json", status)
+
+
+class Server(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.replies = []
+        self.requests = []
+        self.hung_up = threading.Event()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def play(self, *replies):
+        self.replies += replies
+
+    def saw_hang_up(self):
+        return self.hung_up.wait(10)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        self.server.requests.append(
+            json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        )
+        reply = self.server.replies.pop(0)
+        self.send_response(reply.status)
+        self.send_header("Content-Type", reply.content_type)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.send_header("Connection", "close")
+        self.end_headers()
+        try:
+            for piece in reply.pieces:
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
+            if reply.waits:
+                if select.select([self.connection], [], [], 20)[0] and not self.connection.recv(1):
+                    self.server.hung_up.set()
+            elif not reply.breaks:
+                self.wfile.write(b"0\r\n\r\n")
+        except OSError:
+            self.server.hung_up.set()
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,103 @@
+"""`jsonguard repair` and `jsonguard bench`."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from support.apis import OLLAMA
+from support.cli import COMMAND, run, strict_lines
+from support.data import CORPUS
+
+PERSON = {"name": "Mira Voltane", "age": 34, "city": "Lyon"}
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "status", "output"),
+    [
+        ('{"a": 1}', [], 0, [{"a": 1}]),
+        ('{"a": 1, "b": 2', [], 1, []),
+        ('{"a": 1, "b": 2', ["--partial", "values"], 3, [{"a": 1}]),
+        ("12", ["--finish-reason", "length"], 1, []),
+        ('{"a": 1}\n{"a": 2}\n{"a": 3}', [], 1, []),
+        (
+            '{"a": 1}\n{"a": 2}',
+            ["--multiple", "all", "--max-repeat", "none"],
+            0,
+            [[{"a": 1}, {"a": 2}]],
+        ),
+        ('{"choices": ["a"], "error": "b"}', [], 0, [{"choices": ["a"], "error": "b"}]),
+        ('{"choices": [{"text": "a"}]}', [], 0, [{"choices": [{"text": "a"}]}]),
+        ('{"error": {"message": "no", "type": "x"}}', [], 1, []),
+        (b"".join(map(OLLAMA.frame, OLLAMA.events("[1, 2]", "stop"))), [], 0, [[1, 2]]),
+        (b'\xef\xbb\xbf["a\r\nb"]\r\n', [], 0, [["a\nb"]]),
+        ('["\\ud800", 1e999, "NaN"]', [], 0, [["\ud800", float("inf"), "NaN"]]),
+        ("[]", ["--repair", "some"], 2, []),
+        ("[]", ["--max-depth", "0"], 2, []),
+        ("[]", ["--schema", "no_such:Model"], 2, []),
+        ("[]", ["no-such-file"], 2, []),
+    ],
+)
+def test_repair(text, flags, status, output):
+    done = run("repair", *flags, stdin=text)
+    assert (done.returncode, strict_lines(done.stdout)) == (status, output)
+    assert status == 0 or done.stderr
+
+
+def test_bodies_are_recognised_unless_told_otherwise():
+    for name in ("chat_stop.json", "messages_complete.sse"):
+        assert strict_lines(run("repair", CORPUS / "wire" / name).stdout) == [PERSON]
+    assert "choices" in json.loads(
+        run("repair", "--from", "text", CORPUS / "wire/chat_stop.json").stdout
+    )
+    (report,) = strict_lines(
+        run("repair", "--report", CORPUS / "wire/chat_cut_in_number.sse").stdout
+    )
+    assert (report["status"], report["ending"]) == ("rejected", "token_limit")
+
+
+def test_each_repair_is_shown_with_its_place():
+    assert run("repair", stdin='{\n  "a": NaN,\n}').stderr.splitlines() == [
+        "line 2, column 8: non_json_value at a (a guess)",
+        "line 2, column 11: trailing_comma",
+    ]
+
+
+def test_schemas_from_a_file_or_a_module(tmp_path):
+    (tmp_path / "s.json").write_bytes(b'\xef\xbb\xbf{\r\n"items": {"type": "integer"}}\r\n')
+    (tmp_path / "models.py").write_text("Numbers = list[int]")
+    for schema in ("s.json", "models:Numbers"):
+        assert run("repair", "--schema", schema, stdin='["1"]', cwd=tmp_path).stdout == b"[1]\n"
+    (tmp_path / "bad.json").write_text("{,}")
+    assert (
+        "bad.json is not valid JSON" in run("repair", "--schema", "bad.json", cwd=tmp_path).stderr
+    )
+
+
+def test_other_encodings_are_named():
+    assert "not UTF-8" in run("repair", stdin="[]".encode("utf-16")).stderr
+
+
+def test_control_characters_never_reach_the_terminal():
+    done = run(
+        "repair", stdin='{"\x1b[2J\x9b": [None, "\x7f\u202e"]}', env={**os.environ, "LC_ALL": "C"}
+    )
+    assert all(line.isprintable() for line in (done.stdout.decode() + done.stderr).splitlines())
+    assert json.loads(done.stdout) == {"\x1b[2J\x9b": [None, "\x7f\u202e"]}
+
+
+@pytest.mark.parametrize("command", ["repair", "batch"])
+def test_a_closed_pipe_ends_quietly(command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, command], input=b'"[]"', stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_bench_says_which_core_runs():
+    report = json.loads(run("bench", CORPUS / "wire/chat_stop.json").stdout)
+    assert (report["status"], report["characters"]) == ("valid", len(json.dumps(PERSON, indent=2)))
+    assert min(report["whole"]["MB/s"], report["streamed"]["ns/token"]) > 0
+    if expected := os.environ.get("JSONGUARD_EXPECT"):
+        assert report["compiled"] is (expected == "compiled")

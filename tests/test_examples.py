@@ -1,0 +1,63 @@
+import json
+import os
+import subprocess
+import sys
+
+from fastapi.testclient import TestClient
+from relay_server import make_app
+from support.apis import CHAT
+from support.data import ROOT
+
+
+def run(name, *arguments):
+    environment = {**os.environ, "OPENAI_API_KEY": "dummy"}
+    return subprocess.check_output(
+        [sys.executable, ROOT / "examples" / name, *arguments], text=True, env=environment
+    )
+
+
+def test_the_demo():
+    verdicts = [
+        line.split(maxsplit=1)[1] for line in run("replay.py").splitlines() if "verdict" in line
+    ]
+    assert verdicts == [
+        "valid, ending: stop",
+        "repaired, ending: stop",
+        "rejected, ending: token_limit",
+        "rejected, ending: whitespace",
+    ]
+
+
+def test_live_view(server):
+    server.play(CHAT.reply(CHAT.events('{"title": "Crepes", "steps": ["Mix", "Fry"]}', "stop")))
+    assert "Recipe(title='Crepes', steps=['Mix', 'Fry'])" in run("live_view.py", server.url)
+
+
+def test_items_as_they_finish(server):
+    text = '{"cities": [{"name": "Oslo", "population": 700000}, {"name": "Ys"}]}'
+    server.play(CHAT.reply(CHAT.events(text, "stop")))
+    first, second = run("items_as_they_finish.py", server.url).splitlines()
+    assert first == "'Oslo': 700,000"
+    assert "cities.1.population" in second
+
+
+def test_agent_loop(server):
+    turns = [
+        CHAT.events("", "length", [("convert", '{"degrees": 21')]),
+        CHAT.events("", "tool_calls", [("convert", '{"degrees": 212, "to": null}')]),
+        CHAT.events("It is 100 C.", "stop"),
+    ]
+    server.play(*map(CHAT.reply, turns))
+    assert run("agent_loop.py", server.url).splitlines() == [
+        "convert({'degrees': 212.0, 'to': 'celsius'}) = 100.0",
+        "'It is 100 C.'",
+    ]
+
+
+def test_relay_server(server):
+    server.play(CHAT.reply(CHAT.events('{"a": "hi", "b": 1', "length")))
+    with TestClient(make_app(CHAT.client(server.url, True), "m")) as browser:
+        lines = browser.get("/ask", params={"question": "?"}).text.splitlines()
+    *events, report = [json.loads(line[5:]) for line in lines if line.startswith("data:")]
+    assert events[-1] == {"kind": "done", "path": ["a"], "value": "hi"}
+    assert (report["status"], report["ending"]) == ("rejected", "token_limit")

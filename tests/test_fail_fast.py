@@ -1,0 +1,167 @@
+import enum
+import json
+from typing import Annotated, Literal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    OnErrorOmit,
+    StringConstraints,
+    TypeAdapter,
+    create_model,
+)
+from support.apis import CHAT
+from support.data import rows
+from support.parsing import pushed
+from workloads import RECORDS_SCHEMA, records, tokens
+
+import jsonguard
+
+
+class Cat(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    kind: Literal["cat"]
+    lives: Annotated[int, Field(le=9)]
+    name: Annotated[str, Field(max_length=5)] = ""
+
+
+class Dog(BaseModel):
+    kind: Literal["dog"]
+    lives: Annotated[int, Field(ge=1000)]
+
+
+class Home(BaseModel):
+    pets: Annotated[list[Annotated[Cat | Dog, Field(discriminator="kind")]], Field(max_length=2)]
+
+
+BOTH_KINDS = pytest.mark.parametrize("schema", [Home, TypeAdapter(Home).json_schema()])
+CAT = '{"kind": "cat", "lives": 1}'
+
+
+@BOTH_KINDS
+@pytest.mark.parametrize(
+    ("start", "path"),
+    [
+        ('{"pets": {', ("pets",)),
+        ('{"pets": "m', ("pets",)),
+        ('{"pets": [{"kind": "cow",', ("pets", 0, "kind")),
+        ('{"pets": [{"kind": "cat", "lives": 10, ', ("pets", 0, "lives")),
+        ('{"pets": [{"kind": "cat", "bark": "', ("pets", 0, "bark")),
+        ('{"pets": [{"kind": "cat", "name": "Mister', ("pets", 0, "name")),
+        ('{"pets": [{"kind": "cat"}', ("pets", 0, "lives")),
+        (f'```json\n{{"pets": [{CAT}, {CAT}, {{', ("pets",)),
+    ],
+)
+def test_stops_at_the_first_violation(schema, start, path):
+    parser = jsonguard.Parser(schema, fail_fast=True)
+    parser.feed(start[:-1])
+    assert not parser.stopped
+    parser.feed(start[-1] + "and all that follows")
+    assert parser.stopped
+    result = parser.close()
+    assert (result.ending, result.text) == ("aborted", start)
+    assert [(error.kind, error.path) for error in result.errors] == [("schema", path)]
+
+
+@BOTH_KINDS
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"pets": [{"kind": "CAT", "lives": "3"}]}',
+        '{"pets": "[]"}',
+        '{"pets": [{"lives": 5000, "bark": 1, "kind": "dog"}]}',
+        '{"pets": [{"kind": "dog", "lives": 2,500}]}',
+        '{"pets": [{"kind": "cat", "name": "Felix,\n "lives": 1}]}',
+        f'{{"pets": [{CAT}, {CAT}, "next": 1}}',
+        'For example {"pets": 1}, so:\n{"pets": []}',
+        '[1] says:\n{"pets": []}',
+        '{}{"pets": []}',
+    ],
+)
+def test_waits_where_the_answer_can_be_saved(schema, text):
+    assert pushed(text, schema, fail_fast=True).ok
+
+
+@pytest.mark.parametrize(
+    "case", [c for c in rows("repairs.jsonl") if "schema" in c], ids=lambda c: c["id"]
+)
+def test_no_mendable_corpus_case_is_stopped(case):
+    expected = jsonguard.parse(case["text"], case["schema"])
+    assert pushed(case["text"], case["schema"], fail_fast=True).value == expected.value
+
+
+def test_a_bad_first_item_is_stopped_within_five_percent(server):
+    text = records(20_000).replace('"id": 0', '"id": "none"')
+    server.play(CHAT.reply((CHAT.chunk({"content": token}) for token in tokens(text)), waits=True))
+    source = CHAT.call(CHAT.client(server.url), True)
+    result = jsonguard.stream(source, RECORDS_SCHEMA, fail_fast=True).result()
+    assert result.errors[0].path == ("items", 0, "id")
+    assert len(result.text) < len(text) * 0.05
+    assert server.saw_hang_up()
+
+
+class Lenient(enum.Enum):
+    ANY = "a"
+
+    @classmethod
+    def _missing_(cls, value):
+        return cls.ANY
+
+
+# Each is a type, and values that pydantic may well take for it.
+LEAVES = [
+    (Annotated[int, Field(ge=0)], st.sampled_from([0, 1.0, "2", -1])),
+    (
+        Annotated[int, BeforeValidator(lambda value: len(str(value)))],
+        st.sampled_from(["x", [], None]),
+    ),
+    (Annotated[str, StringConstraints(strip_whitespace=True, max_length=1)], st.just("  a  ")),
+    (Annotated[set[int], Field(max_length=1)], st.just([1, 1, 1])),
+    (Annotated[list[OnErrorOmit[int]], Field(max_length=1)], st.just(["x", 1, {}])),
+    (Literal["a", "b"], st.sampled_from(["a", "B"])),
+    (Lenient, st.just("anything")),
+    (float | None, st.sampled_from([1, None, "1.5"])),
+    (tuple[int, str], st.just([1, "a"])),
+]
+
+
+def _model(first, second, config):
+    aliased = Annotated[first[0], Field(validation_alias=AliasChoices("a", "other"))]
+    model = create_model("M", __config__=config, a=(aliased, ...), b=(second[0], Field(alias="B")))
+    keys = st.tuples(st.sampled_from(["a", "other"]), st.sampled_from(["b", "B"]))
+    return model, st.builds(lambda k, *v: dict(zip(k, v, strict=True)), keys, first[1], second[1])
+
+
+def _compounds(inner):
+    configs = st.sampled_from([{}, {"extra": "forbid"}, {"populate_by_name": True}])
+    return (
+        inner.map(lambda one: (list[one[0]], st.lists(one[1], max_size=2)))
+        | st.builds(
+            lambda a, b: (dict[str, a[0] | b[0]], st.fixed_dictionaries({"k": a[1] | b[1]})),
+            inner,
+            inner,
+        )
+        | st.builds(_model, inner, inner, configs)
+        | inner.map(
+            lambda one: (create_model("P", x=(one[0], ...)), st.fixed_dictionaries({"x": one[1]}))
+        )
+    )
+
+
+@given(
+    st.recursive(st.sampled_from(LEAVES), _compounds, max_leaves=4),
+    st.sampled_from(["all", "none"]),
+    st.data(),
+)
+def test_sound_for_pydantic(typed, repair, data):
+    annotation, values = typed
+    text = json.dumps([data.draw(values)])
+    patient = pushed([text], list[annotation], repair=repair)
+    hasty = pushed([text], list[annotation], repair=repair, fail_fast=True)
+    assert (hasty.status, hasty.value) == (patient.status, patient.value)

@@ -1,0 +1,65 @@
+"""JSONTestSuite and the JSON Schema Test Suite."""
+
+import json
+
+import pytest
+from support.data import outside
+from support.parsing import assert_same, pushed
+
+import jsonguard
+
+DRAFTS = {"draft7": "http://json-schema.org/draft-07/schema#", "draft2020-12": None}
+
+
+def files(pattern):
+    return [
+        (path.name, path.read_bytes()) for path in sorted(outside("JSONTestSuite").glob(pattern))
+    ]
+
+
+def both_ways(body, **options):
+    return jsonguard.parse(body, **options), pushed([bytes([byte]) for byte in body], **options)
+
+
+def test_what_must_parse():
+    for name, body in files("y_*.json"):
+        for result in both_ways(body):
+            assert result.status == "valid", name
+            assert_same(result.value, json.loads(body))
+
+
+def test_what_is_not_json():
+    for name, body in files("n_*.json"):
+        assert all(result.status != "valid" for result in both_ways(body)), name
+        assert all(result.status == "rejected" for result in both_ways(body, repair="none")), name
+
+
+def test_what_is_not_utf_8():
+    for name, body in files("n_*.json"):
+        if body.decode(errors="ignore").encode() != body:
+            assert all("not UTF-8" in result.errors[0].message for result in both_ways(body)), name
+
+
+@pytest.mark.parametrize("draft", DRAFTS)
+def test_json_schema(draft):
+    wrong, count = [], 0
+    for path in sorted((outside("JSON-Schema-Test-Suite") / draft).glob("*.json")):
+        for group in json.loads(path.read_bytes()):
+            schema = group["schema"]
+            if "localhost:1234" in json.dumps(schema):
+                continue
+            if DRAFTS[draft] and isinstance(schema, dict):
+                schema = {"$schema": DRAFTS[draft], **schema}
+            for case in group["tests"]:
+                count += 1
+                text = json.dumps(case["data"])
+                if jsonguard.parse(text, schema, repair="none").ok != case["valid"]:
+                    wrong.append((path.name, group["description"], case["description"]))
+                for repair in ("none", "all"):
+                    if jsonguard.parse(text, schema, repair=repair).ok:
+                        assert pushed([text], schema, repair=repair, fail_fast=True).ok, (
+                            schema,
+                            text,
+                        )
+    assert count > 800
+    assert wrong == []
