@@ -1,6 +1,7 @@
 """Compiles the hot path with mypyc. Without a C compiler, the same source runs interpreted.
 
 JSONGUARD_COMPILE=no skips compiling, and JSONGUARD_COMPILE=require makes a failure an error.
+MYPYC_OPT_LEVEL=0 builds faster, and runs slower.
 """
 
 import os
@@ -25,11 +26,9 @@ def extensions() -> list[Extension]:
 
     # The build environment lacks our dependencies, which no compiled module imports.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
+    level = os.environ.get("MYPYC_OPT_LEVEL", "3")
     return mypycify(
-        [*flags, *COMPILED],
-        group_name="jsonguard._core",
-        debug_level="0",
-        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "3"),
+        [*flags, *COMPILED], opt_level=level, debug_level="0", group_name="jsonguard._core"
     )
 
 

@@ -262,7 +262,10 @@ def test_memory_is_flat(tmp_path, layout, jobs):
             layout.format(("\n" if layout == "{}" else ",").join([row] * rows))
         )
         # A small process in between, since a child's peak starts at its parent's size.
-        measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+        measure = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
         command = [*COMMAND, "batch", tmp_path / "in.json", "-o", os.devnull, "--jobs", str(jobs)]
         return int(subprocess.check_output([sys.executable, "-c", measure, *command]))
 

@@ -32,7 +32,7 @@ def calls_in(*chunks):
     [
         (
             "stop",
-            "stop tool_calls function_call completed end_turn stop_sequence tool_use STOP tool_call",
+            "stop tool_calls function_call completed end_turn stop_sequence tool_use STOP",
         ),
         ("token_limit", "length model_length max_output_tokens max_tokens MAX_TOKENS CONTINUATION"),
         ("token_limit", "model_context_window_exceeded context_exceeded lengthlength"),

@@ -1,5 +1,6 @@
 import datetime
 import enum
+import json
 import uuid
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -38,7 +39,8 @@ BOTH_KINDS = pytest.mark.parametrize("schema", [Home, TypeAdapter(Home).json_sch
 
 @BOTH_KINDS
 def test_coercions_follow_references_and_unions(schema):
-    text = '{"next_door": {"state": "PAID", "pets": "[{\\"kind\\": \\"cat\\", \\"size\\": \\"3\\"}, {\\"kind\\": \\"dog\\", \\"size\\": \\"3\\"}]"}}'
+    encoded = json.dumps([{"kind": "cat", "size": "3"}, {"kind": "dog", "size": "3"}])
+    text = json.dumps({"next_door": {"state": "PAID", "pets": encoded}})
     result = in_any_chunking(text, schema)
     pets = [{"kind": "cat", "size": 3}, {"kind": "dog", "size": "3"}]
     assert result.data == {"next_door": {"state": "paid", "pets": pets}}

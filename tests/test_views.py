@@ -32,7 +32,10 @@ class Order(BaseModel):
     lines: list[Line]
 
 
-TEXT = '{"summary": "a\\nb \\ud83d\\ude00", "lines": [{"name": "pen", "size": "large", "day": "2026-01-02"}, {"name": "ink"}]}'
+TEXT = (
+    '{"summary": "a\\nb \\ud83d\\ude00", '
+    '"lines": [{"name": "pen", "size": "large", "day": "2026-01-02"}, {"name": "ink"}]}'
+)
 PEN, INK = Line(name="pen", size="large", day="2026-01-02"), Line(name="ink")
 BAD_ITEM = '{"summary": "", "lines": [{"name": "pen"}, {"name": 1}, {"name": "ink"}]}'
 

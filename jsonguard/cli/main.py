@@ -22,7 +22,7 @@ _PIPE_CLOSED = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    arguments = build_parser().parse_args(argv)
     # Unwinding on SIGTERM, as on Ctrl-C, is what removes half-written files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -54,7 +54,7 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _parser() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="jsonguard",
         description="Parse, repair and validate JSON from language models.",

@@ -10,8 +10,9 @@ from ..providers.base import Call
 from ..result import Problem, ProblemKind, Result, Status, ToolCall
 from ..syntax.draft import Fault
 from ..verdict import problems
-from ..verdict.judge import conclude
+from ..verdict.judge import conclude, ending_fields
 from ..verdict.reading import Reading
+from ..verdict.stored import judge_stored
 from ..verdict.terms import Terms
 
 # How many repairs and errors the whole response lists; each call's own result has the rest.
@@ -40,15 +41,15 @@ class PendingCall:
         return 0 if self.reading is None else self.reading.reader.transcript.length
 
     def is_closed(self) -> bool:
-        return self.reading is not None and self.reading.has_closed_value()
+        reading = self.reading
+        return reading is not None and reading.has_closed_value() and not reading.reader.stopped
 
     def settle(self) -> ToolCall:
-        """The verdict so far on a closed call that a later one has followed."""
-        assert self.reading is not None
-        text = self.reading.reader.transcript.text()
-        reading = Reading(self.reading.terms, live=False)
-        reading.feed(text)
-        self._settled = self._named(reading.close(End(Ending.STOP)))
+        """The verdict on a closed call that a later one has followed, so that no cut is its own."""
+        reading = self.started()
+        if self._settled is None or len(self._settled.result.text) != self.size():
+            text = reading.reader.transcript.text()
+            self._settled = self._named(judge_stored(text, End(Ending.STOP), reading.terms))
         return self._settled
 
     def close(self, end: End, *, is_last: bool) -> ToolCall:
@@ -56,11 +57,10 @@ class PendingCall:
         # Nothing at all is a call with no arguments, unless the cut came before them.
         if self._is_blank and not (is_last and not end.is_clean):
             self._feed("{}")
-        reading = self.started()
-        settled = None if problems.of_ending(end) else self._settled
-        if settled is not None and len(settled.result.text) == self.size():
-            return settled  # the caller has had it, and validators should run once
-        result = reading.close(end)
+        if self.is_closed() and not is_last and not problems.of_ending(end):
+            call = self.settle()
+            return replace(call, result=replace(call.result, **ending_fields(end)))
+        result = self.started().close(end)
         if is_last and end.ending is Ending.TOKEN_LIMIT and result.cut_path is None:
             # Servers and SDKs close the arguments of a cut call, so looking closed proves nothing.
             cut = problems.cut_off(end, result.text, (), "in the last tool call")

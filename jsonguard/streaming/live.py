@@ -55,7 +55,7 @@ class Live:
 
     def reading_at(self, path: Path) -> tuple[Reading, Path]:
         """The reading that a path of the live value lies in, and the path within it."""
-        if not self.is_call_list():
+        if not (path and self.is_call_list()):
             return self._response.answer(), path
         return self._response.calls[int(path[0])].started(), path[1:]
 

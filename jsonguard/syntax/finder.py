@@ -110,8 +110,7 @@ class Finder:
                 if current.document.state == CLOSED or current.draft.fault is not None:
                     self._leave(current, i)
                     continue
-                if current is not self.shown:
-                    self._consider_showing(current)
+                self._consider_showing(current)
                 if current is self.shown:
                     self._shown_document = current.document
             elif self.state == PROSE:
@@ -152,9 +151,9 @@ class Finder:
         self.live.changes.clear()
 
     def _consider_showing(self, new: Candidate) -> None:
-        if new.is_fragment or not (new.stands_apart or new.draft.has_quotes):
-            return
         old = self.shown
+        if new is old or new.is_fragment or not (new.stands_apart or new.draft.has_quotes):
+            return
         if (
             old is None
             or not old.is_closed()

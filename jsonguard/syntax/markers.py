@@ -30,7 +30,7 @@ SPECIAL_TOKEN: Final = re.compile(
     r"|<[|｜]?/?[^\W\d][\w▁:.=-]*(?:\s[\w-]+=\"[^\"<>]*\")*\s?/?[|｜]?>"
     r"|\[/?(?:TOOL_CALLS|TOOL_REQUEST|END_TOOL_REQUEST|INST|ARGS|JSON|OUTPUT|ANSWER)\]"
 )
-_SHORT_TAG: Final = re.compile(r"<(?!\|)[^<>]*>|<\|(?!start|im_start|channel|constrain)[^<>]*>")
+_SHORT_TAG: Final = re.compile(r"(?i)<(?!\|)[^<>]*>|<\|(?!start|im_start|channel|constrain)[^<>]*>")
 
 FENCE: Final = re.compile(r"(`{3,}|~{3,})([A-Za-z][\w+#.-]*| (?i:json)\b| \w+(?=\r?\n))?")
 FENCE_SO_FAR: Final = re.compile(r"[`~]++ ?[\w+#.-]*+\r?\Z")
@@ -45,7 +45,7 @@ def is_settled(text: str, i: int) -> bool:
 
 
 def ends_with_final_channel(transcript: Transcript, end: int) -> bool:
-    """Whether the text up to `end` ends as gpt-oss's reasoning does once its tokens are stripped."""
+    """Whether gpt-oss's reasoning ends at `end`, with its special tokens stripped."""
     return transcript.between(max(0, end - len("assistantfinal")), end) == "assistantfinal"
 
 

@@ -16,16 +16,17 @@ from . import choice, problems
 from .terms import Terms
 
 
-def conclude(end: End, text: str, status: Status = Status.REJECTED, **fields: Any) -> Result[Any]:
-    return Result(
-        status,
-        ending=end.ending,
-        text=text,
-        finish_reason=end.finish_reason,
-        refusal=end.refusal,
-        exception=end.exception,
-        **fields,
-    )
+def ending_fields(end: End) -> dict[str, Any]:
+    return {
+        "ending": end.ending,
+        "finish_reason": end.finish_reason,
+        "refusal": end.refusal,
+        "exception": end.exception,
+    }
+
+
+def conclude(end: End, text: str, status: Status, **fields: Any) -> Result[Any]:
+    return Result(status, text=text, **ending_fields(end), **fields)
 
 
 def list_repairs(log: RepairLog) -> tuple[Repair, ...]:

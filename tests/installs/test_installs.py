@@ -1,4 +1,4 @@
-"""Installs the package as users do, outside the checkout, and runs the main job. `make installs`."""
+"""Installs the package as users do, outside the checkout, and runs the main job."""
 
 import json
 import os
