@@ -31,7 +31,7 @@ live: $(INSTALLED) .venv/group-test .cache/llama .cache/smollm2-135m.gguf
 	$(BIN)/pytest -q tests/live/test_llama.py
 
 installs: .venv/group-installs
-	$(BIN)/pytest -q tests/installs/test_installs.py
+	$(BIN)/pytest -q tests/installs/test_installs.py -k "$(ONLY)"
 
 workflows: .cache/actionlint
 	.cache/actionlint/bin/actionlint

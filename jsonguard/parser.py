@@ -33,7 +33,7 @@ class Parser:
     @property
     def value(self) -> Any:
         """What is certain so far, as plain JSON: one object, growing. None before it starts."""
-        return self._reading.reader.finder.live.root
+        return self._reading.reader.finder.stage.tree.root
 
     @property
     def stopped(self) -> bool:

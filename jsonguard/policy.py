@@ -1,6 +1,6 @@
 """The caller's options, checked once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
@@ -8,7 +8,7 @@ RepairOption: TypeAlias = Literal["all", "safe", "none"]
 PartialOption: TypeAlias = Literal["reject", "values", "strings"]
 MultipleOption: TypeAlias = Literal["reject", "first", "last", "all"]
 BackslashOption: TypeAlias = Literal["json", "literal"]
-Tools: TypeAlias = Mapping[str, Any] | Iterable[Any]
+Tools: TypeAlias = Mapping[str, Any] | Sequence[Any]
 
 CHOICES: dict[str, tuple[str, ...]] = {
     "repair": get_args(RepairOption),

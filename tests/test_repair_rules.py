@@ -139,6 +139,7 @@ REJECTED = [
     "- [ ] todo",
     "Fill in {name: string} please.",
     "42 is the answer",
+    "1\n```python\nprint(2)\n```",
     '```python\nx = {"a": 1}\n```',
     '<think>{"a": 1}',
     '{"a": 1} {"a": 2}',

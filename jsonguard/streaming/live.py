@@ -32,17 +32,17 @@ class Live:
             return self._follow_calls()
         reading = self._response.answer()
         finder = reading.reader.finder
-        version = finder.version()
+        version = finder.stage.version()
         if version == self._version and reading is self._reading:
             return False
         self._reading, self._version = reading, version
-        return finder.shown is not None and finder.shown.tree.version > 0
+        return finder.stage.shown is not None and finder.stage.shown.tree.version > 0
 
     def take_changes(self) -> list[Change]:
         response = self._response
         changes = []
         answer = response.answer()
-        if answer is not self._reading and self._reading.reader.finder.shown is not None:
+        if answer is not self._reading and self._reading.reader.finder.stage.shown is not None:
             changes.append(Change(RESET, (), None))  # a tool call outranks the text before it
         self._reading = answer
         if not self.is_call_list():
@@ -62,7 +62,7 @@ class Live:
     def _follow_calls(self) -> bool:
         changed = False
         for number, reading in self._touched():
-            version = reading.reader.finder.version()
+            version = reading.reader.finder.stage.version()
             if version != self._call_versions.get(number, 0):
                 self._call_versions[number] = version
                 self._arguments += [None] * (number + 1 - len(self._arguments))

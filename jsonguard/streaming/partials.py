@@ -44,7 +44,7 @@ class Partials(View[Any]):
         return snapshots if self._latest == result.value else [deepcopy(result.value)]
 
     def _snapshot(self, reading: Reading | None) -> Any:
-        candidate = None if reading is None else reading.reader.finder.shown
+        candidate = None if reading is None else reading.reader.finder.stage.shown
         if reading is None or candidate is None:
             return None
         if reading not in self._cameras:

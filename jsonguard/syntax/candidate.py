@@ -3,6 +3,7 @@
 from typing import final
 
 from .document import CLOSED, Document
+from .draft import Fault
 from .repairs import RepairKind
 
 
@@ -24,7 +25,13 @@ class Candidate:
         self.before_comma = False
         self.may_be_fragment = False  # the prose before it looks like the start of other JSON
         self.is_fragment = False  # it lies inside JSON that could not be read
-        self.gives_way: bool | None = None  # `Settings.gives_way`, once asked
+
+    def spoil(self, offset: int) -> None:
+        """What follows shows that it was not all of its document."""
+        if self.draft.fault is None:
+            self.draft.fault = Fault(
+                offset, (), "more JSON follows a value that seemed closed", False
+            )
 
     def is_closed(self) -> bool:
         return self.document.state == CLOSED and self.draft.fault is None

@@ -38,7 +38,8 @@ from .draft import Draft, Fault
 from .markers import MARKER_CHARS
 from .repairs import RepairKind, RepairLog
 from .settings import MAX_CANDIDATES, Settings
-from .tree import RESET, Change, Tree
+from .stage import Stage
+from .surroundings import Surroundings
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -48,7 +49,6 @@ IN_REASONING: Final = 1
 IN_OTHER_LANGUAGE: Final = 2
 STOPPED: Final = 3
 
-_EMPTY_TREE: Final = Tree(False)
 _TAG_START: Final = 0x25C1  # ◁
 _ROOT_GOES_ON: Final = re.compile(r".\s*(?:\"[^\"\n]*(?:\"\s*(?::|\Z)|\Z)|'[^'\n]*'\s*:)")
 _LIST_GOES_ON: Final = re.compile(r".\s*[\"\d-]")
@@ -63,29 +63,14 @@ class Finder:
         self.wrappers = RepairLog()
         self.state = PROSE
         self.current: Candidate | None = None  # the one being read
-        self.shown: Candidate | None = None  # the one behind the live value
-        self.live = _EMPTY_TREE  # its tree
+        self.stage = Stage(settings, announce)
         self.limit: Fault | None = None
-        self.changes: list[Change] = []
         self._shown_document: Document | None = None  # while it is the one being read
         self._cursor = cursor
         self._settings = settings
         self._announce = announce
-        self._retired_versions = 0
-        self._fence_length = 0  # of the open fence
-        self._fence_is_labelled = False
-        self._leading = True  # only wrappers since the start of the text or fence
-        self._saw_content = False
-        self._in_prose = False
-        self._line_is_empty = True
-        self._last = 0  # the last character of prose that was not whitespace
-        self._last_at = -2
-        self._just_closed: Candidate | None = None
+        self._around = Surroundings()
         self._scalar: Candidate | None = None  # a root scalar with nothing after it yet
-        self._open_in_prose = 0  # brackets that started no candidate, or a broken one
-        self._opener_starts_line = False  # the outermost of them does
-        self._in_wreck = False  # some of them belong to a broken candidate
-        self._saw_member = False  # `":` in the prose since the last candidate
 
     def read(self, text: str) -> i64:
         """Read until the text runs out or a step waits, and return how far that is."""
@@ -110,8 +95,8 @@ class Finder:
                 if current.document.state == CLOSED or current.draft.fault is not None:
                     self._leave(current, i)
                     continue
-                self._consider_showing(current)
-                if current is self.shown:
+                self.stage.consider(current)
+                if current is self.stage.shown:
                     self._shown_document = current.document
             elif self.state == PROSE:
                 i = self._prose(text, i)
@@ -123,50 +108,6 @@ class Finder:
                 return n
         return i
 
-    def version(self) -> i64:
-        """A number that grows whenever the live value changes."""
-        return self._retired_versions + self.live.version
-
-    def has_changes(self) -> bool:
-        return bool(self.changes) or bool(self.live.changes)
-
-    def take_changes(self) -> list[Change]:
-        self._collect_changes()
-        changes, self.changes = self.changes, []
-        return changes
-
-    def show(self, candidate: Candidate | None) -> None:
-        if candidate is self.shown:
-            return
-        if self.shown is not None:
-            self._collect_changes()
-            self._retired_versions = self.version() + 1
-            if self._announce:
-                self.changes.append(Change(RESET, (), None))
-        self.shown = candidate
-        self.live = _EMPTY_TREE if candidate is None else candidate.tree
-
-    def _collect_changes(self) -> None:
-        self.changes.extend(self.live.changes)
-        self.live.changes.clear()
-
-    def _consider_showing(self, new: Candidate) -> None:
-        old = self.shown
-        if new is old or new.is_fragment or not (new.stands_apart or new.draft.has_quotes):
-            return
-        if (
-            old is None
-            or not old.is_closed()
-            or (new.fenced and not old.fenced)
-            or (new.draft.has_quotes and not (old.draft.has_quotes or old.fenced))
-        ):
-            self.show(new)
-        elif old.gives_way is None:
-            old.gives_way = self._settings.gives_way(old.tree.root)
-            self._consider_showing(new)
-        elif old.gives_way:
-            self.show(new)
-
     # Between candidates.
 
     def _prose(self, text: str, i: i64) -> i64:
@@ -174,7 +115,8 @@ class Finder:
         if c > 127:
             c = ord(FULL_WIDTH.get(text[i], text[i]))
         if is_space(c):
-            self._line_is_empty = self._line_is_empty or c == NEWLINE
+            if c == NEWLINE:
+                self._around.line_is_empty = True
             return i + 1
         if c == OPEN_BRACE:
             return self._enter(i)
@@ -185,13 +127,13 @@ class Finder:
         if c == BACKTICK or c == TILDE:
             return self._fence(text, i)
         if (c >= 127 or c < 32) and text[i] in ODD_SPACES:
-            if not self._in_prose:
+            if not self._around.in_prose:
                 self.wrappers.add(RepairKind.PUNCTUATION, self._cursor.base + i)
             return i + 1
-        just_closed = self._just_closed
+        just_closed = self._around.just_closed
         if just_closed is not None and (c == COMMA or c == COLON or is_closer(c)):
             return self._after_candidate(just_closed, text, i, c)
-        if self._leading:
+        if self._around.leading:
             if c == QUOTE or c == APOSTROPHE:
                 if _MAY_BE_QUOTED_DOCUMENT.match(text, i) and not self._cursor.final:
                     return self._cursor.wait(i)
@@ -204,23 +146,15 @@ class Finder:
     def _word(self, i: i64, c: i64) -> i64:
         """Take one character as prose."""
         offset = self._cursor.base + i
-        if not self._in_prose:
-            self._in_prose = self._saw_content = True
+        around = self._around
+        self._drop_leading_scalar()
+        if not around.in_prose:
             self.wrappers.add(RepairKind.PROSE, offset)
-            self._drop_leading_scalar()
-        if is_closer(c):
-            if self._open_in_prose > 0:
-                self._open_in_prose -= 1
-            elif self.candidates:
-                last = self.candidates[-1]
-                if last.may_go_on() or self._saw_member or self._last == QUOTE:
-                    self._spoil(last, offset)
-        elif c == COLON and self._last == QUOTE:
-            self._saw_member = True
-        self._leading = self._line_is_empty = False
-        self._just_closed = None
-        self._last = c
-        self._last_at = offset
+        if around.is_stray(c) and self.candidates:
+            last = self.candidates[-1]
+            if last.may_go_on() or around.looks_like_json():
+                last.spoil(offset)
+        around.pass_character(c, offset)
         return i + 1
 
     def _after_candidate(self, candidate: Candidate, text: str, i: i64, c: i64) -> i64:
@@ -237,7 +171,7 @@ class Finder:
             if candidate.document.is_doubled_closer(offset):
                 candidate.end = offset + 1
             elif candidate.may_be_fragment or candidate.draft.mended_brackets:
-                self._spoil(candidate, offset)
+                candidate.spoil(offset)
                 return self._word(i, c)
             else:
                 candidate.draft.repairs.add(RepairKind.EXTRA_BRACKET, offset)
@@ -250,22 +184,22 @@ class Finder:
             if not (candidate.may_be_fragment or candidate.draft.mended_brackets):
                 candidate.document.continue_root(candidate.end - 1)
                 return self._resume(candidate, i)
-            self._spoil(candidate, offset)
+            candidate.spoil(offset)
         elif candidate.draft.mended_brackets or (
             candidate.stands_apart and _LIST_GOES_ON.match(window)
         ):
-            self._spoil(candidate, offset)
+            candidate.spoil(offset)
         if window[1:].lstrip()[:1] not in ("{", "["):
             return self._word(i, c)
         self.wrappers.add(RepairKind.EXTRA_COMMA, offset)
-        self._last = COMMA
+        self._around.last = COMMA
         return i + 1
 
     def _bracket(self, text: str, i: i64) -> i64:
         if self._cursor.lacks(text, i, 2):
             return self._cursor.wait(i)
         after: i64 = ord(text[i + 1]) if i + 1 < len(text) else 0
-        if after == QUOTE and self._last == QUOTE and self._last_at == self._cursor.base + i - 1:
+        if after == QUOTE and self._around.follows(QUOTE, self._cursor.base + i):
             if self._cursor.lacks(text, i, 3):
                 return self._cursor.wait(i)
             if not text[i + 2 : i + 3].isalnum():
@@ -291,9 +225,7 @@ class Finder:
         match = markers.SPECIAL_TOKEN.match(window)
         if match:
             self.wrappers.add(RepairKind.SPECIAL_TOKEN, offset)
-            self._in_prose = False
-            self._line_is_empty = True
-            self._just_closed = None
+            self._around.pass_wrapper()
             return i + match.end()
         return self._enter(i) if text[i] in "[［" else self._word(i, ord(text[i]))
 
@@ -301,8 +233,7 @@ class Finder:
         match = markers.REASONING_END.search(text, i)
         if match and (match.end() < len(text) or self._cursor.final):
             self.state = PROSE
-            self._in_prose = False
-            self._line_is_empty = True
+            self._around.pass_wrapper()
             return match.end()
         if self._cursor.final:
             return len(text)
@@ -310,41 +241,33 @@ class Finder:
 
     def _forget_all_as_reasoning(self) -> None:
         """A closing tag with no opening one: the prompt opened the block."""
-        self.show(None)
+        self.stage.show(None)
         self.candidates = []
         self.wrappers = RepairLog()
         self.wrappers.add(RepairKind.REASONING, 0)
-        self._fence_length = self._open_in_prose = self._last = 0
-        self._leading = self._line_is_empty = True
-        self._saw_content = self._in_prose = self._saw_member = False
-        self._just_closed = self._scalar = None
-        self.state = PROSE
+        self._around = Surroundings()
+        self._scalar = None
 
     def _fence(self, text: str, i: i64) -> i64:
         if self._cursor.lacks(text, i, MARKER_CHARS) and markers.FENCE_SO_FAR.match(text, i):
             return self._cursor.wait(i)
+        around = self._around
         match = markers.FENCE.match(text[i : i + MARKER_CHARS])
         # In broken JSON, backticks within a line are most likely in one of its strings.
-        is_quoted = self._in_wreck and self._open_in_prose > 0 and not self._line_is_empty
-        if match is None or (is_quoted and self._fence_length == 0):
+        is_quoted = around.is_in_wreck() and not around.line_is_empty and around.fence_length == 0
+        if match is None or is_quoted:
             return self._word(i, ord(text[i]))
         length = len(match.group(1))
-        language = (match.group(2) or "").strip()
-        closes = self._fence_length > 0 and (language == "" or match.group(2)[0] == " ")
-        self._in_prose = self._saw_member = False
-        self._line_is_empty = True
-        self._open_in_prose = self._last = 0
-        self._just_closed = self._scalar = None
-        if closes:
-            self._fence_length = 0
-            self._leading = False
+        label = match.group(2) or " "
+        if around.fence_length > 0 and label.startswith(" "):
+            self._scalar = None
+            around.pass_fence(0, False, False)
             return i + length
+        self._drop_leading_scalar()
         self.wrappers.add(RepairKind.FENCE, self._cursor.base + i)
-        self._fence_length = length
-        self._fence_is_labelled = "json" in language.lower()
-        self._leading = markers.is_json_language(language)
-        if not self._leading:
-            self._saw_content = True
+        holds_json = markers.is_json_language(label.strip())
+        around.pass_fence(length, "json" in label.lower(), holds_json)
+        if not holds_json:
             self.state = IN_OTHER_LANGUAGE
         return i + match.end()
 
@@ -356,41 +279,25 @@ class Finder:
             return self._cursor.wait(max(i, len(text) - MARKER_CHARS))
         if match.group().startswith("<"):
             self._forget_all_as_reasoning()
-        elif len(match.group()) < self._fence_length:
+        elif len(match.group()) < self._around.fence_length:
             return match.end()
-        self._fence_length = 0
+        self._around.fence_length = 0
         self.state = PROSE
         return match.end()
 
     # Into and out of candidates.
 
     def _enter(self, i: i64) -> i64:
-        offset = self._cursor.base + i
-        is_glued = self._last_at == offset - 1 and chr(self._last).isalnum()
-        if is_glued and markers.ends_with_final_channel(self._cursor.transcript, offset):
-            is_glued = False
-            self._forget_all_as_reasoning()
-        in_fence = self._fence_length > 0
-        draft = Draft(self._cursor, self._settings, self._announce)
-        candidate = Candidate(Document(draft, in_fence), offset)
-        previous = self._just_closed
+        cursor = self._cursor
+        offset = cursor.base + i
         self._drop_leading_scalar()
-        draft.leads = self._leading
-        candidate.opens_text = self._leading and not self._saw_content
-        candidate.after_value = previous is not None and not previous.is_scalar()
-        candidate.starts_line = self._line_is_empty or (
-            previous is not None and previous.starts_line
-        )
-        candidate.after_comma = self._last == COMMA
-        follows_fenced = previous is not None and previous.fenced
-        candidate.fenced = in_fence and (self._leading or self._fence_is_labelled or follows_fenced)
-        candidate.stands_apart = self._line_is_empty or self._last == COLON or candidate.after_value
-        candidate.glued = is_glued
-        candidate.may_be_fragment = self._open_in_prose > 0 or self._saw_member
-        self._in_wreck = self._in_wreck and self._open_in_prose > 0
-        follows_key = self._last == COLON and self._opener_starts_line
-        is_entry = self._in_wreck or self._last == COMMA or follows_key
-        candidate.is_fragment = self._open_in_prose > 0 and is_entry
+        if self._around.follows_word(offset) and markers.ends_with_final_channel(
+            cursor.transcript, offset
+        ):
+            self._forget_all_as_reasoning()
+        draft = Draft(cursor, self._settings, self._announce)
+        candidate = Candidate(Document(draft, self._around.fence_length > 0), offset)
+        self._around.place(candidate)
         if len(self.candidates) == MAX_CANDIDATES:
             message = f"the text holds more than the limit of {MAX_CANDIDATES:,} separate values"
             draft.fail(offset, message, is_limit=True)
@@ -401,54 +308,41 @@ class Finder:
 
     def _resume(self, candidate: Candidate, i: i64) -> i64:
         self.current = candidate
-        self._just_closed = self._scalar = None
+        self._around.just_closed = self._scalar = None
         return i
 
     def _leave(self, candidate: Candidate, i: i64) -> None:
         self.current = self._shown_document = None
         candidate.end = self._cursor.base + i
-        self._leading = False
         fault = candidate.draft.fault
         if fault is None and candidate.is_citation():
             self._drop(candidate)
-            self._last = CLOSE_BRACKET
+            self._around.last = CLOSE_BRACKET
         elif fault is None:
-            self._consider_showing(candidate)
-            self._just_closed = candidate
+            self.stage.consider(candidate)
+            self._around.pass_closed(candidate)
             self._scalar = candidate if candidate.is_scalar() else None
-            self._saw_content = True
-            self._in_prose = self._saw_member = self._line_is_empty = False
-            self._last = 0
         elif fault.is_limit:
             self.limit = fault
             self.state = STOPPED
         else:
             self._cursor.waiting = False
-            if self._open_in_prose == 0:
-                self._opener_starts_line = candidate.starts_line
-            self._open_in_prose += candidate.tree.depth
-            if candidate.was_meant_as_json():
-                self._in_wreck = self._in_prose = self._saw_content = True
-            else:
+            is_wreck = candidate.was_meant_as_json()
+            if not is_wreck:
                 self._drop(candidate)
+            self._around.pass_abandoned(candidate, is_wreck)
 
     def _drop_leading_scalar(self) -> None:
         """A number, word or quotation that has text after it was the start of a sentence."""
         if self._scalar is not None:
             self._drop(self._scalar)
-            self._scalar = None
+            self._around.just_closed = self._scalar = None
 
     def _drop(self, candidate: Candidate) -> None:
         """Take the newest candidate as prose after all."""
         self.candidates.pop()
-        if self.shown is candidate:
-            self.show(None)
-        if not self._in_prose:
-            self._in_prose = self._saw_content = True
+        if self.stage.shown is candidate:
+            self.stage.show(None)
+        if not self._around.in_prose:
             self.wrappers.add(RepairKind.PROSE, candidate.start)
-        self._line_is_empty = False
-
-    def _spoil(self, candidate: Candidate, offset: i64) -> None:
-        if candidate.draft.fault is None:
-            message = "more JSON follows a value that seemed closed"
-            candidate.draft.fault = Fault(offset, (), message, False)
+        self._around.begin_prose()

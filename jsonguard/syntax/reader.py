@@ -35,7 +35,7 @@ class Reader:
         self._partial_character = b""
 
     def value(self) -> Any:
-        return self.finder.live.root
+        return self.finder.stage.tree.root
 
     def feed(self, chunk: str) -> None:
         if self.transcript.length + len(chunk) < self._next_stop:

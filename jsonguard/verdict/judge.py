@@ -94,7 +94,7 @@ class Judge:
         contenders = choice.contenders(finder.candidates, self._reader.transcript.text())
         self._note_unused(finder.candidates, contenders, RepairKind.PROSE)
         if not contenders:
-            finder.show(None)
+            finder.stage.show(None)
             if self._end.is_cut:
                 self._errors += problems.cut_off(self._end, self._text, None, "before any JSON")
             self._errors.append(problems.no_json(self._text))
@@ -112,7 +112,7 @@ class Judge:
             self._reject_rivals(different)
             return None
         self._note_unused(different, different[:1], RepairKind.MULTIPLE_VALUES)
-        finder.show(different[0])
+        finder.stage.show(different[0])
         return self._weigh_one(different[0])
 
     def _note_unused(self, found: list[Candidate], used: list[Candidate], kind: RepairKind) -> None:

@@ -47,7 +47,7 @@ class Reading:
 
     def take_changes(self) -> list[Change]:
         changes, self._changes = self._changes, []
-        return changes + self.reader.finder.take_changes()
+        return changes + self.reader.finder.stage.take_changes()
 
     def doom(self, violation: Violation, offset: int) -> None:
         """Stop here: the answer can no longer fit its schema."""
@@ -111,14 +111,14 @@ class Reading:
             if self.reader.stopped:
                 return
             self._feed(chunk[i : i + 1])
-            if finder.has_changes():
-                changes = finder.take_changes()
+            if finder.stage.has_changes():
+                changes = finder.stage.take_changes()
                 if self._announce:
                     self._changes.extend(changes)
                 self._watch_changes(changes)
 
     def _watch_changes(self, changes: list[Change]) -> None:
-        shown = self.reader.finder.shown
+        shown = self.reader.finder.stage.shown
         # After prose, a candidate may be an example or an echo of the schema, and not the answer.
         if shown is None or not shown.opens_text:
             return

@@ -1,0 +1,105 @@
+"""What the text before a candidate says about it."""
+
+from typing import final
+
+from .candidate import Candidate
+from .chars import COLON, COMMA, QUOTE, is_closer
+
+
+@final
+class Surroundings:
+    """A few facts about the text outside candidates, kept up as it passes."""
+
+    def __init__(self) -> None:
+        self.fence_length = 0  # of the open fence
+        self.leading = True  # only wrappers have come since the start of the text or fence
+        self.in_prose = False
+        self.line_is_empty = True
+        self.last = 0  # the last character of prose that was not whitespace
+        self.just_closed: Candidate | None = None  # with only whitespace or a comma since
+        self._last_at = -2
+        self._fence_is_labelled = False
+        self._saw_content = False
+        self._saw_member = False  # a `":` since the last candidate
+        self._open_brackets = 0  # that started no candidate, or a broken one
+        self._opener_starts_line = False  # the outermost of them does
+        self._in_wreck = False  # some of them belong to a broken candidate
+
+    def place(self, candidate: Candidate) -> None:
+        """Tell a new candidate where it stands."""
+        previous = self.just_closed
+        candidate.draft.leads = self.leading
+        candidate.opens_text = self.leading and not self._saw_content
+        candidate.glued = self.follows_word(candidate.start)
+        candidate.after_value = previous is not None and not previous.is_scalar()
+        candidate.after_comma = self.last == COMMA
+        candidate.starts_line = self.line_is_empty or (
+            previous is not None and previous.starts_line
+        )
+        candidate.stands_apart = self.line_is_empty or self.last == COLON or candidate.after_value
+        follows_fenced = previous is not None and previous.fenced
+        is_fence_content = self.leading or self._fence_is_labelled or follows_fenced
+        candidate.fenced = self.fence_length > 0 and is_fence_content
+
+        self._in_wreck = self.is_in_wreck()
+        follows_key = self.last == COLON and self._opener_starts_line
+        is_entry = self._in_wreck or self.last == COMMA or follows_key
+        candidate.is_fragment = self._open_brackets > 0 and is_entry
+        candidate.may_be_fragment = self._open_brackets > 0 or self._saw_member
+
+    def follows(self, c: int, offset: int) -> bool:
+        return self.last == c and self._last_at == offset - 1
+
+    def follows_word(self, offset: int) -> bool:
+        return self._last_at == offset - 1 and chr(self.last).isalnum()
+
+    def is_in_wreck(self) -> bool:
+        return self._in_wreck and self._open_brackets > 0
+
+    def is_stray(self, c: int) -> bool:
+        return is_closer(c) and self._open_brackets == 0
+
+    def looks_like_json(self) -> bool:
+        return self._saw_member or self.last == QUOTE
+
+    def begin_prose(self) -> None:
+        self.in_prose = self._saw_content = True
+        self.leading = self.line_is_empty = False
+
+    def pass_character(self, c: int, offset: int) -> None:
+        if is_closer(c) and self._open_brackets > 0:
+            self._open_brackets -= 1
+        elif c == COLON and self.last == QUOTE:
+            self._saw_member = True
+        self.begin_prose()
+        self.just_closed = None
+        self.last = c
+        self._last_at = offset
+
+    def pass_wrapper(self) -> None:
+        self.in_prose = False
+        self.line_is_empty = True
+        self.just_closed = None
+
+    def pass_fence(self, length: int, is_labelled: bool, holds_json: bool) -> None:
+        """A closing fence has a length of 0, and holds no JSON."""
+        self.pass_wrapper()
+        self.fence_length = length
+        self.leading = holds_json
+        self._fence_is_labelled = is_labelled
+        self._saw_content = self._saw_content or not holds_json
+        self._saw_member = False
+        self._open_brackets = self.last = 0
+
+    def pass_closed(self, candidate: Candidate) -> None:
+        self.just_closed = candidate
+        self.leading = self.in_prose = self.line_is_empty = self._saw_member = False
+        self._saw_content = True
+        self.last = 0
+
+    def pass_abandoned(self, candidate: Candidate, is_wreck: bool) -> None:
+        if self._open_brackets == 0:
+            self._opener_starts_line = candidate.starts_line
+        self._open_brackets += candidate.tree.depth
+        self._in_wreck = self._in_wreck or is_wreck
+        self.begin_prose()
