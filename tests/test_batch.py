@@ -206,6 +206,11 @@ def test_standard_input_and_the_exit_status():
     assert run("batch", "--partial", "values", stdin='"[1, 2"').returncode == 3
 
 
+def test_a_misspelt_finish_reason_field_is_pointed_out():
+    done = run("batch", "--field", "out", "--finish-reason-field", "whi", stdin=LINES)
+    assert "No row has a finish reason in 'whi'" in done.stderr
+
+
 def test_a_terminal_gets_a_progress_bar():
     main, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))

@@ -28,6 +28,8 @@ PERSON = {"name": "Mira Voltane", "age": 34, "city": "Lyon"}
         ),
         ('{"choices": ["a"], "error": "b"}', [], 0, [{"choices": ["a"], "error": "b"}]),
         ('{"choices": [{"text": "a"}]}', [], 0, [{"choices": [{"text": "a"}]}]),
+        ('{"response": "[1]", "done": true}', [], 0, [{"response": "[1]", "done": True}]),
+        ('{"status": "completed", "output": [1]}', [], 0, [{"status": "completed", "output": [1]}]),
         ('{"error": {"message": "no", "type": "x"}}', [], 1, []),
         (b"".join(map(OLLAMA.frame, OLLAMA.events("[1, 2]", "stop"))), [], 0, [[1, 2]]),
         (b'\xef\xbb\xbf["a\r\nb"]\r\n', [], 0, [["a\nb"]]),

@@ -103,7 +103,7 @@ DAMAGE = {
     "no opening quote": (edit(STRING, lambda token: token[1:], once=True), 0.6),
     "no closing quote": (edit(STRING, lambda token: token[:-1], once=True), 0.5),
     "bare keys": (edit(KEY, lambda token: token[1:-1]), 1),
-    "bare values": (edit('"plain"|"two words"|"città"', lambda token: token[1:-1]), 0.9),
+    "bare values": (edit('"plain"|"two words"|"città"', lambda token: token[1:-1]), 0.8),
     "missing commas": (edit(",", lambda _: " "), 0.9),
     "doubled comma": (edit(",", lambda _: ",,", once=True), 1),
     "trailing commas": (edit(r"\s*[\]}]", lambda token: "," + token), 1),

@@ -88,6 +88,11 @@ def test_waits_where_the_answer_can_be_saved(schema, text):
     assert pushed(text, schema, fail_fast=True).ok
 
 
+def test_a_citation_is_not_a_bad_first_item():
+    assert pushed(f"[1] says: [{CAT}]", list[Cat], fail_fast=True).ok
+    assert pushed("[1, 2, 3", list[Cat], fail_fast=True).ending == "aborted"
+
+
 @pytest.mark.parametrize(
     "case", [c for c in rows("repairs.jsonl") if "schema" in c], ids=lambda c: c["id"]
 )

@@ -19,7 +19,6 @@ class Invoice(BaseModel):
 WHOLE, CUT = '{"total": 1250}', '{"total": 12'
 MODES = [(api, is_async) for api in APIS for is_async in (False, True)[: 1 + api.has_async]]
 MANAGED = [(api, is_async) for api, is_async in MODES if api.manager]
-CALLS = [("bill", '{"total": 1}'), ("ping", ""), ("bill", '{"total": "2"}')]
 TOOLS = {"bill": Invoice, "ping": {"type": "object"}}
 
 
@@ -113,7 +112,8 @@ def test_stored_responses(server, api):
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("is_cut", [False, True])
 def test_tool_calls(server, api, stream, is_cut):
-    answer = ("On it.", api.limit if is_cut else api.tool_stop or api.stop, CALLS)
+    calls = [("bill", '{"total": 1}'), ("ping", "{}" if is_cut else ""), ("bill", '{"total": "2"}')]
+    answer = ("On it.", api.limit if is_cut else api.tool_stop or api.stop, calls)
     server.play(api.reply(api.events(*answer)) if stream else json_reply(api.stored(*answer)))
     client = api.client(server.url)
     source = api.call(client, stream)

@@ -48,7 +48,23 @@ MENDED = [
     ("The answer is [1, 2, 3].", [1, 2, 3]),
     ('{"a": 1},', A),
     ('\ufeff{\xa0"a": 1}', A),
+    ('```python\n{"a": True}\n```', {"a": True}),
+    ('```js\n{"a": 2}\n```\nSo:\n{"a": 1}', A),
+    ('```python\n[x for x in y]\n```\n```py\n{"a": 2}.items()\n```\nso {"a": 1}', A),
     # Strings.
+    (
+        '{"a": "Er sagte „Hallo" und ging", "b": "צה"ל"}',
+        {"a": 'Er sagte „Hallo" und ging', "b": 'צה"ל'},
+    ),
+    ('{\n"a": "TV 55" # 2 seller",\n"b": 1}', {"a": 'TV 55" # 2 seller', "b": 1}),
+    ('["red, "green", "blue"]', ["red", "green", "blue"]),
+    (r"{\n  \"a\": \"x\",\n  \"b\": 1\n}", {"a": "x", "b": 1}),
+    (
+        r'["src\main\resources\new", "use App\Models\team;"]',
+        [r"src\main\resources\new", r"use App\Models\team;"],
+    ),
+    (r'["$x\_1 + \frac{a}{b}$", "^\_[a-z]"]', [r"$x\_1 + \frac{a}{b}$", r"^\_[a-z]"]),
+    (r'["\(\pi \rtimes G\)\ne) none"]', [r"\(\pi \rtimes G\)" "\ne) none"]),
     ('{"a": "他说"你好"就走了", "b": 1}', {"a": '他说"你好"就走了', "b": 1}),
     ('{"a": "Он сказал "да", и ушёл"}', {"a": 'Он сказал "да", и ушёл'}),
     ('{"a": ""Hello" she said"}', {"a": '"Hello" she said'}),
@@ -127,6 +143,7 @@ MENDED = [
     ("[+1, 5., -.5e1, 1_000, −3]", [1, 5.0, -5.0, 1000, -3]),
     ('{"a": 3,14, "b": 0,250, "c": 1.234,56}', {"a": 3.14, "b": 0.25, "c": 1234.56}),
     ("{1:2,3:4}", {"1": 2, "3": 4}),
+    ("[np.nan]", [None]),
 ]
 
 REJECTED = [
@@ -154,7 +171,6 @@ REJECTED = [
     '{"a": "say "hi", "b": 1}',
     '{"a": "x"; "b": "y"}',
     '{"a": "x" + "y"}',
-    '["a, "b", "c"]',
     r'{"a": "costs \$5"}',
     r'{"a": "\u12 x"}',
     '{"a": , "b": 1}',
@@ -181,6 +197,22 @@ REJECTED = [
     "[1 000]",
     "[1 234]",
     "[tru]",
+    'Given {"a": 2}, it is:\n```python\n{"a": 1}\n```',
+    '```json\n{"a": 1}\n```\nCorrected: {"a": 2',
+    'From ["a", "b"] I pick:\n[2]',
+    "Relevant: [apple, pear]. If none I would return [].",
+    '> {\n>  "a": 1,\n>  "b": [1, 2]\n> }',
+    'name: "Bob", tags: ["a", "b"], age: 3',
+    'Person(tags=["x", "y"])',
+    '{\n "a": [\n  [1, 2,\n  [3, 4]\n ]\n}',
+    '[\n {\n  "u": {\n   "n": "A",\n  "on": true\n }\n]',
+    '{"a": 2023,2024}',
+    '[\n1. "x",\n2. "y"\n]',
+    '["x", ... and 40 more]',
+    "[1, 2, etc.]",
+    "{'a': [u'x', u'y']}",
+    '{"a": true.}',
+    '{"a": ("one "\n "two")}',
 ]
 
 SETTLED_BY_SCHEMA = [

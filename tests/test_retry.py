@@ -58,6 +58,11 @@ def test_feedback_names_the_fault_and_quotes_little(retried, server):
     assert server.requests[1]["max_tokens"] == 10
 
 
+def test_unpaired_quotes_get_feedback_though_they_look_like_a_cut(retried, server):
+    assert retried(('{"total": "a "b"}', "stop"), (WHOLE, "stop")).ok
+    assert "do not pair up" in server.requests[1]["messages"][-1]["content"]
+
+
 def test_a_runaway_gets_a_request_for_compact_json(retried, server):
     assert retried(("{" + " " * 600, "length"), (WHOLE, "stop")).ok
     assert "compact JSON" in server.requests[1]["messages"][-1]["content"]

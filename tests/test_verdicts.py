@@ -45,6 +45,7 @@ AB = {"properties": {"a": {}, "b": {}}}
         ('{"a": 1, "b": 2', AB, "stop", "rejected", "stop"),
         ('{"a": 1, "b": true', AB, "stop", "rejected", "stop"),
         ('{"a": "x"', AB, "stop", "rejected", "stop"),
+        ('Given {"a": 1}:\n```json\n', None, "length", "rejected", "token_limit"),
         ('{"a": "x"', None, "stop", "rejected", "stop"),
     ],
 )

@@ -165,6 +165,22 @@ def test_text_never_gives_half_a_pair(watch):
     assert seen == [*"a\nb 😀"]
 
 
+def test_text_without_quotes():
+    assert list(jsonguard.stream(["{a: New York, b: 'x'}"]).text("a")) == ["New York"]
+
+
+def test_calls_waits_for_arguments_that_may_yet_come():
+    def part(index, arguments):
+        function = {"name": "f", "arguments": arguments}
+        return CHAT.chunk({"tool_calls": [{"index": index, "function": function}]})
+
+    late = [part(0, "{}"), part(1, "{}"), part(0, '{"a": 1}'), CHAT.chunk({}, "tool_calls")]
+    calls = jsonguard.stream(late, tools={"f": None}).calls()
+    assert [call.result.value for call in calls] == [{"a": 1}, {}]
+    with pytest.raises(jsonguard.TruncatedError):
+        next(jsonguard.stream([part(0, ""), part(1, "")], tools={"f": None}).calls())
+
+
 def test_events_tell_of_corrections(watch):
     seen = []
     watch(['{"a": 2}', "</think>", '["\\b', '\\d"]'], lambda answer: answer.events(), seen)

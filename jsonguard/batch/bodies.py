@@ -50,7 +50,8 @@ def _guess_format(body: bytes) -> BodyFormat:
         return "text"
     if is_response(_json_or_none(body)):
         return "response"
-    return "ndjson" if Ollama.recognises(_json_or_none(lines[0])) else "text"
+    first = _json_or_none(lines[0])
+    return "ndjson" if Ollama.recognises(first) and "model" in first else "text"
 
 
 def _json_or_none(body: bytes) -> Any:

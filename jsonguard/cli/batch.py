@@ -79,6 +79,8 @@ def run(arguments: argparse.Namespace) -> int:
             progress=progress,
         )
     print(_render(summary), file=sys.stderr)
+    if arguments.finish_reason_field and summary.endings.keys() == {"unknown"}:
+        print(f"No row has a finish reason in {arguments.finish_reason_field!r}.", file=sys.stderr)
     return exit_status(summary.statuses)
 
 

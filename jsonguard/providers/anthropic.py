@@ -36,24 +36,25 @@ class Anthropic(Provider):
             elif index in self._tool_blocks:
                 yield Call(index, arguments=text_at(delta, "partial_json"))
         elif kind == "content_block_start":
-            yield from self._block(get(chunk, "content_block"), index_at(chunk, "index"))
+            yield from self._block(get(chunk, "content_block"), index_at(chunk, "index"), True)
         elif kind == "message_delta":
             yield from _stop(get(chunk, "delta"))
         elif kind == "error":
             yield failure(chunk)
         elif kind in ("message", None):
             for position, block in enumerate(list_at(chunk, "content")):
-                yield from self._block(block, position)
+                yield from self._block(block, position, False)
             yield from _stop(chunk)
 
-    def _block(self, block: Any, index: int | None) -> Iterator[Delta]:
+    def _block(self, block: Any, index: int | None, is_start: bool) -> Iterator[Delta]:
         kind = get(block, "type")
         if kind == "text":
             yield text_at(block, "text")
         elif kind == "tool_use":
             self._tool_blocks.add(index)
-            # In a stream, `input` starts as a dummy `{}`.
-            arguments = get(block, "input") or None
+            arguments = get(block, "input")
+            if is_start and not arguments:
+                arguments = None  # a dummy `{}`
             yield Call(index, text_at(block, "id"), text_at(block, "name"), arguments)
 
 

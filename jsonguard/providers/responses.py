@@ -119,5 +119,7 @@ class Responses(Provider):
 
 
 def _is_stored(response: Any) -> bool:
-    has_output = isinstance(get(response, "output"), list) and get(response, "status") is not None
+    items = get(response, "output")
+    has_items = isinstance(items, list) and all(get(item, "type") for item in items)
+    has_output = has_items and get(response, "status") is not None
     return get(response, "object") == "response" or has_output

@@ -59,13 +59,14 @@ class Retries(Generic[T]):
 
 def _after(attempt: Attempt, result: Result[Any]) -> Attempt:
     is_cut = not result.errors or any(e.kind is ProblemKind.CUT_OFF for e in result.errors)
+    is_malformed = any(error.kind is ProblemKind.SYNTAX for error in result.errors)
     # Some servers report a normal end for an answer that their token limit cut.
     needs_room = result.ending is Ending.TOKEN_LIMIT or (
         is_cut and result.ending in (Ending.STOP, Ending.UNKNOWN)
     )
     if result.ending in RUNAWAYS:
         feedback = [{"role": "user", "content": _ASK_FOR_COMPACT}]
-    elif is_cut and (needs_room or result.ending in _SENT_AGAIN_AS_IT_WAS):
+    elif is_cut and not is_malformed and (needs_room or result.ending in _SENT_AGAIN_AS_IT_WAS):
         feedback = attempt.feedback
     else:
         feedback = [{"role": "user", "content": _name_problems(result)}]

@@ -37,7 +37,8 @@ class DoomWatch:
     def see(self, change: Change) -> Violation | None:
         path, value = change.path, change.value
         unconfirmed, self._unconfirmed = self._unconfirmed, None
-        if unconfirmed is not None and change.kind != RESET:
+        is_excused = change.kind == RESET or (change.kind == DONE and path == ())
+        if unconfirmed is not None and not is_excused:
             return unconfirmed
         if self._lost_track:
             return None
@@ -129,9 +130,10 @@ class DoomWatch:
     def _finish_scalar(self, path: Path, value: Any) -> Violation | None:
         if not path:
             return None
-        if not (isinstance(value, str) and self._may_be_a_key(path)):
+        may_be_citation = self._may_repair and path == (0,) and type(value) is int
+        if not (may_be_citation or (isinstance(value, str) and self._may_be_a_key(path))):
             return self._check_place(path) or self._check_value(path, value)
-        # If it is a key, the next change takes it back. Until then it must rule out no branch.
+        # The next change shows whether it is a key or a citation. Until then it rules nothing out.
         parent = self._open[-1]
         branches = parent.branches
         self._unconfirmed = self._check_place(path) or self._check_value(path, value)

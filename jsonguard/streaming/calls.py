@@ -44,6 +44,10 @@ class PendingCall:
         reading = self.reading
         return reading is not None and reading.has_closed_value() and not reading.reader.stopped
 
+    def may_be_placeholder(self) -> bool:
+        """Some servers send `{}` before the real arguments."""
+        return self.reading is not None and not self.reading.reader.value()
+
     def settle(self) -> ToolCall:
         """The verdict on a closed call that a later one has followed, so that no cut is its own."""
         reading = self.started()
@@ -54,8 +58,8 @@ class PendingCall:
 
     def close(self, end: End, *, is_last: bool) -> ToolCall:
         self._feed(self._snapshots.rest(is_whole=not end.is_cut))
-        # Nothing at all is a call with no arguments, unless the cut came before them.
-        if self._is_blank and not (is_last and not end.is_clean):
+        # Nothing at all is a call with no arguments, unless a cut may have come before them.
+        if self._is_blank and end.is_clean:
             self._feed("{}")
         if self.is_closed() and not is_last and not problems.of_ending(end):
             call = self.settle()

@@ -70,12 +70,18 @@ class Events(View[Event]):
 class Text(View[str]):
     def __init__(self, response: Response, path: PathLike) -> None:
         self._pattern = Pattern.of(path)
+        self._is_open = False
         response.announce_changes()
         super().__init__(response)
 
     def news(self) -> list[str]:
-        changes = self._live.take_changes()
-        pieces = [c.value for c in changes if c.kind == TEXT and self._pattern.matches(c.path)]
+        pieces = []
+        for change in self._live.take_changes():
+            if isinstance(change.value, str) and self._pattern.matches(change.path):
+                # A string without quotes is done without ever having been open.
+                if change.kind == TEXT or (change.kind == DONE and not self._is_open):
+                    pieces.append(change.value)
+                self._is_open = change.kind != DONE
         return ["".join(pieces)] if pieces else []
 
 
@@ -157,10 +163,9 @@ class Calls(View[ToolCall]):
         calls = self._response.calls
         due = sorted({*self._response.touched, *range(max(self._count - 1, 0), len(calls))})
         self._count = len(calls)
+        closed = (n for n in due if n < len(calls) - 1 and calls[n].is_closed())
         finished = [
-            number
-            for number in due
-            if number < len(calls) - 1 and number not in self._settled and calls[number].is_closed()
+            n for n in closed if n not in self._settled and not calls[n].may_be_placeholder()
         ]
         self._settled.update(finished)
         return [call for number in finished if (call := calls[number].settle()).result.ok]

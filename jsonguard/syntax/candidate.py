@@ -18,6 +18,7 @@ class Candidate:
         self.opens_text = False  # no prose or other candidate came before it
         self.starts_line = False  # alone, or in a row of values
         self.fenced = False
+        self.in_code = False  # it is all that a Python or JavaScript fence holds
         self.stands_apart = False  # it starts a line, or follows a colon
         self.glued = False  # it follows a word with no space, like a subscript
         self.after_value = False  # only whitespace or a comma parts it from the last candidate

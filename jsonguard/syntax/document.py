@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Final, final
 from .brackets import mend_closers
 from .chars import (
     APOSTROPHE,
+    BACKSLASH,
     BACKTICK,
     CLOSE_BRACE,
     CLOSE_BRACKET,
@@ -262,6 +263,12 @@ class Document:
             if self._begin_comment(c, text[i + 1]):
                 self.draft.note_in_container(RepairKind.COMMENT, offset)
                 return i + (2 if c == SLASH else 1)
+        if c == BACKSLASH:
+            if i + 1 == len(text):
+                return cursor.wait(i)
+            if text[i + 1] in "nrt":  # whitespace, escaped as if this were inside a string
+                self.draft.note_in_container(RepairKind.NEEDLESS_ESCAPE, offset)
+                return i + 2
         if c == BACKTICK:
             if cursor.lacks(text, i, 8):
                 return cursor.wait(i)
@@ -334,8 +341,8 @@ class Document:
 
     def _is_next_item(self, ahead: str, spaced: bool, new_line: bool) -> bool:
         items = self._tree.top.items
-        if not _STARTS_AN_ITEM.match(ahead):
-            return False
+        if not _STARTS_AN_ITEM.match(ahead) or self._tree.top.closer == CLOSE_PAREN:
+            return False  # in parentheses, Python joins strings that stand side by side
         if new_line:
             return True
         if ahead[0] == "(" or not items:

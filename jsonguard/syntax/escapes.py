@@ -32,19 +32,24 @@ _ESCAPE: Final = re.compile(
 _PYTHON_ESCAPE: Final = re.compile(r"\\(?:x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5})")
 _BROKEN_UNICODE: Final = re.compile(r"\\u(?=[0-9a-fA-F]{0,2}[0-9])")
 _MATH: Final = re.compile(r"(?<!\\)\$[^$]*[^$\\]\$")
+_NOTATION: Final = re.compile(r"\A\^|\\[bf]")
 _PATH_START: Final = re.compile(
     r"(?:\b[A-Za-z]:(?!\\n)|\b[C-Z]:(?=\\n[a-z])|%\w{1,40}%|(?<![^\s'])\.\.?|\bHK[A-Z_]{2,20})"
     r"(?=\\(?!\\))"
     r"|\A\\\\[\w.$-]+(?=\\(?!\\))"  # a network share
     r"|\A(?=[\w .-]*+(?:\\[\w .-]++)++(?<=\w)\Z)(?=.*\.\w{1,5}\Z)"  # a relative file name
 )
+# Names joined by backslashes: a path or a namespace, if one of them is an impossible escape.
+_JOINED_NAMES: Final = re.compile(r"(?<![^\s'(])[\w.-]++(?:\\(?!n(?![a-z]))[\w.-]++){2,}+")
+_IMPOSSIBLE_NAME: Final = re.compile(r"\\(?![bfnrt_]|u[0-9a-fA-F]{4})")
 _PATH_REST: Final = re.compile(r"(?:\\(?!n(?![a-z\d_]))(?!r\\n)[^\\\"<>|?*:\r\n]*+)*+")
 _FILE_THEN_TEXT: Final = re.compile(r"\.[A-Za-z]{2,4}\\[nt]\w+ ")
 _LATEX: Final = re.compile(
     r"\\(?:t(?:heta|imes|ext[a-z]*|anh?|au|op?|ilde|riangle[a-z]*|[df]?rac|frac|herefore|ag|t)"
     r"|r(?:ho|ight[a-z]*|angle|floor|ceil|brace|[vV]ert|m|ef)"
-    r"|n(?:abla|eq?|eg|u|i|ot(?:in)?|mid|[lg]eq|ewline|ewcommand|oindent|onumber|exists)"
+    r"|n(?:abla|eq|eg|u|[ei](?![).:,])|ot(?:in)?|mid|[lg]eq|ewline|ewcommand|oindent|onumber|exists)"
     r")(?![A-Za-z])"
+    r"|(?<!\\[nt])\\[rt][a-z]{2}"  # any other name, but for indentation
 )
 _LATEX_COMMAND: Final = re.compile(r"\\(?:[b-z][a-z]+|[A-Z][a-z]+|a[a-z]+|[(\[])")
 _SHORT_COMMAND: Final = re.compile(r"\\n[eui](?![A-Za-z])")
@@ -71,7 +76,8 @@ def reread(raw: str, quote: str) -> tuple[str, RepairKind | None] | None:
     paths = _path_spans(raw) if impossible else []
     marks = [m.group()[1:] for m in impossible]
     if not paths:
-        if all(_is_needless(mark) or mark == "_" for mark in marks):
+        is_notation = "_" in marks and (_MATH.search(raw) or _NOTATION.search(raw))
+        if all(_is_needless(mark) or mark == "_" for mark in marks) and not is_notation:
             return _decode(raw, [], False), RepairKind.NEEDLESS_ESCAPE if marks else None
         if all(_PYTHON_ESCAPE.match(raw, m.start()) for m in impossible):
             return _decode_python(raw) if quote == "'" else None
@@ -82,8 +88,10 @@ def reread(raw: str, quote: str) -> tuple[str, RepairKind | None] | None:
             return None
     elif _FILE_THEN_TEXT.search(raw):
         return None
-    is_latex = any(_LATEX_COMMAND.match(raw, m.start()) for m in impossible) or "$" in raw
-    return _decode(raw, paths, True, is_latex and not paths), RepairKind.BACKSLASH
+    is_latex = any(_LATEX_COMMAND.match(raw, m.start()) for m in impossible) or bool(
+        _MATH.search(raw)
+    )
+    return _decode(raw, paths, True, is_latex), RepairKind.BACKSLASH
 
 
 def is_in_path(raw: str) -> bool:
@@ -109,7 +117,8 @@ def _path_spans(raw: str) -> list[tuple[int, int]]:
         rest = _PATH_REST.match(raw, first_backslash)
         assert rest is not None
         spans.append((start.start(), rest.end()))
-    return spans
+    names = (m for m in _JOINED_NAMES.finditer(raw) if _IMPOSSIBLE_NAME.search(m.group()))
+    return spans or [m.span() for m in names]
 
 
 def _decode_python(raw: str) -> tuple[str, RepairKind | None]:

@@ -51,7 +51,7 @@ STOPPED: Final = 3
 
 _TAG_START: Final = 0x25C1  # ◁
 _ROOT_GOES_ON: Final = re.compile(r".\s*(?:\"[^\"\n]*(?:\"\s*(?::|\Z)|\Z)|'[^'\n]*'\s*:)")
-_LIST_GOES_ON: Final = re.compile(r".\s*[\"\d-]")
+_LIST_GOES_ON: Final = re.compile(r".\s*(?:[\"\d-]|\w+\s*[:=])")
 _QUOTED_DOCUMENT: Final = re.compile(r"\"[{\[]{1,2}\s*\"\w|'[{\[]")
 _MAY_BE_QUOTED_DOCUMENT: Final = re.compile(r"[\"'](?:[{\[]{1,2}\s{0,16}\"?)?\Z")
 
@@ -108,6 +108,9 @@ class Finder:
                 return n
         return i
 
+    def awaits_fenced_value(self) -> bool:
+        return self._around.is_at_start_of_json_fence() and self.current is None
+
     # Between candidates.
 
     def _prose(self, text: str, i: i64) -> i64:
@@ -118,6 +121,9 @@ class Finder:
             if c == NEWLINE:
                 self._around.line_is_empty = True
             return i + 1
+        if self._around.in_code and c != BACKTICK:
+            is_literal = self._around.leading and (c == OPEN_BRACE or c == OPEN_BRACKET)
+            return self._enter(i) if is_literal else self._skip_code(i)
         if c == OPEN_BRACE:
             return self._enter(i)
         if c == OPEN_BRACKET:
@@ -255,21 +261,30 @@ class Finder:
         match = markers.FENCE.match(text[i : i + MARKER_CHARS])
         # In broken JSON, backticks within a line are most likely in one of its strings.
         is_quoted = around.is_in_wreck() and not around.line_is_empty and around.fence_length == 0
+        if match is None and around.in_code:
+            return self._skip_code(i)
         if match is None or is_quoted:
             return self._word(i, ord(text[i]))
         length = len(match.group(1))
         label = match.group(2) or " "
         if around.fence_length > 0 and label.startswith(" "):
             self._scalar = None
-            around.pass_fence(0, False, False)
+            around.close_fence()
             return i + length
         self._drop_leading_scalar()
         self.wrappers.add(RepairKind.FENCE, self._cursor.base + i)
-        holds_json = markers.is_json_language(label.strip())
-        around.pass_fence(length, "json" in label.lower(), holds_json)
-        if not holds_json:
+        language = label.strip()
+        around.open_fence(length, language)
+        if around.in_code and not markers.writes_json_literals(language):
             self.state = IN_OTHER_LANGUAGE
         return i + match.end()
+
+    def _skip_code(self, i: i64) -> i64:
+        """The fence holds a program, so any literal that it began with is not an answer."""
+        if not self._around.leading:
+            self._drop(self.candidates[-1])
+        self.state = IN_OTHER_LANGUAGE
+        return i
 
     def _other_language(self, text: str, i: i64) -> i64:
         match = markers.END_OF_CODE.search(text, i)
@@ -281,7 +296,8 @@ class Finder:
             self._forget_all_as_reasoning()
         elif len(match.group()) < self._around.fence_length:
             return match.end()
-        self._around.fence_length = 0
+        else:
+            self._around.close_fence()
         self.state = PROSE
         return match.end()
 
@@ -325,6 +341,10 @@ class Finder:
         elif fault.is_limit:
             self.limit = fault
             self.state = STOPPED
+        elif candidate.in_code:
+            self._cursor.waiting = False
+            self._drop(candidate)
+            self.state = IN_OTHER_LANGUAGE
         else:
             self._cursor.waiting = False
             is_wreck = candidate.was_meant_as_json()
@@ -343,6 +363,6 @@ class Finder:
         self.candidates.pop()
         if self.stage.shown is candidate:
             self.stage.show(None)
-        if not self._around.in_prose:
+        if not (self._around.in_prose or candidate.in_code):
             self.wrappers.add(RepairKind.PROSE, candidate.start)
         self._around.begin_prose()

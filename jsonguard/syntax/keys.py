@@ -32,6 +32,7 @@ _NAMES: Final = rf"{_NAME}(?: {_NAME})*+"
 
 # Tried in order, once the key has proved not to be a JSON string before a colon.
 _LOOSE_KEYS: Final = [
+    (re.compile(rf'\\"([^"\\\n]*+)\\"{_COLON}'), RepairKind.NEEDLESS_ESCAPE),
     (re.compile(rf"'((?:[^'\\\n]|\\.)*+)'{_COLON}"), RepairKind.QUOTES),
     (re.compile(rf"[{_QUOTES}]([^{_QUOTES}\n:{{}}\[\]]*+)[{_QUOTES}]{_COLON}"), RepairKind.QUOTES),
     (

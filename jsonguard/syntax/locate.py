@@ -1,16 +1,48 @@
 """Finds where values start in the text. Parsing does not record it, since few answers need it."""
 
+from .chars import skip_spaces
 from .cursor import Cursor
 from .document import Document
-from .draft import Draft
+from .draft import Draft, Fault
 from .repairs import Path
 from .settings import Settings
 from .transcript import Transcript
-from .tree import DONE, OPENED
+from .tree import DONE, OPENED, RESET
 
 
 def locate(paths: list[Path], text: str, start: int, settings: Settings) -> list[int]:
     """The offset of each path's value, or of its nearest ancestor, in the document at `start`."""
+    offsets = _value_offsets(text, start, settings)
+    found: list[int] = []
+    for path in paths:
+        while path not in offsets:
+            path = path[:-1]
+        found.append(offsets[path])
+    return found
+
+
+def find_outdented(text: str, start: int, settings: Settings) -> Fault | None:
+    """In an indented document, the first value that is indented no more than its container."""
+    offsets = _value_offsets(text, start, settings)
+    lines: dict[Path, tuple[int, int]] = {}  # where each value's line starts, and its indentation
+    line, indent, searched = -1, 0, 0
+    for path in sorted(offsets, key=lambda path: offsets[path]):
+        newline = text.rfind("\n", searched, offsets[path])
+        if newline >= 0:
+            line, indent = newline, skip_spaces(text, newline + 1, offsets[path]) - newline - 1
+        searched = offsets[path]
+        lines[path] = (line, indent)
+    if all(indent <= lines[()][1] for _, indent in lines.values()):
+        return None
+    for path, (line, indent) in lines.items():
+        outer_line, outer_indent = lines.get(path[:-1], (line, indent))
+        if line != outer_line and indent <= outer_indent:
+            message = "a bracket is missing, and the indentation suggests that it belongs here"
+            return Fault(offsets[path], path[:-1], message, False)
+    return None
+
+
+def _value_offsets(text: str, start: int, settings: Settings) -> dict[Path, int]:
     transcript = Transcript()
     transcript.append(text)
     cursor = Cursor(transcript)
@@ -19,14 +51,12 @@ def locate(paths: list[Path], text: str, start: int, settings: Settings) -> list
     Document(draft, False).read(text, start)
 
     offsets: dict[Path, int] = {(): start}
-    wanted = {path[:length] for path in paths for length in range(1, len(path) + 1)}
+    open_string: Path | None = None
     for change in draft.tree.changes:
-        is_word = change.kind == DONE and not isinstance(change.value, (str, dict, list))
-        if (is_word or change.kind == OPENED) and change.path in wanted:
+        is_word = change.path != open_string and not isinstance(change.value, (dict, list))
+        if change.kind == OPENED or (change.kind == DONE and is_word):
             offsets[change.path] = change.offset
-    found: list[int] = []
-    for path in paths:
-        while path not in offsets:
-            path = path[:-1]
-        found.append(offsets[path])
-    return found
+            open_string = change.path if change.kind == OPENED else None
+        elif change.kind == RESET and isinstance(change.value, list):
+            offsets.pop((*change.path, len(change.value)), None)  # that item was a key
+    return offsets

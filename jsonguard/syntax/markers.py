@@ -49,5 +49,10 @@ def ends_with_final_channel(transcript: Transcript, end: int) -> bool:
     return transcript.between(max(0, end - len("assistantfinal")), end) == "assistantfinal"
 
 
+def writes_json_literals(language: str) -> bool:
+    """Whether a fence in this language may hold one bare literal, and no code."""
+    return language.lower() in ("python", "py", "javascript", "js", "typescript", "ts")
+
+
 def is_json_language(language: str) -> bool:
     return language == "" or _JSON_LANGUAGE.fullmatch(language) is not None

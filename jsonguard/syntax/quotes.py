@@ -42,7 +42,12 @@ _COLON: Final = r"\s*[:：]"
 _QUOTED_KEY: Final = rf"[{_QUOTES}][^{_QUOTES}\r\n,，]*[{_QUOTES}]{_COLON}"
 _ANY_KEY: Final = rf"(?:{_QUOTED_KEY}|[{_QUOTES}]?[\w$@-]+[{_QUOTES}]?{_COLON})"
 _FILLER: Final = r"(?://|/\*|#|\.\.\.|…)"
-_ANYWHERE: Final = rf"\s*(?:[\]}}］｝]|```|\Z)|[ \t]*,?[ \t]*\r?\n|(?:\s*,\s*|\s+){_FILLER}|/\*|// "
+# A "comment" whose line ends in its only quote is more likely the rest of the string.
+_NOT_THE_REST: Final = r"(?![^\"\r\n]*\",?[ \t]*\r?\n)"
+_ANYWHERE: Final = (
+    rf"(?:\s|\\[nrt])*[\]}}］｝]|\s*(?:```|\Z)|[ \t]*,?[ \t]*\r?\n|,\\n"
+    rf"|(?:\s*,\s*|\s+{_NOT_THE_REST}){_FILLER}|/\*|// "
+)
 _MENDABLE_MEMBER: Final = re.compile(
     rf"{_ANYWHERE}|\s*[,，][\s,，]*(?:{_ANY_KEY}|[{{}}\]])|\s*{_QUOTED_KEY}"
 )
@@ -56,6 +61,7 @@ NEXT_MEMBER: Final = re.compile(
     rf"[\w$@][^{_QUOTES}\r\n,:{{}}]*[{_QUOTES}]{_COLON}\s*"
     rf"(?:[{_QUOTES}\[{{\d-]|(?i:true|false|null|none)\b)"
 )
+NEXT_ITEM: Final = re.compile(r'\w[^"\r\n]*"\s*(?:\]|,\s*"[^"\r\n]*"\s*[,\]])')
 STRUCTURE: Final = " \t\r\n,，[]{}"
 
 _OPENED_BY: Final = {
@@ -126,6 +132,8 @@ def role_by_neighbours(before: str, quote: str, after: str, open_pairs: i64) -> 
     is_apostrophe = quote in "'’"
     if is_apostrophe and before.isalnum() and after.isalnum():
         return STANDS_ALONE
+    if "א" <= before <= "ת" and "א" <= after <= "ת":
+        return STANDS_ALONE  # a Hebrew abbreviation
     if open_pairs:
         return OPENS_PAIR if before in " ([{" and after.isalnum() else CLOSES_PAIR
     if before.isdigit() or (before.isspace() and after.isspace()):
@@ -137,6 +145,11 @@ def role_by_neighbours(before: str, quote: str, after: str, open_pairs: i64) -> 
     if before == after == quote or not (before.isascii() or after.isascii()):
         return OPENS_PAIR
     return STANDS_ALONE if is_apostrophe else ENDS_STRING
+
+
+def has_open_curly_quote(content: str) -> bool:
+    """Models often close „ or “ with a straight quote."""
+    return max(content.rfind("„"), content.rfind("“")) > max(content.rfind("”"), content.rfind('"'))
 
 
 def bracket_balance(text: str) -> i64:

@@ -13,6 +13,7 @@ class RepairKind(StrEnum):
     PROSE = "prose"
     REASONING = "reasoning"
     SPECIAL_TOKEN = "special_token"
+    INLINE_VALUE = "inline_value"
     DUPLICATE_VALUE = "duplicate_value"
     OUTRANKED_VALUE = "outranked_value"
     MULTIPLE_VALUES = "multiple_values"
@@ -44,6 +45,7 @@ class RepairKind(StrEnum):
     LITERAL = "literal"
     NON_JSON_VALUE = "non_json_value"
     NUMBER_FORMAT = "number_format"
+    DECIMAL_COMMA = "decimal_comma"
 
     COERCED_SCALAR = "coerced_scalar"
     DECODED_STRING = "decoded_string"
@@ -51,9 +53,10 @@ class RepairKind(StrEnum):
     SKIPPED_ITEM = "skipped_item"
 
 
-# Repairs whose text has a second reading, however unlikely.
+# Repairs whose text has a plausible second reading.
 GUESSES: Final = frozenset(
     [
+        RepairKind.INLINE_VALUE,
         RepairKind.OUTRANKED_VALUE,
         RepairKind.JOINED_VALUES,
         RepairKind.INNER_QUOTE,
@@ -66,6 +69,7 @@ GUESSES: Final = frozenset(
         RepairKind.BARE_VALUE,
         RepairKind.ELLIPSIS,
         RepairKind.NON_JSON_VALUE,
+        RepairKind.DECIMAL_COMMA,
     ]
 )
 

@@ -17,7 +17,9 @@ FOREIGN_LITERALS: Final[dict[str, object]] = {
     "NULL": None,
     "Null": None,
 }
-_NOT_IN_JSON: Final = re.compile(r"[-+]?(?:NaN|nan|Infinity|Inf|inf)|undefined")
+_NOT_IN_JSON: Final = re.compile(
+    r"[-+]?(?:NaN|nan|Infinity|Inf|inf)|undefined|(?:np|math)\.(?:nan|inf)"
+)
 
 # A word ends at a separator, a closer, a comment, a fence or the end of its line.
 _END: Final = r"(?=[ \t\xa0]*(?:[,，\]］}｝)\r\n]|```|\Z)|[ \t]+(?://|#\s)|[ \t]*/\*)"
@@ -26,7 +28,7 @@ _WORD: Final = re.compile(
 )
 _NUMBER_END: Final = r"(?=[\s,，\]］}｝)]|//|/\*|#|```|\Z)"
 _LOOSE_NUMBER: Final = re.compile(
-    r"[-+−]?(?:(?:0|[1-9][0-9]*(?:_[0-9]+)*)(?:\.(?:[0-9]+(?:_[0-9]+)*)?)?|\.[0-9]+)"
+    r"[-+−]?(?:(?:0|[1-9][0-9]*(?:_[0-9]+)*)(?:\.[0-9]+(?:_[0-9]+)*|\.(?! +[^\s,\]}]))?|\.[0-9]+)"
     r"(?:[eE][-+]?[0-9]+)?" + _NUMBER_END
 )
 _WITH_COMMAS: Final = re.compile(r"[-+]?[0-9][0-9.]*+(?:,[0-9][0-9.]*+)++" + _NUMBER_END)
@@ -39,6 +41,7 @@ _CLOSED_MEMBER: Final = re.compile(
     r"((?:(?!,\s*['\w]+\s*:)[^\"“”\r\n{}\[\]\\])+)[\"”](?=\s*(?:,\s*[\"“}]|[}\r\n]))"
 )
 _CLOSED_ITEM: Final = re.compile(r"([^\"“”\r\n{}\[\]\\,]+)[\"”](?=\s*[,\]\r\n])")
+_IN_ESCAPED_QUOTES: Final = re.compile(r'\\"([^"\\\n]*)\\"(?=\s*(?:[,\]}]|\\n))')
 _CLOSED_BY_APOSTROPHE: Final = re.compile(r"([^'\"\r\n{}\[\]\\,:]+)'(?=\s*[,\]}])")
 
 _LOOKS_NUMERIC: Final = re.compile(r"[-+−~≈.$€£¥]*\s*\d")
@@ -49,8 +52,8 @@ _NEVER_A_NUMBER: Final = re.compile(
     r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"  # a UUID
 )
 _STARTS_A_WORD: Final = re.compile(r"[\w@$€£¥~]|\.{0,2}/|#\w|[-+.]\d")
-_MAY_BE_A_LITERAL: Final = re.compile(r"(?i)tru?e?|fal?s?e?|nul?l?|none|nil")
-_HOLDS_STRUCTURE: Final = re.compile(r":\s|:\Z|\.\.\.|…|;|=>")
+_MAY_BE_A_LITERAL: Final = re.compile(r"(?i)(?:tru?e?|fal?s?e?|nul?l?|none|nil)\W*")
+_HOLDS_STRUCTURE: Final = re.compile(r":\s|:\Z|\.\.\.|…|;|=>|\A[a-z]{1,2}'.*'\Z")
 
 
 @final
@@ -73,6 +76,9 @@ def read_scalar(window: str, in_object: bool) -> Scalar | None:
     if match:
         digits = match.group().replace("−", "-")
         return Scalar(_to_number(digits), match.end(), RepairKind.NUMBER_FORMAT)
+    match = _IN_ESCAPED_QUOTES.match(window)
+    if match:
+        return Scalar(match.group(1), match.end(), RepairKind.NEEDLESS_ESCAPE)
     word = _WORD.match(window)
     if word:
         if word.group() in FOREIGN_LITERALS:
@@ -100,7 +106,11 @@ def _number_with_commas(token: str) -> Scalar | None:
         return Scalar(value, len(token), RepairKind.NUMBER_FORMAT, "integer" if is_decimal else "")
     if is_decimal:
         value = _to_number(token.replace(".", "").replace(",", "."))
-        return Scalar(value, len(token), RepairKind.NUMBER_FORMAT)
+        # 2023,2024 is more likely two numbers.
+        is_short = (
+            len(token) - token.index(",") <= 3 or "." in token or token.lstrip("+-")[0] == "0"
+        )
+        return Scalar(value, len(token), RepairKind.DECIMAL_COMMA) if is_short else None
     return None
 
 

@@ -55,8 +55,10 @@ class Stage:
 
     def _is_better(self, new: Candidate) -> bool:
         old = self.shown
-        if old is None or not old.is_closed() or (new.fenced and not old.fenced):
+        if old is None or not old.is_closed() or old.in_code or (new.fenced and not old.fenced):
             return True
+        if new.in_code:
+            return False
         if new.draft.has_quotes and not (old.draft.has_quotes or old.fenced):
             return True
         if self._gives_way is None:

@@ -244,7 +244,7 @@ class StringReader:
         if before != "" and before in quotes.STRUCTURE and self._ran_over_structure(i, ahead):
             return self._end_unclosed(i)
         role = quotes.role_by_neighbours(before, text[i], ahead[:1], self._open_pairs)
-        if role == quotes.ENDS_STRING:
+        if role == quotes.ENDS_STRING and not quotes.has_open_curly_quote(self.value[-LOOKAHEAD:]):
             return self._end(i, 1)
         if role == quotes.OPENS_PAIR:
             self._open_pairs += 1
@@ -267,7 +267,10 @@ class StringReader:
         elif self._tree.top.is_object:
             parted = False
         else:
-            parted = has_comma and ("\n" in gap or quotes.ends_in_stray_quote(content))
+            is_before_item = self.inner_quotes == 0 and quotes.NEXT_ITEM.match(ahead) is not None
+            parted = has_comma and (
+                is_before_item or "\n" in gap or quotes.ends_in_stray_quote(content)
+            )
         if not parted:
             return False
         # Members inside brackets that the string itself opened are content: code, most often.

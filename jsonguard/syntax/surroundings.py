@@ -4,6 +4,7 @@ from typing import final
 
 from .candidate import Candidate
 from .chars import COLON, COMMA, QUOTE, is_closer
+from .markers import is_json_language
 
 
 @final
@@ -13,6 +14,7 @@ class Surroundings:
     def __init__(self) -> None:
         self.fence_length = 0  # of the open fence
         self.leading = True  # only wrappers have come since the start of the text or fence
+        self.in_code = False  # the open fence is in another language
         self.in_prose = False
         self.line_is_empty = True
         self.last = 0  # the last character of prose that was not whitespace
@@ -39,10 +41,11 @@ class Surroundings:
         candidate.stands_apart = self.line_is_empty or self.last == COLON or candidate.after_value
         follows_fenced = previous is not None and previous.fenced
         is_fence_content = self.leading or self._fence_is_labelled or follows_fenced
-        candidate.fenced = self.fence_length > 0 and is_fence_content
+        candidate.fenced = self.fence_length > 0 and is_fence_content and not self.in_code
+        candidate.in_code = self.in_code
 
         self._in_wreck = self.is_in_wreck()
-        follows_key = self.last == COLON and self._opener_starts_line
+        follows_key = self.last == COLON and (self._opener_starts_line or self._saw_member)
         is_entry = self._in_wreck or self.last == COMMA or follows_key
         candidate.is_fragment = self._open_brackets > 0 and is_entry
         candidate.may_be_fragment = self._open_brackets > 0 or self._saw_member
@@ -52,6 +55,9 @@ class Surroundings:
 
     def follows_word(self, offset: int) -> bool:
         return self._last_at == offset - 1 and chr(self.last).isalnum()
+
+    def is_at_start_of_json_fence(self) -> bool:
+        return self.leading and self._fence_is_labelled
 
     def is_in_wreck(self) -> bool:
         return self._in_wreck and self._open_brackets > 0
@@ -81,13 +87,21 @@ class Surroundings:
         self.line_is_empty = True
         self.just_closed = None
 
-    def pass_fence(self, length: int, is_labelled: bool, holds_json: bool) -> None:
-        """A closing fence has a length of 0, and holds no JSON."""
+    def open_fence(self, length: int, language: str) -> None:
+        self._pass_fence(length)
+        self.leading = True
+        self.in_code = not is_json_language(language)
+        self._fence_is_labelled = "json" in language.lower()
+        self._saw_content = self._saw_content or self.in_code
+
+    def close_fence(self) -> None:
+        self._pass_fence(0)
+        self.leading = self.in_code = self._fence_is_labelled = False
+        self._saw_content = True
+
+    def _pass_fence(self, length: int) -> None:
         self.pass_wrapper()
         self.fence_length = length
-        self.leading = holds_json
-        self._fence_is_labelled = is_labelled
-        self._saw_content = self._saw_content or not holds_json
         self._saw_member = False
         self._open_brackets = self.last = 0
 

@@ -9,6 +9,7 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from .chars import (
+    BACKSLASH,
     BACKTICK,
     CLOSE_PAREN,
     COMMA,
@@ -29,7 +30,7 @@ from .chars import (
 )
 from .draft import Draft
 from .repairs import RepairKind
-from .scalars import FOREIGN_LITERALS, LITERALS, read_scalar
+from .scalars import FOREIGN_LITERALS, LITERALS, Scalar, read_scalar
 from .settings import MAX_NUMBER_CHARS
 from .tree import DONE
 
@@ -145,7 +146,7 @@ def _word_ends(draft: Draft, text: str, i: i64) -> bool:
         return is_space(c) or c == LESS_THAN or c == BACKTICK
     if c == COMMA or is_space(c) or is_closer(c) or c == CLOSE_PAREN or c > 0xFF00:
         return True
-    return c == SLASH and not is_digit(ord(text[i - 1]))
+    return c == BACKSLASH or (c == SLASH and not is_digit(ord(text[i - 1])))
 
 
 def _read_loose(draft: Draft, text: str, i: i64) -> i64:
@@ -175,14 +176,23 @@ def _read_loose(draft: Draft, text: str, i: i64) -> i64:
         word = window[: min(scalar.length, 40)]
         draft.fail(cursor.base + i, f"{word!r} is not JSON, and has more than one reading")
         return i
-    if scalar.kind == RepairKind.MISSING_QUOTE and draft.has_bare_words and not tree.top.is_object:
-        draft.fail(
-            cursor.base + i, "a quote closes a string that may have begun at an earlier item"
-        )
+    if not tree.top.is_object and _is_doubtful_item(draft, scalar):
+        draft.fail(cursor.base + i, "this text may not be an item of its own")
         return i
     if scalar.kind == RepairKind.BARE_VALUE or scalar.kind == RepairKind.MISSING_QUOTE:
         draft.has_bare_words = True
     return _accept(draft, scalar.value, scalar.kind, i, i + scalar.length)
+
+
+def _is_doubtful_item(draft: Draft, scalar: Scalar) -> bool:
+    if scalar.kind == RepairKind.MISSING_QUOTE:
+        return draft.has_bare_words  # its string may have begun at an earlier item
+    # After proper items, a phrase is a remark: `etc.`, `and 40 more`.
+    is_phrase = isinstance(scalar.value, str) and (
+        " " in scalar.value or scalar.value.endswith(".")
+    )
+    is_first_bare = scalar.kind == RepairKind.BARE_VALUE and not draft.has_bare_words
+    return is_phrase and is_first_bare and not draft.tree.top.is_empty()
 
 
 def _accept(draft: Draft, value: object, kind: RepairKind, i: i64, end: i64) -> i64:

@@ -12,20 +12,27 @@ from .terms import Terms
 _ENDS_LINE = re.compile(r"[ \t]*(?:[\r\n<]|```|\Z)")
 _ENDS_TEXT = re.compile(r"\s*+(?:<|```|\Z)")
 _SENTENCE_GOES_ON = re.compile(r"[ \t]*[,;:]?[ \t]*[\w\[]|\(")
+# A list in `name: "Bob", tags: [...]` or `Person(tags=[...])` is one field of something else.
+_AFTER_A_MEMBER = re.compile(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
 
 
 class Standing(IntEnum):
     PROSE = 0  # a citation, a placeholder, a link
     ASIDE = 1  # an answer only if there is no other
-    ANSWER = 2
+    MINOR = 2  # gives way to an answer that stands apart, and rivals one in mid-sentence
+    ANSWER = 3
 
 
-def contenders(candidates: list[Candidate], text: str) -> list[Candidate]:
-    """The candidates that stand most like an answer."""
+def contenders(candidates: list[Candidate], text: str) -> tuple[list[Candidate], Standing]:
+    """The candidates that stand most like an answer, and how well the least of them stands."""
     following: list[Candidate | None] = [*candidates[1:], None]
-    standings = [_standing(*pair, text) for pair in zip(candidates, following, strict=False)]
-    best = max([Standing.ASIDE, *standings])
-    return [c for c, standing in zip(candidates, standings, strict=True) if standing == best]
+    standings = [(c, _standing(c, f, text)) for c, f in zip(candidates, following, strict=False)]
+    if any(standing is Standing.ANSWER and c.stands_apart for c, standing in standings):
+        least = Standing.ANSWER
+    else:
+        has_better = any(standing >= Standing.MINOR for _, standing in standings)
+        least = Standing.MINOR if has_better else Standing.ASIDE
+    return [candidate for candidate, standing in standings if standing >= least], least
 
 
 def best_ranked(rivals: list[Candidate], terms: Terms) -> list[Candidate]:
@@ -36,7 +43,12 @@ def best_ranked(rivals: list[Candidate], terms: Terms) -> list[Candidate]:
     is_list = any(rival.after_value and rival.after_comma for rival in rivals)
     ranks = [(is_list or _may_fit(rival, terms), rival.fenced) for rival in rivals]
     best = max(ranks)
-    return [rival for rival, rank in zip(rivals, ranks, strict=True) if rank == best]
+    return [
+        rival
+        for rival, rank in zip(rivals, ranks, strict=True)
+        # The model was cut while it wrote another answer, fenced or not.
+        if rank == best or (rank[0] == best[0] and rival.is_cut() and rival.stands_apart)
+    ]
 
 
 def distinct(rivals: list[Candidate]) -> list[Candidate]:
@@ -73,6 +85,8 @@ def _standing(candidate: Candidate, following: Candidate | None, text: str) -> S
     root = candidate.tree.root
     if candidate.is_fragment or candidate.tree.version == 0:
         return Standing.PROSE
+    if candidate.in_code:
+        return Standing.PROSE if draft.has_bare_words else Standing.MINOR
     if draft.fault is not None:
         return Standing.ASIDE if draft.has_placeholder else Standing.ANSWER
     if candidate.is_cut():
@@ -82,6 +96,8 @@ def _standing(candidate: Candidate, following: Candidate | None, text: str) -> S
     is_single = isinstance(root, list) and len(root) == 1 and not isinstance(root[0], (dict, list))
     if is_single and (candidate.glued or text.startswith("(", candidate.end)):
         return Standing.PROSE  # a subscript, or the text of a link
+    if isinstance(root, list) and _AFTER_A_MEMBER.search(_text_before(text, candidate.start)):
+        return Standing.PROSE
     if draft.has_quotes or candidate.is_scalar():
         return Standing.ANSWER
     is_whole_text = draft.leads and _ENDS_TEXT.match(text, candidate.end) is not None
@@ -97,11 +113,13 @@ def _standing(candidate: Candidate, following: Candidate | None, text: str) -> S
     if has_neighbour and not candidate.starts_line:
         return Standing.PROSE  # a row of citations
     if has_own_line or has_neighbour:
-        return Standing.ASIDE if is_single and not candidate.after_comma else Standing.ANSWER
-    is_introduced = candidate.stands_apart and _follows_colon(text, candidate.start)
-    in_sentence = _SENTENCE_GOES_ON.match(text, candidate.end) and not is_introduced
-    return Standing.PROSE if is_single or in_sentence else Standing.ASIDE
+        return Standing.MINOR if is_single and not candidate.after_comma else Standing.ANSWER
+    is_introduced = _text_before(text, candidate.start).rstrip().endswith(":")
+    in_sentence = _SENTENCE_GOES_ON.match(text, candidate.end) or not (
+        root or candidate.starts_line
+    )
+    return Standing.PROSE if is_single or (in_sentence and not is_introduced) else Standing.ASIDE
 
 
-def _follows_colon(text: str, offset: int) -> bool:
-    return text[max(0, offset - 8) : offset].rstrip().endswith(":")
+def _text_before(text: str, offset: int) -> str:
+    return text[max(0, offset - 48) : offset]

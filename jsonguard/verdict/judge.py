@@ -9,7 +9,8 @@ from ..schema.base import MAX_VIOLATIONS, Fit, Violation
 from ..schema.salvage import finished_parts, without_items
 from ..syntax.candidate import Candidate
 from ..syntax.document import IN_STRING
-from ..syntax.locate import locate
+from ..syntax.draft import Fault
+from ..syntax.locate import find_outdented, locate
 from ..syntax.reader import Reader
 from ..syntax.repairs import GUESSES, Path, RepairKind, RepairLog
 from . import choice, problems
@@ -91,7 +92,7 @@ class Judge:
         finder = self._reader.finder
         if finder.current is not None:
             self._supply_root_brace(finder.current)
-        contenders = choice.contenders(finder.candidates, self._reader.transcript.text())
+        contenders, standing = choice.contenders(finder.candidates, self._reader.transcript.text())
         self._note_unused(finder.candidates, contenders, RepairKind.PROSE)
         if not contenders:
             finder.stage.show(None)
@@ -99,6 +100,13 @@ class Judge:
                 self._errors += problems.cut_off(self._end, self._text, None, "before any JSON")
             self._errors.append(problems.no_json(self._text))
             return None
+        if self._end.is_cut and finder.awaits_fenced_value():
+            self._errors += problems.cut_off(
+                self._end, self._text, None, "at the start of a JSON block"
+            )
+            return None
+        if standing is choice.Standing.ASIDE:
+            self.repairs.add(RepairKind.INLINE_VALUE, contenders[0].start)
         if (values := choice.as_one_list(contenders, self._terms)) is not None:
             return self._weigh_joined(contenders, values)
         rivals = choice.best_ranked(contenders, self._terms)
@@ -171,6 +179,9 @@ class Judge:
         if candidate.draft.fault is not None:
             self._errors.append(problems.of_fault(candidate.draft.fault, self._text))
             return None
+        if (fault := self._against_indentation(candidate)) is not None:
+            self._errors.append(problems.of_fault(fault, self._text))
+            return None
         if not self._is_cut(candidate):
             return self._accept(self._fit(self._data), candidate)
         self._cut_path = candidate.document.cut_path(bool(self._reader.unread))
@@ -181,7 +192,16 @@ class Judge:
                 self._note_at_paths(fit.coercions, candidate)
                 return fit.value
         self._errors += problems.cut_off(self._end, self._text, self._cut_path)
+        string = candidate.document.string
+        if string.is_open and string.inner_quotes and self._end.is_clean:
+            self._errors.append(problems.unpaired_quotes(self._cut_path))
         return None
+
+    def _against_indentation(self, candidate: Candidate) -> Fault | None:
+        """A supplied bracket is a guess, which the text's indentation may show to be wrong."""
+        if RepairKind.MISSING_BRACKET not in candidate.draft.repairs.tallies:
+            return None
+        return find_outdented(self._text, candidate.start, self._terms.settings)
 
     def _is_cut(self, candidate: Candidate) -> bool:
         if candidate.is_cut():

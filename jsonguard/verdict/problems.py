@@ -60,6 +60,11 @@ def of_fault(fault: Fault, text: str) -> Problem:
     return Problem(kind, message, () if fault.is_limit else fault.path, fault.offset)
 
 
+def unpaired_quotes(path: Path) -> Problem:
+    message = f"The string at {dotted(path)} has unescaped quotes that do not pair up."
+    return Problem(ProblemKind.SYNTAX, message, path)
+
+
 def too_deep() -> Problem:
     return Problem(ProblemKind.LIMIT, "The nesting is too deep to check within Python's stack.")
 

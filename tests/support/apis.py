@@ -359,6 +359,7 @@ class Ollama(Api):
 
     def events(self, text, reason, calls=()):
         yield {
+            "model": "m",
             "message": {"role": "assistant", "content": "", "thinking": '{"thought": 1}'},
             "done": False,
         }
