@@ -100,7 +100,7 @@ class Judge:
                 self._errors += problems.cut_off(self._end, self._text, None, "before any JSON")
             self._errors.append(problems.no_json(self._text))
             return None
-        if self._end.is_cut and finder.awaits_fenced_value():
+        if self._end.is_cut and finder.awaits_fenced_value() and not contenders[-1].fenced:
             self._errors += problems.cut_off(
                 self._end, self._text, None, "at the start of a JSON block"
             )
