@@ -15,6 +15,8 @@ MODE = os.environ.get("JSONGUARD_COMPILE", "try")
 COMPILED = [
     *sorted(str(path) for path in Path("jsonguard/syntax").glob("[!_]*.py")),
     "jsonguard/parser.py",
+    "jsonguard/streaming/live.py",
+    "jsonguard/streaming/response.py",
     "jsonguard/verdict/reading.py",
 ]
 

@@ -4,7 +4,7 @@ import pytest
 
 # A shared machine changes speed by the second, so the whole suite runs several times over and
 # the report takes each benchmark's best round.
-PASSES = 4
+PASSES = 3
 SECONDS_A_PASS = 0.15
 
 

@@ -74,6 +74,13 @@ def test_streaming(measure, name, size, tool):
     )
 
 
+@pytest.mark.parametrize("tool", ["jsonguard", "streaming-json-parser"])
+@pytest.mark.parametrize("turn", range(8))
+def test_the_closest_pair_in_turns(measure, turn, tool):
+    """Taking turns gives both the same share of the machine's quiet moments."""
+    test_streaming(measure, "records", 100_000, tool)
+
+
 @pytest.mark.parametrize("tool", STREAMING)
 def test_real_tokens(measure, tool):
     pushed, answers = STREAMING[tool][0], real_answers()
@@ -151,8 +158,8 @@ def test_sloppy(measure, size, tool):
     )
 
 
-@pytest.mark.parametrize("turn", range(4))
 @pytest.mark.parametrize("tool", ["iterating", "jsonguard"])
+@pytest.mark.parametrize("turn", range(6))
 def test_over_the_sdk(measure, tool, turn):
     text, chunks, value = document("records", 100_000)
     body = b"".join(map(CHAT.frame, CHAT.events(text, "stop")))

@@ -18,6 +18,7 @@ class Parser:
         terms = schema if isinstance(schema, Terms) else Terms.of(schema, options)
         terms.check_takes_text()
         self._reading = Reading(terms, True)
+        self._stage = self._reading.reader.finder.stage
         self._result: Result[Any] | None = None
 
     @classmethod
@@ -33,7 +34,7 @@ class Parser:
     @property
     def value(self) -> Any:
         """What is certain so far, as plain JSON: one object, growing. None before it starts."""
-        return self._reading.reader.finder.stage.tree.root
+        return self._stage.tree.root
 
     @property
     def stopped(self) -> bool:

@@ -50,6 +50,10 @@ class Provider(ABC):
     @abstractmethod
     def read(self, chunk: Any) -> Iterator[Delta]: ...
 
+    def only_text(self, chunk: Any) -> object:
+        """An optional shortcut past `read`: the text of a chunk that holds nothing else."""
+        return None
+
 
 def get(source: Any, *names: str) -> Any:
     """The first of these fields that is set."""

@@ -39,6 +39,16 @@ class Chat(Provider):
         is_labelled = text_at(chunk, "object").startswith("chat.completion")
         return is_labelled or isinstance(get(chunk, "choices"), list)
 
+    def only_text(self, chunk: Any) -> object:
+        try:
+            (choice,) = chunk.choices
+            delta = choice.delta
+            if choice.finish_reason or delta.tool_calls or delta.refusal or delta.function_call:
+                return None
+            return delta.content if choice.index == self.choice else None
+        except (AttributeError, TypeError, ValueError):
+            return None  # not the openai SDK's usual chunk
+
     def read(self, chunk: Any) -> Iterator[Delta]:
         choices = get(chunk, "choices")
         if choices is None:

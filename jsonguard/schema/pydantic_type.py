@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter
@@ -25,7 +27,7 @@ class PydanticType(Schema):
         self._null_means_default = null_means_default
         outline = Outline(origin.core, origin.config, null_means_default)
         self._definitions = outline.definitions
-        self._scalar_validators: dict[Branch, SchemaValidator | None] = {}
+        self._sketchers: dict[Branch, Callable[[Any], Any]] = {}
         self.shape = Shapes(outline.document).root
         self.layout = Shapes(outline.document, behind_validators=True).root
 
@@ -69,24 +71,20 @@ class PydanticType(Schema):
         return PydanticType(validator, Origin(core, config), self._null_means_default)
 
     def sketch(self, value: Any, branch: Branch) -> Any:
-        origins: list[Origin] = branch.keyword(ORIGIN)
-        for origin in origins:
-            if origin.core.get("root_model"):
-                return _instance(origin.core["cls"], {"root": value}, {"root"})
-        if isinstance(value, dict):
-            return _sketch_object(value, branch, origins)
-        if isinstance(value, list) or not origins:
-            return value
-        if branch not in self._scalar_validators:
-            core = origins[-1].core
-            is_needed = core["type"] not in _ALREADY_TYPED and "function" not in core
-            made = SchemaValidator(self._standalone(core)) if is_needed else None
-            self._scalar_validators[branch] = made
-        validator = self._scalar_validators[branch]
-        try:
-            return value if validator is None else validator.validate_json(json.dumps(value))
-        except ValidationError:
-            return None
+        if branch not in self._sketchers:
+            self._sketchers[branch] = self._sketcher(branch)
+        return self._sketchers[branch](value)
+
+    def _sketcher(self, branch: Branch) -> Callable[[Any], Any]:
+        cores = [origin.core for origin in branch.keyword(ORIGIN)]
+        owner = next((core for core in cores if core["type"] in ("model", "dataclass")), None)
+        if owner is not None and owner.get("root_model"):
+            return lambda value: _instance(owner["cls"], {"root": value}, {"root"})
+        if owner is not None and (names := branch.keyword(FIELD_NAMES)):
+            return partial(_sketch_object, owner["cls"], names[0])
+        if not cores or cores[-1]["type"] in _ALREADY_TYPED or "function" in cores[-1]:
+            return lambda value: value
+        return partial(_sketch_scalar, SchemaValidator(self._standalone(cores[-1])))
 
     def _standalone(self, core: Any) -> Any:
         return (
@@ -98,13 +96,24 @@ def _first_origin(nodes: tuple[Any, ...]) -> Origin | None:
     return next((node[ORIGIN] for node in nodes if isinstance(node, dict) and ORIGIN in node), None)
 
 
-def _sketch_object(members: dict[str, Any], branch: Branch, origins: list[Origin]) -> Any:
-    classes = [o.core["cls"] for o in origins if o.core["type"] in ("model", "dataclass")]
-    names = branch.keyword(FIELD_NAMES)
-    if not (classes and names):
+def _sketch_scalar(validator: SchemaValidator, value: Any) -> Any:
+    if isinstance(value, (dict, list)):
+        return value
+    try:
+        return validator.validate_json(json.dumps(value))
+    except ValidationError:
+        return None
+
+
+def _sketch_object(cls: Any, names: dict[str, str], members: Any) -> Any:
+    if not isinstance(members, dict):
         return members
-    fields = {name: members.get(key, members.get(name)) for key, name in names[0].items()}
-    return _instance(classes[0], fields, {name for key, name in names[0].items() if key in members})
+    fields, given = dict.fromkeys(names.values()), set()
+    for key, member in members.items():
+        if (name := names.get(key, key)) in fields:
+            fields[name] = member
+            given.add(name)
+    return _instance(cls, fields, given)
 
 
 def _instance(cls: Any, fields: dict[str, Any], given: set[str]) -> Any:

@@ -136,6 +136,7 @@ class Shape:
     def admits(self, scalar: object) -> bool:
         return any(branch.objection(scalar) is None for branch in self.branches)
 
+    @cached_property
     def is_free_text(self) -> bool:
         """Whether any start of a string here is as good a string as the whole."""
         strings = [branch for branch in self.branches if "string" in branch.types]
@@ -146,7 +147,9 @@ class Shape:
 
     def branches_for(self, container: dict[str, Any] | list[Any]) -> list[Branch]:
         """The branches that the container's type and its discriminating members leave."""
-        kind = type_of(container)
+        kind = "object" if isinstance(container, dict) else "array"
+        if len(self.branches) == 1 and kind in self.types:
+            return self.branches
         branches = [branch for branch in self.branches if kind in branch.types]
         if len(branches) > 1 and isinstance(container, dict):
             return [branch for branch in branches if branch.matches_tags(container)] or branches

@@ -1,6 +1,6 @@
 """The live value of a response, and the changes to it."""
 
-from typing import Any
+from typing import Any, final
 
 from ..syntax.repairs import Path
 from ..syntax.tree import RESET, Change
@@ -8,6 +8,7 @@ from ..verdict.reading import Reading
 from .response import Response
 
 
+@final
 class Live:
     """Follows the answer: the text, or the one tool call, or with `tools` the list of them all."""
 
@@ -25,6 +26,9 @@ class Live:
 
     def value(self) -> Any:
         return self._arguments if self.is_call_list() else self._reading.reader.value()
+
+    def value_if_changed(self) -> list[Any]:
+        return [self.value()] if self.has_changed() else []
 
     def has_changed(self) -> bool:
         """Whether the value has changed since the last time this was asked."""

@@ -62,7 +62,8 @@ class _Camera:
 
     def snapshot(self, candidate: Candidate) -> Any:
         frames = candidate.tree.frames()
-        self._finished = {f: self._finished[f] for f in frames if f in self._finished}
+        if len(self._finished) > len(frames):
+            self._finished = {f: self._finished[f] for f in frames if f in self._finished}
         shapes = [None if self._schema is None else self._schema.layout]
         for frame in frames:
             shapes.append(_child(shapes[-1], frame.container(), frame.newest_step()))
@@ -71,7 +72,7 @@ class _Camera:
         newest = None
         if has_open_entry:
             # The start of an enum or a date is no value of its type.
-            if shape is None or shape.is_free_text():
+            if shape is None or shape.is_free_text:
                 newest = candidate.document.string.value
         elif not frames:
             newest = self._copy(candidate.tree.root, shape)
@@ -88,7 +89,9 @@ class _Camera:
 
     def _finished_entries(self, frame: Frame, shape: Shape | None, has_open_entry: bool) -> Any:
         container = frame.container()
-        originals, copies = self._finished.setdefault(frame, (type(container)(), type(container)()))
+        if frame not in self._finished:
+            self._finished[frame] = ({}, {}) if frame.is_object else ([], [])
+        originals, copies = self._finished[frame]
         if not frame.is_object:
             for index in range(len(copies), len(container) - has_open_entry):
                 copies.append(self._copy(container[index], _child(shape, container, index)))

@@ -1,8 +1,8 @@
 """One model response, fed a chunk at a time. The core under stored, sync and async alike."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, final
 
 from ..display import printable
 from ..ending import BLOCKED, End, Ending
@@ -19,6 +19,7 @@ from .calls import PendingCall, judge_calls
 _KEEP_ALIVES = ("ping", "keepalive")
 
 
+@final
 class Response:
     def __init__(self, terms: Terms, *, live: bool, wire: WireFormat | None = None) -> None:
         self.terms = terms
@@ -28,9 +29,11 @@ class Response:
         self.stopped = False  # a guard has tripped, so the source should be closed
         self.has_begun = False
         self._live = live
+        self._has_tools = terms.tools is not None
         self._announce = False
         self._wire = None if wire is None else Wire(wire, terms.policy.max_chars)
         self._provider: Provider | None = None
+        self._only_text: Callable[[Any], object] | None = None
         self._call_numbers: dict[object, int] = {}
         self._stored_text: list[str] = []
         self._size = 0  # of all but the text, whose reader has its own count
@@ -48,10 +51,14 @@ class Response:
         self.has_begun = True
         if self.touched:
             self.touched = []
-        if self._wire is not None:
+        text = None if self._only_text is None else self._only_text(chunk)
+        if isinstance(text, str) and text:
+            self._write(text)
+        elif self._wire is not None:
             self._read_wire(self._wire.feed(chunk))
         elif isinstance(chunk, (str, bytes, bytearray, memoryview)):
-            self.terms.check_takes_text()
+            if self._has_tools:
+                self.terms.check_takes_text()
             self.text.feed(chunk)
             self.stopped = self.text.reader.stopped
         elif not self._read_chunk(chunk):
@@ -98,8 +105,7 @@ class Response:
         if stated is not None and stated.finish_reason is not None:
             self._finish(Finish(stated.finish_reason))
         end = self._ending()
-        has_tools = self.terms.tools is not None
-        if not self.calls and (not has_tools or self.terms.schema is not None):
+        if not self.calls and (not self._has_tools or self.terms.schema is not None):
             if self._live:
                 return self.text.close(end)
             return judge_stored("".join(self._stored_text), end, self.terms)
@@ -127,6 +133,8 @@ class Response:
             if provider_type is None:
                 return get(chunk, "type") in _KEEP_ALIVES
             provider = self._provider = provider_type(self.terms.policy.choice)
+            if self._wire is None and not isinstance(chunk, dict):
+                self._only_text = provider.only_text
         try:
             for delta in provider.read(chunk):
                 if type(delta) is not str:

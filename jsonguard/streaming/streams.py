@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack
 from typing import Any, Generic, Literal, Self, TypeVar
 
@@ -46,13 +46,22 @@ class _BaseStream(Generic[T]):
         self._is_claimed = True
         return made
 
-    def _take(self, chunk: Any) -> None:
+    def _step(self, chunk: Any, view: View[Y] | None) -> Sequence[Y]:
+        """Take one chunk, and return what the view has to yield for it."""
+        response = self._response
         if chunk is _EXHAUSTED:
-            self._response.exhaust()
+            response.exhaust()
             self._is_over = True
         else:
-            self._response.push(chunk)
-            self._is_over = self._response.stopped
+            response.push(chunk)
+        try:
+            news = () if view is None else view.news()
+        except RecursionError:
+            response.refuse("the nesting is too deep for Python's stack", is_limit=True)
+            news = ()
+        if response.stopped:
+            self._is_over = True
+        return news
 
     def _recover(self, error: Exception) -> Any:
         """Note what the source raised, and return what to go on reading, if anything."""
@@ -66,13 +75,6 @@ class _BaseStream(Generic[T]):
         self._response.fail(error)
         self._is_over = True
         return None
-
-    def _news(self, view: View[Y]) -> list[Y]:
-        try:
-            return view.news()
-        except RecursionError:
-            self._response.refuse("the nesting is too deep for Python's stack", is_limit=True)
-            return []
 
     def _last(self, view: View[Y]) -> list[Y]:
         result = self._verdict()
@@ -163,28 +165,26 @@ class Stream(_BaseStream[T]):
 
     def _run(self, view: View[Y]) -> Iterator[Y]:
         while not self._is_over:
-            self._advance()
-            news = self._news(view)
-            if self._response.stopped:
-                self.close()
-            yield from news
+            yield from self._advance(view)
         yield from self._last(view)
         self._raise_if_rejected()
 
-    def _advance(self) -> None:
+    def _advance(self, view: View[Y] | None = None) -> Sequence[Y]:
         try:
             chunks = self._chunks or self._open()
             try:
                 chunk = next(chunks, _EXHAUSTED)
             except Exception as error:
                 self._chunks = iter(self._recover(error) or ())
+                news: Sequence[Y] = ()
             else:
-                self._take(chunk)
+                news = self._step(chunk, view)
         except BaseException:
             self.close()
             raise
         if self._is_over:
             self.close()
+        return news
 
 
 class AsyncStream(_BaseStream[T]):
@@ -249,17 +249,13 @@ class AsyncStream(_BaseStream[T]):
 
     async def _run(self, view: View[Y]) -> AsyncIterator[Y]:
         while not self._is_over:
-            await self._advance()
-            news = self._news(view)
-            if self._response.stopped:
-                await self.aclose()
-            for item in news:
+            for item in await self._advance(view):
                 yield item
         for item in self._last(view):
             yield item
         self._raise_if_rejected()
 
-    async def _advance(self) -> None:
+    async def _advance(self, view: View[Y] | None = None) -> Sequence[Y]:
         try:
             chunks = self._chunks or await self._open()
             try:
@@ -267,13 +263,15 @@ class AsyncStream(_BaseStream[T]):
             except Exception as error:
                 if (raw := self._recover(error)) is not None:
                     self._chunks = aiter(raw)
+                news: Sequence[Y] = ()
             else:
-                self._take(chunk)
+                news = self._step(chunk, view)
         except BaseException:
             await self.aclose()
             raise
         if self._is_over:
             await self.aclose()
+        return news
 
 
 def is_stored(source: Any) -> bool:

@@ -47,7 +47,7 @@ class View(ABC, Generic[Y]):
 
 class Values(View[Any]):
     def news(self) -> list[Any]:
-        return [self._live.value()] if self._live.has_changed() else []
+        return self._live.value_if_changed()
 
 
 class Events(View[Event]):

@@ -224,7 +224,7 @@ class Judge:
         in_string = candidate.document.state == IN_STRING
         keep_string = in_string and self._terms.policy.partial == "strings"
         if keep_string and schema is not None:
-            keep_string = schema.layout.at(tree.newest_path()).is_free_text()
+            keep_string = schema.layout.at(tree.newest_path()).is_free_text
         parts = finished_parts(tree, in_string=in_string, keep_string=keep_string)
         for part in [self._data] if candidate.document.closed_by_guess else parts:
             fit = self._fit(part)
