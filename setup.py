@@ -39,8 +39,9 @@ class AllOrNothing(build_ext):
 
     def build_extension(self, extension: Extension) -> None:
         if self.compiler.compiler_type == "unix":
-            # Direct calls: between the grammar's small functions, and on Linux into Python too.
-            flags = ["-fvisibility=hidden", *(["-fno-plt"] if sys.platform == "linux" else [])]
+            # The grammar is many small functions: inline them, and call Python's directly.
+            flags = ["-fvisibility=hidden", "-finline-limit=600"]
+            flags += ["-fno-plt"] if sys.platform == "linux" else []
             extension.extra_compile_args = [*extension.extra_compile_args, *flags]
         super().build_extension(extension)
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Final, final
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-_PACK_EVERY: Final = 255
+# Small blocks are seldom a mix of narrow and wide characters, which `join` copies slowly.
+_PACK_EVERY: Final = 31
 
 
 @final
