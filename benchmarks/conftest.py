@@ -19,7 +19,7 @@ def measure(benchmark, pass_number):
 
     def run(work, expected, *, table, row, column, amount=1, **more):
         key = (table, row, column)
-        if _first_seconds.get(key, 0) > 5:
+        if _first_seconds.get(key, 0) > 8:
             pytest.skip("slow enough that one pass is plenty")
         started = time.perf_counter()
         assert work() == expected

@@ -25,7 +25,8 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize(
     "tool", ["json_repair and jsonschema", "jsonguard batch", "jsonguard batch --jobs 2"]
 )
-def test_batch(measure, folder, tool):
+@pytest.mark.parametrize("turn", range(2))
+def test_batch(measure, folder, tool, turn):
     command = [
         *COMMAND,
         *tool.split()[1:],

@@ -103,16 +103,12 @@ def _in_order(
         return
     # Executor.map would read all of the input first.
     pending: deque[Future[R]] = deque()
-    try:
-        for block in _blocks(rows):
-            pending.append(executor.submit(work, block))
-            if len(pending) >= max_pending:
-                yield pending.popleft().result()
-        while pending:
+    for block in _blocks(rows):
+        pending.append(executor.submit(work, block))
+        if len(pending) >= max_pending:
             yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
+    while pending:
+        yield pending.popleft().result()
 
 
 def _blocks(rows: Iterable[Any]) -> Iterator[_Block]:

@@ -2,10 +2,8 @@
 
 import argparse
 import os
-import signal
 import sys
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from typing import get_args
 
@@ -13,6 +11,7 @@ from ..batch import Summary, parse_files
 from ..batch.inputs import InputFormat
 from ..batch.outputs import check_targets
 from .options import exit_status, guard_from
+from .workers import worker_pool
 
 _BAR_WIDTH = 24
 _ROWS_A_SECTION = 8
@@ -55,9 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
         executor = progress = None
         if arguments.jobs > 1:
-            executor = stack.enter_context(
-                ProcessPoolExecutor(arguments.jobs, initializer=_start_worker)
-            )
+            executor = stack.enter_context(worker_pool(arguments.jobs))
         if sys.stderr.isatty():
             from tqdm import tqdm
 
@@ -82,12 +79,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.finish_reason_field and summary.endings.keys() == {"unknown"}:
         print(f"No row has a finish reason in {arguments.finish_reason_field!r}.", file=sys.stderr)
     return exit_status(summary.statuses)
-
-
-def _start_worker() -> None:
-    """Leave Ctrl-C to the main process, which cleans up."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _render(summary: Summary) -> str:

@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor
 
 from .. import __version__
 from ..display import printable
@@ -35,8 +34,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("jsonguard: interrupted", file=sys.stderr)
         return _INTERRUPTED
-    except BrokenExecutor:
-        message = "a worker process died, so no output file was written"
     except RecursionError:
         message = "the value nests too deeply to write; lower --max-depth"
     except (OSError, TypeError, ValueError) as error:
