@@ -4,7 +4,9 @@ import json
 import sys
 from collections import defaultdict
 from importlib.metadata import version
+from operator import truediv
 from pathlib import Path
+from statistics import median
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -22,10 +24,13 @@ run = json.loads(Path(sys.argv[1]).read_bytes())
 # Seconds for one token, byte or row: by table, row and column.
 cost = defaultdict(lambda: defaultdict(dict))
 memory = {}
+sdk_turns = defaultdict(list)
 for benchmark in run["benchmarks"]:
     info = benchmark["extra_info"]
     cells, seconds = cost[info["table"]][info["row"]], benchmark["stats"]["min"] / info["amount"]
     cells[info["column"]] = min(seconds, cells.get(info["column"], seconds))
+    if info["table"] == "sdk":
+        sdk_turns[info["row"]].append(seconds)
     if "memory" in info:
         memory[info["row"]] = info["memory"]
 
@@ -57,6 +62,11 @@ def speedup(name, peer, column=KB100, ours="jsonguard"):
 
 def growth(name, row):
     return cost[name][row][MB] / cost[name][row][KB100]
+
+
+def sdk_overhead():
+    """The gap is smaller than the noise between best rounds, so neighbouring turns are paired."""
+    return median(map(truediv, sdk_turns["jsonguard"], sdk_turns["iterating"]))
 
 
 def targets():
@@ -110,7 +120,7 @@ def targets():
             1 / speedup("valid", "json.loads", 300),
             3,
         ),
-        ("`stream` on the openai SDK, over only iterating", 1 / speedup("sdk", "iterating"), 1.05),
+        ("`stream` on the openai SDK, over only iterating", sdk_overhead(), 1.05),
         ("Peak memory at 10 MB, over the text plus its value", max(memory.values()), 2),
     ]
     rows = [
