@@ -24,7 +24,8 @@ lint: $(INSTALLED) .venv/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict jsonguard
-	$(BIN)/mypy --strict jsonguard/parser.py
+	@# Its stub hides this file from the run above, and is what its importers are written against.
+	$(BIN)/mypy --strict --follow-imports=silent jsonguard/parser.py
 	$(BIN)/lint-imports
 
 live: $(INSTALLED) .venv/group-test .cache/llama .cache/smollm2-135m.gguf
