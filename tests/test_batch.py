@@ -177,6 +177,27 @@ def test_any_executor_keeps_the_order():
         assert [(r["row"], r["value"]) for r in found] == [(n + 1, [n]) for n in range(2000)]
 
 
+class LosesTasks(ThreadPoolExecutor):
+    def __init__(self, *lost_turns):
+        super().__init__(1)
+        self.lost_turns, self.turns = lost_turns, 0
+
+    def submit(self, work, *arguments):
+        self.turns += 1
+        return super().submit(self.lose if self.turns in self.lost_turns else work, *arguments)
+
+    def lose(self, *_):
+        raise ConnectionError("lost")
+
+
+def test_a_block_that_the_executor_loses_is_tried_once_more():
+    with LosesTasks(2) as executor:
+        found = parse_rows([f"[{n}]" for n in range(600)], executor=executor)
+        assert [report["value"] for report in found] == [[n] for n in range(600)]
+    with LosesTasks(1, 2) as executor, pytest.raises(ConnectionError):
+        list(parse_rows(["[1]"], executor=executor))
+
+
 def test_values_rejects_and_the_summary(tmp_path):
     answers = ['[{"n": 1}]'] * 19 + ["[{'n': 'x'}]"] * 3
     rows = [CHAT.stored(text, "stop") for text in answers] + [CHAT.stored("[", "length")] * 3

@@ -101,14 +101,19 @@ def _in_order(
     if executor is None:
         yield from map(work, _blocks(rows))
         return
+
+    def outcome(block: _Block, future: Future[R]) -> R:
+        # Dask can fail a finished task whose worker has just died, so a block gets a second try.
+        return (future if future.exception() is None else executor.submit(work, block)).result()
+
     # Executor.map would read all of the input first.
-    pending: deque[Future[R]] = deque()
+    pending: deque[tuple[_Block, Future[R]]] = deque()
     for block in _blocks(rows):
-        pending.append(executor.submit(work, block))
+        pending.append((block, executor.submit(work, block)))
         if len(pending) >= max_pending:
-            yield pending.popleft().result()
+            yield outcome(*pending.popleft())
     while pending:
-        yield pending.popleft().result()
+        yield outcome(*pending.popleft())
 
 
 def _blocks(rows: Iterable[Any]) -> Iterator[_Block]:
