@@ -46,7 +46,10 @@ SAVED = {
     "lines.json": LINES,
     "array.json": BOM + b"\n" + json.dumps(RECORDS, indent=2).encode(),
     "indented.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
+    "indented.jsonl": "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
+    "array.jsonl": json.dumps(RECORDS, indent=2).encode(),
     "comma.csv": as_csv(),
+    "spaced.csv": as_csv(lineterminator="\r\n  \r\n"),
     "excel.csv": BOM
     + as_csv(delimiter=";", lineterminator="\n").replace(b"\n", b"\r\n")
     + b";;\r\n",
@@ -88,6 +91,11 @@ def test_a_file_that_cannot_be_read_on_is_refused(tmp_path, name, body, cause):
     with pytest.raises(ValueError, match=cause):
         reports(tmp_path, name, body, **FIELDS)
     assert os.listdir(tmp_path) == [name]
+
+
+def test_a_blank_answer_in_a_lone_column_is_a_row(tmp_path):
+    found = reports(tmp_path, "in.csv", b'out\n[1]\n\n"  "\n""\n', field="out")
+    assert [report["status"] for report in found] == ["valid", "rejected", "rejected"]
 
 
 def test_an_unreadable_row_keeps_its_text_and_the_run_goes_on(tmp_path):

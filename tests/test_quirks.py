@@ -58,6 +58,7 @@ def test_end_reasons(ending, words):
     for word in words.split():
         result = jsonguard.parse("{}", finish_reason=word)
         assert (result.ending, result.finish_reason) == (ending, word)
+        assert jsonguard.parse("{}", finish_reason=f" {word} ").ending == ending
 
 
 @pytest.mark.parametrize(

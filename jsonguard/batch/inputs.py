@@ -31,6 +31,7 @@ _FORMATS: dict[str, InputFormat] = {
 _MAX_CELL_CHARS = 2**31 - 1
 # ijson searches an unfinished string again on each read, so reads are large.
 _ARRAY_READ_BYTES = 1 << 18
+_INDENTED = re.compile(rb"\s*[\[{]\r?\n[ \t]")
 _TO_LAST_STRING_END = re.compile(rb'(?s).*[^\\]"[,:\]}]')
 
 
@@ -79,6 +80,8 @@ class Inputs:
             raise ValueError("it is UTF-16; save it as UTF-8")
         if form == "csv":
             return _csv_rows(file, self._columns)
+        if self._form is None and _INDENTED.match(start):
+            form = None  # whatever the name says, no line of this is a row
         if form == "array" or (form is None and start.lstrip().startswith(b"[")):
             if not start.lstrip().startswith(b"["):
                 raise ValueError("it does not start with `[`")
@@ -155,8 +158,8 @@ def _csv_rows(file: Any, columns: Sequence[str]) -> Iterator[dict[str, str] | Un
             raise ValueError(f"it needs one column called {column!r}, and its columns are {header}")
     try:
         for cells in reader:
-            if len(cells) != 1 and not any(cells):
-                continue  # a blank line, or a spreadsheet's empty row
+            if _is_blank(cells, len(header)):
+                continue
             if len(cells) >= len(header) and not any(cells[len(header) :]):
                 yield dict(zip(header, cells, strict=False))
             else:
@@ -164,3 +167,10 @@ def _csv_rows(file: Any, columns: Sequence[str]) -> Iterator[dict[str, str] | Un
                 yield Unreadable(delimiter.join(cells), reason)
     except csv.Error as error:
         raise ValueError(f"bad quoting near line {reader.line_num}: {error}") from None
+
+
+def _is_blank(cells: list[str], columns: int) -> bool:
+    """A blank line, or a spreadsheet's empty row. Under a lone column, spaces are an answer."""
+    if len(cells) == 1:
+        return columns > 1 and not cells[0].strip()
+    return not any(cells)

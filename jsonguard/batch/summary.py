@@ -1,6 +1,7 @@
 """What happened across a run."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,15 +46,19 @@ def count_row(summary: Summary, number: int, result: Result[Any]) -> None:
     summary.statuses[result.status.value] += 1
     summary.endings[result.ending.value] += 1
     if result.repairs:
-        summary.repairs.update({repair.kind.value for repair in result.repairs})
+        _count_once(summary.repairs, (repair.kind.value for repair in result.repairs))
     if result.errors:
-        summary.errors.update({error.kind.value for error in result.errors})
+        _count_once(summary.errors, (error.kind.value for error in result.errors))
         paths = (error.path for error in result.errors if error.kind is ProblemKind.SCHEMA)
-        summary.schema_paths.update(
-            {dotted(["*" if isinstance(step, int) else step for step in path]) for path in paths}
-        )
+        starred = (["*" if isinstance(step, int) else step for step in path] for path in paths)
+        _count_once(summary.schema_paths, map(dotted, starred))
         if summary.first_rejection is None:
             summary.first_rejection = f"row {number}: {result.errors[0].message}"
+
+
+def _count_once(counts: Counter[str], names: Iterable[str]) -> None:
+    for name in sorted(set(names)):  # so that ties fall the same way in every run
+        counts[name] += 1
 
 
 def _commonest_first(counts: Counter[str]) -> dict[str, int]:

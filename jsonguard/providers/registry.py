@@ -77,7 +77,7 @@ def end_of(finish_reason: object) -> End:
         return _NO_REASON
     if not isinstance(finish_reason, str):
         raise TypeError(f"finish_reason must be a string, not {type(finish_reason).__name__}")
-    word = finish_reason.lower().removeprefix("finishreason.")
+    word = finish_reason.strip().lower().removeprefix("finishreason.")
     if word not in _ENDINGS and (repeated := _REPEATED.fullmatch(word[:4000])):
         word = repeated[1]
     return End(_ENDINGS.get(word, Ending.UNKNOWN), finish_reason, declared_bad=word in _BAD_OUTPUT)
