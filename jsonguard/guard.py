@@ -55,7 +55,7 @@ class Guard(Generic[T]):
             return judge_stored(text, end, self._terms)
         response = Response(self._terms, live=False)
         response.push(source)
-        return response.close(end)
+        return response.close(end.finish_reason)
 
     def stream(self, source: Any, *, wire: WireFormat | None = None) -> Stream[T]:
         """Guard an iterable of chunks, an SDK's stream manager, or with `wire` a raw HTTP body."""

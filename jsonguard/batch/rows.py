@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ..display import printable
 from ..ending import Ending
 from ..guard import Guard
-from ..providers.base import failure, get
+from ..providers.base import as_text, failure, get
 from ..providers.registry import provider_of
 from ..result import Problem, ProblemKind, Result, Status
 from .bodies import is_response, parse_body
@@ -68,7 +68,7 @@ class RowParser:
         except Exception as error:  # one row that trips the user's validator must not end the run
             message = f"Checking this row raised {type(error).__name__}: {printable(str(error))}"
             result = replace(_rejection(Problem(ProblemKind.SCHEMA, message)), exception=error)
-        text = row.text if isinstance(row, JsonLine) else _as_text(record)
+        text = row.text if isinstance(row, JsonLine) else as_text(record)
         return Verdict(row_id, replace(result, text=text), record)
 
     def _id(self, record: Any) -> Any:
@@ -87,7 +87,7 @@ class RowParser:
             message = f"The row has no field {self.field!r}; {_fields_of(record)}."
             raise _UnusableRowError(ProblemKind.NO_JSON, message)
         if not is_response(answer):
-            answer = "" if answer is None else _as_text(answer)
+            answer = "" if answer is None else as_text(answer)
         return self.guard.parse(answer, finish_reason=finish_reason)
 
 
@@ -154,7 +154,3 @@ def _fields_of(record: Any) -> str:
     if isinstance(record, dict):
         return f"its fields are {printable(', '.join(map(str, record))) or 'none'}"
     return f"it is a {type(record).__name__}, not an object or a string"
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

@@ -1,5 +1,6 @@
 """The deltas that every provider gives, and tolerant access to SDK objects and dicts alike."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
@@ -80,6 +81,11 @@ def list_at(source: Any, *names: str) -> Sequence[Any]:
 def index_at(source: Any, *names: str) -> int | None:
     value = get(source, *names)
     return value if isinstance(value, int) else None
+
+
+def as_text(value: Any) -> str:
+    """The JSON text of a value that may have come already parsed."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def finish(source: Any, *names: str) -> Iterator[Delta]:

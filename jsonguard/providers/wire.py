@@ -1,5 +1,6 @@
 """A raw HTTP body, split anywhere, as the JSON events in it."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -8,7 +9,6 @@ from typing import Any, Literal, TypeAlias
 WireFormat: TypeAlias = Literal["sse", "ndjson"]
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # An event may repeat the whole answer, with each character as a six-byte escape.
 _BYTES_A_CHARACTER = 6
 _ENVELOPE_BYTES = 1 << 20
@@ -65,7 +65,7 @@ class Wire:
         self._line += piece
 
     def _end_line(self) -> Iterator[Any]:
-        line, self._line = self._line.removeprefix(_BYTE_ORDER_MARK), bytearray()
+        line, self._line = self._line.removeprefix(codecs.BOM_UTF8), bytearray()
         if not self._is_sse:
             self._data = line
             yield from self._dispatch()

@@ -53,8 +53,8 @@ class Schema(ABC):
         """A scalar, or a container of sketches, in its schema's type. No validator runs."""
         return value
 
-    def fit(self, data: Any, *, may_coerce: bool, source: str | None = None) -> Fit:
-        value = self.validate(data, source)
+    def fit(self, data: Any, *, may_coerce: bool) -> Fit:
+        value = self.validate(data)
         if may_coerce and isinstance(value, Invalid):
             coerced = coerce(data, self.shape)
             if coerced.coercions:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..display import printable
 from ..ending import End, Ending
-from ..providers.base import Call
+from ..providers.base import Call, as_text
 from ..result import Problem, ProblemKind, Result, Status, ToolCall
 from ..syntax.draft import Fault
 from ..verdict import problems
@@ -35,7 +35,7 @@ class PendingCall:
         self.id = self.id or part.id or None
         self.name = self.name or part.name or ""
         if part.arguments is not None and part.arguments != "":
-            self._feed(self._snapshots.new_text(_as_text(part.arguments)))
+            self._feed(self._snapshots.new_text(as_text(part.arguments)))
 
     def size(self) -> int:
         return 0 if self.reading is None else self.reading.reader.transcript.length
@@ -133,12 +133,6 @@ def judge_calls(
 
 def _rejected(result: Result[Any], reasons: list[Problem]) -> Result[Any]:
     return replace(result, status=Status.REJECTED, value=None, errors=(*reasons, *result.errors))
-
-
-def _as_text(arguments: Any) -> str:
-    if isinstance(arguments, str):
-        return arguments
-    return json.dumps(arguments, ensure_ascii=False, default=str)
 
 
 class _Snapshots:

@@ -100,10 +100,10 @@ class Response:
         reading = self.calls[0].reading if self.calls else None
         return self.text if reading is None else reading
 
-    def close(self, stated: End | None = None) -> Result[Any]:
-        """The verdict. A `stated` end, given by the caller, counts as the provider's last word."""
-        if stated is not None and stated.finish_reason is not None:
-            self._finish(Finish(stated.finish_reason))
+    def close(self, finish_reason: str | None = None) -> Result[Any]:
+        """The verdict. A reason given by the caller counts as the provider's last word."""
+        if finish_reason is not None:
+            self._finish(Finish(finish_reason))
         end = self._ending()
         if not self.calls and (not self._has_tools or self.terms.schema is not None):
             if self._live:

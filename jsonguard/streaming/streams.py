@@ -7,10 +7,9 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from ..errors import error_for
 from ..providers.registry import provider_of, reason_of_exception
 from ..providers.wire import WireFormat
-from ..result import Problem, ProblemKind, Result, Status, ToolCall
+from ..result import Problem, ProblemKind, Result, ToolCall
 from ..verdict.terms import Terms
 from .partials import Partials
 from .paths import PathLike
@@ -91,10 +90,6 @@ class _BaseStream(Generic[T]):
             self._result = self._response.close()
         return self._result
 
-    def _raise_if_rejected(self) -> None:
-        if self._verdict().status is Status.REJECTED:
-            raise error_for(self._verdict())
-
 
 class Stream(_BaseStream[T]):
     """A model's answer as it arrives. Loop over one view, or just call `result()`.
@@ -167,7 +162,7 @@ class Stream(_BaseStream[T]):
         while not self._is_over:
             yield from self._advance(view)
         yield from self._last(view)
-        self._raise_if_rejected()
+        self._verdict().unwrap()  # so that no loop ends quietly on a rejection
 
     def _advance(self, view: View[Y] | None = None) -> Sequence[Y]:
         try:
@@ -253,7 +248,7 @@ class AsyncStream(_BaseStream[T]):
                 yield item
         for item in self._last(view):
             yield item
-        self._raise_if_rejected()
+        self._verdict().unwrap()  # so that no loop ends quietly on a rejection
 
     async def _advance(self, view: View[Y] | None = None) -> Sequence[Y]:
         try:

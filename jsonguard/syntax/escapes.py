@@ -25,10 +25,10 @@ SIMPLE: Final = {
 _NEEDLESS: Final = "'`‘’“”!<>@=:"
 _AMBIGUOUS: Final = "$%&#*-~\r\n"
 
-_ESCAPE: Final = re.compile(
-    r"\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.|\Z)",
-    re.DOTALL,
+UNICODE: Final = re.compile(
+    r"\\u(?:[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|[0-9a-fA-F]{4})"
 )
+_ESCAPE: Final = re.compile(rf"{UNICODE.pattern}|\\(?:.|\Z)", re.DOTALL)
 _PYTHON_ESCAPE: Final = re.compile(r"\\(?:x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5})")
 _BROKEN_UNICODE: Final = re.compile(r"\\u(?=[0-9a-fA-F]{0,2}[0-9])")
 _MATH: Final = re.compile(r"(?<!\\)\$[^$]*[^$\\]\$")

@@ -30,9 +30,6 @@ from .tree import DONE, OPENED, RESET, TEXT
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-_UNICODE: Final = re.compile(
-    r"\\u(?:[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|[0-9a-fA-F]{4})"
-)
 _UNICODE_SO_FAR: Final = re.compile(
     r"\\u(?:[0-9a-fA-F]{0,3}|[dD][89abAB][0-9a-fA-F]{2}(?:\\(?:u[0-9a-fA-F]{0,3})?)?)\Z"
 )
@@ -146,7 +143,7 @@ class StringReader:
         if c == LOWER_U:
             if _UNICODE_SO_FAR.match(text, i):
                 return cursor.wait(i)
-            match = _UNICODE.match(text, i)
+            match = escapes.UNICODE.match(text, i)
             if match:
                 self._extend(escapes.decode_unicode(match.group()))
                 return match.end()

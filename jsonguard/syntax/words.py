@@ -90,17 +90,13 @@ def read_number(draft: Draft, text: str, i: i64) -> i64:
 
     tree = draft.tree
     if tree.top.is_object and ord(text[j]) == COMMA:
-        if draft.cursor.lacks(text, j, 2):
+        must_wait = draft.cursor.lacks(text, j, 2)
+        if must_wait or (j + 1 < len(text) and is_digit(ord(text[j + 1]))):
             # Show it, but do not call it done: the comma may yet turn out to be 1,250's.
             if not draft.shows_number:
                 draft.shows_number = True
                 tree.add(value)
-            return draft.cursor.wait(i)
-        if j + 1 < len(text) and is_digit(ord(text[j + 1])):
-            if not draft.shows_number:
-                tree.add(value)
-            draft.shows_number = True
-            return _read_loose(draft, text, i)
+            return draft.cursor.wait(i) if must_wait else _read_loose(draft, text, i)
         if draft.shows_number:
             draft.shows_number = False
             tree.tell(DONE, value)

@@ -50,10 +50,10 @@ class Terms:
         if self.tools is not None and self.schema is None:
             raise TypeError("with tools=..., pass the provider's response: plain text has no calls")
 
-    def fit(self, data: Any, source: str | None = None) -> Fit:
+    def fit(self, data: Any) -> Fit:
         if self.schema is None:
             return Fit(data, data)
-        return self.schema.fit(data, may_coerce=self.policy.repair != "none", source=source)
+        return self.schema.fit(data, may_coerce=self.policy.repair != "none")
 
     def _gives_way(self, value: object) -> bool:
         if self.policy.multiple in ("last", "all"):
