@@ -13,7 +13,9 @@ from setuptools.command.build_ext import build_ext
 
 MODE = os.environ.get("JSONGUARD_COMPILE", "try")
 COMPILED = [
-    *sorted(str(path) for path in Path("jsonguard/syntax").glob("[!_]*.py")),
+    *sorted(str(path) for path in Path("jsonguard/grammar").glob("[!_]*.py")),
+    *sorted(str(path) for path in Path("jsonguard/scan").glob("[!_]*.py")),
+    "jsonguard/monitors/runaway.py",
     "jsonguard/parser.py",
     "jsonguard/streaming/live.py",
     "jsonguard/streaming/response.py",

@@ -10,7 +10,7 @@ from langchain_core.utils.json import parse_json_markdown
 from pages import ROOT, fill, table
 
 import jsonguard
-from jsonguard.syntax.values import same
+from jsonguard.grammar.values import same
 
 # By distribution name. Each gets the case's schema and options if it can take them.
 TOOLS = {

@@ -27,3 +27,9 @@ def position(text: str, offset: int) -> str:
     excerpt = text[max(0, offset - _EXCERPT_CHARS) : offset + _EXCERPT_CHARS].strip()
     near = f", near `{printable(excerpt)}`" if excerpt else ""
     return f"line {line}, column {column}{near}"
+
+
+def describe_shape(source: object) -> str:
+    if isinstance(source, dict):
+        return f"a dict with the keys {printable(str(list(source)[:12]))}"
+    return f"an object of type {type(source).__name__}"

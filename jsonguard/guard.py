@@ -6,8 +6,9 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar, Unpack, overload
 
+from .config import Config
+from .options import Options
 from .parser import Parser
-from .policy import Options
 from .providers.registry import end_of, reason_of_exception
 from .providers.wire import WireFormat
 from .requests.retry import Attempt, Retries
@@ -15,7 +16,6 @@ from .result import Result
 from .streaming.response import Response
 from .streaming.streams import AsyncStream, Stream, is_stored
 from .verdict.stored import UNDECIDED, decode, judge_stored, valid_value
-from .verdict.terms import Terms
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Guard(Generic[T]):
     @overload
     def __init__(self: Guard[Any], schema: Any = None, **options: Unpack[Options]) -> None: ...
     def __init__(self, schema: Any = None, **options: Unpack[Options]) -> None:
-        self._terms = Terms.of(schema, options)
+        self._config = Config.of(schema, options)
         self._arguments = (schema, options)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -36,12 +36,12 @@ class Guard(Generic[T]):
 
     def loads(self, source: Any, *, finish_reason: str | None = None) -> T:
         """The value in a stored text or response. Raises a `GuardError` if it is rejected."""
-        terms = self._terms
-        if type(source) is str and finish_reason is None and terms.tools is None:
+        config = self._config
+        if type(source) is str and finish_reason is None and config.tools is None:
             # Most answers are valid, and need no Result.
-            value = decode(source, terms)
+            value = decode(source, config)
             if value is not UNDECIDED:
-                value = valid_value(value, source, terms)
+                value = valid_value(value, source, config)
             if value is not UNDECIDED:
                 return value  # type: ignore[no-any-return]
         return self.parse(source, finish_reason=finish_reason).unwrap()
@@ -50,24 +50,24 @@ class Guard(Generic[T]):
         """The verdict on a stored text or response, whatever the model wrote."""
         end = end_of(finish_reason)
         if isinstance(source, (str, bytes, bytearray)):
-            self._terms.check_takes_text()
+            self._config.check_takes_text()
             text = bytes(source) if isinstance(source, bytearray) else source
-            return judge_stored(text, end, self._terms)
-        response = Response(self._terms, live=False)
+            return judge_stored(text, end, self._config)
+        response = Response(self._config, live=False)
         response.push(source)
         return response.close(end.finish_reason)
 
     def stream(self, source: Any, *, wire: WireFormat | None = None) -> Stream[T]:
         """Guard an iterable of chunks, an SDK's stream manager, or with `wire` a raw HTTP body."""
-        return Stream(source, self._terms, wire)
+        return Stream(source, self._config, wire)
 
     def astream(self, source: Any, *, wire: WireFormat | None = None) -> AsyncStream[T]:
         """`stream`, for async sources."""
-        return AsyncStream(source, self._terms, wire)
+        return AsyncStream(source, self._config, wire)
 
     def parser(self) -> Parser[T]:
         """A new push parser."""
-        return Parser(self._terms)
+        return Parser(self._config)
 
     def retry(self, call: Callable[[Attempt], Any], *, attempts: int = 3) -> Result[T]:
         """Call until a result is `ok`, and return the last, with the earlier ones in `.attempts`.

@@ -3,11 +3,11 @@
 from types import GenericAlias
 from typing import Any, Unpack, final
 
-from .policy import Options
+from .config import Config
+from .options import Options
 from .providers.registry import end_of
 from .result import Result
 from .verdict.reading import Reading
-from .verdict.terms import Terms
 
 
 @final
@@ -15,9 +15,9 @@ class Parser:
     """Parses an answer as you feed it, with no I/O: for servers and frameworks."""
 
     def __init__(self, schema: object = None, **options: Unpack[Options]) -> None:
-        terms = schema if isinstance(schema, Terms) else Terms.of(schema, options)
-        terms.check_takes_text()
-        self._reading = Reading(terms, True)
+        config = schema if isinstance(schema, Config) else Config.of(schema, options)
+        config.check_takes_text()
+        self._reading = Reading(config, True)
         self._stage = self._reading.reader.finder.stage
         self._result: Result[Any] | None = None
 

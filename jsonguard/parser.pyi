@@ -1,7 +1,7 @@
 # Parser is generic only here: a Generic base would slow each compiled call by a tenth.
 from typing import Any, Generic, TypeVar, Unpack, final, overload
 
-from .policy import Options
+from .options import Options
 from .result import Result
 
 _T = TypeVar("_T")

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 
 from .ending import Ending
 from .errors import error_for
-from .syntax.repairs import Path, RepairKind
-from .syntax.values import copied, same
+from .grammar.repairs import Path, RepairKind
+from .grammar.values import copied, same
 
 T = TypeVar("T")
 

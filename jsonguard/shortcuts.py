@@ -3,7 +3,7 @@
 from typing import Any, TypeVar, Unpack, overload
 
 from .guard import Guard
-from .policy import Options
+from .options import Options
 from .providers.wire import WireFormat
 from .result import Result
 from .streaming.streams import AsyncStream, Stream

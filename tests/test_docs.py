@@ -16,7 +16,7 @@ from support.parsing import assert_same, in_any_chunking
 from support.server import json_reply
 
 import jsonguard
-from jsonguard.syntax.repairs import RepairKind
+from jsonguard.grammar.repairs import RepairKind
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REPAIRS = [

@@ -10,13 +10,14 @@ from pathlib import Path
 import jsonguard
 import jsonguard.batch
 from jsonguard.cli.main import build_parser
-from jsonguard.policy import Policy
+from jsonguard.config import Config
+from jsonguard.grammar.repairs import RepairKind
+from jsonguard.options import Options
 from jsonguard.requests.problem import RequestProblem, RequestProblemKind
 from jsonguard.result import ProblemKind
-from jsonguard.syntax.repairs import RepairKind
 
 # Not exported, but users meet their fields and values.
-REACHED = [Policy, ProblemKind, RepairKind, RequestProblem, RequestProblemKind]
+REACHED = [ProblemKind, RepairKind, RequestProblem, RequestProblemKind]
 MADE_BY_USERS = ("Guard", "Parser")
 
 
@@ -42,10 +43,7 @@ def describe(name, thing):
             value = getattr(thing, member, None)
             if member.startswith("_") and not (member == "__init__" and name in MADE_BY_USERS):
                 continue
-            if thing is Policy and member in fields:
-                yield f"option {member}={fields[member].default!r}"
-            elif thing is not Policy:
-                yield f"{name}.{member}{signature(value) if inspect.isfunction(value) else ''}"
+            yield f"{name}.{member}{signature(value) if inspect.isfunction(value) else ''}"
 
 
 def parser_class():
@@ -60,6 +58,7 @@ def surface():
     for module in (jsonguard, jsonguard.batch):
         for name in module.__all__:
             yield from describe(name, parser_class() if name == "Parser" else getattr(module, name))
+    yield from (f"option {name}={getattr(Config, name)!r}" for name in Options.__annotations__)
     for thing in REACHED:
         yield from describe(thing.__name__, thing)
     for name, command in build_parser()._subparsers._group_actions[0].choices.items():

@@ -5,7 +5,8 @@ import json
 from typing import Any, Literal, TypeAlias
 
 from ..guard import Guard
-from ..providers.base import Finish, get
+from ..providers.base import get
+from ..providers.deltas import Finish
 from ..providers.ollama import Ollama
 from ..providers.registry import ErrorBody, provider_of
 from ..result import Result

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ..display import printable
 from ..ending import Ending
 from ..guard import Guard
-from ..providers.base import as_text, failure, get
+from ..providers.base import as_text, get, provider_error
 from ..providers.registry import provider_of
 from ..result import Problem, ProblemKind, Result, Status
 from .bodies import is_response, parse_body
@@ -113,16 +113,18 @@ def _answer_in(record: Any) -> Any:
     response, outcome = get(record, "response"), get(record, "result")
     status_code = get(response, "status_code")
     if status_code is not None and status_code != 200:
-        raise _failed_request(f"HTTP {status_code}: {failure(get(response, 'body')).message}")
+        raise _failed_request(
+            f"HTTP {status_code}: {provider_error(get(response, 'body')).message}"
+        )
     for answer in (get(response, "body"), response, get(outcome, "message")):
         if answer is not None and provider_of(answer) is not None:
             return answer
     if get(outcome, "type") in ("errored", "canceled", "expired"):
         error = get(outcome, "error")
-        raise _failed_request(failure(error).message if error else get(outcome, "type"))
+        raise _failed_request(provider_error(error).message if error else get(outcome, "type"))
     is_batch_result = get(record, "custom_id", "key", "request") is not None
     if is_batch_result and (error := get(record, "error") or get(record, "status")):
-        raise _failed_request(failure(error).message)
+        raise _failed_request(provider_error(error).message)
     message = f"The row's shape is unknown; {_fields_of(record)}. Name the answer with --field."
     raise _UnusableRowError(ProblemKind.NO_JSON, message)
 

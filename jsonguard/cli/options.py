@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from ..batch.inputs import STANDARD_STREAM
+from ..config import Config
 from ..guard import Guard
-from ..policy import CHOICES, Options, Policy
+from ..options import CHOICES, Options
 
 ALL_OK, REJECTED, WRONG_CALL, PARTIAL = range(4)
 
@@ -35,7 +36,7 @@ def add_guard_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--schema", metavar="FILE", help="a JSON Schema file, or module:Class")
     group.add_argument("--tools", metavar="FILE", help="a file of tool definitions, or module:name")
     group.add_argument("--fail-fast", action="store_true", help="stop a stream that cannot fit")
-    defaults = Policy()
+    defaults = Config()
     for name, purpose in _HELP.items():
         kind: dict[str, Any] = {"type": count_or_none, "metavar": "N"}
         if name in CHOICES:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import Call, Delta, Finish, Provider, Refusal, failure, get, index_at, list_at, text_at
+from .base import Provider, get, index_at, list_at, provider_error, text_at
+from .deltas import Call, Delta, Finish, Refusal
 
 _EVENTS = ("message", "content_block_")
 
@@ -40,7 +41,7 @@ class Anthropic(Provider):
         elif kind == "message_delta":
             yield from _stop(get(chunk, "delta"))
         elif kind == "error":
-            yield failure(chunk)
+            yield provider_error(chunk)
         elif kind in ("message", None):
             for position, block in enumerate(list_at(chunk, "content")):
                 yield from self._block(block, position, False)

@@ -1,38 +1,12 @@
-"""The deltas that every provider gives, and tolerant access to SDK objects and dicts alike."""
+"""What every provider implements, and tolerant access to SDK objects and dicts alike."""
 
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar
 
 from ..ending import Ending
-
-
-class Call(NamedTuple):
-    """Part of a tool call. Parts with the same key belong together."""
-
-    key: object
-    id: str | None = None
-    name: str | None = None
-    arguments: Any = None  # a piece of JSON text, or the whole of it already parsed
-
-
-class Refusal(NamedTuple):
-    text: str
-
-
-class Finish(NamedTuple):
-    reason: str  # the provider's own word
-    ending: Ending | None = None  # where the word alone does not say
-
-
-class Failure(NamedTuple):
-    message: str
-    declared_bad: bool = False
-
-
-# A plain string is a piece of the answer's text.
-Delta: TypeAlias = str | Call | Refusal | Finish | Failure
+from .deltas import Delta, Finish, ProviderError, Refusal
 
 
 class Provider(ABC):
@@ -105,8 +79,8 @@ def content_parts(content: Any) -> Iterator[Delta]:
             yield Refusal(text_at(part, "refusal", "text"))
 
 
-def failure(error: Any) -> Failure:
+def provider_error(error: Any) -> ProviderError:
     """An error in any of the shapes that APIs give one."""
     error = get(error, "error") or error
     message = error if isinstance(error, str) else text_at(error, "message", "type", "code")
-    return Failure(message or "no message", get(error, "failed_generation") is not None)
+    return ProviderError(message or "no message", get(error, "failed_generation") is not None)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import Call, Delta, Provider, failure, finish, get, index_at, list_at, text_at
+from .base import Provider, finish, get, index_at, list_at, provider_error, text_at
+from .deltas import Call, Delta
 
 _EVENTS = ("messageStart", "contentBlockStart", "contentBlockDelta", "messageStop", "stopReason")
 _ERRORS = tuple(
@@ -35,7 +36,7 @@ class Bedrock(Provider):
         if event := get(chunk, "contentBlockDelta", "contentBlockStart"):
             yield _block(get(event, "delta", "start"), index_at(event, "contentBlockIndex"))
         elif error := get(chunk, *_ERRORS):
-            yield failure(error)
+            yield provider_error(error)
         else:
             message = get(get(chunk, "output"), "message")
             for index, block in enumerate(list_at(message, "content")):

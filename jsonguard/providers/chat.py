@@ -4,19 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import (
-    Call,
-    Delta,
-    Finish,
-    Provider,
-    Refusal,
-    content_parts,
-    failure,
-    get,
-    index_at,
-    list_at,
-    text_at,
-)
+from .base import Provider, content_parts, get, index_at, list_at, provider_error, text_at
+from .deltas import Call, Delta, Finish, Refusal
 
 
 class Chat(Provider):
@@ -68,7 +57,7 @@ class Chat(Provider):
         # A missing attribute is slow on an SDK object, and its SDK raises for a top-level error.
         may_hold_error = ended or not choices or isinstance(chunk, dict)
         if may_hold_error and (error := get(chunk, "error") or get(get(chunk, "x_groq"), "error")):
-            yield failure(error)
+            yield provider_error(error)
 
     def _message(self, message: Any) -> Iterator[Delta]:
         content = get(message, "content")

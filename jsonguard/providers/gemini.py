@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import Call, Delta, Failure, Finish, Provider, failure, finish, get, list_at, text_at
+from .base import Provider, finish, get, list_at, provider_error, text_at
+from .deltas import Call, Delta, Finish, ProviderError
 
 _FEEDBACK = ("prompt_feedback", "promptFeedback")
 _PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d{1,9})\]|\[['\"](.*?)['\"]\]")
@@ -49,7 +50,7 @@ class Gemini(Provider):
         if reason := text_at(get(chunk, *_FEEDBACK), "block_reason", "blockReason"):
             yield Finish(reason, Ending.CONTENT_FILTER)
         if error := get(chunk, "error"):
-            yield failure(error)
+            yield provider_error(error)
 
     def _call(self, call: Any) -> Iterator[Delta]:
         pieces = list_at(call, "partial_args", "partialArgs")
@@ -67,7 +68,7 @@ class Gemini(Provider):
             for piece in pieces:
                 _place(self._streamed, piece)
         except (LookupError, TypeError, AttributeError):
-            yield Failure("the paths of a streamed function call contradict each other", True)
+            yield ProviderError("the paths of a streamed function call contradict each other", True)
         if not goes_on:
             yield Call(self._calls, arguments=json.dumps(self._streamed)[1:])
             self._streamed = None

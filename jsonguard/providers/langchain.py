@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import Call, Delta, Finish, Provider, Refusal, content_parts, get, list_at, text_at
+from .base import Provider, content_parts, get, list_at, text_at
 from .chat import CallKeys
+from .deltas import Call, Delta, Finish, Refusal
 
 _RAW_REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import Call, Delta, Provider, failure, finish, get, list_at, text_at
+from .base import Provider, finish, get, list_at, provider_error, text_at
+from .deltas import Call, Delta
 
 
 class Ollama(Provider):
@@ -27,4 +28,4 @@ class Ollama(Provider):
             )
         yield from finish(chunk, "done_reason")
         if error := get(chunk, "error"):
-            yield failure(error)
+            yield provider_error(error)

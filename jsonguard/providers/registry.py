@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import Any
 
+from ..display import printable
 from ..ending import End, Ending
 from .anthropic import Anthropic
-from .base import Delta, Provider, failure, get
+from .base import Provider, get, provider_error
 from .bedrock import Bedrock
 from .chat import Chat
+from .deltas import Delta, Finish, ProviderError
 from .gemini import Gemini
 from .langchain import LangChain
 from .ollama import Ollama
@@ -26,7 +28,7 @@ class ErrorBody(Provider):
         return isinstance(chunk, dict) and chunk.keys() == {"error"} and bool(chunk["error"])
 
     def read(self, chunk: Any) -> Iterator[Delta]:
-        yield failure(chunk)
+        yield provider_error(chunk)
 
 
 PROVIDERS: tuple[type[Provider], ...] = (
@@ -86,13 +88,22 @@ def end_of(finish_reason: object) -> End:
 _NO_REASON = End()
 
 
+def deltas_of_exception(exception: BaseException) -> Iterator[Delta]:
+    """What the provider said, if an SDK raised this exception in place of passing it on."""
+    if reason := reason_of_exception(exception):
+        yield Finish(reason)
+    elif _is_provider_error(exception):
+        is_bad = provider_error(get(exception, "body")).declared_bad
+        yield ProviderError(printable(str(exception), 400), is_bad)
+
+
 def reason_of_exception(exception: BaseException) -> str | None:
     """The end reason that an SDK raised this exception in place of."""
     names = (kind.__name__ for kind in type(exception).__mro__)
     return next((_EXCEPTION_ENDINGS[name] for name in names if name in _EXCEPTION_ENDINGS), None)
 
 
-def is_provider_error(exception: BaseException) -> bool:
+def _is_provider_error(exception: BaseException) -> bool:
     """Whether the provider reported this, as against the connection breaking."""
     names = " ".join(kind.__name__ for kind in type(exception).__mro__)
     return not _TRANSPORT_ERROR.search(names) and bool(_API_ERROR.search(names))

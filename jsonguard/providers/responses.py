@@ -4,19 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import (
-    Call,
-    Delta,
-    Finish,
-    Provider,
-    Refusal,
-    content_parts,
-    failure,
-    get,
-    index_at,
-    list_at,
-    text_at,
-)
+from .base import Provider, content_parts, get, index_at, list_at, provider_error, text_at
+from .deltas import Call, Delta, Finish, Refusal
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
@@ -54,7 +43,7 @@ class Responses(Provider):
         elif kind in _LAST_EVENTS:
             yield from self._response(get(chunk, "response"), kind.removeprefix("response."))
         elif kind == "error" or (not kind and not _is_stored(chunk) and get(chunk, "error")):
-            yield failure(chunk)
+            yield provider_error(chunk)
         elif not kind:
             yield from self._response(chunk, "")
 
@@ -101,7 +90,7 @@ class Responses(Provider):
         if reason := reason or text_at(response, "status") or status:
             yield Finish(reason)
         if error := get(response, "error"):
-            yield failure(error)
+            yield provider_error(error)
 
     def _key(self, index: int | None, item: Any, *, is_new: bool) -> int:
         """Servers leave out the index or the id, so an item is known by whichever it has."""

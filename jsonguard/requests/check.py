@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..grammar.repairs import Path
 from ..providers.base import get, list_at, text_at
-from ..syntax.repairs import Path
 from .problem import RequestProblem, RequestProblemKind
 from .strict import check_strict_schema
 

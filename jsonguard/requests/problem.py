@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ..syntax.repairs import Path
+from ..grammar.repairs import Path
 
 
 class RequestProblemKind(StrEnum):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..syntax.repairs import Path
+from ..grammar.repairs import Path
 from .problem import RequestProblem
 from .problem import RequestProblemKind as Kind
 

@@ -5,7 +5,7 @@ import re
 from typing import Any, Literal
 
 from ..display import dotted
-from ..syntax.repairs import Path
+from ..grammar.repairs import Path
 from .strict import FORMATS, check_strict_schema
 
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")

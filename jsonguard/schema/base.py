@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..syntax.repairs import Path
+from ..grammar.repairs import Path
 from .coercion import Coercion, coerce
 from .shape import Branch, Shape
 
@@ -27,13 +27,19 @@ class Invalid:
 
 
 class Fit(NamedTuple):
-    value: Any  # the typed value, or an `Invalid`
-    data: Any  # the plain JSON, after any coercions
-    coercions: tuple[Coercion, ...] = ()
+    """What came of checking one value against a schema."""
+
+    value: Any  # the typed value; read it only if `ok`
+    data: Any  # the plain JSON, after any repairs
+    repairs: tuple[Coercion, ...] = ()  # each one's kind and path
 
     @property
     def ok(self) -> bool:
         return not isinstance(self.value, Invalid)
+
+    def violations(self) -> list[Violation]:
+        """Why the value does not fit."""
+        return self.value.violations()  # type: ignore[no-any-return]
 
 
 class Schema(ABC):
@@ -53,9 +59,14 @@ class Schema(ABC):
         """A scalar, or a container of sketches, in its schema's type. No validator runs."""
         return value
 
-    def fit(self, data: Any, *, may_coerce: bool) -> Fit:
-        value = self.validate(data)
-        if may_coerce and isinstance(value, Invalid):
+    def may_fit(self, data: Any) -> bool:
+        """False only if `data` is sure to fail, repaired or not. None of the user's code runs."""
+        return coerce(data, self.shape).may_fit
+
+    def fit(self, data: Any, *, source: str | None = None, may_repair: bool) -> Fit:
+        """Validate `data`, and if it fails as it stands, repair it and validate once more."""
+        value = self.validate(data, source)
+        if may_repair and isinstance(value, Invalid):
             coerced = coerce(data, self.shape)
             if coerced.coercions:
                 return Fit(self.validate(coerced.value), coerced.value, coerced.coercions)

@@ -5,8 +5,8 @@ import re
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from ..syntax.repairs import Path, RepairKind
-from ..syntax.values import same
+from ..grammar.repairs import Path, RepairKind
+from ..grammar.values import same
 from .shape import Branch, Shape, type_of
 
 Coercion = tuple[RepairKind, Path]

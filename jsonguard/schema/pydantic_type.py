@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, PydanticUserError, TypeAdapter
 from pydantic_core import SchemaValidator, ValidationError, core_schema
 
-from ..syntax.repairs import Path
+from ..grammar.repairs import Path
 from .base import MAX_VIOLATIONS, Invalid, Schema, Violation
 from .coercion import coerce
 from .outline import FIELD_NAMES, MEANS_DEFAULT, ORIGIN, Origin, Outline

@@ -6,9 +6,9 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from ..syntax.repairs import Path
-from ..syntax.tree import Frame, Tree
-from ..syntax.values import copied
+from ..grammar.repairs import Path
+from ..grammar.tree import Frame, Tree
+from ..grammar.values import copied
 
 
 def finished_parts(tree: Tree, *, in_string: bool, keep_string: bool = False) -> Iterator[Any]:

@@ -15,7 +15,7 @@ from math import inf
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
-from ..syntax.repairs import Path
+from ..grammar.repairs import Path
 
 Node: TypeAlias = Any  # a subschema: a dict or a bool
 Conjunction: TypeAlias = tuple[Node, ...]  # subschemas that all apply

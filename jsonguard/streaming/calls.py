@@ -1,41 +1,38 @@
 """Tool calls: each one's arguments are a document of their own."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
+from ..config import Config
 from ..display import printable
 from ..ending import End, Ending
-from ..providers.base import Call, as_text
+from ..grammar.draft import Fault
+from ..providers.deltas import Call
 from ..result import Problem, ProblemKind, Result, Status, ToolCall
-from ..syntax.draft import Fault
 from ..verdict import problems
 from ..verdict.judge import conclude, ending_fields
 from ..verdict.reading import Reading
 from ..verdict.stored import judge_stored
-from ..verdict.terms import Terms
 
 # How many repairs and errors the whole response lists; each call's own result has the rest.
 _MAX_ENTRIES = 20
 
 
 class PendingCall:
-    def __init__(self, terms: Terms, *, live: bool, announce: bool) -> None:
+    def __init__(self, config: Config, *, live: bool, announce: bool) -> None:
         self.id: str | None = None
         self.name = ""
         self.reading: Reading | None = None  # starts with the arguments, once the name is known
-        self._terms = terms
+        self._config = config
         self._live = live
         self._announce = announce
-        self._snapshots = _Snapshots()
         self._is_blank = True
         self._settled: ToolCall | None = None
 
     def add(self, part: Call) -> None:
         self.id = self.id or part.id or None
         self.name = self.name or part.name or ""
-        if part.arguments is not None and part.arguments != "":
-            self._feed(self._snapshots.new_text(as_text(part.arguments)))
+        self._feed(part.arguments)
 
     def size(self) -> int:
         return 0 if self.reading is None else self.reading.reader.transcript.length
@@ -53,11 +50,10 @@ class PendingCall:
         reading = self.started()
         if self._settled is None or len(self._settled.result.text) != self.size():
             text = reading.reader.transcript.text()
-            self._settled = self._named(judge_stored(text, End(Ending.STOP), reading.terms))
+            self._settled = self._named(judge_stored(text, End(Ending.STOP), reading.config))
         return self._settled
 
     def close(self, end: End, *, is_last: bool) -> ToolCall:
-        self._feed(self._snapshots.rest(is_whole=not end.is_cut))
         # Nothing at all is a call with no arguments, unless a cut may have come before them.
         if self._is_blank and end.is_clean:
             self._feed("{}")
@@ -72,7 +68,7 @@ class PendingCall:
         return self._named(result)
 
     def _named(self, result: Result[Any]) -> ToolCall:
-        tools = self._terms.tools
+        tools = self._config.tools
         if tools is not None and self.name not in tools:
             known = printable(", ".join(tools))
             message = (
@@ -91,16 +87,18 @@ class PendingCall:
 
     def started(self) -> Reading:
         if self.reading is None:
-            self.reading = Reading(self._terms.for_tool(self.name), self._live, self._announce)
+            self.reading = Reading(
+                self._config.for_arguments(self.name), self._live, self._announce
+            )
         return self.reading
 
 
 def judge_calls(
-    calls: tuple[ToolCall, ...], text: str, end: End, terms: Terms, fault: Fault | None
+    calls: tuple[ToolCall, ...], text: str, end: End, config: Config, fault: Fault | None
 ) -> Result[Any]:
     """With `tools`, the answer is all the calls. Without, it is the only one."""
     overruling = problems.of_ending(end) or ([problems.of_fault(fault, text)] if fault else [])
-    if terms.tools is None and len(calls) == 1 and fault is None:
+    if config.tools is None and len(calls) == 1 and fault is None:
         return replace(calls[0].result, tool_calls=calls)
     errors = [
         replace(
@@ -109,7 +107,7 @@ def judge_calls(
         for n, call in enumerate(calls)
         for error in call.result.errors
     ]
-    if terms.tools is None:
+    if config.tools is None:
         message = f"The response holds {len(calls)} tool calls, and no single answer."
         errors.append(Problem(ProblemKind.MULTIPLE_VALUES, message))
     elif not calls and end.is_cut:
@@ -133,44 +131,3 @@ def judge_calls(
 
 def _rejected(result: Result[Any], reasons: list[Problem]) -> Result[Any]:
     return replace(result, status=Status.REJECTED, value=None, errors=(*reasons, *result.errors))
-
-
-class _Snapshots:
-    """Some servers send the arguments so far in each chunk, in place of the new part.
-
-    A piece that starts with all the text before it is such a snapshot, unless a value may start
-    there: after `{"a":`, the piece `{"a": 1}` could be either, so it waits for the next one.
-    """
-
-    def __init__(self) -> None:
-        self._so_far: str | None = ""  # None once the pieces have proved to be deltas
-        self._held = ""
-
-    def new_text(self, piece: str) -> str:
-        so_far, held = self._so_far, self._held
-        if so_far is None:
-            return piece
-        self._held = ""
-        if not piece.startswith(held or so_far) or (held and piece == held):
-            self._so_far = None
-            return held + piece
-        if so_far and not held and so_far.rstrip().endswith((":", "[", ",")):
-            self._held = piece
-            return ""
-        self._so_far = piece if piece.lstrip().startswith("{") else None
-        return piece[len(so_far) :]
-
-    def rest(self, *, is_whole: bool) -> str:
-        """What is still held. It was a snapshot if it is a whole document by itself."""
-        held, self._held = self._held, ""
-        if is_whole and self._so_far and _is_json(held):
-            return held[len(self._so_far) :]
-        return held
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True

@@ -2,8 +2,8 @@
 
 from typing import Any, final
 
-from ..syntax.repairs import Path
-from ..syntax.tree import RESET, Change
+from ..grammar.repairs import Path
+from ..grammar.tree import RESET, Change
 from ..verdict.reading import Reading
 from .response import Response
 
@@ -14,7 +14,7 @@ class Live:
 
     def __init__(self, response: Response) -> None:
         self._response = response
-        self._has_tools = response.terms.tools is not None
+        self._has_tools = response.config.tools is not None
         self._reading = response.text
         self._version = 0
         self._arguments: list[Any] = []
@@ -22,7 +22,7 @@ class Live:
 
     def is_call_list(self) -> bool:
         response = self._response
-        return self._has_tools and (bool(response.calls) or response.terms.schema is None)
+        return self._has_tools and (bool(response.calls) or response.config.schema is None)
 
     def value(self) -> Any:
         return self._arguments if self.is_call_list() else self._reading.reader.value()

@@ -3,12 +3,12 @@
 from copy import deepcopy
 from typing import Any
 
+from ..grammar.tree import Frame
+from ..grammar.values import copied, same
 from ..result import Result
+from ..scan.candidate import Candidate
 from ..schema.base import Schema
 from ..schema.shape import Shape
-from ..syntax.candidate import Candidate
-from ..syntax.tree import Frame
-from ..syntax.values import copied, same
 from ..verdict.reading import Reading
 from .response import Response
 from .views import View
@@ -48,7 +48,7 @@ class Partials(View[Any]):
         if reading is None or candidate is None:
             return None
         if reading not in self._cameras:
-            self._cameras[reading] = _Camera(reading.terms.schema)
+            self._cameras[reading] = _Camera(reading.config.schema)
         return self._cameras[reading].snapshot(candidate)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from ..syntax.repairs import Path
+from ..grammar.repairs import Path
 
 PathLike: TypeAlias = str | tuple[str | int, ...]
 

@@ -1,19 +1,19 @@
 """One model response, fed a chunk at a time. The core under stored, sync and async alike."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, final
 
-from ..display import printable
+from ..config import Config
 from ..ending import BLOCKED, End, Ending
+from ..grammar.draft import Fault
 from ..providers import registry
-from ..providers.base import Call, Delta, Failure, Finish, Provider, Refusal, failure, get
-from ..providers.wire import BrokenWireError, Wire, WireFormat
+from ..providers.decoder import Decoder
+from ..providers.deltas import Call, Delta, Finish, PastLimit, ProviderError, Refusal
+from ..providers.wire import WireFormat
 from ..result import Result
-from ..syntax.draft import Fault
 from ..verdict.reading import Reading
 from ..verdict.stored import judge_stored
-from ..verdict.terms import Terms
 from .calls import PendingCall, judge_calls
 
 _KEEP_ALIVES = ("ping", "keepalive")
@@ -21,66 +21,52 @@ _KEEP_ALIVES = ("ping", "keepalive")
 
 @final
 class Response:
-    def __init__(self, terms: Terms, *, live: bool, wire: WireFormat | None = None) -> None:
-        self.terms = terms
-        self.text = Reading(terms, live)
+    def __init__(self, config: Config, *, live: bool, wire: WireFormat | None = None) -> None:
+        self.config = config
+        self.text = Reading(config, live)
         self.calls: list[PendingCall] = []
         self.touched: list[int] = []  # the calls that the last chunk wrote to
         self.stopped = False  # a guard has tripped, so the source should be closed
         self.has_begun = False
         self._live = live
-        self._has_tools = terms.tools is not None
+        self._has_tools = config.tools is not None
         self._announce = False
-        self._wire = None if wire is None else Wire(wire, terms.policy.max_chars)
-        self._provider: Provider | None = None
-        self._only_text: Callable[[Any], object] | None = None
+        self._decoder = Decoder(config.choice, config.max_chars, wire)
+        self._is_plain = wire is None
+        self._has_provider = wire is not None
         self._call_numbers: dict[object, int] = {}
         self._stored_text: list[str] = []
         self._size = 0  # of all but the text, whose reader has its own count
         self._end: End | None = None
         self._refusal: list[str] = []
-        self._failure: Failure | None = None
+        self._failure: ProviderError | None = None
         self._exception: BaseException | None = None
         self._is_abandoned = False
 
     def announce_changes(self) -> None:
         self._announce = True
-        self.text = Reading(self.terms, self._live, True)
+        self.text = Reading(self.config, self._live, True)
 
     def push(self, chunk: Any) -> None:
         self.has_begun = True
-        if self.touched:
-            self.touched = []
-        text = None if self._only_text is None else self._only_text(chunk)
-        if isinstance(text, str) and text:
-            self._write(text)
-        elif self._wire is not None:
-            self._read_wire(self._wire.feed(chunk))
-        elif isinstance(chunk, (str, bytes, bytearray, memoryview)):
-            if self._has_tools:
-                self.terms.check_takes_text()
+        self.touched = []
+        if self._is_plain and isinstance(chunk, (str, bytes, bytearray, memoryview)):
+            self.config.check_takes_text()
             self.text.feed(chunk)
             self.stopped = self.text.reader.stopped
-        elif not self._read_chunk(chunk):
-            raise TypeError(
-                f"cannot read {describe_shape(chunk)}: expected str, bytes, or a chunk or "
-                "response of OpenAI, Anthropic, Gemini, Bedrock, Ollama or LangChain"
-            )
+        else:
+            self._has_provider = True
+            self._take_all(self._decoder.feed(chunk))
 
     def exhaust(self) -> None:
         """The source has no more chunks."""
-        if self._wire is not None and not self.stopped:
-            self._read_wire(self._wire.finish())
+        self._take_all(self._decoder.finish())
 
     def fail(self, exception: BaseException) -> None:
         """The source raised this in place of a chunk."""
         self.exhaust()
         self._exception = exception
-        if reason := registry.reason_of_exception(exception):
-            self._finish(Finish(reason))
-        elif registry.is_provider_error(exception):
-            is_bad = failure(get(exception, "body")).declared_bad
-            self._failure = Failure(printable(str(exception), 400), is_bad)
+        self._take_all(self._decoder.fail(exception))
 
     def abandon(self) -> None:
         """The caller stopped reading."""
@@ -93,7 +79,7 @@ class Response:
             reader = self.text.reader
             reader.refuse(Fault(reader.transcript.length, (), message, True))
         else:
-            self._failure = Failure(message, declared_bad=True)
+            self._failure = ProviderError(message, declared_bad=True)
 
     def answer(self) -> Reading:
         """The reading that holds the answer, unless `tools` makes the answer a list of calls."""
@@ -105,47 +91,23 @@ class Response:
         if finish_reason is not None:
             self._finish(Finish(finish_reason))
         end = self._ending()
-        if not self.calls and (not self._has_tools or self.terms.schema is not None):
+        if not self.calls and (not self._has_tools or self.config.schema is not None):
             if self._live:
                 return self.text.close(end)
-            return judge_stored("".join(self._stored_text), end, self.terms)
+            return judge_stored("".join(self._stored_text), end, self.config)
         text = "".join(self._stored_text) or self.text.reader.transcript.text()
         self.touched = list(range(len(self.calls)))
         last = self.calls[-1] if self.calls else None
         calls = tuple(call.close(end, is_last=call is last) for call in self.calls)
-        return judge_calls(calls, text, end, self.terms, self.text.reader.fault)
+        return judge_calls(calls, text, end, self.config, self.text.reader.fault)
 
-    def _read_wire(self, events: Iterable[Any]) -> None:
-        try:
-            for event in events:
-                is_known = self._read_chunk(event)
-                if not is_known and isinstance(event, dict) and event.get("error"):
-                    self._failure = failure(event)
-                if self.stopped:
-                    return
-        except BrokenWireError as error:
-            self.refuse(str(error), is_limit=error.is_limit)
-
-    def _read_chunk(self, chunk: Any) -> bool:
-        provider = self._provider
-        if provider is None:
-            provider_type = registry.provider_of(chunk)
-            if provider_type is None:
-                return get(chunk, "type") in _KEEP_ALIVES
-            provider = self._provider = provider_type(self.terms.policy.choice)
-            if self._wire is None and not isinstance(chunk, dict):
-                self._only_text = provider.only_text
-        try:
-            for delta in provider.read(chunk):
-                if type(delta) is not str:
-                    self._take(delta)
-                elif delta:
-                    self._write(delta)
-                if self.stopped:
-                    break
-        except RecursionError:
-            self.refuse("a tool call's arguments nest too deeply", is_limit=True)
-        return True
+    def _take_all(self, deltas: Iterable[Delta]) -> None:
+        for delta in deltas:
+            if self.stopped:
+                break
+            if delta != "":
+                self._take(delta)
+        self.stopped = self.stopped or self._decoder.is_broken
 
     def _write(self, text: str) -> None:
         if self._end is not None and self._end.ending not in BLOCKED:
@@ -164,15 +126,17 @@ class Response:
         elif isinstance(delta, Refusal):
             self._refusal.append(delta.text)
             self._count(len(delta.text))
-        elif isinstance(delta, Failure):
+        elif isinstance(delta, ProviderError):
             self._failure = delta
+        elif isinstance(delta, PastLimit):
+            self.refuse(delta.message, is_limit=True)
         else:
             self._write(str(delta))
 
     def _add_to_call(self, part: Call) -> None:
         number = self._call_numbers.setdefault(part.key, len(self.calls))
         if number == len(self.calls):
-            self.calls.append(PendingCall(self.terms, live=self._live, announce=self._announce))
+            self.calls.append(PendingCall(self.config, live=self._live, announce=self._announce))
         call = self.calls[number]
         before = call.size()
         call.add(part)
@@ -183,7 +147,7 @@ class Response:
 
     def _count(self, size: int) -> None:
         self._size += size
-        if self._size > 2 * (limit := self.terms.policy.max_chars):
+        if self._size > 2 * (limit := self.config.max_chars):
             self.refuse(f"the response is longer than max_chars ({limit:,})", is_limit=True)
 
     def _finish(self, finish: Finish) -> None:
@@ -222,11 +186,5 @@ class Response:
     def _ending_without_reason(self) -> Ending:
         if self._is_abandoned:
             return Ending.ABORTED
-        is_plain_text = self._provider is None and self._wire is None
+        is_plain_text = not self._has_provider
         return Ending.UNKNOWN if is_plain_text and self._exception is None else Ending.DISCONNECTED
-
-
-def describe_shape(source: object) -> str:
-    if isinstance(source, dict):
-        return f"a dict with the keys {printable(str(list(source)[:12]))}"
-    return f"an object of type {type(source).__name__}"

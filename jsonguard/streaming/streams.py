@@ -7,13 +7,14 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack
 from typing import Any, Generic, Literal, Self, TypeVar
 
+from ..config import Config
+from ..display import describe_shape
 from ..providers.registry import provider_of, reason_of_exception
 from ..providers.wire import WireFormat
 from ..result import Problem, ProblemKind, Result, ToolCall
-from ..verdict.terms import Terms
 from .partials import Partials
 from .paths import PathLike
-from .response import Response, describe_shape
+from .response import Response
 from .views import Calls, Event, Events, Items, Text, Values, View
 
 T = TypeVar("T")
@@ -28,12 +29,12 @@ _PROTOCOLS = {
 
 
 class _BaseStream(Generic[T]):
-    def __init__(self, source: Any, terms: Terms, wire: WireFormat | None) -> None:
+    def __init__(self, source: Any, config: Config, wire: WireFormat | None) -> None:
         self.skipped: list[Problem] = []
         """Why each item that `items(invalid="skip")` went past was refused."""
         self._source = source
         self._opened: Any = None
-        self._response = Response(terms, live=True, wire=wire)
+        self._response = Response(config, live=True, wire=wire)
         self._is_over = False
         self._is_claimed = False
         self._result: Result[T] | None = None
@@ -98,9 +99,9 @@ class Stream(_BaseStream[T]):
     it ends, when a guard trips, and when the `with` block is left.
     """
 
-    def __init__(self, source: Any, terms: Terms, wire: WireFormat | None = None) -> None:
+    def __init__(self, source: Any, config: Config, wire: WireFormat | None = None) -> None:
         chunks = [source] if isinstance(source, (str, bytes)) else source
-        super().__init__(_checked(chunks, "stream"), terms, wire)
+        super().__init__(_checked(chunks, "stream"), config, wire)
         self._chunks: Iterator[Any] | None = None
         self._cleanup = ExitStack()
         if hasattr(self._source, "__iter__") and hasattr(self._source, "close"):
@@ -185,8 +186,8 @@ class Stream(_BaseStream[T]):
 class AsyncStream(_BaseStream[T]):
     """`Stream` for `async with` and `async for`. Cancellation closes the source too."""
 
-    def __init__(self, source: Any, terms: Terms, wire: WireFormat | None = None) -> None:
-        super().__init__(_checked(source, "astream"), terms, wire)
+    def __init__(self, source: Any, config: Config, wire: WireFormat | None = None) -> None:
+        super().__init__(_checked(source, "astream"), config, wire)
         self._chunks: AsyncIterator[Any] | None = None
         self._cleanup = AsyncExitStack()
         self._cleanup.push_async_callback(self._release)

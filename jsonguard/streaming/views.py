@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
+from ..grammar.repairs import Path
+from ..grammar.tree import DONE, OPENED, RESET, TEXT
+from ..grammar.values import copied, same
 from ..result import Problem, Result, Status, ToolCall
 from ..schema.base import Fit, Schema
 from ..schema.shape import Shape
-from ..syntax.repairs import Path
-from ..syntax.tree import DONE, OPENED, RESET, TEXT
-from ..syntax.values import copied, same
 from ..verdict import problems
 from .live import Live
 from .paths import PathLike, Pattern
@@ -119,7 +119,7 @@ class Items(View[Any]):
         if result.status is Status.REJECTED:
             return []
         found = self.news()
-        if result.ok and not self._skipped and self._response.terms.policy.multiple != "all":
+        if result.ok and not self._skipped and self._response.config.multiple != "all":
             # Arrays that only a coercion or the final choice brought to light.
             for path, item in self._pattern.find(result.data):
                 if path not in self._seen:
@@ -128,19 +128,19 @@ class Items(View[Any]):
 
     def _fit(self, path: Path, item: Any) -> Fit:
         reading, inner_path = self._live.reading_at(path)
-        terms = reading.terms
-        if terms.schema is None:
+        config = reading.config
+        if config.schema is None:
             return Fit(copied(item), item)
-        layout = terms.schema.layout.at(inner_path)
+        layout = config.schema.layout.at(inner_path)
         if layout not in self._parts:
-            self._parts[layout] = terms.schema.part(layout)
+            self._parts[layout] = config.schema.part(layout)
         # A copy, so that what the caller does to an item cannot change the verdict.
-        return self._parts[layout].fit(copied(item), may_coerce=terms.policy.repair != "none")
+        return self._parts[layout].fit(copied(item), may_repair=config.repair != "none")
 
     def _refuse(self, path: Path, fit: Fit, offset: int) -> bool:
         """Skip a bad item, and return True; or stop the stream there."""
         reading, inner_path = self._live.reading_at(path)
-        first = fit.value.violations()[0]
+        first = fit.violations()[0]
         violation = first._replace(path=inner_path + first.path)
         if self._may_skip:
             reading.skipped.append(inner_path)

@@ -5,9 +5,9 @@ import re
 from enum import IntEnum
 from typing import Any
 
+from ..config import Config
+from ..scan.candidate import Candidate
 from ..schema.shape import type_of
-from ..syntax.candidate import Candidate
-from .terms import Terms
 
 _ENDS_LINE = re.compile(r"[ \t]*(?:[\r\n<]|```|\Z)")
 _ENDS_TEXT = re.compile(r"\s*+(?:<|```|\Z)")
@@ -35,13 +35,13 @@ def contenders(candidates: list[Candidate], text: str) -> tuple[list[Candidate],
     return [candidate for candidate, standing in standings if standing >= least], least
 
 
-def best_ranked(rivals: list[Candidate], terms: Terms) -> list[Candidate]:
+def best_ranked(rivals: list[Candidate], config: Config) -> list[Candidate]:
     """One that fits the schema beats one that does not; then a fenced one beats a bare one."""
     if len(rivals) == 1:
         return rivals
     # Values joined by commas are one list that lost its brackets: to pick one would drop the rest.
     is_list = any(rival.after_value and rival.after_comma for rival in rivals)
-    ranks = [(is_list or _may_fit(rival, terms), rival.fenced) for rival in rivals]
+    ranks = [(is_list or _may_fit(rival, config), rival.fenced) for rival in rivals]
     best = max(ranks)
     return [
         rival
@@ -62,22 +62,22 @@ def distinct(rivals: list[Candidate]) -> list[Candidate]:
     return list(firsts.values())
 
 
-def as_one_list(rivals: list[Candidate], terms: Terms) -> list[Any] | None:
+def as_one_list(rivals: list[Candidate], config: Config) -> list[Any] | None:
     """The values as a list, if they stand side by side and only that fits the schema."""
     in_a_row = all(rival.after_value for rival in rivals[1:]) and all(r.is_closed() for r in rivals)
-    if len(rivals) < 2 or not in_a_row or terms.schema is None:
+    if len(rivals) < 2 or not in_a_row or config.schema is None:
         return None
     values = [rival.tree.root for rival in rivals]
-    is_only_fit = terms.fit(values).ok and not any(terms.fit(value).ok for value in values)
+    is_only_fit = config.fit(values).ok and not any(config.fit(value).ok for value in values)
     return values if is_only_fit else None
 
 
-def _may_fit(candidate: Candidate, terms: Terms) -> bool:
-    if terms.schema is None:
+def _may_fit(candidate: Candidate, config: Config) -> bool:
+    if config.schema is None:
         return True
     if candidate.is_closed():
-        return terms.fit(candidate.tree.root).ok
-    return type_of(candidate.tree.root) in terms.schema.shape.types
+        return config.fit(candidate.tree.root).ok
+    return type_of(candidate.tree.root) in config.schema.shape.types
 
 
 def _standing(candidate: Candidate, following: Candidate | None, text: str) -> Standing:

@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ..config import Config
 from ..ending import End
+from ..grammar.document import IN_STRING
+from ..grammar.draft import Fault
+from ..grammar.locate import find_outdented, locate
+from ..grammar.repairs import GUESSES, Path, RepairKind, RepairLog
 from ..result import Problem, Repair, Result, Status
+from ..scan.candidate import Candidate
+from ..scan.reader import Reader
 from ..schema.base import MAX_VIOLATIONS, Fit, Violation
 from ..schema.salvage import finished_parts, without_items
-from ..syntax.candidate import Candidate
-from ..syntax.document import IN_STRING
-from ..syntax.draft import Fault
-from ..syntax.locate import find_outdented, locate
-from ..syntax.reader import Reader
-from ..syntax.repairs import GUESSES, Path, RepairKind, RepairLog
 from . import choice, problems
-from .terms import Terms
 
 
 def ending_fields(end: End) -> dict[str, Any]:
@@ -41,13 +41,13 @@ class Judge:
     """Weighs one finished reading. `text` may go on past it, where a runaway was left unread."""
 
     def __init__(
-        self, reader: Reader, text: str, end: End, terms: Terms, skipped: list[Path]
+        self, reader: Reader, text: str, end: End, config: Config, skipped: list[Path]
     ) -> None:
         self._skipped = skipped  # items that the caller chose to go without
         self._reader = reader
         self._text = text
         self._end = end
-        self._terms = terms
+        self._config = config
         self.repairs = RepairLog()
         self.repairs.absorb(reader.finder.wrappers)
         self._errors: list[Problem] = []
@@ -63,13 +63,11 @@ class Judge:
         except RecursionError:
             self._errors = [problems.too_deep()]
         repairs = list_repairs(self.repairs)
-        refused = [repair for repair in repairs if repair.kind in self._terms.refused]
+        refused = [repair for repair in repairs if repair.kind in self._config.refused]
         refused = [repair for repair in refused if repair.kind is not RepairKind.SKIPPED_ITEM]
         errors = self._errors
         if refused and (self._data is not None or not errors):
-            errors.append(
-                problems.refused_repair(refused[0], self._terms.policy.repair, self._text)
-            )
+            errors.append(problems.refused_repair(refused[0], self._config.repair, self._text))
         errors = overruling or errors
         if errors:
             status, value = Status.REJECTED, None
@@ -107,11 +105,11 @@ class Judge:
             return None
         if standing is choice.Standing.ASIDE:
             self.repairs.add(RepairKind.INLINE_VALUE, contenders[0].start)
-        if (values := choice.as_one_list(contenders, self._terms)) is not None:
+        if (values := choice.as_one_list(contenders, self._config)) is not None:
             return self._weigh_joined(contenders, values)
-        rivals = choice.best_ranked(contenders, self._terms)
+        rivals = choice.best_ranked(contenders, self._config)
         self._note_unused(contenders, rivals, RepairKind.OUTRANKED_VALUE)
-        multiple = self._terms.policy.multiple
+        multiple = self._config.multiple
         different = choice.distinct(rivals[::-1] if multiple == "last" else rivals)
         self._note_unused(rivals, different, RepairKind.DUPLICATE_VALUE)
         if multiple == "all":
@@ -132,15 +130,15 @@ class Judge:
 
     def _supply_root_brace(self, candidate: Candidate) -> None:
         """An object with every property of its schema, after a clean end, lacks only its brace."""
-        terms = self._terms
-        may_guess = terms.policy.repair == "all" and not terms.for_call and self._end.is_clean
-        if terms.schema is None or not may_guess or self._reader.unread:
+        config = self._config
+        may_guess = config.repair == "all" and not config.is_for_arguments and self._end.is_clean
+        if config.schema is None or not may_guess or self._reader.unread:
             return
         if candidate.document.lacks_only_root_brace():
             members = candidate.tree.root
-            branches = terms.schema.layout.branches_for(members)
+            branches = config.schema.layout.branches_for(members)
             has_all = all(b.properties and b.properties <= members.keys() for b in branches)
-            if has_all and terms.fit(members).ok:
+            if has_all and config.fit(members).ok:
                 candidate.document.close_all(self._reader.transcript.length)
 
     def _reject_rivals(self, rivals: list[Candidate]) -> None:
@@ -170,7 +168,7 @@ class Judge:
             self._errors += problems.cut_off(
                 self._end, self._text, (), "in a list without brackets"
             )
-        return self._accept(self._terms.fit(values), items[0])
+        return self._accept(self._config.fit(values), items[0])
 
     def _weigh_one(self, candidate: Candidate, *, may_salvage: bool = True) -> Any:
         self.repairs.absorb(candidate.draft.repairs)
@@ -185,11 +183,11 @@ class Judge:
         if not self._is_cut(candidate):
             return self._accept(self._fit(self._data), candidate)
         self._cut_path = candidate.document.cut_path(bool(self._reader.unread))
-        if may_salvage and self._terms.policy.partial != "reject":
+        if may_salvage and self._config.partial != "reject":
             fit = self._salvage(candidate)
             if fit is not None:
                 self._is_partial = True
-                self._note_at_paths(fit.coercions, candidate)
+                self._note_at_paths(fit.repairs, candidate)
                 return fit.value
         self._errors += problems.cut_off(self._end, self._text, self._cut_path)
         string = candidate.document.string
@@ -201,7 +199,7 @@ class Judge:
         """A supplied bracket is a guess, which the text's indentation may show to be wrong."""
         if RepairKind.MISSING_BRACKET not in candidate.draft.repairs.tallies:
             return None
-        return find_outdented(self._text, candidate.start, self._terms.settings)
+        return find_outdented(self._text, candidate.start, self._config.grammar)
 
     def _is_cut(self, candidate: Candidate) -> bool:
         if candidate.is_cut():
@@ -220,27 +218,27 @@ class Judge:
 
     def _salvage(self, candidate: Candidate) -> Fit | None:
         """The longest finished part that fits the schema."""
-        tree, schema = candidate.tree, self._terms.schema
+        tree, schema = candidate.tree, self._config.schema
         in_string = candidate.document.state == IN_STRING
-        keep_string = in_string and self._terms.policy.partial == "strings"
+        keep_string = in_string and self._config.partial == "strings"
         if keep_string and schema is not None:
             keep_string = schema.layout.at(tree.newest_path()).is_free_text
         parts = finished_parts(tree, in_string=in_string, keep_string=keep_string)
         for part in [self._data] if candidate.document.closed_by_guess else parts:
             fit = self._fit(part)
-            if fit.ok and not (keep_string and tree.newest_path() in {p for _, p in fit.coercions}):
+            if fit.ok and not (keep_string and tree.newest_path() in {p for _, p in fit.repairs}):
                 return fit
         return None
 
     def _fit(self, data: Any) -> Fit:
-        return self._terms.fit(without_items(data, self._skipped) if self._skipped else data)
+        return self._config.fit(without_items(data, self._skipped) if self._skipped else data)
 
     def _accept(self, fit: Fit, candidate: Candidate) -> Any:
         self._data = fit.data
-        self._note_at_paths(fit.coercions, candidate)
+        self._note_at_paths(fit.repairs, candidate)
         if fit.ok:
             return fit.value
-        violations: list[Violation] = fit.value.violations()
+        violations: list[Violation] = fit.violations()
         offsets = self._locate([violation.path for violation in violations], candidate)
         for violation, offset in zip(violations, offsets, strict=True):
             self._errors.append(problems.of_violation(violation, self._text, offset))
@@ -255,4 +253,4 @@ class Judge:
             self.repairs.place(kind, offset, path)
 
     def _locate(self, paths: list[Path], candidate: Candidate) -> list[int]:
-        return locate(paths, self._text, candidate.start, self._terms.settings) if paths else []
+        return locate(paths, self._text, candidate.start, self._config.grammar) if paths else []

@@ -2,10 +2,10 @@
 
 from ..display import dotted, position, printable
 from ..ending import BLOCKED, End, Ending
+from ..grammar.draft import Fault
+from ..grammar.repairs import Path
 from ..result import Problem, ProblemKind, Repair
 from ..schema.base import Violation
-from ..syntax.draft import Fault
-from ..syntax.repairs import Path
 
 _CAUSES = {
     Ending.TOKEN_LIMIT: "The output hit the token limit",

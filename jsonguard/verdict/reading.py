@@ -3,33 +3,33 @@
 from dataclasses import replace
 from typing import Any, final
 
+from ..config import Config
 from ..ending import BLOCKED, End, Ending
+from ..grammar.repairs import Path, RepairKind
+from ..grammar.tree import RESET, Change
+from ..monitors.fail_fast import FailFastMonitor
+from ..monitors.runaway import Runaway, explain_cut
 from ..result import Problem, Result
+from ..scan.candidate import Candidate
+from ..scan.reader import Reader
 from ..schema.base import Violation
-from ..schema.doom import DoomWatch
-from ..syntax.candidate import Candidate
-from ..syntax.reader import Reader
-from ..syntax.repairs import Path, RepairKind
-from ..syntax.runaway import Runaway, explain_cut
-from ..syntax.tree import RESET, Change
 from . import problems
 from .judge import Judge
-from .terms import Terms
 
 
 @final
 class Reading:
-    def __init__(self, terms: Terms, live: bool, announce: bool = False) -> None:
-        self.terms = terms
+    def __init__(self, config: Config, live: bool, announce: bool = False) -> None:
+        self.config = config
         self.skipped: list[Path] = []
         self._live = live
         self._announce = announce
         self._changes: list[Change] = []
-        self._watch = _doom_watch(terms) if live else None
+        self._watch = _doom_watch(config) if live else None
         self._watched: Candidate | None = None
         self._violation: Violation | None = None
         self._violation_at = 0
-        self.reader = Reader(terms.settings, live, announce or self._watch is not None)
+        self.reader = Reader(config.grammar, live, announce or self._watch is not None)
 
     def feed(self, chunk: object) -> None:
         if self._watch is not None:
@@ -74,12 +74,12 @@ class Reading:
         if fault is not None:
             if self._live:
                 text = text[: fault.offset + 1]  # what came with it depends on the chunking
-                runaway = explain_cut(text, self.terms.settings, False)
+                runaway = explain_cut(text, self.config.grammar, False)
             overruling = [problems.of_fault(fault, text)]
         elif self._violation is not None:
             overruling = [problems.of_violation(self._violation, text, self._violation_at)]
         elif runaway is None and not self.has_closed_value():
-            runaway = explain_cut(text, self.terms.settings, in_string)
+            runaway = explain_cut(text, self.config.grammar, in_string)
         ending = self.stopped_as() if runaway is None else Ending(runaway.kind)
         if ending is not None and end.ending not in BLOCKED:
             end = replace(end, ending=ending)
@@ -91,12 +91,12 @@ class Reading:
 
     def _judge(self, text: str, end: End, runaway: Runaway | None) -> Judge:
         if runaway is None or runaway.start >= len(text) or self.reader.fault is not None:
-            return Judge(self.reader, text, end, self.terms, self.skipped)
+            return Judge(self.reader, text, end, self.config, self.skipped)
         # What the model wrote in its loop is no part of the answer.
-        before = Reader(self.terms.settings, False)
+        before = Reader(self.config.grammar, False)
         before.feed(text[: runaway.start])
         before.finish()
-        judge = Judge(before, text, end, self.terms, self.skipped)
+        judge = Judge(before, text, end, self.config, self.skipped)
         if before.finder.current is None and before.finder.candidates:
             judge.repairs.add(RepairKind.PROSE, runaway.start)
         return judge
@@ -124,7 +124,7 @@ class Reading:
             return
         if shown is not self._watched:
             self._watched = shown
-            self._watch = _doom_watch(self.terms)
+            self._watch = _doom_watch(self.config)
             changes = _since_last_root_reset(changes)
         assert self._watch is not None
         for change in changes:
@@ -134,11 +134,11 @@ class Reading:
                 return
 
 
-def _doom_watch(terms: Terms) -> DoomWatch | None:
-    policy = terms.policy
-    if terms.schema is None or not policy.fail_fast or policy.multiple != "reject":
+def _doom_watch(config: Config) -> FailFastMonitor | None:
+    policy = config
+    if config.schema is None or not policy.fail_fast or policy.multiple != "reject":
         return None
-    return DoomWatch(terms.schema.shape, may_repair=policy.repair != "none")
+    return FailFastMonitor(config.schema.shape, may_repair=policy.repair != "none")
 
 
 def _since_last_root_reset(changes: list[Change]) -> list[Change]:

@@ -7,13 +7,13 @@ from typing import Any
 
 import jiter
 
+from ..config import Config
 from ..ending import BLOCKED, End
+from ..grammar.options import MAX_NUMBER_CHARS
 from ..result import Result, Status
 from ..schema.base import Invalid
-from ..syntax.settings import MAX_NUMBER_CHARS
 from .judge import conclude
 from .reading import Reading
-from .terms import Terms
 
 # Stands for "ask the grammar", since None is a value.
 UNDECIDED: Any = object()
@@ -26,9 +26,9 @@ _SAMPLE_STEP = 256
 _SAMPLED_LONG_NUMBER = re.compile(rf"[\d.eE+-]{{{MAX_NUMBER_CHARS // _SAMPLE_STEP}}}")
 
 
-def decode(text: str, terms: Terms) -> Any:
+def decode(text: str, config: Config) -> Any:
     """The value of a text that is valid JSON within our limits; else UNDECIDED."""
-    policy = terms.policy
+    policy = config
     if len(text) > policy.max_chars or policy.multiple == "all":
         return UNDECIDED
     if text[:1] not in _FIRST_CHARACTERS:
@@ -50,29 +50,29 @@ def decode(text: str, terms: Terms) -> Any:
     return value
 
 
-def valid_value(data: Any, text: str, terms: Terms) -> Any:
+def valid_value(data: Any, text: str, config: Config) -> Any:
     """The typed value of decoded data that fits as it is; else UNDECIDED."""
-    if terms.schema is None:
+    if config.schema is None:
         return data
     try:
-        value = terms.schema.validate(data, text)
+        value = config.schema.validate(data, text)
     except RecursionError:
         return UNDECIDED
     return UNDECIDED if isinstance(value, Invalid) else value
 
 
-def judge_stored(source: str | bytes, end: End, terms: Terms) -> Result[Any]:
+def judge_stored(source: str | bytes, end: End, config: Config) -> Result[Any]:
     if isinstance(source, bytes):
         with suppress(UnicodeDecodeError):  # the reader will say where
             source = source.decode()
     if isinstance(source, str) and end.ending not in BLOCKED and not end.declared_bad:
-        data = decode(source, terms)
+        data = decode(source, config)
         is_cut_number = end.is_cut and isinstance(data, (int, float))
         if data is not UNDECIDED and not is_cut_number:
-            value = valid_value(data, source, terms)
+            value = valid_value(data, source, config)
             if value is not UNDECIDED:
                 return conclude(end, source, Status.VALID, value=value, data=data)
-    reading = Reading(terms, live=False)
+    reading = Reading(config, live=False)
     reading.feed(source)
     result = reading.close(end)
     if result.status is Status.REJECTED and len(result.text) < len(source):

@@ -151,13 +151,13 @@ class StringReader:
             return self._escaped_quote(text, i)
         mark = text[i + 1]
         decoded = escapes.SIMPLE.get(mark)
-        if self._draft.settings.literal_backslashes and c != APOSTROPHE:
+        if self._draft.options.literal_backslashes and c != APOSTROPHE:
             if cursor.lacks(text, i, 3) and mark in "nrt":
                 return cursor.wait(i)
             if decoded is None or escapes.starts_a_word(mark, text[i + 2 : i + 3]):
                 self._draft.note(RepairKind.LITERAL_BACKSLASH, cursor.base + i)
                 return self._keep(text, i)
-        elif decoded is None and not self._draft.settings.literal_backslashes:
+        elif decoded is None and not self._draft.options.literal_backslashes:
             self._impossible_escape = True
             return self._keep(text, i)
         elif decoded is None:

@@ -9,9 +9,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Final, final
 
-from . import markers
-from .candidate import Candidate
-from .chars import (
+from ..grammar.chars import (
     APOSTROPHE,
     BACKTICK,
     CLOSE_BRACKET,
@@ -32,12 +30,14 @@ from .chars import (
     is_letter,
     is_space,
 )
-from .cursor import Cursor
-from .document import CLOSED, Document
-from .draft import Draft, Fault
+from ..grammar.cursor import Cursor
+from ..grammar.document import CLOSED, Document
+from ..grammar.draft import Draft, Fault
+from ..grammar.options import MAX_CANDIDATES, GrammarOptions
+from ..grammar.repairs import RepairKind, RepairLog
+from . import markers
+from .candidate import Candidate
 from .markers import MARKER_CHARS
-from .repairs import RepairKind, RepairLog
-from .settings import MAX_CANDIDATES, Settings
 from .stage import Stage
 from .surroundings import Surroundings
 
@@ -58,7 +58,7 @@ _MAY_BE_QUOTED_DOCUMENT: Final = re.compile(r"[\"'](?:[{\[]{1,2}\s{0,16}\"?)?\Z"
 
 @final
 class Finder:
-    def __init__(self, cursor: Cursor, settings: Settings, announce: bool) -> None:
+    def __init__(self, cursor: Cursor, settings: GrammarOptions, announce: bool) -> None:
         self.candidates: list[Candidate] = []
         self.wrappers = RepairLog()
         self.state = PROSE

@@ -4,15 +4,15 @@ from .chars import skip_spaces
 from .cursor import Cursor
 from .document import Document
 from .draft import Draft, Fault
+from .options import GrammarOptions
 from .repairs import Path
-from .settings import Settings
 from .transcript import Transcript
 from .tree import DONE, OPENED, RESET
 
 
-def locate(paths: list[Path], text: str, start: int, settings: Settings) -> list[int]:
+def locate(paths: list[Path], text: str, start: int, options: GrammarOptions) -> list[int]:
     """The offset of each path's value, or of its nearest ancestor, in the document at `start`."""
-    offsets = _value_offsets(text, start, settings)
+    offsets = _value_offsets(text, start, options)
     found: list[int] = []
     for path in paths:
         while path not in offsets:
@@ -21,9 +21,9 @@ def locate(paths: list[Path], text: str, start: int, settings: Settings) -> list
     return found
 
 
-def find_outdented(text: str, start: int, settings: Settings) -> Fault | None:
+def find_outdented(text: str, start: int, options: GrammarOptions) -> Fault | None:
     """In an indented document, the first value that is indented no more than its container."""
-    offsets = _value_offsets(text, start, settings)
+    offsets = _value_offsets(text, start, options)
     lines: dict[Path, tuple[int, int]] = {}  # where each value's line starts, and its indentation
     line, indent, searched = -1, 0, 0
     for path in sorted(offsets, key=lambda path: offsets[path]):
@@ -42,12 +42,12 @@ def find_outdented(text: str, start: int, settings: Settings) -> Fault | None:
     return None
 
 
-def _value_offsets(text: str, start: int, settings: Settings) -> dict[Path, int]:
+def _value_offsets(text: str, start: int, options: GrammarOptions) -> dict[Path, int]:
     transcript = Transcript()
     transcript.append(text)
     cursor = Cursor(transcript)
     cursor.final = True
-    draft = Draft(cursor, settings, True)
+    draft = Draft(cursor, options, True)
     Document(draft, False).read(text, start)
 
     offsets: dict[Path, int] = {(): start}

@@ -207,7 +207,7 @@ class Document:
         return self.string.begin(text, i, quote)
 
     def _open(self, i: i64, closer: i64) -> i64:
-        limit = self.draft.settings.max_depth
+        limit = self.draft.options.max_depth
         if self._tree.depth >= limit:
             message = f"the nesting is deeper than max_depth ({limit:,})"
             self.draft.fail(self._cursor.base + i, message, is_limit=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, final
 
 from .cursor import Cursor
+from .options import GrammarOptions
 from .repairs import Path, RepairKind, RepairLog
-from .settings import Settings
 from .tree import Tree
 
 if TYPE_CHECKING:
@@ -24,9 +24,9 @@ class Fault:
 
 @final
 class Draft:
-    def __init__(self, cursor: Cursor, settings: Settings, announce: bool) -> None:
+    def __init__(self, cursor: Cursor, options: GrammarOptions, announce: bool) -> None:
         self.cursor = cursor
-        self.settings = settings
+        self.options = options
         self.tree = Tree(announce)
         self.repairs = RepairLog()
         self.fault: Fault | None = None
@@ -48,7 +48,7 @@ class Draft:
 
     def _place(self, kind: RepairKind, offset: i64, path: Path) -> None:
         self.repairs.place(kind, offset, path)
-        if kind in self.settings.refused:
+        if kind in self.options.refused:
             self.tree.announce = False
 
     def fail(self, offset: i64, message: str, is_limit: bool = False) -> None:

@@ -2,9 +2,9 @@
 
 from typing import Final, final
 
+from ..grammar.options import GrammarOptions
+from ..grammar.tree import RESET, Change, Tree
 from .candidate import Candidate
-from .settings import Settings
-from .tree import RESET, Change, Tree
 
 _EMPTY_TREE: Final = Tree(False)
 
@@ -13,7 +13,7 @@ _EMPTY_TREE: Final = Tree(False)
 class Stage:
     """The first likely candidate is shown, and stays until a better one comes."""
 
-    def __init__(self, settings: Settings, announce: bool) -> None:
+    def __init__(self, settings: GrammarOptions, announce: bool) -> None:
         self.shown: Candidate | None = None
         self.tree = _EMPTY_TREE
         self._settings = settings

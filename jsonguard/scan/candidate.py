@@ -2,9 +2,9 @@
 
 from typing import final
 
-from .document import CLOSED, Document
-from .draft import Fault
-from .repairs import RepairKind
+from ..grammar.document import CLOSED, Document
+from ..grammar.draft import Fault
+from ..grammar.repairs import RepairKind
 
 
 @final

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..syntax.chars import LOOKAHEAD
-from ..syntax.quotes import STRUCTURE
-from ..syntax.repairs import Path
-from ..syntax.tree import DONE, OPENED, RESET, TEXT, Change
-from .base import Violation
-from .coercion import coerce, may_hold_a_value
-from .shape import Branch, Shape, describe_types, type_of
+from ..grammar.chars import LOOKAHEAD
+from ..grammar.quotes import STRUCTURE
+from ..grammar.repairs import Path
+from ..grammar.tree import DONE, OPENED, RESET, TEXT, Change
+from ..schema.base import Violation
+from ..schema.coercion import coerce, may_hold_a_value
+from ..schema.shape import Branch, Shape, describe_types, type_of
 
 # A repair may take these off the end of a string, or a backslash out of it.
 _MAY_NOT_COUNT = STRUCTURE + "'\"`“”’\\"
@@ -23,7 +23,7 @@ class _Open:
     branches: list[Branch]
 
 
-class DoomWatch:
+class FailFastMonitor:
     def __init__(self, shape: Shape, *, may_repair: bool) -> None:
         self._root = shape
         self._may_repair = may_repair

@@ -29,9 +29,9 @@ from .chars import (
     skip_identifier,
 )
 from .draft import Draft
+from .options import MAX_NUMBER_CHARS
 from .repairs import RepairKind
 from .scalars import FOREIGN_LITERALS, LITERALS, Scalar, read_scalar
-from .settings import MAX_NUMBER_CHARS
 from .tree import DONE
 
 if TYPE_CHECKING:
@@ -168,7 +168,7 @@ def _read_loose(draft: Draft, text: str, i: i64) -> i64:
     if scalar is None or not is_whole:
         draft.fail(cursor.base + i, "expected a value")
         return i
-    if scalar.needs and not draft.settings.expects(tree.next_path(), scalar.needs):
+    if scalar.needs and not draft.options.expects(tree.next_path(), scalar.needs):
         word = window[: min(scalar.length, 40)]
         draft.fail(cursor.base + i, f"{word!r} is not JSON, and has more than one reading")
         return i

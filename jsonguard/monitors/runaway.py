@@ -3,8 +3,8 @@
 import re
 from typing import Final, final
 
-from .settings import Settings
-from .transcript import Transcript
+from ..grammar.options import GrammarOptions
+from ..grammar.transcript import Transcript
 
 WHITESPACE: Final = "whitespace"
 REPETITION: Final = "repetition"
@@ -33,7 +33,7 @@ class RunawayWatch:
     So tokens between two looks cost nothing, and any chunking trips at the same place.
     """
 
-    def __init__(self, transcript: Transcript, settings: Settings) -> None:
+    def __init__(self, transcript: Transcript, settings: GrammarOptions) -> None:
         self._transcript = transcript
         self._max_whitespace = settings.max_whitespace or _NEVER
         self._max_repeat = settings.max_repeat or _NEVER
@@ -74,7 +74,7 @@ class RunawayWatch:
         return tail.find(last) < MAX_UNIT or _BLANK_CONTENT.fullmatch(last) is not None
 
 
-def explain_cut(text: str, settings: Settings, in_string: bool) -> Runaway | None:
+def explain_cut(text: str, settings: GrammarOptions, in_string: bool) -> Runaway | None:
     """The runaway that a finished text ends in, if any."""
     allowed = settings.max_whitespace
     if allowed and not in_string and len(text) > allowed and text[-allowed - 1 :].isspace():

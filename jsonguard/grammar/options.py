@@ -12,7 +12,7 @@ MAX_CANDIDATES: Final = 100_000
 
 
 @final
-class Settings:
+class GrammarOptions:
     def __init__(
         self,
         *,

@@ -5,14 +5,14 @@ from __future__ import annotations
 import codecs
 from typing import TYPE_CHECKING, Any, final
 
-from .chars import LOOKAHEAD
-from .cursor import Cursor
-from .document import IN_STRING
-from .draft import Fault
+from ..grammar.chars import LOOKAHEAD
+from ..grammar.cursor import Cursor
+from ..grammar.document import IN_STRING
+from ..grammar.draft import Fault
+from ..grammar.options import MAX_NUMBER_CHARS, GrammarOptions
+from ..grammar.transcript import Transcript
+from ..monitors.runaway import Runaway, RunawayWatch
 from .finder import Finder
-from .runaway import Runaway, RunawayWatch
-from .settings import MAX_NUMBER_CHARS, Settings
-from .transcript import Transcript
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @final
 class Reader:
-    def __init__(self, settings: Settings, live: bool, announce: bool = False) -> None:
+    def __init__(self, settings: GrammarOptions, live: bool, announce: bool = False) -> None:
         self.transcript = Transcript()
         self._cursor = Cursor(self.transcript)
         self.finder = Finder(self._cursor, settings, announce)

@@ -2,8 +2,8 @@
 
 from typing import final
 
+from ..grammar.chars import COLON, COMMA, QUOTE, is_closer
 from .candidate import Candidate
-from .chars import COLON, COMMA, QUOTE, is_closer
 from .markers import is_json_language
 
 

@@ -1,0 +1,64 @@
+"""The keyword options that every entry point takes: their types, and the checks on their values."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict, get_args
+
+RepairOption: TypeAlias = Literal["all", "safe", "none"]
+PartialOption: TypeAlias = Literal["reject", "values", "strings"]
+MultipleOption: TypeAlias = Literal["reject", "first", "last", "all"]
+BackslashOption: TypeAlias = Literal["json", "literal"]
+Tools: TypeAlias = Mapping[str, Any] | Sequence[Any]
+
+CHOICES: dict[str, tuple[str, ...]] = {
+    "repair": get_args(RepairOption),
+    "partial": get_args(PartialOption),
+    "multiple": get_args(MultipleOption),
+    "backslashes": get_args(BackslashOption),
+}
+_SWITCHES = ("fail_fast",)
+_LEAST_COUNTS = {"choice": 0, "max_whitespace": 1, "max_repeat": 1, "max_depth": 1, "max_chars": 1}
+_MAY_BE_NONE = ("max_whitespace", "max_repeat")
+
+
+class ValueOptions(TypedDict, total=False):
+    """The options that leave the type of the value as the schema has it."""
+
+    repair: RepairOption
+    partial: PartialOption
+    backslashes: BackslashOption
+    choice: int
+    fail_fast: bool
+    max_whitespace: int | None
+    max_repeat: int | None
+    max_depth: int
+    max_chars: int
+
+
+class Options(ValueOptions, total=False):
+    """All the options. `Config` has their defaults, and docs/verdicts.md explains each."""
+
+    multiple: MultipleOption
+    tools: Tools | None
+
+
+def check_options(options: Mapping[str, Any]) -> None:
+    """Raise `TypeError` or `ValueError` for the caller's first mistake."""
+    for name, value in options.items():
+        if name not in Options.__annotations__:
+            known = ", ".join(Options.__annotations__)
+            raise TypeError(f"unknown option {name!r}; the options are {known}")
+        if name in CHOICES and value not in CHOICES[name]:
+            raise ValueError(f"{name} must be one of {CHOICES[name]}, not {value!r}")
+        if name in _SWITCHES and not isinstance(value, bool):
+            raise TypeError(f"{name} must be True or False, not {value!r}")
+        if name in _LEAST_COUNTS and not (value is None and name in _MAY_BE_NONE):
+            _check_count(name, value, least=_LEAST_COUNTS[name])
+    if options.get("backslashes") == "literal" and options.get("repair") == "none":
+        raise ValueError('backslashes="literal" is a repair, which repair="none" forbids')
+
+
+def _check_count(name: str, value: object, *, least: int) -> None:
+    if not isinstance(value, int) or isinstance(value, bool):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")

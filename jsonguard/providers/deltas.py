@@ -1,0 +1,45 @@
+"""The few kinds of delta that every provider's chunks are turned into."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+from ..ending import Ending
+
+
+class Call(NamedTuple):
+    """Part of a tool call. Parts with the same key belong together."""
+
+    key: object
+    id: str | None = None
+    name: str | None = None
+    # A provider gives JSON text or a parsed value. The decoder passes on only the new text.
+    arguments: Any = None
+
+
+class Refusal(NamedTuple):
+    """A piece of the model's refusal."""
+
+    text: str
+
+
+class Finish(NamedTuple):
+    """The provider's reason for ending the turn."""
+
+    reason: str  # the provider's own word
+    ending: Ending | None = None  # where the word alone does not say
+
+
+class ProviderError(NamedTuple):
+    """A failure that the provider reported, or that its stream shows."""
+
+    message: str
+    declared_bad: bool = False  # what came before it must not be used
+
+
+class PastLimit(NamedTuple):
+    """A chunk is too long or too deep to read, so nothing more will be read."""
+
+    message: str
+
+
+# A plain string is a piece of the message's text.
+Delta: TypeAlias = str | Call | Refusal | Finish | ProviderError | PastLimit

@@ -1,0 +1,1 @@
+"""Finds the JSON values in a model's text, among prose, reasoning and code fences."""

@@ -1,1 +1,0 @@
-"""Text in, candidate JSON values out. No I/O and no third-party imports; mypyc compiles it."""
