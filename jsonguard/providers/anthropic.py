@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, get, index_at, list_at, provider_error, text_at
+from .base import Provider, get, index_at, list_at, provider_error, reasoning, text_at
 from .deltas import Call, Delta, Finish, Refusal
 
 _EVENTS = ("message", "content_block_")
@@ -34,6 +34,8 @@ class Anthropic(Provider):
             delta, index = get(chunk, "delta"), index_at(chunk, "index")
             if get(delta, "type") == "text_delta":
                 yield text_at(delta, "text")
+            elif get(delta, "type") == "thinking_delta":
+                yield from reasoning(delta, "thinking")
             elif index in self._tool_blocks:
                 yield Call(index, arguments=text_at(delta, "partial_json"))
         elif kind == "content_block_start":
@@ -51,6 +53,8 @@ class Anthropic(Provider):
         kind = get(block, "type")
         if kind == "text":
             yield text_at(block, "text")
+        elif kind == "thinking":
+            yield from reasoning(block, "thinking")
         elif kind == "tool_use":
             self._tool_blocks.add(index)
             arguments = get(block, "input")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from ..ending import Ending
-from .deltas import Delta, Finish, ProviderError, Refusal
+from .deltas import Delta, Finish, ProviderError, Reasoning, Refusal
 
 
 class Provider(ABC):
@@ -67,6 +67,11 @@ def finish(source: Any, *names: str) -> Iterator[Delta]:
         yield Finish(reason)
 
 
+def reasoning(source: Any, *names: str) -> Iterator[Delta]:
+    if text := text_at(source, *names):
+        yield Reasoning(text)
+
+
 def content_parts(content: Any) -> Iterator[Delta]:
     """Content that is a string, or a list of strings and typed blocks."""
     for part in content if isinstance(content, list) else [content]:
@@ -77,6 +82,11 @@ def content_parts(content: Any) -> Iterator[Delta]:
             yield text_at(part, "text")
         elif kind == "refusal":
             yield Refusal(text_at(part, "refusal", "text"))
+        elif kind in ("thinking", "reasoning", "reasoning_content"):
+            yield from reasoning(part, "thinking", "reasoning")
+            yield from reasoning(get(part, "reasoning_content"), "text")
+            for piece in list_at(part, "thinking", "summary"):
+                yield from reasoning(piece, "text")
 
 
 def provider_error(error: Any) -> ProviderError:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..ending import Ending
 from .base import Provider, finish, get, index_at, list_at, provider_error, text_at
-from .deltas import Call, Delta
+from .deltas import Call, Delta, Reasoning
 
 _EVENTS = ("messageStart", "contentBlockStart", "contentBlockDelta", "messageStop", "stopReason")
 _ERRORS = tuple(
@@ -45,6 +45,8 @@ class Bedrock(Provider):
 
 
 def _block(block: Any, index: int | None) -> Delta:
+    if thought := get(block, "reasoningContent"):
+        return Reasoning(text_at(get(thought, "reasoningText") or thought, "text"))
     use = get(block, "toolUse")
     if use is None:
         return text_at(block, "text")

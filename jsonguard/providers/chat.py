@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, content_parts, get, index_at, list_at, provider_error, text_at
+from .base import (
+    Provider,
+    content_parts,
+    get,
+    index_at,
+    list_at,
+    provider_error,
+    reasoning,
+    text_at,
+)
 from .deltas import Call, Delta, Finish, Refusal
 
 
@@ -34,7 +43,7 @@ class Chat(Provider):
             delta = choice.delta
             if choice.finish_reason or delta.tool_calls or delta.refusal or delta.function_call:
                 return None
-            return delta.content if choice.index == self.choice else None
+            return (delta.content or None) if choice.index == self.choice else None
         except (AttributeError, TypeError, ValueError):
             return None  # not the openai SDK's usual chunk
 
@@ -61,6 +70,8 @@ class Chat(Provider):
 
     def _message(self, message: Any) -> Iterator[Delta]:
         content = get(message, "content")
+        if not content or isinstance(message, dict) or get(message, "role"):
+            yield from reasoning(message, "reasoning_content", "reasoning")
         if type(content) is str:
             yield content
         elif content:

@@ -15,6 +15,12 @@ class Call(NamedTuple):
     arguments: Any = None
 
 
+class Reasoning(NamedTuple):
+    """A piece of the reasoning that a provider sends apart from the answer. It is never parsed."""
+
+    text: str
+
+
 class Refusal(NamedTuple):
     """A piece of the model's refusal."""
 
@@ -42,4 +48,4 @@ class PastLimit(NamedTuple):
 
 
 # A plain string is a piece of the message's text.
-Delta: TypeAlias = str | Call | Refusal | Finish | ProviderError | PastLimit
+Delta: TypeAlias = str | Call | Reasoning | Refusal | Finish | ProviderError | PastLimit

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, finish, get, list_at, provider_error, text_at
+from .base import Provider, finish, get, list_at, provider_error, reasoning, text_at
 from .deltas import Call, Delta, Finish, ProviderError
 
 _FEEDBACK = ("prompt_feedback", "promptFeedback")
@@ -44,7 +44,9 @@ class Gemini(Provider):
                 for part in list_at(get(candidate, "content"), "parts"):
                     if (call := get(part, "function_call", "functionCall")) is not None:
                         yield from self._call(call)
-                    elif not get(part, "thought"):
+                    elif get(part, "thought"):
+                        yield from reasoning(part, "text")
+                    else:
                         yield text_at(part, "text")
                 yield from finish(candidate, "finish_reason", "finishReason")
         if reason := text_at(get(chunk, *_FEEDBACK), "block_reason", "blockReason"):

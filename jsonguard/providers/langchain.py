@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, content_parts, get, list_at, text_at
+from .base import Provider, content_parts, get, list_at, reasoning, text_at
 from .chat import CallKeys
 from .deltas import Call, Delta, Finish, Refusal
 
@@ -26,8 +26,9 @@ class LangChain(Provider):
 
     def read(self, chunk: Any) -> Iterator[Delta]:
         message = _unwrapped(chunk)
-        yield from content_parts(get(message, "content"))
         extras = get(message, "additional_kwargs")
+        yield from reasoning(extras, "reasoning_content")
+        yield from content_parts(get(message, "content"))
         if refusal := text_at(extras, "refusal"):
             yield Refusal(refusal)
         yield from self._tool_calls(message, extras)

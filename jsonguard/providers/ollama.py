@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, finish, get, list_at, provider_error, text_at
+from .base import Provider, finish, get, list_at, provider_error, reasoning, text_at
 from .deltas import Call, Delta
 
 
@@ -19,6 +19,7 @@ class Ollama(Provider):
 
     def read(self, chunk: Any) -> Iterator[Delta]:
         message = get(chunk, "message")
+        yield from reasoning(message or chunk, "thinking")
         yield text_at(message, "content") or text_at(chunk, "response")
         for call in list_at(message, "tool_calls"):
             function = get(call, "function")

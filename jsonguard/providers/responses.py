@@ -4,9 +4,25 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, content_parts, get, index_at, list_at, provider_error, text_at
-from .deltas import Call, Delta, Finish, Refusal
+from .base import (
+    Provider,
+    content_parts,
+    get,
+    index_at,
+    list_at,
+    provider_error,
+    reasoning,
+    text_at,
+)
+from .deltas import Call, Delta, Finish, Reasoning, Refusal
 
+_TOPICS = (
+    "output_text",
+    "refusal",
+    "function_call_arguments",
+    "reasoning_text",
+    "reasoning_summary_text",
+)
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -34,7 +50,7 @@ class Responses(Provider):
     def read(self, chunk: Any) -> Iterator[Delta]:
         kind = text_at(chunk, "type")
         topic, _, stage = kind.removeprefix("response.").rpartition(".")
-        if topic in ("output_text", "refusal", "function_call_arguments"):
+        if topic in _TOPICS:
             yield from self._content(chunk, topic, stage)
         elif topic == "output_item":
             item = get(chunk, "item")
@@ -60,6 +76,8 @@ class Responses(Provider):
         self._filled.add(key)
         if topic == "function_call_arguments":
             yield Call(key, arguments=piece)
+        elif topic.startswith("reasoning"):
+            yield Reasoning(piece)
         else:
             self._has_text = True
             yield Refusal(piece) if topic == "refusal" else piece
@@ -72,6 +90,10 @@ class Responses(Provider):
             if arguments:
                 self._filled.add(key)
             yield Call(key, text_at(item, "call_id", "id"), text_at(item, "name"), arguments)
+        elif kind == "reasoning" and is_fresh:
+            for part in list_at(item, "content") or list_at(item, "summary"):
+                self._filled.add(key)
+                yield from reasoning(part, "text")
         elif kind == "message" and get(item, "phase") == "commentary":
             self._commentary.add(key)
         elif kind == "message" and is_fresh:

@@ -9,7 +9,7 @@ from ..ending import BLOCKED, End, Ending
 from ..grammar.draft import Fault
 from ..providers import registry
 from ..providers.decoder import Decoder
-from ..providers.deltas import Call, Delta, Finish, PastLimit, ProviderError, Refusal
+from ..providers.deltas import Call, Delta, Finish, PastLimit, ProviderError, Reasoning, Refusal
 from ..providers.wire import WireFormat
 from ..result import Result
 from ..verdict.reading import Reading
@@ -130,7 +130,7 @@ class Response:
             self._failure = delta
         elif isinstance(delta, PastLimit):
             self.refuse(delta.message, is_limit=True)
-        else:
+        elif not isinstance(delta, Reasoning):
             self._write(str(delta))
 
     def _add_to_call(self, part: Call) -> None:
