@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from ..providers.tools import read_tool
 from .base import Schema
 
 _CACHED_SCHEMAS = 128
@@ -56,35 +57,7 @@ def _named(tool: Any) -> Iterator[tuple[str, Any]]:
         tool = tool.model_dump(mode="json", exclude_none=True)
     if not isinstance(tool, Mapping):
         raise TypeError(f"a tool is a model, a function or a definition, not {type(tool).__name__}")
-    declarations = tool.get("function_declarations", tool.get("functionDeclarations"))
-    for definition in declarations or [tool.get("function") or tool.get("toolSpec") or tool]:
-        if "name" in definition:
-            yield definition["name"], _parameters(definition)
-        elif definition.get("type", "function") == "function":
-            raise ValueError(f"a tool definition has no name; its keys are {list(definition)}")
-        # Otherwise it is a built-in such as web search, which the provider runs itself.
-
-
-def _parameters(definition: Mapping[str, Any]) -> Any:
-    if "inputSchema" in definition:
-        return definition["inputSchema"].get("json", definition["inputSchema"])
-    for key in ("input_schema", "parameters_json_schema", "parametersJsonSchema"):
-        if key in definition:
-            return definition[key]
-    return _from_openapi(definition.get("parameters"))
-
-
-def _from_openapi(node: Any) -> Any:
-    """Gemini writes its types in capitals, and `nullable` for a union with null."""
-    if isinstance(node, list):
-        return [_from_openapi(item) for item in node]
-    if not isinstance(node, Mapping):
-        return node
-    converted = {key: _from_openapi(value) for key, value in node.items()}
-    kind = node.get("type")
-    if isinstance(kind, str) and kind.isupper():
-        converted["type"] = [kind.lower(), "null"] if node.get("nullable") else kind.lower()
-    return converted
+    yield from read_tool(tool)
 
 
 def _to_json(schema: Any) -> str:
