@@ -44,6 +44,7 @@ from .chars import (
 from .draft import Draft
 from .keys import read_key
 from .repairs import Path, RepairKind
+from .revisions import MAX_TAKEN_BACK_KEY, may_become_key
 from .strings import StringReader
 from .words import read_number, read_word
 
@@ -356,8 +357,9 @@ class Document:
     def _item_was_a_key(self, i: i64) -> i64:
         """A colon after a string in an array: the array was never closed."""
         top = self._tree.top
-        in_member = top.parent is not None and top.parent.is_object
-        if not (in_member and len(top.items) > 1 and isinstance(top.items[-1], str)):
+        item = top.items[-1] if top.items else None
+        fits = isinstance(item, str) and len(item) <= MAX_TAKEN_BACK_KEY
+        if not (fits and may_become_key(self._tree.newest_path())):
             return self._fail(i, f"expected a comma or {chr(top.closer)!r}")
         key = self._tree.take_back()
         self._mend_bracket(RepairKind.MISSING_BRACKET, self._cursor.base + i)

@@ -24,6 +24,7 @@ from .chars import (
     is_digit,
     skip_spaces,
 )
+from .revisions import STRAY_QUOTES, STRUCTURE
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -62,7 +63,6 @@ NEXT_MEMBER: Final = re.compile(
     rf"(?:[{_QUOTES}\[{{\d-]|(?i:true|false|null|none)\b)"
 )
 NEXT_ITEM: Final = re.compile(r'\w[^"\r\n]*"\s*(?:\]|,\s*"[^"\r\n]*"\s*[,\]])')
-STRUCTURE: Final = " \t\r\n,，[]{}"
 
 _OPENED_BY: Final = {
     "'": re.compile(r"(?<!\w)'\w"),
@@ -183,5 +183,6 @@ def may_hold_structure(content: str, in_object: bool) -> bool:
 
 def ends_in_stray_quote(content: str) -> bool:
     """Whether the last character is a quote of the wrong kind that was meant to end the string."""
-    opener = _OPENED_BY.get(content[-1:])
-    return opener is not None and content[-2:-1] != "\\" and not opener.search(content)
+    if not content or content[-1] not in STRAY_QUOTES or content[-2:-1] == "\\":
+        return False
+    return not _OPENED_BY[content[-1]].search(content)

@@ -25,6 +25,7 @@ from .chars import (
 )
 from .draft import Draft
 from .repairs import RepairKind
+from .revisions import STRUCTURE
 from .tree import DONE, OPENED, RESET, TEXT
 
 if TYPE_CHECKING:
@@ -238,7 +239,7 @@ class StringReader:
         in_object = self._tree.top.is_object
         if self._open_pairs == 0 and quotes.mended_structure_goes_on(before, ahead, in_object):
             return self._end(i, 1)
-        if before != "" and before in quotes.STRUCTURE and self._ran_over_structure(i, ahead):
+        if before != "" and before in STRUCTURE and self._ran_over_structure(i, ahead):
             return self._end_unclosed(i)
         role = quotes.role_by_neighbours(before, text[i], ahead[:1], self._open_pairs)
         if role == quotes.ENDS_STRING and not quotes.has_open_curly_quote(self.value[-LOOKAHEAD:]):
@@ -256,7 +257,7 @@ class StringReader:
         transcript = self._cursor.transcript
         offset = self._cursor.base + i
         recent = transcript.between(max(self._start, offset - LOOKAHEAD), offset)
-        content = recent.rstrip(quotes.STRUCTURE)
+        content = recent.rstrip(STRUCTURE)
         gap = recent[len(content) :]
         has_comma = "," in gap or "，" in gap
         if quotes.NEXT_MEMBER.match(ahead):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..grammar.chars import LOOKAHEAD
-from ..grammar.quotes import STRUCTURE
 from ..grammar.repairs import Path
+from ..grammar.revisions import STRUCTURE
 from ..grammar.tree import DONE, OPENED, RESET, TEXT, Change
 from ..schema.base import Violation
 from ..schema.coercion import coerce, may_hold_a_value
