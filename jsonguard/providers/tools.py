@@ -1,37 +1,172 @@
-"""Reads each vendor's tool definitions as names and JSON Schemas."""
+"""Reads what vendors and frameworks wrap around a schema: tool definitions and output formats."""
 
+import json
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
+
+from .base import get, list_at
+from .openapi import from_openapi, has_capital_type
+
+JSON_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
+_SDKS = ("openai", "anthropic", "google", "mistralai", "groq", "cohere", "ollama", "mcp")
+
+# Where a tool's definition keeps the schema of its arguments.
+_PARAMETERS = (
+    *("input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema"),
+    *("params_json_schema", "args_schema", "parameters", "schema"),
+)
+# Where an entry of `tools` keeps its definition.
+_DEFINITIONS = ("function", "toolSpec", "json_schema", "tool_def")
+_DECLARATIONS = ("function_declarations", "functionDeclarations")
+_OPENAPI_FORMATS = ("response_schema", "responseSchema")
+# Each step from a request, or any part of one, down to the schema of its answer.
+_FORMATS = (
+    *("response_format", "text_format", "output_format", "output_config", "outputConfig"),
+    *("generation_config", "generationConfig", "response_json_schema", "responseJsonSchema"),
+    *_OPENAPI_FORMATS,
+    *("textFormat", "structure", "jsonSchema", "schema_definition", "guided_json", "json"),
+    "format",
+)
+_SETTINGS = ("text", "config")  # these hold a format, and never a schema itself
+# What a definition may hold besides, with no bearing on the arguments.
+_OTHER_STRUCTURES = frozenset(
+    "cache_control input_examples allowed_callers annotations _meta meta metadata icons execution "
+    "outputSchema output_schema response response_json_schema responseJsonSchema".split()
+)
+_HOLD_SCHEMAS = _OTHER_STRUCTURES.union(_PARAMETERS, _DEFINITIONS, _FORMATS)
+# Gemini's and Bedrock's entries that declare no function, in lower case without underscores.
+_BUILT_INS = frozenset(
+    "retrieval computeruse filesearch googlesearch googlemaps codeexecution enterprisewebsearch "
+    "googlesearchretrieval parallelaisearch exaaisearch urlcontext mcpservers "
+    "systemtool cachepoint".split()
+)
+# LangChain shows the model this schema for a tool that takes one string.
+_ONE_STRING = {
+    "type": "object",
+    "properties": {"__arg1": {"type": "string"}},
+    "required": ["__arg1"],
+}
 
 
-def read_tool(tool: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """The name and the JSON Schema of each function that one entry of `tools` declares."""
-    declarations = tool.get("function_declarations", tool.get("functionDeclarations"))
-    for definition in declarations or [tool.get("function") or tool.get("toolSpec") or tool]:
-        if "name" in definition:
-            yield definition["name"], _parameters(definition)
-        elif definition.get("type", "function") == "function":
-            raise ValueError(f"a tool definition has no name; its keys are {list(definition)}")
-        # Otherwise it is a built-in such as web search, which the provider runs itself.
+class Keywords(NamedTuple):
+    """The model of a framework's tool, which is run with a dict and not with an instance."""
+
+    model: Any
 
 
-def _parameters(definition: Mapping[str, Any]) -> Any:
-    if "inputSchema" in definition:
-        return definition["inputSchema"].get("json", definition["inputSchema"])
-    for key in ("input_schema", "parameters_json_schema", "parametersJsonSchema"):
-        if key in definition:
-            return definition[key]
-    return _from_openapi(definition.get("parameters"))
+def as_definition(thing: Any) -> Mapping[str, Any] | None:
+    """An SDK's or a framework's object as the dict that it stands for. None for other objects."""
+    if isinstance(thing, Mapping):
+        return thing
+    if hasattr(type(thing), "tool_call_schema"):  # LangChain
+        is_simple = thing.args_schema is None and list(thing.args) == ["tool_input"]
+        schema = _ONE_STRING if is_simple else thing.tool_call_schema
+        return _definition(thing.name, schema)
+    package = type(thing).__module__.partition(".")[0]
+    if package in _SDKS and hasattr(thing, "model_dump"):
+        return _fields(thing, is_gemini=package == "google")
+    if package in _SDKS and hasattr(thing, "to_dict"):
+        return dict(thing.to_dict())
+    if (inner := get(thing, *_DEFINITIONS)) is not None and (found := as_definition(inner)):
+        return found
+    for key in _PARAMETERS if isinstance(get(thing, "name"), str) else ():
+        if isinstance(schema := get(thing, key), (Mapping, type)):
+            return _definition(thing.name, schema)
+    return None
 
 
-def _from_openapi(node: Any) -> Any:
-    """Gemini writes its types in capitals, and `nullable` for a union with null."""
-    if isinstance(node, list):
-        return [_from_openapi(item) for item in node]
-    if not isinstance(node, Mapping):
-        return node
-    converted = {key: _from_openapi(value) for key, value in node.items()}
-    kind = node.get("type")
-    if isinstance(kind, str) and kind.isupper():
-        converted["type"] = [kind.lower(), "null"] if node.get("nullable") else kind.lower()
-    return converted
+def _definition(name: str, schema: Any) -> dict[str, Any]:
+    is_model = hasattr(schema, "model_fields")
+    return {"name": name, "parameters": Keywords(schema) if is_model else schema}
+
+
+def _fields(model: Any, *, is_gemini: bool) -> Mapping[str, Any]:
+    # Python mode leaves a class in place, where Gemini's configuration has one as its schema.
+    fields: dict[str, Any] = model.model_dump(by_alias=True, exclude_none=True)
+    if is_gemini and type(model).__name__ == "Schema":
+        return dict(from_openapi(fields))
+    if is_gemini and "parameters" in fields:
+        fields["parameters"] = from_openapi(fields["parameters"])
+    return fields
+
+
+def wrapped_schema(wrapper: Mapping[str, Any]) -> Any:
+    """What lies one step inside a tool definition or an output format, or None if it is neither."""
+    if any(_is_typed(value) and key not in _HOLD_SCHEMAS for key, value in wrapper.items()):
+        return None  # these are the properties of a schema, though one may be called "schema"
+    for key in (*_PARAMETERS, *_DEFINITIONS, *_FORMATS, *_SETTINGS):
+        inner = wrapper.get(key)
+        if isinstance(inner, str) and inner.lstrip().startswith("{"):
+            inner = _decoded(inner, key)  # Bedrock's output format has its schema as text
+        if inner is not None and not isinstance(inner, (str, int, float, list)):
+            return from_openapi(inner) if key in _OPENAPI_FORMATS else inner
+    declarations = list_at(dict(wrapper), *_DECLARATIONS)
+    if len(declarations) == 1:
+        return next(read_tool(wrapper))[1]
+    return {"type": "object"} if wrapper.get("type") == "json_object" else None
+
+
+def _is_typed(value: Any) -> bool:
+    return isinstance(value, Mapping) and value.get("type") in JSON_TYPES
+
+
+def _decoded(text: str, key: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise ValueError(f"the schema under {key!r} is not valid JSON: {error}") from None
+
+
+def read_tool(tool: Any, *, is_gemini: bool = False) -> Iterator[tuple[str, Any]]:
+    """The name and the schema of each function that one entry of `tools` declares."""
+    definition = as_definition(tool)
+    if definition is None:
+        raise TypeError(f"a tool is a model, a function or a definition, not {type(tool).__name__}")
+    entry = {key: value for key, value in definition.items() if value is not None}
+    kind = entry.get("type", "function")
+    if not entry.keys().isdisjoint(_DECLARATIONS):
+        for declaration in list_at(entry, *_DECLARATIONS):
+            yield from read_tool(declaration, is_gemini=True)
+    elif kind == "namespace":
+        for member in list_at(entry, "tools"):
+            yield from read_tool(member)
+    elif (inner := get(entry, *_DEFINITIONS)) is not None:
+        yield from read_tool(inner)
+    elif ("properties" in entry or kind == "object") and get(entry, *_PARAMETERS) is None:
+        yield _name(entry, "name", "title"), entry  # LangChain names a bare schema by its title
+    elif "name" in entry:
+        yield _name(entry, "name"), _parameters(entry, is_gemini)
+    elif kind == "function" and not (entry and _BUILT_INS.issuperset(map(_folded, entry))):
+        raise _no_name(entry)
+    # Otherwise it is a built-in such as web search, which the provider runs itself.
+
+
+def _folded(key: str) -> str:
+    return key.replace("_", "").lower()
+
+
+def _name(definition: dict[str, Any], *keys: str) -> str:
+    name = get(definition, *keys)
+    if not isinstance(name, str):
+        raise _no_name(definition)
+    return name
+
+
+def _no_name(definition: Mapping[str, Any]) -> ValueError:
+    return ValueError(f"a tool definition has no name; its keys are {list(definition)}")
+
+
+def _parameters(definition: dict[str, Any], is_gemini: bool) -> Any:
+    schema = get(definition, *_PARAMETERS)
+    if schema is not None:
+        is_openapi = (is_gemini and "parameters" in definition) or has_capital_type(schema)
+        return from_openapi(schema) if is_openapi else schema
+    # A built-in that has a name, such as Anthropic's bash, has settings and no schema.
+    if definition.get("type", "function") == "function":
+        for key, value in definition.items():
+            if value and isinstance(value, (Mapping, list, type)) and key not in _OTHER_STRUCTURES:
+                raise ValueError(
+                    f"the arguments of the tool {definition['name']!r} would go unchecked, since "
+                    f'{key!r} is not a key that is read; put a JSON Schema under "parameters"'
+                )
+    return None

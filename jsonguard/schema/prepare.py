@@ -1,29 +1,24 @@
 """Turns what the caller gave as a schema or as tools into `Schema`s, loading libraries on need."""
 
-import inspect
 import json
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, get_origin
 
-from ..providers.tools import read_tool
+from ..providers.tools import Keywords, as_definition, read_tool
 from .base import Schema
+from .wrappers import unwrapped
 
 _CACHED_SCHEMAS = 128
 
 
 def prepare_schema(schema: Any) -> Schema | None:
-    if schema is None:
-        return None
-    if isinstance(schema, (Mapping, bool)):
-        return _from_json(_to_json(schema))
-    is_instance = type(schema).__module__ == "builtins" and not isinstance(schema, type)
-    if is_instance or hasattr(type(schema), "model_fields"):
-        raise TypeError(f"a schema is a JSON Schema dict or a type, not {type(schema).__name__}")
-    return _from_type(schema, null_means_default=False)
+    """The schema of an answer, from a JSON Schema, a type, or a vendor's wrapper around either."""
+    return None if schema is None else _prepare(schema, is_for_tool=False)
 
 
 def prepare_tools(tools: Any) -> dict[str, Schema | None]:
+    """The schema of each tool's arguments, by the tool's name. None stands for any object."""
     if isinstance(tools, Mapping):
         named = list(tools.items())
     elif isinstance(tools, (list, tuple)):
@@ -34,30 +29,67 @@ def prepare_tools(tools: Any) -> dict[str, Schema | None]:
     for name, schema in named:
         if name in prepared:
             raise ValueError(f"two tools are called {name!r}")
-        prepared[name] = _tool_schema(schema)
+        try:
+            prepared[name] = None if schema is None else _prepare(schema, is_for_tool=True)
+        except ValueError as error:
+            raise ValueError(f"in the tool {name!r}, {error}") from None
     return prepared
 
 
-def _tool_schema(schema: Any) -> Schema | None:
-    if inspect.isroutine(schema):
-        from .functions import arguments_type
+def is_type(thing: Any) -> bool:
+    """Whether it is a class, or anything else that can stand in an annotation."""
+    return (
+        isinstance(thing, type)
+        or get_origin(thing) is not None
+        or type(thing).__module__ in ("typing", "typing_extensions")
+        or "__get_pydantic_core_schema__" in vars(type(thing))
+    )
 
-        return _from_type(arguments_type(schema), null_means_default=True)
-    if isinstance(schema, type):
-        return _from_type(schema, null_means_default=True)
-    return prepare_schema(schema)
+
+def _prepare(given: Any, *, is_for_tool: bool) -> Schema:
+    if isinstance(given, bool):
+        return _from_json(_to_json(given))
+    if isinstance(given, Keywords):
+        return _for_keywords(given.model)
+    if not isinstance(given, dict) and is_type(given):
+        _refuse_other_classes(given)
+        return _from_type(given, null_means_default=is_for_tool)
+    if (definition := as_definition(given)) is not None:
+        inner = unwrapped(definition)
+        if inner is definition:
+            return _from_json(_to_json(definition))
+        return _prepare(inner, is_for_tool=is_for_tool)
+    if is_for_tool and callable(given):
+        from .functions import parameters_model
+
+        return _for_keywords(parameters_model(given))
+    raise TypeError(f"a schema is a JSON Schema dict or a type, not {type(given).__name__}")
+
+
+def _for_keywords(model: Any) -> Schema:
+    from .functions import arguments_type
+
+    return _from_type(arguments_type(model), null_means_default=True)
+
+
+def _refuse_other_classes(annotation: Any) -> None:
+    """pydantic takes these classes, and would then check something other than what is meant."""
+    if hasattr(annotation, "tool_call_schema"):
+        raise TypeError(f"{annotation.__name__} is a class of tools; pass an instance of it")
+    if hasattr(annotation, "__get_validators__") and hasattr(annotation, "__config__"):
+        raise TypeError(f"{annotation.__name__} is a pydantic 1 model; pass its .schema()")
 
 
 def _named(tool: Any) -> Iterator[tuple[str, Any]]:
     """The name and schema of a model, a function, or a definition in any provider's form."""
-    if isinstance(tool, type) or inspect.isroutine(tool):
+    if isinstance(tool, type):
         yield tool.__name__, tool
-        return
-    if hasattr(tool, "model_dump"):
-        tool = tool.model_dump(mode="json", exclude_none=True)
-    if not isinstance(tool, Mapping):
-        raise TypeError(f"a tool is a model, a function or a definition, not {type(tool).__name__}")
-    yield from read_tool(tool)
+    elif callable(tool) and not is_type(tool) and as_definition(tool) is None:
+        from .functions import function_name
+
+        yield function_name(tool), tool
+    else:
+        yield from read_tool(tool)
 
 
 def _to_json(schema: Any) -> str:
