@@ -15,6 +15,7 @@ from .requests.check import check_request
 from .requests.retry import Attempt
 from .requests.tools import tool_definition
 from .result import Problem, Repair, Result, Status, ToolCall
+from .schema.injected import Injected
 from .shortcuts import astream, loads, parse, stream
 from .streaming.streams import AsyncStream, Stream
 from .streaming.views import Event
@@ -29,6 +30,7 @@ __all__ = [
     "Event",
     "Guard",
     "GuardError",
+    "Injected",
     "MalformedError",
     "Parser",
     "Problem",

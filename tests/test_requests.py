@@ -1,20 +1,14 @@
-"""check_request and tool_definition."""
-
-import datetime
-import enum
-import json
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any, Literal
+"""check_request."""
 
 import pytest
-from pydantic import BaseModel, Field
-from support.apis import CHAT
 
 import jsonguard
 
 CHAT_JSON = {"response_format": {"type": "json_object"}}
 RESPONSES_JSON = {"text": {"format": {"type": "json_object"}}}
+
+
+TEXT = {"type": "string"}
 
 
 def said(content):
@@ -60,17 +54,25 @@ def test_json_mode_needs_the_word(arguments, is_fine):
 
 
 def test_each_place_that_holds_a_strict_schema():
-    bad = {"strict": True, "schema": {"type": "array"}, "parameters": {"type": "array"}}
+    bad = {"strict": True, "schema": TEXT, "parameters": TEXT}
     request = {
         "response_format": {"type": "json_schema", "json_schema": bad},
         "text": {"format": bad},
-        "tools": [{"function": bad}, bad, {**bad, "strict": False}],
+        "tools": [
+            {"function": bad},
+            bad,
+            {**bad, "strict": False},
+            {"type": "namespace", "tools": [bad]},
+        ],
+        "toolConfig": {"tools": [{"toolSpec": {"strict": True, "inputSchema": {"json": TEXT}}}]},
     }
     assert [problem.path for problem in jsonguard.check_request(request)] == [
         ("response_format", "json_schema", "schema"),
         ("text", "format", "schema"),
         ("tools", 0, "function", "parameters"),
         ("tools", 1, "parameters"),
+        ("tools", 3, "tools", 0, "parameters"),
+        ("toolConfig", "tools", 0, "toolSpec", "inputSchema", "json"),
     ]
 
 
@@ -86,24 +88,24 @@ def nested(depth):
     ("schema", "problems"),
     [
         ({"anyOf": [strict_object()]}, [("root_not_object", ())]),
-        ({**strict_object(a={}), "required": []}, [("not_required", ("properties", "a"))]),
+        ({**strict_object(a=TEXT), "required": []}, [("not_required", ("properties", "a"))]),
         (
             strict_object(a={"type": ["object", "null"]}),
             [("additional_properties", ("properties", "a"))],
         ),
         (
-            {**strict_object(), "$defs": {"d": {"not": {}}}},
+            {**strict_object(), "$defs": {"d": {**TEXT, "not": {}}}},
             [("unsupported_keyword", ("$defs", "d", "not"))],
         ),
         (
-            strict_object(a={"format": "uri"}),
+            strict_object(a={**TEXT, "format": "uri"}),
             [("unsupported_format", ("properties", "a", "format"))],
         ),
-        (strict_object(allOf={"oneOf": [], "minLength": 1, "pattern": "a"}, me={"$ref": "#"}), []),
+        (strict_object(allOf={**TEXT, "minLength": 1, "pattern": "a"}, me={"$ref": "#"}), []),
         (nested(10), []),
         (nested(11), [("limit", ())]),
-        (strict_object(**{f"p{n}": {} for n in range(5000)}), []),
-        (strict_object(**{f"p{n}": {} for n in range(5001)}), [("limit", ())]),
+        (strict_object(**{f"p{n}": TEXT for n in range(5000)}), []),
+        (strict_object(**{f"p{n}": TEXT for n in range(5001)}), [("limit", ())]),
         (strict_object(a={"enum": list(range(1001))}), [("limit", ())]),
         (strict_object(a={"const": "x" * 120_000}), [("limit", ())]),
         (strict_object(a={"enum": [f"{n:61}" for n in range(250)]}), []),
@@ -118,95 +120,113 @@ def test_the_strict_subset(schema, problems):
 
 
 def test_fine_tuned_models_lose_constraints():
-    assert problems_in(strict_object(a={"pattern": "a"}), model="ft:gpt:acme") == [
+    assert problems_in(strict_object(a={**TEXT, "pattern": "a"}), model="ft:gpt:acme") == [
         ("unsupported_keyword", ("properties", "a", "pattern"))
     ]
 
 
-class Unit(enum.Enum):
-    METRIC = "metric"
+LIST = {"type": "array", "items": TEXT}
 
 
-class Place(BaseModel):
-    """A place on a map."""
-
-    kind: Literal["place"] = "place"
-    zoom: int = 3
-    inside: "Place | None" = Field(None, description="What contains it")
-
-
-class Route(BaseModel):
-    kind: Literal["route"]
-    ends: tuple[float, float]
-
-
-@dataclass
-class Stay:
-    where: Annotated[Place | Route, Field(discriminator="kind")]
-    day: datetime.date
-    photo: Path
-    tags: set[str]
-
-
-def forecast(place: Place, days: int = 3, schema: str | None = "short", unit: Unit = Unit.METRIC):
-    """Tell the weather.
-
-    Args:
-        place: Where.
-        days: How far ahead.
-    """
+@pytest.mark.parametrize(
+    ("member", "kind", "steps"),
+    [
+        ({"oneOf": [TEXT, {"type": "integer"}]}, "unsupported_keyword", ("oneOf",)),
+        ({**LIST, "uniqueItems": True}, "unsupported_keyword", ("uniqueItems",)),
+        ({**LIST, "prefixItems": [TEXT]}, "unsupported_keyword", ("prefixItems",)),
+        ({**LIST, "items": [TEXT]}, "unsupported_keyword", ("items",)),
+        ({**LIST, "contains": TEXT}, "unsupported_keyword", ("contains",)),
+        ({**strict_object(), "minProperties": 1}, "unsupported_keyword", ("minProperties",)),
+        ({**strict_object(), "propertyNames": TEXT}, "unsupported_keyword", ("propertyNames",)),
+        ({**TEXT, "pattern": "^(?!x).*$"}, "unsupported_keyword", ("pattern",)),
+        ({**TEXT, "pattern": r"(a)\1"}, "unsupported_keyword", ("pattern",)),
+        ({"$ref": "#", "description": "Me."}, "unsupported_keyword", ("$ref",)),
+        ({"type": "array"}, "untyped", ()),
+        ({**LIST, "items": {}}, "untyped", ("items",)),
+        ({"description": "Anything."}, "untyped", ()),
+        (True, "untyped", ()),
+        ({**strict_object(), "required": ["b"]}, "undefined", ("required", 0)),
+        ({"$ref": "other.json"}, "undefined", ("$ref",)),
+        ({"$ref": "#/$defs/gone"}, "undefined", ("$ref",)),
+    ],
+)
+def test_what_openai_refuses_in_a_property(member, kind, steps):
+    assert problems_in(strict_object(a=member)) == [(kind, ("properties", "a", *steps))]
 
 
-def ping():
-    pass
+@pytest.mark.parametrize("pattern", [r"\(?=", "[(?!]", r"\\1", "(?:a)(?<name>b)"])
+def test_what_only_looks_like_a_look_around(pattern):
+    assert problems_in(strict_object(a={**TEXT, "pattern": pattern})) == []
 
 
-@pytest.mark.parametrize("tool", [forecast, ping, Place, Stay])
-@pytest.mark.parametrize("api", ["chat", "responses"])
-def test_definitions_pass_the_check(tool, api):
-    definition = jsonguard.tool_definition(tool, api=api)
-    assert definition.get("function", definition)["strict"] is True
-    assert jsonguard.check_request({"tools": [definition]}) == []
-    jsonguard.Guard(tools=[json.loads(json.dumps(definition))])
+def test_a_name_that_is_refused():
+    tool = {"type": "function", "function": {"name": "get weather", "parameters": {}}}
+    (problem,) = jsonguard.check_request({"tools": [tool]})
+    assert (problem.kind, problem.path) == ("invalid_name", ("tools", 0, "function", "name"))
 
 
-def test_a_definition_from_a_signature_and_docstring():
-    definition = jsonguard.tool_definition(forecast, api="anthropic")
-    assert (definition["name"], definition["description"]) == ("forecast", "Tell the weather.")
-    properties = definition["input_schema"]["properties"]
-    assert list(properties) == ["place", "days", "schema", "unit"]
-    assert properties["days"] == {
-        "description": "How far ahead.",
-        "anyOf": [{"type": "integer"}, {"type": "null"}],
-    }
+def anthropic_problems(*schemas):
+    tools = [{"name": "f", "strict": True, "input_schema": schema} for schema in schemas]
+    return [(p.kind, p.path[3:]) for p in jsonguard.check_request({"tools": tools})]
 
 
-def open_keys(counts: dict[str, int]): ...
-def untyped(anything): ...
-def loose(items: list[Any]): ...
-def mixed(pair: tuple[int, str]): ...
-def keywords(**more: int): ...
+@pytest.mark.parametrize(
+    ("member", "refused"),
+    [
+        ({"type": "integer", "minimum": 1}, "minimum"),
+        ({**TEXT, "maxLength": 9}, "maxLength"),
+        ({**LIST, "maxItems": 9}, "maxItems"),
+        ({**LIST, "minItems": 2}, "minItems"),
+        ({**LIST, "minItems": 1}, None),
+        ({**TEXT, "format": "uri", "pattern": "a+"}, None),
+        ({"allOf": [TEXT]}, None),
+    ],
+)
+def test_anthropics_subset(member, refused):
+    problems = [("unsupported_keyword", ("properties", "a", refused))] if refused else []
+    assert anthropic_problems({**strict_object(a=member), "required": []}) == problems
 
 
-@pytest.mark.parametrize("tool", [open_keys, untyped, loose, mixed, keywords, list[int]])
-def test_what_strict_mode_cannot_express(tool):
-    with pytest.raises(ValueError, match="strict mode cannot express"):
-        jsonguard.tool_definition(tool, api="chat")
+def test_anthropic_refuses_recursion_but_not_reuse():
+    assert anthropic_problems(strict_object(me={"$ref": "#"})) == [("unsupported_keyword", ())]
+    shared = {"$ref": "#/$defs/d"}
+    assert anthropic_problems({**strict_object(a=shared, b=shared), "$defs": {"d": TEXT}}) == []
 
 
-def called(arguments):
-    response = CHAT.stored(None, "tool_calls", [("forecast", json.dumps(arguments))])
-    return jsonguard.parse(response, tools=[forecast]).tool_calls[0].result
+@pytest.mark.parametrize(
+    ("schema", "most"),
+    [
+        (strict_object(), 20),
+        (strict_object(a={"type": ["string", "null"]}), 16),
+        ({**strict_object(a=TEXT, b=TEXT), "required": []}, 12),
+    ],
+)
+def test_anthropics_limits_hold_for_the_whole_request(schema, most):
+    assert anthropic_problems(*[schema] * most) == []
+    assert anthropic_problems(*[schema] * (most + 1)) == [("limit", ())]
 
 
-def test_null_means_the_default_unless_none_is_allowed():
-    result = called(
-        {"place": {"kind": None, "zoom": None}, "days": None, "schema": None, "unit": None}
-    )
-    assert result.status == "valid"
-    assert result.value == {"place": Place(), "days": 3, "schema": None, "unit": Unit.METRIC}
+def test_anthropics_output_format_is_always_strict():
+    request = {"output_config": {"format": {"type": "json_schema", "schema": {"type": "object"}}}}
+    (problem,) = jsonguard.check_request(request)
+    assert problem.kind == "additional_properties"
+    assert problem.path == ("output_config", "format", "schema")
 
 
-def test_the_function_validates_its_call():
-    assert called({"place": None}).errors[0].path == ("place",)
-    assert called({"place": {}, "hours": 1}).errors[0].path == ("hours",)
+@pytest.mark.parametrize(
+    ("model", "prefill", "more", "reason"),
+    [
+        ("claude-sonnet-4-5-20250929", "[1,", {}, None),
+        ("claude-sonnet-4-20250514", "[1,", {}, None),
+        ("llama", "[1, ", {}, None),
+        ("claude-haiku-4-5", [{"type": "text", "text": "[1, "}], {}, "whitespace"),
+        ("claude-opus-4-6", "[1,", {}, "takes no prefill"),
+        ("claude-fable-5", "[1,", {}, "takes no prefill"),
+        ("claude-opus-4-6", [{"type": "server_tool_use"}], {}, None),
+        ("claude-haiku-4-5", "[1,", {"output_config": {"format": {"schema": LIST}}}, "combined"),
+    ],
+)
+def test_a_prefill_that_claude_refuses(model, prefill, more, reason):
+    messages = [*said("Count."), {"role": "assistant", "content": prefill}]
+    problems = jsonguard.check_request({"model": model, "messages": messages, **more})
+    assert [(p.kind, reason in p.message) for p in problems] == [("prefill", True)] * bool(reason)

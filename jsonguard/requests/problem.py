@@ -7,6 +7,8 @@ from ..grammar.repairs import Path
 
 
 class RequestProblemKind(StrEnum):
+    """Why an API would refuse a request. docs/requests.md explains each."""
+
     JSON_NOT_MENTIONED = "json_not_mentioned"
     ROOT_NOT_OBJECT = "root_not_object"
     NOT_REQUIRED = "not_required"
@@ -14,6 +16,10 @@ class RequestProblemKind(StrEnum):
     UNSUPPORTED_KEYWORD = "unsupported_keyword"
     UNSUPPORTED_FORMAT = "unsupported_format"
     LIMIT = "limit"
+    UNTYPED = "untyped"
+    UNDEFINED = "undefined"
+    INVALID_NAME = "invalid_name"
+    PREFILL = "prefill"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,175 +1,153 @@
-"""The subset of JSON Schema, and the limits, of OpenAI's strict mode."""
+"""Finds what a vendor's strict mode would refuse in a schema."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..grammar.repairs import Path
+from .dialects import OPENAI, OPENAI_FINE_TUNED, Dialect
+from .nodes import DEFINITIONS, Nesting, Node, entries, has_type, is_typed, members, resolved, walk
 from .problem import RequestProblem
 from .problem import RequestProblemKind as Kind
 
-FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
-
-_REMEDIES = {
-    "allOf": "merge its parts into one schema",
-    "not": "list what is allowed, with enum or anyOf",
-    **dict.fromkeys(
-        ("if", "then", "else", "dependentRequired", "dependentSchemas"),
-        "write each case as a branch of anyOf",
-    ),
-}
-_LOST_WHEN_FINE_TUNED = [
-    "minLength",
-    "maxLength",
-    "pattern",
-    "format",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minItems",
-    "maxItems",
-    "patternProperties",
-]
-_DEFINITIONS = ("$defs", "definitions")
-
+# OpenAI's limits, each for one schema.
 _MAX_PROPERTIES = 5_000
 _MAX_DEPTH = 10
 _MAX_ENUM_VALUES = 1_000
 _MAX_CHARACTERS = 120_000
 _LARGE_ENUM = 250
 _MAX_LARGE_ENUM_CHARACTERS = 15_000
+# Anthropic's limits, for all the strict schemas of a request together.
+_MAX_STRICT_TOOLS = 20
+_MAX_OPTIONAL = 24
+_MAX_UNIONS = 16
 
 
-def check_strict_schema(
-    schema: Any, at: Path, *, fine_tuned: bool = False
-) -> Iterator[RequestProblem]:
-    root = _resolved(schema, schema)
-    if not _is_object(root) or "anyOf" in root:
+def check_strict_schema(schema: Any, at: Path, dialect: Dialect) -> Iterator[RequestProblem]:
+    """The problems in one schema, whose place in the request is `at`."""
+    is_openai = dialect in (OPENAI, OPENAI_FINE_TUNED)
+    nodes = list(walk(schema, at))
+    for path, node in nodes:
+        yield from _check_type(node, path)
+        yield from _check_object(node, path)
+        yield from _check_keywords(node, path, dialect)
+        yield from _check_reference(node, path, schema)
+        if is_openai:
+            yield from _check_for_openai(node, path, is_root=node is schema)
+    nesting = Nesting(schema)
+    if is_openai:
+        yield from _check_openai_totals([node for _, node in nodes], nesting.depth, at)
+    elif nesting.is_recursive:
+        message = f"{dialect.name} does not support recursion; use a flat list, with ids."
+        yield RequestProblem(Kind.UNSUPPORTED_KEYWORD, at, message)
+
+
+def check_root(schema: Any, at: Path) -> Iterator[RequestProblem]:
+    """The problem with a schema that must be that of an object, as a tool's must."""
+    root = resolved(schema, schema)
+    if not has_type(root, "object") or "anyOf" in root:
         message = 'The root must be an object, and not anyOf; wrap it as {"result": ...}.'
         yield RequestProblem(Kind.ROOT_NOT_OBJECT, at, message)
-    nodes = list(_walk(schema, at))
-    for path, node in nodes:
-        yield from _check_object(node, path)
-        yield from _check_keywords(node, path, fine_tuned)
-    yield from _check_totals([node for _, node in nodes], at)
-    if (depth := _Depths(schema).of(schema)) > _MAX_DEPTH:
-        message = f"Objects nest {depth} levels deep, and {_MAX_DEPTH} is the limit; flatten them."
-        yield RequestProblem(Kind.LIMIT, at, message)
 
 
-def subschemas(node: Mapping[str, Any]) -> Iterator[tuple[Path, Any]]:
-    for keyword in ("properties", "patternProperties", *_DEFINITIONS):
-        if isinstance(named := node.get(keyword), Mapping):
-            yield from (((keyword, name), child) for name, child in named.items())
-    for keyword in ("items", "prefixItems", "anyOf", "oneOf", "allOf", "additionalProperties"):
-        if isinstance(value := node.get(keyword), (list, tuple)):
-            yield from (((keyword, index), child) for index, child in enumerate(value))
-        elif isinstance(value, Mapping):
-            yield (keyword,), value
+def check_anthropic_totals(schemas: Sequence[Any], tools: int) -> Iterator[RequestProblem]:
+    """The limits on all the strict schemas of a request, of which `tools` belong to tools."""
+    optional = unions = 0
+    for _, node in (pair for schema in schemas for pair in walk(schema)):
+        for name, member in members(node, "properties").items():
+            optional += name not in entries(node, "required")
+            unions += isinstance(member, dict) and (
+                "anyOf" in member or len(entries(member, "type")) > 1
+            )
+    totals = (
+        ("strict tools", tools, _MAX_STRICT_TOOLS),
+        ("optional properties", optional, _MAX_OPTIONAL),
+        ("properties with a union of types", unions, _MAX_UNIONS),
+    )
+    yield from _over_limits(totals, (), "The request", "use fewer, or make fewer tools strict")
 
 
-def _walk(node: Any, path: Path) -> Iterator[tuple[Path, Mapping[str, Any]]]:
-    if isinstance(node, Mapping):
-        yield path, node
-        for steps, child in subschemas(node):
-            yield from _walk(child, path + steps)
+def _check_type(node: Node, path: Path) -> Iterator[RequestProblem]:
+    if not is_typed(node):
+        yield RequestProblem(Kind.UNTYPED, path, "It may be any value; give it a type.")
+    elif has_type(node, "array") and "items" not in node:
+        yield RequestProblem(Kind.UNTYPED, path, 'Its items may be any value; give it "items".')
+    elif entries(node, "items"):
+        message = "A list of schemas is not supported here; give every item one schema."
+        yield RequestProblem(Kind.UNSUPPORTED_KEYWORD, (*path, "items"), message)
 
 
-def _is_object(node: Any) -> bool:
-    if not isinstance(node, Mapping):
-        return False
-    kind = node.get("type", "object" if "properties" in node else None)
-    return kind == "object" or (isinstance(kind, list) and "object" in kind)
-
-
-def _check_object(node: Mapping[str, Any], path: Path) -> Iterator[RequestProblem]:
-    if not _is_object(node):
+def _check_object(node: Node, path: Path) -> Iterator[RequestProblem]:
+    if not has_type(node, "object"):
         return
     if node.get("additionalProperties") is not False:
         message = 'Every object must forbid other keys; set "additionalProperties": false.'
         yield RequestProblem(Kind.ADDITIONAL_PROPERTIES, path, message)
-    required = set(node.get("required") or ())
-    for name in node.get("properties") or ():
+    for index, name in enumerate(entries(node, "required")):
+        if not isinstance(name, str) or name not in members(node, "properties"):
+            message = f'{name!r} is required but is no property; add it to "properties".'
+            yield RequestProblem(Kind.UNDEFINED, (*path, "required", index), message)
+
+
+def _check_keywords(node: Node, path: Path, dialect: Dialect) -> Iterator[RequestProblem]:
+    for keyword, value in node.items():
+        if (remedy := dialect.remedy(keyword, value)) is None:
+            continue
+        is_the_value = keyword not in dialect.refused
+        is_format = is_the_value and keyword == "format"
+        what = f"the {keyword} {value!r}" if is_the_value else keyword
+        yield RequestProblem(
+            Kind.UNSUPPORTED_FORMAT if is_format else Kind.UNSUPPORTED_KEYWORD,
+            (*path, keyword),
+            f"{dialect.name} does not support {what}; {remedy}.",
+        )
+
+
+def _check_reference(node: Node, path: Path, root: Any) -> Iterator[RequestProblem]:
+    if "$ref" in node and resolved(node, root) is None:
+        message = f"{node['$ref']!r} is not in this schema; put its target in $defs."
+        yield RequestProblem(Kind.UNDEFINED, (*path, "$ref"), message)
+
+
+def _check_for_openai(node: Node, path: Path, *, is_root: bool) -> Iterator[RequestProblem]:
+    required = {name for name in entries(node, "required") if isinstance(name, str)}
+    for name in members(node, "properties"):
         if name not in required:
             message = (
                 f'Every property must be required; add {name!r} to "required", and allow null.'
             )
             yield RequestProblem(Kind.NOT_REQUIRED, (*path, "properties", name), message)
+    if "$ref" in node and len(node) > 1 and not is_root:
+        message = "A $ref may have no other keyword beside it; put it alone inside anyOf."
+        yield RequestProblem(Kind.UNSUPPORTED_KEYWORD, (*path, "$ref"), message)
+    if len(options := entries(node, "enum")) > _LARGE_ENUM:
+        total = ("characters", _characters(options), _MAX_LARGE_ENUM_CHARACTERS)
+        subject = f"This enum of over {_LARGE_ENUM} values"
+        yield from _over_limits([total], (*path, "enum"), subject, "use fewer or shorter values")
 
 
-def _check_keywords(
-    node: Mapping[str, Any], path: Path, fine_tuned: bool
-) -> Iterator[RequestProblem]:
-    for keyword in node:
-        if keyword in _REMEDIES:
-            message = f"Strict mode does not support {keyword}; {_REMEDIES[keyword]}."
-            yield RequestProblem(Kind.UNSUPPORTED_KEYWORD, (*path, keyword), message)
-        elif fine_tuned and keyword in _LOST_WHEN_FINE_TUNED:
-            message = (
-                f"Fine-tuned models do not support {keyword}; drop it, and validate the answer."
-            )
-            yield RequestProblem(Kind.UNSUPPORTED_KEYWORD, (*path, keyword), message)
-        elif keyword == "format" and node["format"] not in FORMATS:
-            message = (
-                f"The format {node['format']!r} is not supported; drop it, or use one of {FORMATS}."
-            )
-            yield RequestProblem(Kind.UNSUPPORTED_FORMAT, (*path, keyword), message)
-    options = node.get("enum") or ()
-    if len(options) > _LARGE_ENUM and (size := _characters(options)) > _MAX_LARGE_ENUM_CHARACTERS:
-        message = (
-            f"An enum of over {_LARGE_ENUM} strings may have {_MAX_LARGE_ENUM_CHARACTERS:,} "
-            f"characters, and this has {size:,}; use fewer or shorter values."
-        )
-        yield RequestProblem(Kind.LIMIT, (*path, "enum"), message)
-
-
-def _check_totals(nodes: list[Mapping[str, Any]], at: Path) -> Iterator[RequestProblem]:
-    properties = [name for node in nodes for name in node.get("properties") or ()]
-    options = [option for node in nodes for option in node.get("enum") or ()]
-    others = [name for node in nodes for key in _DEFINITIONS for name in node.get(key) or ()]
+def _check_openai_totals(nodes: list[Node], depth: int, at: Path) -> Iterator[RequestProblem]:
+    properties = [name for node in nodes for name in members(node, "properties")]
+    options = [option for node in nodes for option in entries(node, "enum")]
+    others = [name for node in nodes for key in DEFINITIONS for name in members(node, key)]
     others += [node["const"] for node in nodes if "const" in node]
+    characters = _characters(properties + options + others)
     totals = (
         ("properties", len(properties), _MAX_PROPERTIES),
         ("enum values", len(options), _MAX_ENUM_VALUES),
-        (
-            "characters of names and values",
-            _characters(properties + options + others),
-            _MAX_CHARACTERS,
-        ),
+        ("characters of names and values", characters, _MAX_CHARACTERS),
+        ("levels of objects", depth, _MAX_DEPTH),
     )
+    yield from _over_limits(totals, at, "The schema", "split it up")
+
+
+def _over_limits(
+    totals: Iterable[tuple[str, int, int]], at: Path, subject: str, remedy: str
+) -> Iterator[RequestProblem]:
     for what, total, limit in totals:
         if total > limit:
-            message = f"The schema has {total:,} {what}, and {limit:,} is the limit; split it up."
+            message = f"{subject} has {total:,} {what}, and {limit:,} is the limit; {remedy}."
             yield RequestProblem(Kind.LIMIT, at, message)
 
 
-def _characters(values: Any) -> int:
+def _characters(values: Iterable[Any]) -> int:
     return sum(len(value) for value in values if isinstance(value, str))
-
-
-def _resolved(node: Any, root: Any) -> Any:
-    reference = node.get("$ref") if isinstance(node, Mapping) else None
-    if not (isinstance(reference, str) and reference.startswith("#")):
-        return node
-    for step in reference.split("/")[1:]:
-        root = root.get(step) if isinstance(root, Mapping) else None
-    return root
-
-
-class _Depths:
-    """How many objects deep a schema goes, through references. Recursion counts once."""
-
-    def __init__(self, root: Any) -> None:
-        self._root = root
-        self._known: dict[int, int] = {}
-
-    def of(self, node: Any) -> int:
-        node = _resolved(node, self._root)
-        if not isinstance(node, Mapping):
-            return 0
-        if id(node) not in self._known:
-            self._known[id(node)] = 0
-            inner = (self.of(c) for steps, c in subschemas(node) if steps[0] not in _DEFINITIONS)
-            self._known[id(node)] = _is_object(node) + max(inner, default=0)
-        return self._known[id(node)]

@@ -1,142 +1,119 @@
-"""Strict tool definitions from Python functions and types."""
+"""Tool definitions from Python functions and types."""
 
-import inspect
 import re
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias, get_args
 
 from ..display import dotted
-from ..grammar.repairs import Path
-from .strict import FORMATS, check_strict_schema
+from ..schema.prepare import is_type
+from .check import TOOL_NAME, check_request
+from .dialects import ANTHROPIC, BEDROCK, OPENAI
+from .narrowing import InexpressibleError, Narrowing, plain
+from .problem import RequestProblem, RequestProblemKind
+from .strict import check_root
 
-_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-# Anything else either only annotates, or is checked when the call comes back.
-_KEPT = [
-    "type",
-    "description",
-    "enum",
-    "pattern",
-    "multipleOf",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "minItems",
-    "maxItems",
-    "minLength",
-    "maxLength",
-]
-_INEXPRESSIBLE = ("allOf", "not", "if", "dependentRequired", "dependentSchemas")
+ToolApi: TypeAlias = Literal["chat", "responses", "anthropic", "gemini", "bedrock"]
+
+_DIALECTS = {"chat": OPENAI, "responses": OPENAI, "anthropic": ANTHROPIC, "bedrock": BEDROCK}
+_GEMINI_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}")
 
 
 def tool_definition(
-    function_or_type: Any, *, api: Literal["chat", "responses", "anthropic"]
+    function_or_type: Any, *, api: ToolApi, strict: bool = True, name: str | None = None
 ) -> dict[str, Any]:
-    """A strict tool definition, from a function's signature and docstring or from a type.
+    """An entry for the request's `tools`, from a function's signature and docstring or a type.
 
-    Strict mode requires every field, so one with a default may be null; pass the same function or
-    type in `tools=[...]` to get the default back. Raises ValueError for what it cannot express.
+    Parameters that are bound, or marked `Injected`, are left out. In strict mode a field with a
+    default may be null; pass the same function or type in `tools=[...]` to get the default back.
+    Raises ValueError for what strict mode cannot express. Gemini has no strict mode.
     """
-    if api not in ("chat", "responses", "anthropic"):
-        raise ValueError(f'api must be "chat", "responses" or "anthropic", not {api!r}')
-    if not (inspect.isroutine(function_or_type) or callable(function_or_type)):
+    check_api(api)
+    if not (callable(function_or_type) or is_type(function_or_type)):
         raise TypeError(f"a tool is a function or a type, not {type(function_or_type).__name__}")
-    name = getattr(function_or_type, "__name__", "")
-    if not _TOOL_NAME.fullmatch(name):
+    from ..schema.functions import function_name
+
+    name = function_name(function_or_type) if name is None else name
+    description, schema = _describe(function_or_type, name)
+    return define(api, name, description, schema, strict=strict)
+
+
+def check_api(api: object) -> None:
+    """Raise `ValueError` unless definitions can be written for this API."""
+    if api not in get_args(ToolApi):
+        raise ValueError(f"api must be one of {get_args(ToolApi)}, not {api!r}")
+
+
+def define(
+    api: ToolApi, name: str, description: str, schema: dict[str, Any], *, strict: bool
+) -> dict[str, Any]:
+    """A definition that passes `check_request`. Raises ValueError if there is none."""
+    if not (_GEMINI_NAME if api == "gemini" else TOOL_NAME).fullmatch(name):
         raise ValueError(f"{name!r} cannot name a tool: use up to 64 letters, digits, _ and -")
-    description, schema = _describe(function_or_type)
+    if not strict or api == "gemini":
+        for problem in check_root(schema, ()):
+            raise ValueError(f"{name} cannot be a tool. {problem.message}")
+        return _entry(api, name, description, plain(schema), strict=False)
     try:
-        parameters = _strict(schema, ())
-        for problem in check_strict_schema(parameters, ()):
-            raise _InexpressibleError(problem.path, problem.message)
-    except _InexpressibleError as error:
+        return _strict_entry(api, name, description, schema)
+    except InexpressibleError as error:
         path, reason = error.args
         raise ValueError(
-            f"strict mode cannot express {name}, at {dotted(path)}: {reason}"
+            f"strict mode cannot express {name}, at {dotted(path)}: {reason} Or pass strict=False."
         ) from None
+
+
+def _strict_entry(
+    api: ToolApi, name: str, description: str, schema: dict[str, Any]
+) -> dict[str, Any]:
+    dialect = _DIALECTS[api]
+    problems: list[RequestProblem] = []
+    # Anthropic allows few unions, and so few nulls, but there a field may also be optional.
+    for null_for_default in (True, False) if dialect is ANTHROPIC else (True,):
+        parameters = Narrowing(dialect, null_for_default).of(schema)
+        entry = _entry(api, name, description, parameters, strict=True)
+        request = {"toolConfig": {"tools": [entry]}} if api == "bedrock" else {"tools": [entry]}
+        problems = check_request(request)
+        if not problems:
+            return entry
+        if problems[0].kind is not RequestProblemKind.LIMIT:
+            break
+    raise InexpressibleError((), problems[0].message)
+
+
+def _entry(
+    api: ToolApi, name: str, description: str, schema: dict[str, Any], *, strict: bool
+) -> dict[str, Any]:
     named = {"name": name, "description": description} if description else {"name": name}
+    if api == "gemini":
+        return {"function_declarations": [{**named, "parameters_json_schema": schema}]}
+    # Models without a strict mode refuse the key itself.
+    flag = {"strict": True} if strict else {}
     if api == "anthropic":
-        return {**named, "input_schema": parameters, "strict": True}
-    definition = {**named, "parameters": parameters, "strict": True}
-    return {"type": "function", **({"function": definition} if api == "chat" else definition)}
+        return {**named, "input_schema": schema, **flag}
+    if api == "bedrock":
+        return {"toolSpec": {**named, "inputSchema": {"json": schema}, **flag}}
+    # Responses is strict unless it is told otherwise.
+    function = {**named, "parameters": schema, "strict": strict}
+    return {"type": "function", **({"function": function} if api == "chat" else function)}
 
 
-class _InexpressibleError(Exception):
-    pass
-
-
-def _describe(tool: Any) -> tuple[str, dict[str, Any]]:
+def _describe(tool: Any, name: str) -> tuple[str, dict[str, Any]]:
+    """The tool's description, and its JSON Schema with each parameter's description in it."""
     import docstring_parser
     from pydantic import PydanticUserError, TypeAdapter
 
-    from ..schema.functions import parameters_model
+    from ..schema.functions import function_docstring, parameters_model
 
-    is_function = inspect.isroutine(tool)
+    is_function = not is_type(tool)
     try:
         schema = TypeAdapter(parameters_model(tool) if is_function else tool).json_schema()
     except PydanticUserError as error:
-        raise TypeError(f"{tool.__name__} has no JSON Schema: {error}") from error
+        raise TypeError(f"{name} has no JSON Schema: {error}") from error
     if "$ref" in schema:  # a recursive model
         schema = {**schema["$defs"][schema.pop("$ref").rpartition("/")[2]], **schema}
     described = schema.pop("description", "")
-    docstring = docstring_parser.parse((inspect.getdoc(tool) or "") if is_function else described)
+    docstring = docstring_parser.parse(function_docstring(tool) if is_function else described)
+    properties = schema.get("properties", {})
     for parameter in docstring.params:
-        if parameter.description and parameter.arg_name in schema.get("properties", ()):
-            schema["properties"][parameter.arg_name].setdefault(
-                "description", parameter.description
-            )
+        if parameter.description and parameter.arg_name in properties:
+            properties[parameter.arg_name].setdefault("description", parameter.description)
     return (docstring.description or "").strip(), schema
-
-
-def _strict(node: Any, path: Path) -> dict[str, Any]:
-    if not isinstance(node, dict) or not node.keys() & {
-        "type",
-        "enum",
-        "const",
-        "$ref",
-        "anyOf",
-        "oneOf",
-    }:
-        raise _InexpressibleError(path, "It may be any value; give it a type.")
-    for keyword in node.keys() & _INEXPRESSIBLE:
-        raise _InexpressibleError(path, f"It needs {keyword}; use a simpler type.")
-    strict = {keyword: node[keyword] for keyword in _KEPT if keyword in node}
-    if node.get("format") in FORMATS:
-        strict["format"] = node["format"]
-    if "const" in node:
-        strict["enum"] = [node["const"]]
-    if branches := node.get("anyOf", node.get("oneOf")):
-        strict["anyOf"] = [_strict(branch, path) for branch in branches]
-    if "$ref" in node:  # which may have no siblings
-        reference = {"$ref": node["$ref"]}
-        strict = {**strict, "anyOf": [reference]} if strict else reference
-    if node.get("type") == "object":
-        strict |= _strict_object(node, path)
-    if node.get("type") == "array":
-        strict["items"] = _strict_items(node, path)
-    if "$defs" in node:
-        strict["$defs"] = {name: _strict(one, (name,)) for name, one in node["$defs"].items()}
-    return strict
-
-
-def _strict_object(node: dict[str, Any], path: Path) -> dict[str, Any]:
-    if "properties" not in node or node.get("additionalProperties", False) is not False:
-        raise _InexpressibleError(path, "Its keys are open; use a model, or a list of pairs.")
-    properties = {}
-    for name, member in node["properties"].items():
-        strict = _strict(member, (*path, name))
-        properties[name] = strict if name in node.get("required", ()) else _or_null(strict)
-    return {"properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def _strict_items(node: dict[str, Any], path: Path) -> dict[str, Any]:
-    positions = [*node.get("prefixItems", ()), *([node["items"]] if "items" in node else ())]
-    if any(position != positions[0] for position in positions):
-        raise _InexpressibleError(path, "It is a tuple of different types; use a model.")
-    return _strict(positions[0] if positions else True, path)
-
-
-def _or_null(node: dict[str, Any]) -> dict[str, Any]:
-    described = {"description": node.pop("description")} if "description" in node else {}
-    branches = node["anyOf"] if node.keys() == {"anyOf"} else [node]
-    null = {"type": "null"}
-    return {**described, "anyOf": branches if null in branches else [*branches, null]}
