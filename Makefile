@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-SOURCES := $(shell find jsonguard -name '*.py' -o -name '*.pyi') pyproject.toml setup.py
+SOURCES := $(shell find jsonguard -name '*.py') pyproject.toml setup.py
 
 # The compiled package lives in .venv, never in the tree, so a stale build cannot hide an edit.
 # PYTHONPATH=$(CURDIR) runs the tree itself, interpreted.
@@ -24,8 +24,6 @@ lint: $(INSTALLED) .venv/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict jsonguard
-	@# Its stub hides this file from the run above, and is what its importers are written against.
-	$(BIN)/mypy --strict --follow-imports=silent jsonguard/parser.py
 	$(BIN)/lint-imports
 
 live: $(INSTALLED) .venv/group-test .cache/llama .cache/smollm2-135m.gguf

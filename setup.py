@@ -13,13 +13,20 @@ from setuptools.command.build_ext import build_ext
 
 MODE = os.environ.get("JSONGUARD_COMPILE", "try")
 COMPILED = [
-    *sorted(str(path) for path in Path("jsonguard/grammar").glob("[!_]*.py")),
-    *sorted(str(path) for path in Path("jsonguard/scan").glob("[!_]*.py")),
-    "jsonguard/monitors/runaway.py",
-    "jsonguard/parser.py",
-    "jsonguard/streaming/live.py",
-    "jsonguard/streaming/response.py",
-    "jsonguard/verdict/reading.py",
+    str(path)
+    for pattern in (
+        "grammar/**/[!_]*.py",
+        "scan/[!_]*.py",
+        "monitors/[!_]*.py",
+        "verdict/[!_]*.py",
+        "views/[!_]*.py",
+        "channel.py",
+        "calls.py",
+        "turn.py",
+    )
+    for path in sorted(Path("jsonguard").glob(pattern))
+    # These run once for a view, or define a dataclass that users meet.
+    if path.name not in ("paths.py", "event.py")
 ]
 
 

@@ -9,16 +9,18 @@ from .errors import (
     SchemaError,
     TruncatedError,
 )
+from .grammar.repairs import RepairKind
 from .guard import Guard
 from .parser import Parser
 from .requests.check import check_request
+from .requests.problem import RequestProblem, RequestProblemKind
 from .requests.retry import Attempt
 from .requests.tools import tool_definition
-from .result import Problem, Repair, Result, Status, ToolCall
+from .result import Problem, ProblemKind, Repair, Result, Status, ToolCall
 from .schema.injected import Injected
 from .shortcuts import astream, loads, parse, stream
 from .streaming.streams import AsyncStream, Stream
-from .streaming.views import Event
+from .views.event import Event
 
 __version__ = "0.1.0"
 
@@ -34,7 +36,11 @@ __all__ = [
     "MalformedError",
     "Parser",
     "Problem",
+    "ProblemKind",
     "Repair",
+    "RepairKind",
+    "RequestProblem",
+    "RequestProblemKind",
     "Result",
     "RunawayError",
     "SchemaError",

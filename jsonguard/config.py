@@ -12,6 +12,7 @@ from .grammar.repairs import GUESSES, Path, RepairKind
 from .options import BackslashOption, MultipleOption, PartialOption, RepairOption, check_options
 from .schema.base import Fit, Schema
 from .schema.prepare import prepare_schema, prepare_tools
+from .schema.shape import Shape
 
 _REFUSED = {"all": frozenset[RepairKind](), "safe": GUESSES, "none": frozenset(RepairKind)}
 
@@ -34,6 +35,7 @@ class Config:
     max_chars: int = 64_000_000
     is_for_arguments: bool = False
     _for_arguments: dict[Schema | None, Config] = field(default_factory=dict, init=False)
+    _parts: dict[Shape, Schema] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(schema: Any, options: Mapping[str, Any]) -> Config:
@@ -50,15 +52,21 @@ class Config:
         return _REFUSED[self.repair]
 
     @cached_property
+    def takes_text(self) -> bool:
+        """Whether plain text can hold an answer. With only `tools`, it cannot."""
+        return self.tools is None or self.schema is not None
+
+    @cached_property
+    def stops_early(self) -> bool:
+        """Whether `fail_fast` applies. Under `multiple`, a later value may always be the one."""
+        return self.fail_fast and self.schema is not None and self.multiple == "reject"
+
+    @cached_property
     def grammar(self) -> GrammarOptions:
         return GrammarOptions(
             max_depth=self.max_depth,
-            max_chars=self.max_chars,
-            max_whitespace=self.max_whitespace,
-            max_repeat=self.max_repeat,
             literal_backslashes=self.backslashes == "literal",
             refused=self.refused,
-            gives_way=self._gives_way,
             expects=self._expects,
         )
 
@@ -76,23 +84,26 @@ class Config:
             )
         return self._for_arguments[schema]
 
-    def check_takes_text(self) -> None:
-        if self.tools is not None and self.schema is None:
-            raise TypeError("with tools=..., pass the provider's response: plain text has no calls")
+    def schema_at(self, path: Path) -> Schema:
+        """The part of the schema that applies to one value inside the answer."""
+        assert self.schema is not None
+        layout = self.schema.layout.at(path)
+        if layout not in self._parts:
+            self._parts[layout] = self.schema.part(layout)
+        return self._parts[layout]
+
+    def may_fit(self, data: Any) -> bool:
+        """False only if `data` is sure to fail the schema. None of the user's code runs."""
+        try:
+            return self.schema is None or self.schema.may_fit(data)
+        except RecursionError:
+            return True
 
     def fit(self, data: Any, source: str | None = None) -> Fit:
         """Check `data` against the schema. `source` is valid JSON for it, if that is at hand."""
         if self.schema is None:
             return Fit(data, data)
         return self.schema.fit(data, source=source, may_repair=self.repair != "none")
-
-    def _gives_way(self, value: object) -> bool:
-        if self.multiple in ("last", "all"):
-            return True
-        try:
-            return not self.fit(value).ok
-        except RecursionError:
-            return False
 
     def _expects(self, path: Path, kind: str) -> bool:
         return self.schema is not None and self.schema.layout.at(path).types - {"null"} == {kind}

@@ -40,3 +40,6 @@ class End:
     def is_clean(self) -> bool:
         """Whether nothing hints at a cut. A pause, or a reason that we do not know, does."""
         return self.ending is Ending.STOP or not (self.is_cut or self.finish_reason)
+
+
+UNKNOWN_END = End()

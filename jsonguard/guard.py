@@ -9,13 +9,13 @@ from typing import Any, Generic, TypeVar, Unpack, overload
 from .config import Config
 from .options import Options
 from .parser import Parser
-from .providers.registry import end_of, reason_of_exception
+from .providers.registry import reason_of_exception
+from .providers.sources import is_stored
 from .providers.wire import WireFormat
 from .requests.retry import Attempt, Retries
 from .result import Result
-from .streaming.response import Response
-from .streaming.streams import AsyncStream, Stream, is_stored
-from .verdict.stored import UNDECIDED, decode, judge_stored, valid_value
+from .streaming.streams import AsyncStream, Stream
+from .turn import Turn
 
 T = TypeVar("T")
 
@@ -36,26 +36,13 @@ class Guard(Generic[T]):
 
     def loads(self, source: Any, *, finish_reason: str | None = None) -> T:
         """The value in a stored text or response. Raises a `GuardError` if it is rejected."""
-        config = self._config
-        if type(source) is str and finish_reason is None and config.tools is None:
-            # Most answers are valid, and need no Result.
-            value = decode(source, config)
-            if value is not UNDECIDED:
-                value = valid_value(value, source, config)
-            if value is not UNDECIDED:
-                return value  # type: ignore[no-any-return]
         return self.parse(source, finish_reason=finish_reason).unwrap()
 
     def parse(self, source: Any, *, finish_reason: str | None = None) -> Result[T]:
         """The verdict on a stored text or response, whatever the model wrote."""
-        end = end_of(finish_reason)
-        if isinstance(source, (str, bytes, bytearray)):
-            self._config.check_takes_text()
-            text = bytes(source) if isinstance(source, bytearray) else source
-            return judge_stored(text, end, self._config)
-        response = Response(self._config, live=False)
-        response.push(source)
-        return response.close(end.finish_reason)
+        turn = Turn(self._config, False)
+        turn.feed(source)
+        return turn.close(finish_reason)
 
     def stream(self, source: Any, *, wire: WireFormat | None = None) -> Stream[T]:
         """Guard an iterable of chunks, an SDK's stream manager, or with `wire` a raw HTTP body."""
@@ -65,9 +52,9 @@ class Guard(Generic[T]):
         """`stream`, for async sources."""
         return AsyncStream(source, self._config, wire)
 
-    def parser(self) -> Parser[T]:
-        """A new push parser."""
-        return Parser(self._config)
+    def parser(self, *, wire: WireFormat | None = None) -> Parser[T]:
+        """A new push parser, for a stream that someone else owns."""
+        return Parser(self._config, wire=wire)
 
     def retry(self, call: Callable[[Attempt], Any], *, attempts: int = 3) -> Result[T]:
         """Call until a result is `ok`, and return the last, with the earlier ones in `.attempts`.

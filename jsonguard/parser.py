@@ -1,48 +1,68 @@
-"""The push parser. Compiled, so that a token costs one call into C."""
+"""The push parser, for callers who own the stream."""
 
-from types import GenericAlias
-from typing import Any, Unpack, final
+from __future__ import annotations
+
+from typing import Any, Generic, TypeVar, Unpack, final, overload
 
 from .config import Config
 from .options import Options
-from .providers.registry import end_of
+from .providers.wire import WireFormat
 from .result import Result
-from .verdict.reading import Reading
+from .turn import Turn
+from .views.live import LiveValue
+
+T = TypeVar("T")
 
 
 @final
-class Parser:
-    """Parses an answer as you feed it, with no I/O: for servers and frameworks."""
+class Parser(Generic[T]):
+    """Judges a turn that you feed it chunk by chunk. It does no I/O, so any stream can use it.
 
-    def __init__(self, schema: object = None, **options: Unpack[Options]) -> None:
+    Takes the same schema and options as `Guard`. With `wire="sse"` or `"ndjson"`, the chunks are
+    pieces of a raw HTTP body.
+    """
+
+    @overload
+    def __init__(
+        self, schema: type[T], *, wire: WireFormat | None = None, **options: Unpack[Options]
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: Parser[Any],
+        schema: object = None,
+        *,
+        wire: WireFormat | None = None,
+        **options: Unpack[Options],
+    ) -> None: ...
+    def __init__(
+        self, schema: object = None, *, wire: WireFormat | None = None, **options: Unpack[Options]
+    ) -> None:
         config = schema if isinstance(schema, Config) else Config.of(schema, options)
-        config.check_takes_text()
-        self._reading = Reading(config, True)
-        self._stage = self._reading.reader.finder.stage
-        self._result: Result[Any] | None = None
-
-    @classmethod
-    def __class_getitem__(cls, value_type: object) -> GenericAlias:
-        return GenericAlias(cls, value_type)
+        self._turn = Turn(config, True, wire)
+        self._live: LiveValue | None = None
+        # Callers get the compiled method itself, which spares each token a Python call. The
+        # method below is there for `help()`, since compiled code keeps no docstrings.
+        self.feed = self._turn.feed  # type: ignore[method-assign]
 
     def feed(self, chunk: object) -> None:
-        """Add text or UTF-8 bytes, split anywhere. Once `stopped`, more is ignored."""
-        if self._result is not None:
-            raise ValueError("this parser is closed")
-        self._reading.feed(chunk)
+        """Add text or UTF-8 bytes, split anywhere, or a provider's chunk as an object or a dict.
+
+        Once `stopped` is true, more is ignored. Raises `ValueError` after `close`.
+        """
+        self._turn.feed(chunk)
 
     @property
     def value(self) -> Any:
         """What is certain so far, as plain JSON: one object, growing. None before it starts."""
-        return self._stage.tree.root
+        if self._live is None:
+            self._live = LiveValue(self._turn)
+        return self._live.value()
 
     @property
     def stopped(self) -> bool:
         """Whether a guard has tripped, so that you should close your source."""
-        return self._reading.reader.stopped
+        return self._turn.is_stopped()
 
-    def close(self, finish_reason: str | None = None) -> Result[Any]:
-        """The verdict. `finish_reason` takes any provider's own word."""
-        if self._result is None:
-            self._result = self._reading.close(end_of(finish_reason))
-        return self._result
+    def close(self, finish_reason: str | None = None) -> Result[T]:
+        """End the turn and give the verdict. `finish_reason` takes any provider's own word."""
+        return self._turn.close(finish_reason)

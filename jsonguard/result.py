@@ -9,12 +9,9 @@ from typing import Any, Generic, TypeVar
 from .ending import Ending
 from .errors import error_for
 from .grammar.repairs import Path, RepairKind
-from .grammar.values import copied, same
+from .report import report_of
 
 T = TypeVar("T")
-
-# Reports are stored, so a change that an older reader cannot follow needs a new number.
-FORMAT_VERSION = 1
 
 
 class Status(StrEnum):
@@ -27,6 +24,8 @@ class Status(StrEnum):
 
 
 class ProblemKind(StrEnum):
+    """Why an answer was rejected."""
+
     CUT_OFF = "cut_off"
     NO_JSON = "no_json"
     SYNTAX = "syntax"
@@ -99,77 +98,4 @@ class Result(Generic[T]):
 
     def to_dict(self) -> dict[str, Any]:
         """A report that `json.dumps` takes as it is. docs/reports.md has the format."""
-        is_rejected = self.status is Status.REJECTED
-        value = copied(plain_value(self), finite=True)
-        report: dict[str, Any] = {
-            "format_version": FORMAT_VERSION,
-            "status": self.status.value,
-            "ok": self.ok,
-            "ending": self.ending.value,
-            "finish_reason": self.finish_reason,
-            "value": value,
-            "repairs": [_repair_report(repair) for repair in self.repairs],
-            "errors": [_problem_report(problem) for problem in self.errors],
-            "cut_path": None if self.cut_path is None else list(self.cut_path),
-            "refusal": self.refusal,
-            "exception": None if self.exception is None else _describe(self.exception),
-            "tool_calls": [
-                {"id": call.id, "name": call.name, "result": call.result.to_dict()}
-                for call in self.tool_calls
-            ],
-        }
-        repeats_value = not is_rejected and same(self.data, value)
-        if not repeats_value:
-            report["data"] = copied(self.data, finite=True)
-        if not (repeats_value and self.status is Status.VALID) or self._has_text_beside_calls():
-            report["text"] = self.text
-        if self.attempts:
-            report["attempts"] = [attempt.to_dict() for attempt in self.attempts]
-        return report
-
-    def _has_text_beside_calls(self) -> bool:
-        return bool(self.text) and _is_call_list(self) and self.value is not self.data
-
-
-def plain_value(result: Result[Any]) -> Any:
-    """The result's value as JSON data, with models, dates and tool calls written out."""
-    if result.value is result.data or result.value is None:
-        return result.value
-    if _is_call_list(result):
-        return [
-            {"id": call.id, "name": call.name, "arguments": plain_value(call.result)}
-            for call in result.tool_calls
-        ]
-    from pydantic_core import to_jsonable_python  # only pydantic makes a value unlike its data
-
-    try:
-        return to_jsonable_python(result.value, by_alias=True)
-    except ValueError:
-        return result.data  # a validator made something that has no JSON form
-
-
-def _is_call_list(result: Result[Any]) -> bool:
-    return isinstance(result.value, list) and result.value == list(result.tool_calls)
-
-
-def _repair_report(repair: Repair) -> dict[str, Any]:
-    return {
-        "kind": repair.kind.value,
-        "offset": repair.offset,
-        "path": list(repair.path),
-        "guess": repair.guess,
-        "count": repair.count,
-    }
-
-
-def _problem_report(problem: Problem) -> dict[str, Any]:
-    return {
-        "kind": problem.kind.value,
-        "message": problem.message,
-        "path": list(problem.path),
-        "offset": problem.offset,
-    }
-
-
-def _describe(exception: BaseException) -> str:
-    return f"{type(exception).__name__}: {str(exception)[:500]}"
+        return report_of(self)

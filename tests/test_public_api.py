@@ -11,13 +11,8 @@ import jsonguard
 import jsonguard.batch
 from jsonguard.cli.main import build_parser
 from jsonguard.config import Config
-from jsonguard.grammar.repairs import RepairKind
 from jsonguard.options import Options
-from jsonguard.requests.problem import RequestProblem, RequestProblemKind
-from jsonguard.result import ProblemKind
 
-# Not exported, but users meet their fields and values.
-REACHED = [ProblemKind, RepairKind, RequestProblem, RequestProblemKind]
 MADE_BY_USERS = ("Guard", "Parser")
 
 
@@ -46,21 +41,11 @@ def describe(name, thing):
             yield f"{name}.{member}{signature(value) if inspect.isfunction(value) else ''}"
 
 
-def parser_class():
-    """Parser as its source declares it, since compiled methods keep no signatures."""
-    source = (Path(jsonguard.__file__).parent / "parser.py").read_text()
-    names = {"__name__": "jsonguard.parser", "__package__": "jsonguard"}
-    exec(source, names)
-    return names["Parser"]
-
-
 def surface():
     for module in (jsonguard, jsonguard.batch):
         for name in module.__all__:
-            yield from describe(name, parser_class() if name == "Parser" else getattr(module, name))
+            yield from describe(name, getattr(module, name))
     yield from (f"option {name}={getattr(Config, name)!r}" for name in Options.__annotations__)
-    for thing in REACHED:
-        yield from describe(thing.__name__, thing)
     for name, command in build_parser()._subparsers._group_actions[0].choices.items():
         yield from (f"jsonguard {name} {flag}" for flag in command._option_string_actions)
 

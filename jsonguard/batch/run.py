@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from ..guard import Guard
-from ..result import Status, plain_value
+from ..report import plain_value
+from ..result import Status
 from .inputs import InputFormat, Inputs, Source
 from .outputs import check_targets, json_line, whole_or_not_at_all
 from .rows import JsonLine, RowParser, SavedFile, Verdict

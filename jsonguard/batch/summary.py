@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..display import dotted
-from ..result import FORMAT_VERSION, ProblemKind, Result
+from ..report import FORMAT_VERSION
+from ..result import ProblemKind, Result
 
 # Models invent keys, so the distinct failing paths must be capped for memory to stay flat.
 _MAX_PATHS = 1000

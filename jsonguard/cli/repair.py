@@ -8,7 +8,8 @@ from ..batch.bodies import BodyFormat, parse_body
 from ..batch.outputs import json_line
 from ..display import dotted, line_and_column
 from ..errors import error_for
-from ..result import Repair, Result, Status, plain_value
+from ..report import plain_value
+from ..result import Repair, Result, Status
 from .options import exit_status, guard_from, read_input
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, final
 
+from .changes import Subscription
 from .cursor import Cursor
 from .options import GrammarOptions
 from .repairs import Path, RepairKind, RepairLog
@@ -24,10 +25,12 @@ class Fault:
 
 @final
 class Draft:
-    def __init__(self, cursor: Cursor, options: GrammarOptions, announce: bool) -> None:
+    def __init__(
+        self, cursor: Cursor, options: GrammarOptions, subscription: Subscription | None
+    ) -> None:
         self.cursor = cursor
         self.options = options
-        self.tree = Tree(announce)
+        self.tree = Tree(subscription)
         self.repairs = RepairLog()
         self.fault: Fault | None = None
         self.leads = False  # nothing but wrappers comes before it in its text or fence
@@ -49,7 +52,7 @@ class Draft:
     def _place(self, kind: RepairKind, offset: i64, path: Path) -> None:
         self.repairs.place(kind, offset, path)
         if kind in self.options.refused:
-            self.tree.announce = False
+            self.tree.unsubscribe()
 
     def fail(self, offset: i64, message: str, is_limit: bool = False) -> None:
         """Give up on this candidate. Waiting is what stops the reading loop."""

@@ -1,5 +1,6 @@
 """Finds where values start in the text. Parsing does not record it, since few answers need it."""
 
+from .changes import DONE, EVERYTHING, OPENED, RESET, Subscription
 from .chars import skip_spaces
 from .cursor import Cursor
 from .document import Document
@@ -7,12 +8,13 @@ from .draft import Draft, Fault
 from .options import GrammarOptions
 from .repairs import Path
 from .transcript import Transcript
-from .tree import DONE, OPENED, RESET
 
 
 def locate(paths: list[Path], text: str, start: int, options: GrammarOptions) -> list[int]:
     """The offset of each path's value, or of its nearest ancestor, in the document at `start`."""
-    offsets = _value_offsets(text, start, options)
+    if not any(paths):
+        return [start] * len(paths)
+    offsets = _value_offsets(text, start, options, Subscription.to_paths(paths))
     found: list[int] = []
     for path in paths:
         while path not in offsets:
@@ -23,7 +25,7 @@ def locate(paths: list[Path], text: str, start: int, options: GrammarOptions) ->
 
 def find_outdented(text: str, start: int, options: GrammarOptions) -> Fault | None:
     """In an indented document, the first value that is indented no more than its container."""
-    offsets = _value_offsets(text, start, options)
+    offsets = _value_offsets(text, start, options, EVERYTHING)
     lines: dict[Path, tuple[int, int]] = {}  # where each value's line starts, and its indentation
     line, indent, searched = -1, 0, 0
     for path in sorted(offsets, key=lambda path: offsets[path]):
@@ -42,12 +44,14 @@ def find_outdented(text: str, start: int, options: GrammarOptions) -> Fault | No
     return None
 
 
-def _value_offsets(text: str, start: int, options: GrammarOptions) -> dict[Path, int]:
+def _value_offsets(
+    text: str, start: int, options: GrammarOptions, subscription: Subscription
+) -> dict[Path, int]:
     transcript = Transcript()
     transcript.append(text)
     cursor = Cursor(transcript)
     cursor.final = True
-    draft = Draft(cursor, options, True)
+    draft = Draft(cursor, options, subscription)
     Document(draft, False).read(text, start)
 
     offsets: dict[Path, int] = {(): start}

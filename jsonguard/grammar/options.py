@@ -7,8 +7,6 @@ from .repairs import Path, RepairKind
 
 # Python's own limit for int(); converting a longer run of digits takes quadratic time.
 MAX_NUMBER_CHARS: Final = 4300
-# Each candidate keeps about a kilobyte until the end, and two characters make one.
-MAX_CANDIDATES: Final = 100_000
 
 
 @final
@@ -17,22 +15,13 @@ class GrammarOptions:
         self,
         *,
         max_depth: int,
-        max_chars: int,
-        max_whitespace: int | None,
-        max_repeat: int | None,
         literal_backslashes: bool,
         refused: frozenset[RepairKind],
-        gives_way: Callable[[object], bool],
         expects: Callable[[Path, str], bool],
     ) -> None:
         self.max_depth = max_depth
-        self.max_chars = max_chars
-        self.max_whitespace = max_whitespace
-        self.max_repeat = max_repeat
         self.literal_backslashes = literal_backslashes
-        # Repairs that will get the answer rejected: no changes are announced after one.
+        # After one of these repairs the answer will be rejected, so no more changes are reported.
         self.refused = refused
-        # Whether a finished value should leave the live view to a later candidate.
-        self.gives_way = gives_way
         # Whether the schema wants only this JSON type at a path. It settles `007` and `1,250`.
         self.expects = expects

@@ -93,6 +93,9 @@ class RepairLog:
         self.tallies: dict[RepairKind, Tally] = {}
         self._latest: Tally | None = None  # a sloppy answer makes the same repair again and again
 
+    def is_empty(self) -> bool:
+        return self._latest is None
+
     def count(self, kind: RepairKind) -> bool:
         """Count one repair. True if it is early enough to be listed with `place`."""
         tally = self._latest

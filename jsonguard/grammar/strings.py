@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING, Final, final
 
 from . import escapes, quotes
+from .changes import DONE, OPENED, RESET, TEXT
 from .chars import (
     APOSTROPHE,
     BACKSLASH,
@@ -26,7 +27,6 @@ from .chars import (
 from .draft import Draft
 from .repairs import RepairKind
 from .revisions import STRUCTURE
-from .tree import DONE, OPENED, RESET, TEXT
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

@@ -1,32 +1,19 @@
-"""The growing value, and the changes that it announces."""
+"""The value that the grammar is building, and the changes that it reports to subscribers."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Final, final
 
+from .changes import DONE, OPENED, RESET, Change, Subscription
 from .chars import CLOSE_BRACE
 from .repairs import Path
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-OPENED: Final = "open"
-TEXT: Final = "text"
-DONE: Final = "done"
-RESET: Final = "reset"
-
-# Stand-ins that spare each frame an optional field; never written to.
+# A frame uses only one of its two containers. These fill the other field, and are never written to.
 _NO_MEMBERS: Final[dict[str, Any]] = {}
 _NO_ITEMS: Final[list[Any]] = []
-
-
-@final
-class Change:
-    def __init__(self, kind: str, path: Path, value: Any, offset: i64 = 0) -> None:
-        self.offset = offset  # of the token that caused it
-        self.kind = kind
-        self.path = path
-        self.value = value
 
 
 @final
@@ -43,6 +30,9 @@ class Frame:
         self.items = items
         self.key = ""
         self.doubled = False  # opened by a template's `{{`
+        # These two are set only while something inside the container is subscribed to.
+        self.subscription: Subscription | None = None
+        self.path: Path = ()
 
     def container(self) -> Any:
         return self.members if self.is_object else self.items
@@ -58,14 +48,15 @@ class Frame:
 class Tree:
     """Each value joins its parent as it starts, so the root is always the live value."""
 
-    def __init__(self, announce: bool) -> None:
+    def __init__(self, subscription: Subscription | None) -> None:
         self.root: Any = None
         self.top = Frame(None, 0, _NO_MEMBERS, _NO_ITEMS)
         self.depth: i64 = 0
         self.version: i64 = 0  # grows with each change to the value
         self.token_start: i64 = 0
-        self.announce = announce
+        self.announce = subscription is not None  # whether the newest value may be subscribed to
         self.changes: list[Change] = []
+        self._subscription = subscription
 
     def add(self, value: object) -> None:
         top = self.top
@@ -97,7 +88,7 @@ class Tree:
         value = top.members.pop(top.key) if top.is_object else top.items.pop()
         self.version += 1
         if self.announce:
-            self.changes.append(Change(RESET, self.container_path(), top.container().copy()))
+            self.changes.append(Change(RESET, top.path, top.container().copy(), self.token_start))
         return value
 
     def open(self, closer: i64) -> None:
@@ -108,31 +99,36 @@ class Tree:
         container = frame.container()
         self.add(container)
         self.tell(OPENED, container)
-        self.top = frame
-        self.depth += 1
+        self._enter(frame)
 
     def close(self) -> None:
         frame = self.top
         assert frame.parent is not None
         self.top = frame.parent
         self.depth -= 1
-        self.tell(DONE, frame.container())
+        if self._subscription is not None:
+            self.announce = self.depth == 0 or self.top.subscription is not None
+            self.tell(DONE, frame.container())
 
     def reopen_root(self, members: dict[str, Any]) -> None:
         """Make `members` the root, and go on inside it."""
         self.root = members
         self.version += 1
-        self.tell(RESET, members.copy())
-        self.top = Frame(self.top, CLOSE_BRACE, members, _NO_ITEMS)
-        self.depth = 1
+        if self.announce:
+            self.changes.append(Change(RESET, (), members.copy(), self.token_start))
+        self._enter(Frame(self.top, CLOSE_BRACE, members, _NO_ITEMS))
 
     def tell(self, kind: str, value: object) -> None:
-        """Announce a change to the newest value, if anyone listens."""
+        """Report a change to the newest value, if it is subscribed to."""
         if self.announce:
-            self._announce(kind, value)
+            subscription = self._newest_subscription()
+            if subscription is not None and subscription.is_wanted:
+                self.changes.append(Change(kind, self._subscribed_path(), value, self.token_start))
 
-    def _announce(self, kind: str, value: object) -> None:
-        self.changes.append(Change(kind, self.newest_path(), value, self.token_start))
+    def unsubscribe(self) -> None:
+        """Report no more changes."""
+        self._subscription = None
+        self.announce = False
 
     def frames(self) -> list[Frame]:
         """The open containers, outermost first."""
@@ -155,3 +151,24 @@ class Tree:
         if self.depth == 0 or self.top.is_object:
             return self.newest_path()
         return (*self.container_path(), len(self.top.items))
+
+    def _enter(self, frame: Frame) -> None:
+        if self.announce:
+            subscription = self._newest_subscription()
+            if subscription is not None and subscription.has_children():
+                frame.subscription = subscription
+                frame.path = self._subscribed_path()
+            else:
+                self.announce = False
+        self.top = frame
+        self.depth += 1
+
+    def _newest_subscription(self) -> Subscription | None:
+        subscription = self.top.subscription
+        if subscription is None:
+            return self._subscription  # the newest value is the root
+        return subscription.child(self.top.newest_step())
+
+    def _subscribed_path(self) -> Path:
+        """`newest_path`, without a walk over the open containers."""
+        return self.top.path + (self.top.newest_step(),) if self.depth > 0 else ()

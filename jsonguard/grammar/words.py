@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Final
 
+from .changes import DONE
 from .chars import (
     BACKSLASH,
     BACKTICK,
@@ -32,7 +33,6 @@ from .draft import Draft
 from .options import MAX_NUMBER_CHARS
 from .repairs import RepairKind
 from .scalars import FOREIGN_LITERALS, LITERALS, Scalar, read_scalar
-from .tree import DONE
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

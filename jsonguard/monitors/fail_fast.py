@@ -1,65 +1,71 @@
-"""Follows a growing value, and tells when nothing that comes later can make it fit."""
+"""Follows a growing value, and tells when nothing that comes later can make it fit its schema.
 
-from dataclasses import dataclass
-from typing import Any
+It consults only the schema's `Shape`, so none of the user's code runs. What a repair may yet take
+back is the grammar's knowledge, and comes from `grammar/revisions.py`.
+"""
 
-from ..grammar.chars import LOOKAHEAD
+from typing import Any, final
+
+from ..grammar.changes import DONE, OPENED, STARTED, TEXT, Change
 from ..grammar.repairs import Path
-from ..grammar.revisions import STRUCTURE
-from ..grammar.tree import DONE, OPENED, RESET, TEXT, Change
+from ..grammar.revisions import MAX_TAKEN_BACK_KEY, certain_length, may_become_key
 from ..schema.base import Violation
 from ..schema.coercion import coerce, may_hold_a_value
 from ..schema.shape import Branch, Shape, describe_types, type_of
 
-# A repair may take these off the end of a string, or a backslash out of it.
-_MAY_NOT_COUNT = STRUCTURE + "'\"`“”’\\"
+
+@final
+class _OpenContainer:
+    def __init__(self, shape: Shape, branches: list[Branch]) -> None:
+        self.shape = shape
+        self.branches = branches  # the alternatives of its schema that may still fit
 
 
-@dataclass(slots=True)
-class _Open:
-    """An open container, and the branches of its schema that are still in the running."""
-
-    shape: Shape
-    branches: list[Branch]
-
-
+@final
 class FailFastMonitor:
-    def __init__(self, shape: Shape, *, may_repair: bool) -> None:
+    def __init__(self, shape: Shape, may_repair: bool) -> None:
+        # When a piece of a string is at fault: how many of its characters came after the fault.
+        self.surplus = 0
         self._root = shape
         self._may_repair = may_repair
-        self._open: list[_Open] = []
+        self._is_following = False
+        self._open: list[_OpenContainer] = []
         self._string_shape = shape
         self._string_length = 0
         self._string_may_be_coerced = False
         self._unconfirmed: Violation | None = None
-        self._lost_track = False
 
-    def see(self, change: Change) -> Violation | None:
-        path, value = change.path, change.value
-        unconfirmed, self._unconfirmed = self._unconfirmed, None
-        is_excused = change.kind == RESET or (change.kind == DONE and path == ())
-        if unconfirmed is not None and not is_excused:
-            return unconfirmed
-        if self._lost_track:
+    def review(self, change: Change) -> Violation | None:
+        """The violation that this change makes certain, if any."""
+        kind, path, value = change.kind, change.path, change.value
+        if kind == STARTED:
+            # After prose, a value may be an example or an echo of the schema, and not the answer.
+            self._is_following = bool(value)
+            self._open = []
+            self._unconfirmed = None
             return None
-        if change.kind == TEXT:
+        unconfirmed, self._unconfirmed = self._unconfirmed, None
+        if unconfirmed is not None and (kind == OPENED or kind == TEXT or (kind == DONE and path)):
+            self.surplus = len(value) - 1 if kind == TEXT else 0
+            return unconfirmed
+        if not self._is_following:
+            return None
+        if kind == TEXT:
             return self._grow(path, value)
-        if change.kind == OPENED and isinstance(value, str):
+        if kind == OPENED and isinstance(value, str):
             self._string_shape, self._string_length = self._shape_at(path), 0
-            # In an array, a string may yet turn out to be the next key of the enclosing object.
             return None if self._may_be_a_key(path) else self._check_place(path)
-        if change.kind == OPENED:
+        if kind == OPENED:
             return self._check_place(path) or self._enter(path, value)
-        if change.kind == DONE and isinstance(value, (dict, list)):
+        if kind == DONE and isinstance(value, (dict, list)):
             return self._leave(path, value)
-        if change.kind == DONE:
+        if kind == DONE:
             return self._finish_scalar(path, value)
-        self._lost_track = path == ()  # the root was replaced
+        self._is_following = path != ()  # a repair that replaces the root leaves nothing to follow
         return None
 
     def _may_be_a_key(self, path: Path) -> bool:
-        in_member = len(path) > 1 and isinstance(path[-2], str)
-        return self._may_repair and in_member and isinstance(path[-1], int) and path[-1] > 0
+        return self._may_repair and may_become_key(path)
 
     def _shape_at(self, path: Path) -> Shape:
         if not path:
@@ -85,24 +91,23 @@ class FailFastMonitor:
         shape = self._shape_at(path)
         kind = type_of(container)
         branches = [branch for branch in shape.branches if kind in branch.types]
-        self._open.append(_Open(shape, branches))
+        self._open.append(_OpenContainer(shape, branches))
         if branches:
             return None
         if self._may_repair and not path:
             # A citation before the answer, or the first object of a list that lacks its brackets.
-            self._lost_track = True
+            self._is_following = False
             return None
         return Violation(path, f"expected {describe_types(shape.types)}, got {kind}")
 
     def _leave(self, path: Path, container: Any) -> Violation | None:
         branches = self._open.pop().branches
         if self._may_repair and not path:
-            return None  # the answer is over, and another candidate may follow
+            return None  # this value is over, and a better one may follow
         if isinstance(container, list):
             least = min(branch.min_items for branch in branches)
-            return (
-                Violation(path, f"has fewer than {least} items") if len(container) < least else None
-            )
+            is_short = len(container) < least
+            return Violation(path, f"has fewer than {least} items") if is_short else None
         missing = [[key for key in branch.required if key not in container] for branch in branches]
         if all(missing):
             return Violation((*path, missing[0][0]), "is required, but its object was closed")
@@ -110,22 +115,31 @@ class FailFastMonitor:
 
     def _grow(self, path: Path, piece: str) -> Violation | None:
         shape = self._string_shape
-        before = self._string_length
-        if before == 0:
+        if self._string_length == 0:
             takes_others = self._may_repair and not shape.types <= {"string"}
-            self._string_may_be_coerced = takes_others and may_hold_a_value(piece)
-        counted = len(piece.rstrip(_MAY_NOT_COUNT)) if self._may_repair else len(piece)
-        self._string_length += 0 if self._may_repair and piece == "\\" else len(piece)
-        if self._string_may_be_coerced or not counted or (self._may_repair and not path):
-            return None
-        if self._may_be_a_key(path) and self._string_length <= LOOKAHEAD:
-            return None
+            self._string_may_be_coerced = takes_others and may_hold_a_value(piece[0])
         limits = [branch.max_length for branch in shape.branches if "string" in branch.types]
-        if not limits:
-            return Violation(path, f"expected {describe_types(shape.types)}, got string")
-        if before + counted > max(limits):
-            return Violation(path, f"is longer than {max(limits)} characters")
+        longest = max(limits, default=0)
+        if self._string_may_be_coerced or (self._may_repair and not path):
+            longest = float("inf")
+        elif self._may_be_a_key(path):
+            longest = max(longest, MAX_TAKEN_BACK_KEY)
+        if self._string_length + len(piece) <= longest:
+            self._string_length += self._lengths(piece)[0]
+            return None
+        # A character at a time, so that the one at fault does not depend on the chunking.
+        for index, character in enumerate(piece):
+            counted, certain = self._lengths(character)
+            if certain and self._string_length + certain > longest:
+                self.surplus = len(piece) - index - 1
+                if limits:
+                    return Violation(path, f"is longer than {max(limits)} characters")
+                return Violation(path, f"expected {describe_types(shape.types)}, got string")
+            self._string_length += counted
         return None
+
+    def _lengths(self, piece: str) -> tuple[int, int]:
+        return certain_length(piece) if self._may_repair else (len(piece), len(piece))
 
     def _finish_scalar(self, path: Path, value: Any) -> Violation | None:
         if not path:

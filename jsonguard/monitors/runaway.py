@@ -3,11 +3,10 @@
 import re
 from typing import Final, final
 
-from ..grammar.options import GrammarOptions
+from ..config import Config
+from ..ending import Ending
 from ..grammar.transcript import Transcript
-
-WHITESPACE: Final = "whitespace"
-REPETITION: Final = "repetition"
+from .stop import Stop
 
 MAX_UNIT: Final = 512
 _NEVER: Final = 1 << 60
@@ -20,39 +19,32 @@ _BLANK_CONTENT_REVERSED: Final = re.compile(r"\\?(?:\s|[nrt]\\)*+")
 
 
 @final
-class Runaway:
-    def __init__(self, kind: str, start: int) -> None:
-        self.kind = kind
-        self.start = start  # the text before this offset is the answer proper
-
-
-@final
-class RunawayWatch:
+class RunawayMonitor:
     """Looks at the end of a live text at offsets that depend on the text alone.
 
     So tokens between two looks cost nothing, and any chunking trips at the same place.
     """
 
-    def __init__(self, transcript: Transcript, settings: GrammarOptions) -> None:
+    def __init__(self, transcript: Transcript, config: Config) -> None:
         self._transcript = transcript
-        self._max_whitespace = settings.max_whitespace or _NEVER
-        self._max_repeat = settings.max_repeat or _NEVER
+        self._max_whitespace = config.max_whitespace or _NEVER
+        self._max_repeat = config.max_repeat or _NEVER
         # Trip late in the allowed span: an indented matrix of zeros is a long, honest repeat.
-        self._window = self._max_repeat * 7 // 4 + 1 if settings.max_repeat else _NEVER
+        self._window = self._max_repeat * 7 // 4 + 1 if config.max_repeat else _NEVER
         self._next_whitespace_look = self._max_whitespace + 1
         self._next_repeat_look = self._window
 
     def next_look(self) -> int:
         return min(self._next_whitespace_look, self._next_repeat_look)
 
-    def look(self, in_string: bool) -> Runaway | None:
+    def look(self, in_string: bool) -> Stop | None:
         transcript = self._transcript
         offset = transcript.length
         if offset == self._next_whitespace_look:
             allowed = self._max_whitespace
             run = 0 if in_string else transcript.trailing_whitespace(allowed + 1)
             if run > allowed:
-                return Runaway(WHITESPACE, offset)
+                return Stop(Ending.WHITESPACE, answer_end=offset)
             # No run can pass the limit any sooner than this.
             self._next_whitespace_look = offset + allowed + 1 - run
         if offset == self._next_repeat_look:
@@ -74,12 +66,12 @@ class RunawayWatch:
         return tail.find(last) < MAX_UNIT or _BLANK_CONTENT.fullmatch(last) is not None
 
 
-def explain_cut(text: str, settings: GrammarOptions, in_string: bool) -> Runaway | None:
+def explain_cut(text: str, config: Config, in_string: bool) -> Stop | None:
     """The runaway that a finished text ends in, if any."""
-    allowed = settings.max_whitespace
+    allowed = config.max_whitespace
     if allowed and not in_string and len(text) > allowed and text[-allowed - 1 :].isspace():
-        return Runaway(WHITESPACE, len(text))
-    allowed = settings.max_repeat
+        return Stop(Ending.WHITESPACE, answer_end=len(text))
+    allowed = config.max_repeat
     if allowed and len(text) > allowed and _is_runaway(text[-allowed - 1 :]):
         return _locate(text, allowed + 1, in_string)
     return None
@@ -96,12 +88,14 @@ def _period(window: str) -> int:
     return period if period > 0 and window.endswith(window[:-period]) else 0
 
 
-def _locate(text: str, size: int, in_string: bool) -> Runaway:
+def _locate(text: str, size: int, in_string: bool) -> Stop:
     window = text[-size:]
     if _BLANK_CONTENT.fullmatch(window):
         blank = _BLANK_CONTENT_REVERSED.match(text[::-1])
         assert blank is not None
-        return Runaway(WHITESPACE, len(text) - blank.end() if in_string else len(text))
+        return Stop(
+            Ending.WHITESPACE, answer_end=len(text) - blank.end() if in_string else len(text)
+        )
     period = _period(window)
     start = len(text) - size
     step = _STEP_BACK
@@ -111,4 +105,4 @@ def _locate(text: str, size: int, in_string: bool) -> Runaway:
         else:
             step //= 2
     # The unit's first time is still part of the answer.
-    return Runaway(REPETITION, start + period)
+    return Stop(Ending.REPETITION, answer_end=start + period)

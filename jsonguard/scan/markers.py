@@ -9,6 +9,9 @@ from ..grammar.transcript import Transcript
 MARKER_CHARS: Final = 96
 REASONING_END_CHARS: Final = 40
 
+# What is left of gpt-oss's markers before its answer when special tokens are stripped.
+FINAL_CHANNEL: Final = "assistantfinal"
+
 _THOUGHT: Final = (
     r"(?:\w{1,8}:)?(?:think|thinking|thought|thoughts|reasoning|reflection|scratchpad|analysis)"
 )
@@ -46,7 +49,7 @@ def is_settled(text: str, i: int) -> bool:
 
 def ends_with_final_channel(transcript: Transcript, end: int) -> bool:
     """Whether gpt-oss's reasoning ends at `end`, with its special tokens stripped."""
-    return transcript.between(max(0, end - len("assistantfinal")), end) == "assistantfinal"
+    return transcript.between(max(0, end - len(FINAL_CHANNEL)), end) == FINAL_CHANNEL
 
 
 def writes_json_literals(language: str) -> bool:

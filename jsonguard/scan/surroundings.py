@@ -3,8 +3,9 @@
 from typing import final
 
 from ..grammar.chars import COLON, COMMA, QUOTE, is_closer
-from .candidate import Candidate
+from .builder import CandidateBuilder
 from .markers import is_json_language
+from .results import Placement
 
 
 @final
@@ -18,37 +19,39 @@ class Surroundings:
         self.in_prose = False
         self.line_is_empty = True
         self.last = 0  # the last character of prose that was not whitespace
-        self.just_closed: Candidate | None = None  # with only whitespace or a comma since
+        self.just_closed: CandidateBuilder | None = None  # with only whitespace or a comma since
         self._last_at = -2
         self._fence_is_labelled = False
         self._saw_content = False
         self._saw_member = False  # a `":` since the last candidate
         self._open_brackets = 0  # that started no candidate, or a broken one
         self._opener_starts_line = False  # the outermost of them does
-        self._in_wreck = False  # some of them belong to a broken candidate
+        self._in_broken_json = False  # some of them belong to a broken candidate
 
-    def place(self, candidate: Candidate) -> None:
-        """Tell a new candidate where it stands."""
+    def place(self, offset: int) -> Placement:
+        """Where a value that begins at `offset` stands."""
         previous = self.just_closed
-        candidate.draft.leads = self.leading
-        candidate.opens_text = self.leading and not self._saw_content
-        candidate.glued = self.follows_word(candidate.start)
-        candidate.after_value = previous is not None and not previous.is_scalar()
-        candidate.after_comma = self.last == COMMA
-        candidate.starts_line = self.line_is_empty or (
-            previous is not None and previous.starts_line
+        place = Placement()
+        place.opens_block = self.leading
+        place.opens_text = self.leading and not self._saw_content
+        place.follows_word = self.follows_word(offset)
+        place.follows_value = previous is not None and not previous.is_scalar()
+        place.follows_comma = self.last == COMMA
+        place.starts_line = self.line_is_empty or (
+            previous is not None and previous.placement.starts_line
         )
-        candidate.stands_apart = self.line_is_empty or self.last == COLON or candidate.after_value
-        follows_fenced = previous is not None and previous.fenced
+        place.stands_apart = self.line_is_empty or self.last == COLON or place.follows_value
+        follows_fenced = previous is not None and previous.placement.fenced
         is_fence_content = self.leading or self._fence_is_labelled or follows_fenced
-        candidate.fenced = self.fence_length > 0 and is_fence_content and not self.in_code
-        candidate.in_code = self.in_code
+        place.fenced = self.fence_length > 0 and is_fence_content and not self.in_code
+        place.in_code = self.in_code
 
-        self._in_wreck = self.is_in_wreck()
+        self._in_broken_json = self.is_in_broken_json()
         follows_key = self.last == COLON and (self._opener_starts_line or self._saw_member)
-        is_entry = self._in_wreck or self.last == COMMA or follows_key
-        candidate.is_fragment = self._open_brackets > 0 and is_entry
-        candidate.may_be_fragment = self._open_brackets > 0 or self._saw_member
+        is_entry = self._in_broken_json or self.last == COMMA or follows_key
+        place.is_fragment = self._open_brackets > 0 and is_entry
+        place.may_be_fragment = self._open_brackets > 0 or self._saw_member
+        return place
 
     def follows(self, c: int, offset: int) -> bool:
         return self.last == c and self._last_at == offset - 1
@@ -59,8 +62,8 @@ class Surroundings:
     def is_at_start_of_json_fence(self) -> bool:
         return self.leading and self._fence_is_labelled
 
-    def is_in_wreck(self) -> bool:
-        return self._in_wreck and self._open_brackets > 0
+    def is_in_broken_json(self) -> bool:
+        return self._in_broken_json and self._open_brackets > 0
 
     def is_stray(self, c: int) -> bool:
         return is_closer(c) and self._open_brackets == 0
@@ -105,15 +108,15 @@ class Surroundings:
         self._saw_member = False
         self._open_brackets = self.last = 0
 
-    def pass_closed(self, candidate: Candidate) -> None:
+    def pass_closed(self, candidate: CandidateBuilder) -> None:
         self.just_closed = candidate
         self.leading = self.in_prose = self.line_is_empty = self._saw_member = False
         self._saw_content = True
         self.last = 0
 
-    def pass_abandoned(self, candidate: Candidate, is_wreck: bool) -> None:
+    def pass_abandoned(self, candidate: CandidateBuilder, is_broken_json: bool) -> None:
         if self._open_brackets == 0:
-            self._opener_starts_line = candidate.starts_line
+            self._opener_starts_line = candidate.placement.starts_line
         self._open_brackets += candidate.tree.depth
-        self._in_wreck = self._in_wreck or is_wreck
+        self._in_broken_json = self._in_broken_json or is_broken_json
         self.begin_prose()

@@ -3,33 +3,33 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
+from itertools import accumulate
 from operator import getitem
 from typing import Any
 
 from ..grammar.repairs import Path
-from ..grammar.tree import Frame, Tree
 from ..grammar.values import copied
 
 
-def finished_parts(tree: Tree, *, in_string: bool, keep_string: bool = False) -> Iterator[Any]:
+def finished_parts(
+    value: Any, newest_path: Path, in_string: bool, keeps_string: bool = False
+) -> Iterator[Any]:
     """The value without its unfinished tail, then without each open container in turn.
 
-    An open container with nothing finished in it is left out: `[` is not yet an empty list.
+    `newest_path` has a step for each open container. An open container with nothing finished in it
+    is left out: `[` is not yet an empty list.
     """
-    frames = tree.frames()
-    if not frames:
-        if keep_string:
-            yield tree.root
+    if keeps_string:
+        yield value
+    if not newest_path:
         return
-    if keep_string:
-        yield _enclose(frames[-1].container().copy(), frames[:-1])
-    for depth in reversed(range(len(frames))):
-        frame = frames[depth]
-        part = frame.container().copy()
-        if in_string or depth < len(frames) - 1:
-            del part[frame.newest_step()]
+    containers = list(accumulate(newest_path[:-1], getitem, initial=value))
+    for depth in reversed(range(len(containers))):
+        part = containers[depth].copy()
+        if in_string or depth < len(containers) - 1:
+            del part[newest_path[depth]]
         if part or depth == 0:
-            yield _enclose(part, frames[:depth])
+            yield _enclose(part, containers[:depth], newest_path[:depth])
 
 
 def without_items(data: Any, paths: list[Path]) -> Any:
@@ -41,9 +41,9 @@ def without_items(data: Any, paths: list[Path]) -> Any:
     return data
 
 
-def _enclose(part: Any, ancestors: list[Frame]) -> Any:
-    for frame in reversed(ancestors):
-        container = frame.container().copy()
-        container[frame.newest_step()] = part
+def _enclose(part: Any, ancestors: list[Any], path: Path) -> Any:
+    for ancestor, step in zip(reversed(ancestors), reversed(path), strict=True):
+        container = ancestor.copy()
+        container[step] = part
         part = container
     return part

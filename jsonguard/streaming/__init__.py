@@ -1,1 +1,1 @@
-"""One response, from its chunks to its `Result`; the sync and async wrappers; the live views."""
+"""Streams: they move chunks from a source to a turn, and close the source."""

@@ -1,1 +1,1 @@
-"""From candidates, an ending and the caller's policy to a `Result`."""
+"""Decides which value is the answer, how the turn ended, and whether the answer can be used."""

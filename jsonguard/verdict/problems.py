@@ -1,9 +1,12 @@
 """The wording of each reason for a rejection: what happened, and where."""
 
+from collections.abc import Iterable
+
 from ..display import dotted, position, printable
 from ..ending import BLOCKED, End, Ending
 from ..grammar.draft import Fault
 from ..grammar.repairs import Path
+from ..monitors.stop import Stop
 from ..result import Problem, ProblemKind, Repair
 from ..schema.base import Violation
 
@@ -30,6 +33,15 @@ def of_ending(end: End) -> list[Problem]:
         detail = f" {printable(end.error)}" if end.error else ""
         message = f"The provider declared its output unusable{reason}.{detail}"
         return [Problem(ProblemKind.PROVIDER, message)]
+    return []
+
+
+def of_stop(stop: Stop | None, text: str) -> list[Problem]:
+    """Why a monitor's stop rules the answer out. A runaway does not: it is only a cut."""
+    if stop is not None and stop.fault is not None:
+        return [of_fault(stop.fault, text)]
+    if stop is not None and stop.violation is not None:
+        return [of_violation(stop.violation, text, stop.violation_offset)]
     return []
 
 
@@ -76,6 +88,12 @@ def refused_repair(repair: Repair, level: str, text: str) -> Problem:
         f"({position(text, repair.offset)})."
     )
     return Problem(ProblemKind.SYNTAX, message, repair.path, repair.offset)
+
+
+def unknown_tool(name: str, tools: Iterable[str]) -> Problem:
+    known = printable(", ".join(tools))
+    message = f"There is no tool called `{printable(name, 80)}`; the tools are: {known}."
+    return Problem(ProblemKind.UNKNOWN_TOOL, message)
 
 
 def multiple_values(count: int, text: str, offset: int) -> Problem:

@@ -1,0 +1,91 @@
+"""A tool call that is still arriving. Its arguments are a text of their own."""
+
+from dataclasses import replace
+from typing import Any, Final, final
+
+from .channel import Channel, LiveChannel, StoredChannel
+from .config import Config
+from .ending import End, Ending
+from .monitors.changes import ViewRequest
+from .monitors.stop import Stop
+from .providers.deltas import Call
+from .result import Result, ToolCall
+from .verdict import problems
+from .verdict.calls import as_last_call, judge_call
+from .verdict.evidence import Evidence
+from .verdict.judge import ending_fields, judge
+
+_NORMAL_END: Final = End(Ending.STOP)
+
+
+@final
+class PendingCall:
+    def __init__(self, config: Config, live: bool, request: ViewRequest | None) -> None:
+        self.id: str | None = None
+        self.name = ""
+        self.arguments: Channel | None = None  # made once they begin, when the name is known
+        self._config = config
+        self._live = live
+        self._request = request
+        self._is_blank = True
+        self._evidence: Evidence | None = None
+        self._settled: ToolCall | None = None
+
+    def add(self, part: Call) -> None:
+        self.id = self.id or part.id or None
+        self.name = self.name or part.name or ""
+        if part.arguments:
+            self._is_blank = self._is_blank and part.arguments.isspace()
+            self._settled = None
+            self._channel().feed(part.arguments)
+
+    def stop(self) -> Stop | None:
+        return None if self.arguments is None else self.arguments.stop
+
+    def settle(self) -> ToolCall | None:
+        """The verdict before the turn ends, for a closed call that another call has followed."""
+        channel = self.arguments
+        # Some servers send `{}` before the real arguments, so empty ones wait for the end.
+        if self._settled is None and isinstance(channel, LiveChannel) and channel.value():
+            evidence = channel.evidence_if_closed()
+            if evidence is not None:
+                self._settled = self._named(judge(evidence, _NORMAL_END, channel.config).result)
+        return self._settled
+
+    def finish(self) -> None:
+        """No more of its arguments will come."""
+        self._evidence = self._channel().finish()
+
+    def judge(self, end: End, is_last: bool) -> ToolCall:
+        evidence = self._evidence
+        assert evidence is not None
+        if self._is_blank and end.is_clean:
+            # Nothing at all is a call with no arguments, unless a cut may have come before them.
+            self.arguments = None
+            self._channel().feed("{}")
+            evidence = self._channel().finish()
+        config = self._channel().config
+        if is_last or problems.of_ending(end) or not _is_closed(evidence):
+            result = judge(evidence, end, config).result
+            return self._named(as_last_call(result, end) if is_last else result)
+        # The model went on to another call, so whatever cut the turn did not cut this one.
+        call = self._settled or self._named(judge(evidence, _NORMAL_END, config).result)
+        return replace(call, result=replace(call.result, **ending_fields(end)))
+
+    def _named(self, arguments: Result[Any]) -> ToolCall:
+        return judge_call(self.id, self.name, arguments, self._config.tools)
+
+    def _channel(self) -> Channel:
+        if self.arguments is None:
+            config = self._config.for_arguments(self.name)
+            self.arguments = (
+                LiveChannel(config, self._request) if self._live else StoredChannel(config)
+            )
+        return self.arguments
+
+
+def _is_closed(evidence: Evidence) -> bool:
+    candidates = evidence.scan.candidates
+    if evidence.stop is not None or any(candidate.is_cut() for candidate in candidates):
+        return False
+    return any(candidate.is_closed() for candidate in candidates)

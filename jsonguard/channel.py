@@ -1,0 +1,246 @@
+"""One text of a turn: the message's own words, or one call's arguments.
+
+A channel takes that text in chunks, runs the scanner and the monitors over it, and cuts it where a
+monitor says to stop. `finish` hands the judge its evidence.
+"""
+
+from __future__ import annotations
+
+import codecs
+from typing import TYPE_CHECKING, Any, final
+
+from .config import Config
+from .grammar.changes import Change
+from .grammar.draft import Fault
+from .grammar.repairs import Path
+from .monitors.changes import ChangeMonitors, ViewRequest, weight
+from .monitors.runaway import RunawayMonitor, explain_cut
+from .monitors.stop import Stop, stop_for_fault
+from .scan.scanner import Scanner, scan_if_valid
+from .verdict.evidence import Evidence
+from .verdict.preview import Preview
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
+
+class Channel:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.stop: Stop | None = None  # once this is set, more text is ignored
+        self._half_character = b""
+
+    def feed(self, chunk: str) -> None:
+        raise NotImplementedError
+
+    def text(self) -> str:
+        raise NotImplementedError
+
+    def finish(self) -> Evidence:
+        """No more text will come."""
+        raise NotImplementedError
+
+    def feed_bytes(self, chunk: bytes) -> None:
+        data = self._half_character + chunk
+        try:
+            text, used = codecs.utf_8_decode(data, "strict", False)
+        except UnicodeDecodeError as error:
+            self.feed(data[: error.start].decode())
+            self._refuse_bytes(data[error.start :])
+        else:
+            self._half_character = data[used:]
+            self.feed(text)
+
+    def refuse(self, message: str, is_limit: bool) -> None:
+        """Stop here, and reject whatever has come."""
+        if self.stop is None:
+            self._stop_with(stop_for_fault(Fault(len(self.text()), (), message, is_limit)))
+
+    def _stop_with(self, stop: Stop) -> None:
+        self.stop = stop
+
+    def _refuse_bytes(self, rest: bytes) -> None:
+        self.refuse(f"the input is not UTF-8 (byte 0x{rest[0]:02X})", False)
+
+    def _stop_for_length(self) -> None:
+        limit = self.config.max_chars
+        message = f"the text is longer than max_chars ({limit:,})"
+        self._stop_with(stop_for_fault(Fault(limit, (), message, True)))
+
+    def _finish_scanning(self, scanner: Scanner) -> None:
+        """Let the scanner finish, and see whether the text ends in a fault or a runaway."""
+        in_string = scanner.in_string()
+        scanner.finish()
+        if scanner.limit is not None:
+            self._stop_with(stop_for_fault(scanner.limit))
+        elif len(self._half_character) > 0 and not scanner.in_value():
+            self._refuse_bytes(self._half_character)  # inside a value, it is just part of the cut
+        if self.stop is None and not scanner.has_closed_value():
+            self.stop = explain_cut(self.text(), self.config, in_string)
+
+    def _evidence(
+        self, scanner: Scanner, text: str, skipped: dict[int, list[Path]] | None
+    ) -> Evidence:
+        stop = self.stop
+        if stop is not None and stop.answer_end is not None and stop.answer_end < len(text):
+            scanner = Scanner(self.config.grammar)
+            scanner.feed(text[: stop.answer_end])
+            scanner.finish()
+        return Evidence(text, scanner.scan(), stop, skipped)
+
+
+@final
+class StoredChannel(Channel):
+    """Text that is already whole. Nothing needs stopping, so it is read once, at the end."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self._pieces: list[str] = []
+        self._undecoded = ""  # what follows a bad byte, so that the caller still gets all the text
+
+    def feed(self, chunk: str) -> None:
+        if self.stop is None:
+            self._pieces.append(chunk)
+
+    def text(self) -> str:
+        return self._pieces[0] if len(self._pieces) == 1 else "".join(self._pieces)
+
+    def finish(self) -> Evidence:
+        text = self.text()
+        options = self.config.grammar
+        if len(text) > self.config.max_chars:
+            self._stop_for_length()
+            return self._evidence(Scanner(options), text, None)
+        if self.stop is None and len(self._half_character) == 0:
+            scan = scan_if_valid(text, options)
+            if scan is not None:
+                return Evidence(text, scan)
+        scanner = Scanner(options)
+        scanner.feed(text)
+        if self.stop is None:
+            self._finish_scanning(scanner)
+        return self._evidence(scanner, text + self._undecoded, None)
+
+    def _refuse_bytes(self, rest: bytes) -> None:
+        super()._refuse_bytes(rest)
+        self._undecoded += rest.decode(errors="backslashreplace")
+
+
+@final
+class LiveChannel(Channel):
+    """Text that is read as it arrives, so that it can be shown and stopped."""
+
+    def __init__(self, config: Config, request: ViewRequest | None) -> None:
+        super().__init__(config)
+        monitors = None
+        if request is not None or config.stops_early:
+            monitors = ChangeMonitors(config, request)
+        subscription = None if monitors is None else monitors.subscription()
+        self.preview = Preview(config, subscription is not None)
+        self._scanner = Scanner(config.grammar, self.preview, subscription)
+        self._monitors = monitors
+        self._runaways = RunawayMonitor(self._scanner.transcript, config)
+        self._next_look: i64 = min(self._runaways.next_look(), config.max_chars + 1)
+
+    def feed(self, chunk: str) -> None:
+        if self._scanner.transcript.length + len(chunk) < self._next_look:
+            self._read(chunk)
+        else:
+            self._feed_across_looks(chunk)
+
+    def text(self) -> str:
+        return self._scanner.transcript.text()
+
+    def length(self) -> int:
+        return self._scanner.transcript.length
+
+    def value(self) -> Any:
+        return self.preview.value()
+
+    def take_changes(self) -> list[Change]:
+        """The changes that the view asked for, since it last took them."""
+        monitors = self._monitors
+        if monitors is None:
+            return []
+        changes, monitors.for_view = monitors.for_view, []
+        return changes
+
+    def evidence_if_closed(self) -> Evidence | None:
+        """What `finish` would give now, if the text ends on a closed value. It may yet go on."""
+        scanner = self._scanner
+        if self.stop is not None or scanner.has_unread_text() or not scanner.has_closed_value():
+            return None
+        return self._evidence(scanner, self.text(), self._skipped())
+
+    def finish(self) -> Evidence:
+        stop = self.stop
+        if stop is None or stop.answer_end is not None:
+            self._finish_scanning(self._scanner)
+            if self._monitors is not None:
+                # The text is over, so a violation found now is left for the judge to find too.
+                self._monitors.review(self.preview.take_changes())
+        text = self.text()
+        stop = self.stop
+        if stop is not None and stop.fault is not None:
+            text = text[: stop.fault.offset + 1]  # how much came with it depends on the chunking
+            runaway = explain_cut(text, self.config, False)
+            if runaway is not None:
+                self.stop = Stop(runaway.ending, fault=stop.fault)
+        return self._evidence(self._scanner, text, self._skipped())
+
+    def _read(self, chunk: str) -> None:
+        scanner = self._scanner
+        scanner.feed(chunk)
+        if self._monitors is not None and self.preview.has_changes():
+            self._review(self._monitors)
+        if scanner.limit is not None and self.stop is None:
+            self._stop_with(stop_for_fault(scanner.limit))
+
+    def _feed_across_looks(self, chunk: str) -> None:
+        """Split the chunk at each offset where the runaway monitor wants to look."""
+        start = 0
+        while self.stop is None:
+            room = self._next_look - self._scanner.transcript.length
+            self._read(chunk[start : start + room])
+            start += room
+            if start > len(chunk) or self.stop is not None:
+                return
+            self._look()
+
+    def _look(self) -> None:
+        if self.length() > self.config.max_chars:
+            self._stop_for_length()
+            return
+        stop = self._runaways.look(self._scanner.in_string())
+        self._next_look = min(self._runaways.next_look(), self.config.max_chars + 1)
+        if stop is not None:
+            self._stop_with(stop)
+
+    def _review(self, monitors: ChangeMonitors) -> None:
+        stop = monitors.review(self.preview.take_changes())
+        if stop is not None:
+            self._rewind(monitors)
+            self._stop_with(stop)
+
+    def _rewind(self, monitors: ChangeMonitors) -> None:
+        """Read the text again, only as far as the character that gave the monitors their reason.
+
+        The chunk may have gone on past it, and the result must not show by how much.
+        """
+        text = self.text()
+        self.preview = Preview(self.config, True)
+        self._scanner = Scanner(self.config.grammar, self.preview, monitors.subscription())
+        progress = 0
+        start, end = 0, monitors.newest_offset
+        while progress < monitors.progress and start < len(text):
+            self._scanner.feed(text[start:end])
+            for change in self.preview.take_changes():
+                progress += weight(change)
+            start, end = end, end + 1
+
+    def _skipped(self) -> dict[int, list[Path]] | None:
+        return None if self._monitors is None else self._monitors.skipped()
+
+    def _stop_with(self, stop: Stop) -> None:
+        self.stop = stop
+        self._next_look = 0  # which sends every later chunk down the path that ignores it

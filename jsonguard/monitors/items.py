@@ -1,0 +1,81 @@
+"""Checks each item of a subscribed array as it is finished."""
+
+from typing import Any, Final, final
+
+from ..config import Config
+from ..grammar.changes import DONE, RESET, STARTED, Change, Subscription
+from ..grammar.repairs import Path
+from ..grammar.revisions import may_become_key
+from ..grammar.values import copied
+from ..schema.base import Fit, Violation
+
+# Two more kinds of change, which this monitor adds to the grammar's.
+ITEM: Final = "item"  # the value is the item's `Fit`
+SKIPPED: Final = "skipped"  # the value is the `Violation`
+
+
+@final
+class ItemMonitor:
+    def __init__(self, config: Config, subscription: Subscription, may_skip: bool) -> None:
+        # The paths to leave out, for each candidate by the offset where it starts.
+        self.skipped: dict[int, list[Path]] = {}
+        self.violation_offset = 0
+        self._config = config
+        self._subscription = subscription
+        self._may_skip = may_skip
+        self._candidate_start = 0
+        self._unconfirmed: Violation | None = None
+
+    def review(self, change: Change, for_view: list[Change]) -> Violation | None:
+        """Add what the view should yield to `for_view`, or return why the text must stop."""
+        path = change.path
+        if change.kind == STARTED:
+            self._candidate_start = change.offset
+            self._unconfirmed = None
+        elif change.kind == RESET and isinstance(change.value, list):
+            self._forget((*path, len(change.value)))
+        elif change.kind == DONE and self._subscription.matches(path):
+            return self._unconfirmed or self._check(change, for_view)
+        return None
+
+    def _check(self, change: Change, for_view: list[Change]) -> Violation | None:
+        path = change.path
+        fit = fit_item(self._config, path, change.value)
+        if fit.ok:
+            for_view.append(Change(ITEM, path, fit, change.offset))
+            return None
+        first = fit.violations()[0]
+        violation = first._replace(path=path + first.path)
+        self.violation_offset = change.offset
+        if self._may_skip:
+            self.skipped.setdefault(self._candidate_start, []).append(path)
+            for_view.append(Change(SKIPPED, path, violation, change.offset))
+        elif self._may_be_no_item(path, change.value):
+            self._unconfirmed = violation  # the next item, or else the judge, will confirm it
+        else:
+            return violation
+        return None
+
+    def _may_be_no_item(self, path: Path, value: Any) -> bool:
+        """Whether it may turn out to be a citation such as `[1]`, or the next key."""
+        if self._config.repair == "none":
+            return False
+        return (
+            may_become_key(path) if isinstance(value, str) else path == (0,) and type(value) is int
+        )
+
+    def _forget(self, path: Path) -> None:
+        """A repair has taken this item back."""
+        self._unconfirmed = None
+        skipped = self.skipped.get(self._candidate_start)
+        if skipped and skipped[-1] == path:
+            skipped.pop()
+
+
+def fit_item(config: Config, path: Path, item: Any) -> Fit:
+    """Check one item. Its value is the caller's to change, since it shares nothing with `item`."""
+    if config.schema is None:
+        return Fit(copied(item), item)
+    fit = config.schema_at(path).fit(item, may_repair=config.repair != "none")
+    is_shared = fit.ok and not config.schema.makes_objects
+    return fit._replace(value=copied(fit.value)) if is_shared else fit

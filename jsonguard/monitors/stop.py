@@ -1,0 +1,30 @@
+"""A monitor's answer: the text stops here, and why."""
+
+from typing import Final, final
+
+from ..ending import Ending
+from ..grammar.draft import Fault
+from ..schema.base import Violation
+
+
+@final
+class Stop:
+    def __init__(
+        self,
+        ending: Ending | None,
+        *,
+        answer_end: int | None = None,
+        fault: Fault | None = None,
+        violation: Violation | None = None,
+        violation_offset: int = 0,
+    ) -> None:
+        self.ending: Final = ending  # None leaves the ending as the provider gave it
+        # For a runaway, where it began. What the model wrote from there on is not its answer.
+        self.answer_end: Final = answer_end
+        self.fault: Final = fault  # a limit, or bytes that are not UTF-8
+        self.violation: Final = violation  # why the answer can no longer fit its schema
+        self.violation_offset: Final = violation_offset
+
+
+def stop_for_fault(fault: Fault) -> Stop:
+    return Stop(Ending.ABORTED if fault.is_limit else None, fault=fault)

@@ -1,0 +1,149 @@
+"""What scanning hands over. Nothing changes these once they are made."""
+
+from __future__ import annotations
+
+from typing import Any, Final, final
+
+from ..grammar.draft import Fault
+from ..grammar.repairs import Path, RepairKind, RepairLog
+
+
+@final
+class Placement:
+    """Where a value stands in the text around it. Filled in when the value begins."""
+
+    def __init__(self) -> None:
+        self.opens_text = False  # no prose or other value came before it
+        self.opens_block = False  # only wrappers come before it in its text or fence
+        self.starts_line = False  # alone, or in a row of values
+        self.stands_apart = False  # it starts a line, or follows a colon or another value
+        self.fenced = False
+        self.in_code = False  # it is all that a Python or JavaScript fence holds
+        self.follows_word = False  # with no space between, like a subscript
+        self.follows_value = False  # only whitespace or a comma parts it from the last value
+        self.follows_comma = False
+        self.may_be_fragment = False  # the prose before it looks like the start of other JSON
+        self.is_fragment = False  # it lies inside JSON that could not be read
+
+
+@final
+class OpenEnd:
+    """How a value stood when its text ran out."""
+
+    def __init__(
+        self,
+        cut_path: Path,
+        newest_path: Path,
+        in_string: bool,
+        has_inner_quotes: bool,
+        lacks_only_root_brace: bool,
+    ) -> None:
+        self.cut_path: Final = cut_path  # the value that was being written
+        self.newest_path: Final = newest_path  # one step for each open container
+        self.in_string: Final = in_string
+        self.has_inner_quotes: Final = has_inner_quotes  # the open string has unescaped quotes
+        self.lacks_only_root_brace: Final = lacks_only_root_brace
+
+
+@final
+class Candidate:
+    """One JSON value found in the text, which may or may not be the answer."""
+
+    def __init__(
+        self,
+        value: Any,
+        start: int,
+        end: int,
+        placement: Placement,
+        repairs: RepairLog,
+        *,
+        fault: Fault | None = None,
+        open_end: OpenEnd | None = None,
+        has_value: bool = True,
+        has_quotes: bool = False,
+        has_bare_words: bool = False,
+        has_placeholder: bool = False,
+        closed_by_guess: bool = False,
+    ) -> None:
+        self.value: Final = value  # with its unfinished parts, if it has an `open_end`
+        self.start: Final = start
+        self.end: Final = end
+        self.placement: Final = placement
+        self.repairs: Final = repairs
+        self.fault: Final = fault  # why it could not be read
+        self.open_end: Final = open_end  # None if it was closed
+        self.has_value: Final = has_value  # False if not even its first token was finished
+        self.has_quotes: Final = has_quotes  # what tells JSON from a bracket in prose
+        self.has_bare_words: Final = has_bare_words
+        self.has_placeholder: Final = has_placeholder  # `<name>` or `...` where a value belongs
+        # Its last brackets were missing and were supplied, so a cut could look the same.
+        self.closed_by_guess: Final = closed_by_guess
+
+    def is_closed(self) -> bool:
+        return self.open_end is None and self.fault is None
+
+    def is_cut(self) -> bool:
+        return self.open_end is not None and self.fault is None
+
+    def closed_at(self, end: int) -> Candidate:
+        """A copy with its missing brackets supplied at `end`, as a guess."""
+        repairs = RepairLog()
+        repairs.absorb(self.repairs)
+        repairs.add(RepairKind.MISSING_BRACKET, end)
+        return Candidate(
+            self.value,
+            self.start,
+            end,
+            self.placement,
+            repairs,
+            has_quotes=self.has_quotes,
+            has_bare_words=self.has_bare_words,
+            closed_by_guess=True,
+        )
+
+    def is_scalar(self) -> bool:
+        return not isinstance(self.value, (dict, list))
+
+
+@final
+class Scan:
+    """All that was found in one text."""
+
+    def __init__(
+        self,
+        text: str,
+        candidates: list[Candidate],
+        wrappers: RepairLog,
+        *,
+        reasoning: list[tuple[int, int]] | None = None,
+        ends_in_new_fence: bool = False,
+    ) -> None:
+        self.text: Final = text
+        self.candidates: Final = candidates
+        self.wrappers: Final = wrappers  # the prose, fences and tags that were passed over
+        self.reasoning: Final = reasoning  # where each block of reasoning starts and ends
+        self.ends_in_new_fence: Final = ends_in_new_fence  # a JSON fence with nothing in it yet
+
+    def is_one_plain_value(self) -> bool:
+        """Whether the text is one closed value and whitespace, so there is nothing to choose."""
+        if len(self.candidates) != 1 or not self.wrappers.is_empty():
+            return False
+        only = self.candidates[0]
+        return only.is_closed() and only.repairs.is_empty()
+
+
+def scan_of_valid_json(text: str, value: Any) -> Scan:
+    """The scan of a text that a library has decoded."""
+    start = 0
+    end = len(text)
+    while text[start].isspace():
+        start += 1
+    while text[end - 1].isspace():
+        end -= 1
+    return Scan(text, [Candidate(value, start, end, _WHOLE_TEXT, _NO_REPAIRS)], _NO_REPAIRS)
+
+
+_NO_REPAIRS: Final = RepairLog()
+_WHOLE_TEXT: Final = Placement()
+_WHOLE_TEXT.opens_text = _WHOLE_TEXT.opens_block = True
+_WHOLE_TEXT.starts_line = _WHOLE_TEXT.stands_apart = True

@@ -1,0 +1,78 @@
+"""The verdict on each tool call, and on a turn's calls together."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Final
+
+from ..config import Config
+from ..display import printable
+from ..ending import End, Ending
+from ..monitors.stop import Stop
+from ..result import Problem, ProblemKind, Result, Status, ToolCall
+from . import problems
+from .judge import result_of
+
+# How many repairs and errors the whole turn lists; each call's own result has the rest.
+_MAX_ENTRIES: Final = 20
+
+
+def as_last_call(arguments: Result[Any], end: End) -> Result[Any]:
+    """Servers and SDKs close the arguments of a cut call, so looking closed proves nothing."""
+    if end.ending is not Ending.TOKEN_LIMIT or arguments.cut_path is not None:
+        return arguments
+    cut = problems.cut_off(end, arguments.text, (), "in the last tool call")
+    return replace(_rejected(arguments, cut), cut_path=())
+
+
+def judge_call(
+    call_id: str | None, name: str, arguments: Result[Any], tools: Mapping[str, object] | None
+) -> ToolCall:
+    if tools is not None and name not in tools:
+        arguments = _rejected(arguments, [problems.unknown_tool(name, tools)])
+    elif tools is not None and arguments.ok and not isinstance(arguments.data, dict):
+        message = "The arguments of a tool call must be an object."
+        arguments = _rejected(arguments, [Problem(ProblemKind.SCHEMA, message)])
+    return ToolCall(call_id, name, arguments)
+
+
+def judge_calls(
+    calls: tuple[ToolCall, ...], text: str, text_stop: Stop | None, end: End, config: Config
+) -> Result[Any]:
+    """With `tools`, the answer is all the calls. Without, it is the only one."""
+    stop_problems = problems.of_stop(text_stop, text)
+    if config.tools is None and len(calls) == 1 and not stop_problems:
+        return replace(calls[0].result, tool_calls=calls)
+    errors = problems.of_ending(end) or stop_problems or _errors_of(calls, text, end, config)
+    cuts = [(n, *c.result.cut_path) for n, c in enumerate(calls) if c.result.cut_path is not None]
+    repairs = [replace(r, path=(n, *r.path)) for n, c in enumerate(calls) for r in c.result.repairs]
+    return result_of(
+        end,
+        text,
+        Status.REJECTED if errors else Status.REPAIRED if repairs else Status.VALID,
+        value=None if errors else list(calls),
+        data=[call.result.data for call in calls],
+        repairs=tuple(repairs[:_MAX_ENTRIES]),
+        errors=tuple(errors[:_MAX_ENTRIES]),
+        cut_path=cuts[0] if cuts else None,
+        tool_calls=calls,
+    )
+
+
+def _errors_of(calls: tuple[ToolCall, ...], text: str, end: End, config: Config) -> list[Problem]:
+    errors = [
+        replace(
+            error, message=f"{printable(call.name, 80)}: {error.message}", path=(n, *error.path)
+        )
+        for n, call in enumerate(calls)
+        for error in call.result.errors
+    ]
+    if config.tools is None:
+        message = f"The response holds {len(calls)} tool calls, and no single answer."
+        errors.append(Problem(ProblemKind.MULTIPLE_VALUES, message))
+    elif not calls and end.is_cut:
+        errors += problems.cut_off(end, text, None, "before any tool call")
+    return errors
+
+
+def _rejected(result: Result[Any], reasons: list[Problem]) -> Result[Any]:
+    return replace(result, status=Status.REJECTED, value=None, errors=(*reasons, *result.errors))

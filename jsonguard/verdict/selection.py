@@ -1,0 +1,109 @@
+"""Which of the candidates in a text is the answer.
+
+The steps, in order: leave out what reads as prose (`standing.py`), join values that can only be
+one list, keep the best ranked, drop repeats, and apply the `multiple` option to what is left.
+"""
+
+import json
+from typing import Final, final
+
+from ..config import Config
+from ..grammar.repairs import RepairKind, RepairLog
+from ..scan.results import Candidate
+from ..schema.base import Fit
+from ..schema.shape import type_of
+from .checks import Checks
+from .standing import Standing, contenders
+
+
+@final
+class Selection:
+    def __init__(self, chosen: list[Candidate], repairs: RepairLog, joined: Fit | None) -> None:
+        # Several are the items of `joined`, or all the values asked for, or else rivals.
+        self.chosen: Final = chosen
+        self.repairs: Final = repairs  # names each candidate that was left out
+        self.joined: Final = joined  # the check of all the chosen as one list
+
+
+def select(candidates: list[Candidate], text: str, checks: Checks, config: Config) -> Selection:
+    repairs = RepairLog()
+    likely, standing = contenders(candidates, text)
+    _note_unused(repairs, candidates, likely, RepairKind.PROSE)
+    if likely and standing is Standing.ASIDE:
+        repairs.add(RepairKind.INLINE_VALUE, likely[0].start)
+    if len(likely) < 2:
+        return Selection(likely, repairs, None)
+
+    joined = _as_one_list(likely, checks, config)
+    if joined is not None:
+        repairs.add(RepairKind.JOINED_VALUES, likely[0].start)
+        return Selection(likely, repairs, joined)
+    best = _best_ranked(likely, checks, config)
+    _note_unused(repairs, likely, best, RepairKind.OUTRANKED_VALUE)
+    chosen = _distinct(best[::-1] if config.multiple == "last" else best)
+    _note_unused(repairs, best, chosen, RepairKind.DUPLICATE_VALUE)
+    if config.multiple == "first" or config.multiple == "last":
+        _note_unused(repairs, chosen, chosen[:1], RepairKind.MULTIPLE_VALUES)
+        chosen = chosen[:1]
+    elif config.multiple == "all" and len(chosen) > 1:
+        repairs.add(RepairKind.MULTIPLE_VALUES, chosen[1].start)
+    return Selection(chosen, repairs, None)
+
+
+def _as_one_list(candidates: list[Candidate], checks: Checks, config: Config) -> Fit | None:
+    """The values as a list, if they stand side by side and only that fits the schema."""
+    in_a_row = all(one.placement.follows_value for one in candidates[1:])
+    if config.schema is None or not in_a_row or not all(one.is_closed() for one in candidates):
+        return None
+    if any(checks.fit(one).ok for one in candidates):
+        return None
+    fit = config.fit([one.value for one in candidates])
+    return fit if fit.ok else None
+
+
+def _best_ranked(rivals: list[Candidate], checks: Checks, config: Config) -> list[Candidate]:
+    """One that fits the schema beats one that does not; then a fenced one beats a bare one."""
+    # Values joined by commas are one list that lost its brackets: to pick one would drop the rest.
+    is_list = any(one.placement.follows_value and one.placement.follows_comma for one in rivals)
+    ranks = [
+        (0 if is_list else _fitness(one, checks, config), one.placement.fenced) for one in rivals
+    ]
+    best = max(ranks)
+    return [
+        rival
+        for rival, rank in zip(rivals, ranks, strict=True)
+        # The model was cut while it wrote another answer, fenced or not.
+        if rank == best or (rank[0] == best[0] and rival.is_cut() and rival.placement.stands_apart)
+    ]
+
+
+def _fitness(candidate: Candidate, checks: Checks, config: Config) -> int:
+    """2 if it fits or still may, 1 if it fits once its bad items are skipped, and else 0."""
+    if config.schema is None:
+        return 2
+    if not candidate.is_closed():
+        return 2 if type_of(candidate.value) in config.schema.shape.types else 0
+    if not checks.fit(candidate).ok:
+        return 0
+    return 1 if checks.skipped(candidate) else 2
+
+
+def _distinct(rivals: list[Candidate]) -> list[Candidate]:
+    """The first of each group of identical values. One that is cut or broken equals no other."""
+    if len(rivals) == 1:
+        return rivals
+    firsts: dict[object, Candidate] = {}
+    for rival in rivals:
+        key: object = json.dumps(rival.value, sort_keys=True) if rival.is_closed() else rival
+        firsts.setdefault(key, rival)
+    return list(firsts.values())
+
+
+def _note_unused(
+    repairs: RepairLog, found: list[Candidate], used: list[Candidate], kind: RepairKind
+) -> None:
+    if len(used) < len(found):
+        kept = set(used)
+        for candidate in found:
+            if candidate not in kept:
+                repairs.add(kind, candidate.start)

@@ -1,0 +1,59 @@
+"""The view of an array's finished and validated items."""
+
+from typing import Any, final
+
+from ..grammar.repairs import Path
+from ..grammar.values import same
+from ..monitors.changes import ViewRequest
+from ..monitors.items import ITEM, fit_item
+from ..result import Problem, ProblemKind, Result
+from ..turn import Turn
+from ..verdict import problems
+from .base import View
+
+
+@final
+class Items(View):
+    def __init__(
+        self, turn: Turn, steps: tuple[str, ...], invalid: str, skipped: list[Problem]
+    ) -> None:
+        if invalid not in ("raise", "skip"):
+            raise ValueError(f'invalid must be "raise" or "skip", not {invalid!r}')
+        request = ViewRequest((*steps, "*"), checks_items=True, may_skip=invalid == "skip")
+        super().__init__(turn, request)
+        self._subscription = request.subscription
+        self._gives_all_values = turn.config.multiple == "all"
+        self._skipped = skipped
+        # What was last met at each path, so that an answer written twice is yielded once.
+        self._seen: dict[Path, Any] = {}
+
+    def after_chunk(self) -> list[Any]:
+        items = []
+        for change in self._live.take_changes():
+            if change.kind == ITEM:
+                if self._is_new(change.path, change.value.data):
+                    items.append(change.value.value)
+            elif change.value is not None and self._is_new(change.path, change.value):
+                self._skipped.append(problems.of_skipped_item(change.value, change.offset))
+        return items
+
+    def after_verdict(self, result: Result[Any]) -> list[Any]:
+        if any(error.kind is not ProblemKind.SCHEMA for error in result.errors):
+            return []  # an item that only the end of a cut text finished may itself be cut
+        items = self.after_chunk()
+        if not result.ok:
+            return items
+        if not self._skipped and not self._gives_all_values:
+            # Items that only a repair to the whole value, or the final choice, brought to light.
+            for path, item in self._subscription.find(result.data):
+                if self._is_new(path, item):
+                    config, inner_path = self._live.config_at(path)
+                    fit = fit_item(config, inner_path, item)
+                    items += [fit.value] if fit.ok else []
+        return items
+
+    def _is_new(self, path: Path, data: Any) -> bool:
+        if path in self._seen and same(self._seen[path], data):
+            return False
+        self._seen[path] = data
+        return True

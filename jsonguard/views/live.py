@@ -1,0 +1,112 @@
+"""The live value of a turn, and the changes to it."""
+
+from typing import Any, final
+
+from ..channel import Channel, LiveChannel
+from ..config import Config
+from ..grammar.changes import RESET, Change
+from ..grammar.repairs import Path
+from ..turn import Turn
+
+
+@final
+class LiveValue:
+    """Follows the answer: the text, or the one tool call, or with `tools` the list of them all.
+
+    Follow it either by `has_changed` or by `take_changes`, since each uses up what is new.
+    """
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._has_tools = turn.config.tools is not None
+        self._channel = _live(turn.text)  # the one last followed
+        self._version = 0
+        self._arguments: list[Any] = []
+        self._call_versions: dict[int, int] = {}
+
+    def is_call_list(self) -> bool:
+        return self._has_tools and self._turn.is_call_list()
+
+    def value(self) -> Any:
+        """Once the turn is closed and accepted, this is the result's data."""
+        result = self._turn.result
+        if result is not None and result.ok and self._turn.config.multiple != "all":
+            return result.data
+        return self.shown_value()
+
+    def shown_value(self) -> Any:
+        """The value that the changes so far add up to."""
+        if not self.is_call_list():
+            return self._answer().value()
+        self._follow_calls()
+        return self._arguments
+
+    def has_changed(self) -> bool:
+        """Whether the value has changed since this was last asked."""
+        if self.is_call_list():
+            return self._follow_calls()
+        channel = self._answer()
+        version = channel.preview.version()
+        if version == self._version and channel is self._channel:
+            return False
+        self._channel, self._version = channel, version
+        return channel.preview.has_value()
+
+    def take_changes(self) -> list[Change]:
+        channel = self._answer()
+        if channel is self._channel and not self.is_call_list():
+            return channel.take_changes()
+        changes = []
+        if channel is not self._channel and self._channel.preview.has_value():
+            # A tool call outranks the text before it.
+            changes.append(Change(RESET, (), None))
+        self._channel = channel
+        if not self.is_call_list():
+            return changes + channel.take_changes()
+        for number, arguments in self._touched_calls():
+            for change in arguments.take_changes():
+                changes.append(
+                    Change(change.kind, (number, *change.path), change.value, change.offset)
+                )
+        return changes
+
+    def showed_the_answer(self) -> bool:
+        """After the verdict: false if the judge chose a candidate that was not the one shown."""
+        turn = self._turn
+        return turn.answer_start is None or _live(turn.text).preview.shows(turn.answer_start)
+
+    def config_at(self, path: Path) -> tuple[Config, Path]:
+        """The config of the text that a path of the live value lies in, and the path within it."""
+        if not (path and self.is_call_list()):
+            return self._answer().config, path
+        turn = self._turn
+        return turn.config.for_arguments(turn.calls[int(path[0])].name), path[1:]
+
+    def _answer(self) -> LiveChannel:
+        turn = self._turn
+        arguments = turn.calls[0].arguments if len(turn.calls) > 0 else None
+        return _live(turn.text if arguments is None else arguments)
+
+    def _follow_calls(self) -> bool:
+        has_changed = False
+        for number, arguments in self._touched_calls():
+            version = arguments.preview.version()
+            has_changed = has_changed or version != self._call_versions.get(number, 0)
+            self._call_versions[number] = version
+        return has_changed
+
+    def _touched_calls(self) -> list[tuple[int, LiveChannel]]:
+        """The calls with new arguments, whose values this also brings up to date."""
+        touched = []
+        for number in self._turn.take_touched_calls():
+            arguments = self._turn.calls[number].arguments
+            if isinstance(arguments, LiveChannel):
+                touched.append((number, arguments))
+                self._arguments += [None] * (number + 1 - len(self._arguments))
+                self._arguments[number] = arguments.value()
+        return touched
+
+
+def _live(channel: Channel) -> LiveChannel:
+    assert isinstance(channel, LiveChannel)
+    return channel

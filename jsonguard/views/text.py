@@ -1,0 +1,49 @@
+"""The view of one string's characters."""
+
+from typing import Any, final
+
+from ..grammar.changes import DONE, OPENED, TEXT
+from ..monitors.changes import ViewRequest
+from ..result import Result
+from ..turn import Turn
+from .base import View
+
+
+@final
+class Text(View):
+    def __init__(self, turn: Turn, steps: tuple[str, ...]) -> None:
+        request = ViewRequest(steps)
+        super().__init__(turn, request)
+        self._subscription = request.subscription
+        self._must_filter = turn.config.stops_early  # `fail_fast` subscribes to every path
+        self._is_open = False
+        self._has_yielded = False
+
+    def after_chunk(self) -> list[Any]:
+        new_text = ""
+        for change in self._live.take_changes():
+            value = change.value
+            if not isinstance(value, str):
+                continue
+            if self._must_filter and not self._subscription.matches(change.path):
+                continue
+            if change.kind == TEXT:
+                new_text += value
+            elif change.kind == OPENED:
+                self._is_open = True
+            elif change.kind == DONE:
+                if not self._is_open:
+                    new_text += value  # a string without quotes is done without having been open
+                self._is_open = False
+        if len(new_text) == 0:
+            return []
+        self._has_yielded = True
+        return [new_text]
+
+    def after_verdict(self, result: Result[Any]) -> list[Any]:
+        pieces = self.after_chunk()
+        if result.ok and not (self._has_yielded and self._live.showed_the_answer()):
+            # Only a repair to the whole value, or the final choice, brought the string to light.
+            found = self._subscription.find(result.data)
+            pieces += [value for _, value in found if isinstance(value, str) and value]
+        return pieces
