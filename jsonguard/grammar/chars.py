@@ -46,9 +46,12 @@ LEFT_DOUBLE: Final = 0x201C
 LOW_DOUBLE: Final = 0x201E
 WIDE_QUOTE: Final = 0xFF02
 
-# How far any rule may look ahead. It bounds both the work for one character and how far the
-# live value can trail the text; the hardest inner quotes in the corpus need half of it.
+# How far any rule may look ahead. This bounds the work for one character, and how far the live
+# value can lag behind the text. The hardest inner quotes in the corpus need half of it.
 LOOKAHEAD: Final = 256
+
+# Every character that `is_quote` accepts, for use in patterns.
+QUOTES: Final = "\"'`“”„‘’＂"
 
 # Spaces that JSON does not allow between tokens: form feed, no-break, zero-width, a BOM.
 ODD_SPACES: Final = (
@@ -98,7 +101,7 @@ def skip_spaces(text: str, i: i64, end: i64) -> i64:
 
 
 def skip_plain(text: str, i: i64, end: i64, quote: i64) -> i64:
-    """Go past string content that needs no decision: up to `quote`, a backslash or a control."""
+    """Skip string content up to `quote`, a backslash or a control character."""
     while i < end:
         c: i64 = ord(text[i])
         if c == quote or c == BACKSLASH or c < SPACE:
@@ -110,7 +113,7 @@ def skip_plain(text: str, i: i64, end: i64, quote: i64) -> i64:
 def recurring(text: str, start: i64, end: i64) -> str:
     """`text[start:end]`, for a key or a word that is likely to come again.
 
-    Finding it among the recent ones spares making and hashing a string, and its memory.
+    A small cache of recent strings saves allocating and hashing the same one many times.
     """
     size = end - start
     if size == 0 or size > _LONGEST_RECURRING:

@@ -32,12 +32,13 @@ from .chars import (
 from .draft import Draft
 from .options import MAX_NUMBER_CHARS
 from .repairs import RepairKind
-from .scalars import FOREIGN_LITERALS, LITERALS, Scalar, read_scalar
+from .rules.scalars import FOREIGN_LITERALS, LITERALS, Scalar, read_scalar
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-# Up to here the digits and their power of ten are exact as floats, so one division rounds right.
+# With no more digits than this, both the digits and their power of ten are exact as floats, so
+# one division gives the correctly rounded value.
 _EXACT_DIGITS: Final = 15
 _LONGEST_LITERAL: Final = 5
 
@@ -46,6 +47,7 @@ _RUNS_TO_THE_END: Final = re.compile(r"[^\r\n,\]}<`]*\Z|[-+]?[0-9.,]+\Z")
 
 
 def read_number(draft: Draft, text: str, i: i64) -> i64:
+    """Read what starts with a digit or a minus sign."""
     n: i64 = min(len(text), i + MAX_NUMBER_CHARS + 1)
     first = i + 1 if ord(text[i]) == MINUS else i
     j = first
@@ -92,7 +94,7 @@ def read_number(draft: Draft, text: str, i: i64) -> i64:
     if tree.top.is_object and ord(text[j]) == COMMA:
         must_wait = draft.cursor.lacks(text, j, 2)
         if must_wait or (j + 1 < len(text) and is_digit(ord(text[j + 1]))):
-            # Show it, but do not call it done: the comma may yet turn out to be 1,250's.
+            # The number joins the live value, but is not done: the comma may be part of it (1,250).
             if not draft.shows_number:
                 draft.shows_number = True
                 tree.add(value)
@@ -106,6 +108,7 @@ def read_number(draft: Draft, text: str, i: i64) -> i64:
 
 
 def read_word(draft: Draft, text: str, i: i64) -> i64:
+    """Read a literal, or any other value that starts with neither a quote nor a bracket."""
     j = skip_identifier(text, i, min(len(text), i + _LONGEST_LITERAL + 1))
     word = recurring(text, i, j)
     if j == len(text) and not (
@@ -168,7 +171,7 @@ def _read_loose(draft: Draft, text: str, i: i64) -> i64:
     if scalar is None or not is_whole:
         draft.fail(cursor.base + i, "expected a value")
         return i
-    if scalar.needs and not draft.options.expects(tree.next_path(), scalar.needs):
+    if scalar.required_type and not draft.options.expects(tree.next_path(), scalar.required_type):
         word = window[: min(scalar.length, 40)]
         draft.fail(cursor.base + i, f"{word!r} is not JSON, and has more than one reading")
         return i

@@ -8,7 +8,7 @@ unless it starts a LaTeX command or a folder name.
 import re
 from typing import Final
 
-from .repairs import RepairKind
+from ..repairs import RepairKind
 
 SIMPLE: Final = {
     '"': '"',
@@ -61,13 +61,6 @@ def decode_unicode(escape: str) -> str:
     if len(escape) == 6:
         return chr(first)
     return chr(0x10000 + ((first - 0xD800) << 10) + int(escape[8:12], 16) - 0xDC00)
-
-
-def starts_a_word(letter: str, after: str) -> bool:
-    """The rule of `backslashes="literal"`: whether `\\` + `letter` begins a name."""
-    if letter == "n":
-        return "a" <= after <= "z"
-    return letter in "bf" or (letter in "rt" and after.isalnum())
 
 
 def reread(raw: str, quote: str) -> tuple[str, RepairKind | None] | None:

@@ -1,0 +1,148 @@
+"""What comes next in the text: a key, an item, or the end of a value.
+
+Many rules decide by what follows, and they all ask here, so that they agree on what a quote or a
+key looks like. The upper-case names are pieces of regular expressions. Each function that takes
+`ahead` expects at most `LOOKAHEAD` characters, and changes nothing.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Final
+
+from . import chars
+from .chars import APOSTROPHE, BACKSLASH, COMMA, LOOKAHEAD, QUOTES, skip_spaces
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
+NO: Final = 0
+YES: Final = 1
+UNDECIDED: Final = 2
+
+ANY_QUOTE: Final = f"[{QUOTES}]"
+COLON: Final = r"\s*[:：]"
+NAME: Final = r"[\w$@][\w$@.\-/]*+"
+ELLIPSIS: Final = r"(?:\.{3,}|…+)"
+
+# A key and its colon. Between quotes of different kinds, a comma more likely parts two values.
+QUOTED_KEY: Final = (
+    rf"(?:\"[^\"\r\n]*\"|'[^'\r\n]*'|{ANY_QUOTE}[^{QUOTES}\r\n,，]*{ANY_QUOTE}){COLON}"
+)
+KEY: Final = rf"(?:{QUOTED_KEY}|-?{NAME}{ANY_QUOTE}?{COLON})"
+# Where an item could stand, this may as well be the start of a string such as "note: x".
+_KEY_WITHOUT_CLOSING_QUOTE: Final = rf"{ANY_QUOTE}{NAME}{COLON}"
+
+_KEY: Final = re.compile(rf"\s*(?:,\s*{KEY}|{QUOTED_KEY})")
+_COMMA_AND_QUOTED_KEY: Final = re.compile(rf"\s*,\s*{QUOTED_KEY}")
+_ITEM: Final = re.compile(r"\s*,\s*\S|\s*[{\[]")
+_LAST_CLOSER: Final = re.compile(r"\s*[\]}]\s*(?:[,\]}`]|\Z)")
+_COMMA_AND_STRING: Final = re.compile(r"\s*,\s*\"")
+
+_REST_OF_KEY: Final = re.compile(
+    rf"[\w$@][^{QUOTES}\r\n,:{{}}]*{ANY_QUOTE}{COLON}\s*"
+    rf"(?:[{QUOTES}\[{{\d-]|(?i:true|false|null|none)\b)"
+)
+_REST_OF_ITEM: Final = re.compile(r'\w[^"\r\n]*"\s*(?:\]|,\s*"[^"\r\n]*"\s*[,\]])')
+
+_COMMENT_OR_ELLIPSIS: Final = rf"(?://|/\*|#|{ELLIPSIS})"
+# If the only quote on a line stands at its end, the line is the rest of a string and no comment.
+_NOT_REST_OF_STRING: Final = r"(?![^\"\r\n]*\",?[ \t]*\r?\n)"
+_AFTER_ANY_VALUE: Final = "|".join(
+    [
+        r"(?:\s|\\[nrt])*[\]}］｝]",  # a closer of any kind
+        r"\s*(?:```|\Z)",  # a fence, or the end of the text
+        r"[ \t]*,?[ \t]*\r?\n|,\\n",  # the end of the line
+        rf"(?:\s*,\s*|\s+{_NOT_REST_OF_STRING}){_COMMENT_OR_ELLIPSIS}|/\*|// ",
+    ]
+)
+_AFTER_MEMBER: Final = re.compile(
+    "|".join(
+        [
+            _AFTER_ANY_VALUE,
+            # Commas, then a key or a bracket.
+            rf"\s*[,，][\s,，]*(?:{KEY}|{_KEY_WITHOUT_CLOSING_QUOTE}|[{{}}\]])",
+            rf"\s*{QUOTED_KEY}",  # a key with no comma before it
+        ]
+    )
+)
+_AFTER_ITEM: Final = re.compile(
+    "|".join(
+        [
+            _AFTER_ANY_VALUE,
+            r"\s*[，、)]",  # a full-width comma, or the end of a tuple
+            r"\s*:\s*[\"\[{\dtfn-]",  # a colon, which makes the item a key
+            rf"\s+[{QUOTES}{{\[]",  # a string or a container with no comma before it
+            # A number or a literal with no comma before it, unless it goes on like a sentence.
+            r"\s+(?:-?[\d.]+|true|false|null)(?:\s*[,\]]|\s+[^\sA-Za-z]|\s+(?:true|false|null))",
+        ]
+    )
+)
+
+
+def json_goes_on(text: str, i: i64, closer: i64, in_object: bool, final: bool) -> i64:
+    """Whether the text from `i` is what follows a value in valid JSON.
+
+    Only a contradiction gives NO, so valid JSON never gets one. Valid strings reach this test, so
+    it uses no regular expression and answers as soon as it can. A key in single quotes passes too.
+    """
+    end = min(len(text), i + LOOKAHEAD)
+    out_of_text = YES if final or end == i + LOOKAHEAD else UNDECIDED
+    i = skip_spaces(text, i, end)
+    if i == end:
+        return out_of_text
+    c: i64 = ord(text[i])
+    if c != COMMA:
+        return YES if c == closer else NO
+    if not in_object:
+        return YES
+    i = skip_spaces(text, i + 1, end)
+    if i == end:
+        return out_of_text
+    quote = ord(text[i])
+    if quote != chars.QUOTE and quote != APOSTROPHE:
+        return YES if quote == closer else NO
+    i += 1
+    while i < end and ord(text[i]) != quote:
+        i += 2 if ord(text[i]) == BACKSLASH else 1
+    i = skip_spaces(text, i + 1, end)
+    if i >= end:
+        return out_of_text
+    return YES if ord(text[i]) == chars.COLON else NO
+
+
+def repairable_json_goes_on(ahead: str, in_object: bool) -> bool:
+    """Whether `ahead` is what follows a value, once some other repair is made."""
+    return (_AFTER_MEMBER if in_object else _AFTER_ITEM).match(ahead) is not None
+
+
+def value_plainly_ends(ahead: str, in_object: bool) -> bool:
+    """Whether `ahead` is so plainly what follows a value that it is hardly part of a string."""
+    if _LAST_CLOSER.match(ahead) or quoted_key_follows(ahead):
+        return True
+    return not in_object and _COMMA_AND_STRING.match(ahead) is not None
+
+
+def key_follows(ahead: str) -> bool:
+    """Whether a key of any kind comes next. Only a quoted one may lack the comma before it."""
+    return _KEY.match(ahead) is not None
+
+
+def quoted_key_follows(ahead: str) -> bool:
+    """Whether a comma and a quoted key come next."""
+    return _COMMA_AND_QUOTED_KEY.match(ahead) is not None
+
+
+def item_follows(ahead: str) -> bool:
+    """Whether an item may come next. Only a container may lack the comma before it."""
+    return _ITEM.match(ahead) is not None
+
+
+def quote_opens_key(ahead: str) -> bool:
+    """Whether the text after a quote is the rest of a key, its colon and the start of a value."""
+    return _REST_OF_KEY.match(ahead) is not None
+
+
+def quote_opens_item(ahead: str) -> bool:
+    """Whether the text after a quote is the rest of a string item, and the array goes on."""
+    return _REST_OF_ITEM.match(ahead) is not None

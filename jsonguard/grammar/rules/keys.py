@@ -1,0 +1,101 @@
+"""Keys that are more than plain text between quotes, directly before a colon."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Final, final
+
+from ..chars import LOOKAHEAD, QUOTE, QUOTES, is_quote, skip_spaces
+from ..draft import Draft
+from ..lookahead import ANY_QUOTE, COLON, NAME
+from ..repairs import RepairKind
+from . import backslashes
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
+_WORDS: Final = rf"{NAME}(?: {NAME})*+"
+_BEFORE_VALUE: Final = rf":(?:[\s{QUOTES}\[{{]|(?:-?[\d.]+|\w+)\s*[,}}])"
+
+
+@final
+class KeyRule:
+    """One way to write a key. The pattern's group is the key, and `before` must follow it."""
+
+    def __init__(self, name: str, kind: RepairKind, pattern: str, before: str = COLON) -> None:
+        self.name = name
+        self.kind = kind
+        self.pattern = re.compile(f"{pattern}(?={before})")
+
+
+# Tried in order, once the key has proved not to be a JSON string before a colon.
+KEY_RULES: Final = [
+    KeyRule("escaped quotes", RepairKind.NEEDLESS_ESCAPE, r'\\"([^"\\\n]*+)\\"'),
+    KeyRule("single quotes", RepairKind.QUOTES, r"'((?:[^'\\\n]|\\.)*+)'"),
+    KeyRule(
+        "other quotes", RepairKind.QUOTES, rf"{ANY_QUOTE}([^{QUOTES}\n:{{}}\[\]]*+){ANY_QUOTE}"
+    ),
+    KeyRule("no closing quote", RepairKind.MISSING_QUOTE, rf"{ANY_QUOTE}({_WORDS})", _BEFORE_VALUE),
+    KeyRule("an apostrophe", RepairKind.INNER_QUOTE, rf"'({_WORDS}'{_WORDS})'"),
+    KeyRule("a quoted word", RepairKind.INNER_QUOTE, rf'"({_WORDS} "{_WORDS}"(?: {_WORDS})?)"'),
+    KeyRule("no opening quote", RepairKind.MISSING_QUOTE, rf"({_WORDS}){ANY_QUOTE}"),
+    KeyRule("no quotes", RepairKind.BARE_KEY, rf"(-?{NAME})"),
+]
+
+_JSON_STRING: Final = re.compile(r'"((?:[^"\\]++|\\.)*+)"', re.DOTALL)
+_CONTROL: Final = re.compile(r"[\x00-\x1f]")
+_SPACED_KEY: Final = re.compile(rf"({_WORDS})(?={COLON})")
+_MAY_BE_CUT: Final = re.compile(rf"{ANY_QUOTE}?[^{QUOTES}\n:{{}}\[\]<]*+{ANY_QUOTE}?\s*\Z")
+_LOOKS_LIKE_A_KEY: Final = re.compile(rf"{ANY_QUOTE}{_WORDS}{ANY_QUOTE}")
+
+
+def read_unusual_key(draft: Draft, text: str, i: i64) -> i64:
+    """Set the open object's key by the first rule that fits, and return where it ends."""
+    cursor = draft.cursor
+    if ord(text[i]) == QUOTE:
+        match = _JSON_STRING.match(text, i)
+        if match is None:
+            return cursor.wait(i)
+        end = match.end()
+        reach = min(len(text), end + LOOKAHEAD)
+        after = skip_spaces(text, end, reach)
+        if after == reach and cursor.lacks(text, end):
+            return cursor.wait(i)
+        if after == reach or text[after] in ":：":
+            draft.has_quotes = True
+            return accept_key(draft, match.group(1), None, i, end)
+    if cursor.lacks(text, i):
+        return cursor.wait(i)
+    window = text[i : i + LOOKAHEAD]
+    for rule in KEY_RULES:
+        match = rule.pattern.match(window)
+        if match:
+            draft.has_quotes = draft.has_quotes or rule.kind != RepairKind.BARE_KEY
+            return accept_key(draft, match.group(1), rule.kind, i, i + match.end())
+    # Words with spaces are a key only where this is plainly an object, and not a brace in prose.
+    match = _SPACED_KEY.match(window)
+    if match and (draft.has_quotes or draft.leads):
+        return accept_key(draft, match.group(1), RepairKind.BARE_KEY, i, i + match.end())
+    is_started = is_quote(ord(text[i])) or not draft.tree.top.is_empty()
+    if is_started and len(window) < LOOKAHEAD and _MAY_BE_CUT.match(window):
+        return cursor.wait(i)
+    draft.has_quotes = draft.has_quotes or _LOOKS_LIKE_A_KEY.match(window) is not None
+    draft.fail(cursor.base + i, "expected a key and a colon")
+    return i
+
+
+def accept_key(draft: Draft, raw: str, kind: RepairKind | None, i: i64, end: i64) -> i64:
+    """Decode the source of a key, set it, and record the repairs that it took."""
+    offset = draft.cursor.base + i
+    reading = backslashes.reread(raw, '"') if "\\" in raw else (raw, None)
+    if reading is None:
+        draft.fail(offset, "a backslash in this key has two readings")
+        return i
+    draft.tree.top.key, escape_kind = reading
+    if kind is not None:
+        draft.note(kind, offset)
+    if escape_kind is not None:
+        draft.note(escape_kind, offset)
+    if kind is None and _CONTROL.search(raw):
+        draft.note(RepairKind.CONTROL_CHARACTER, offset)
+    return end

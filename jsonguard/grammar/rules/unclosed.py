@@ -1,0 +1,102 @@
+"""Strings that lack their closing quote.
+
+Such a string runs on over the commas and brackets after it, up to the quote that opens the next
+key or item. There it is cut back, and the document reads that overrun as structure.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Final
+
+from ..chars import LOOKAHEAD
+from ..lookahead import quote_opens_item, quote_opens_key
+from ..repairs import RepairKind
+from ..revisions import STRAY_QUOTES, STRUCTURE
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
+    from ..strings import StringReader
+
+# For each kind of closing quote, how a quotation that it closes would have begun.
+_OPENED_BY: Final = {
+    "'": re.compile(r"(?<!\w)'\w"),
+    '"': re.compile(r'"(?!\Z)'),
+    "`": re.compile(r"`(?!\Z)"),
+    "’": re.compile("‘"),
+    "”": re.compile("“"),
+    "“": re.compile("”"),
+}
+
+
+def has_overrun(string: StringReader, offset: i64, ahead: str) -> bool:
+    """Whether the quote at `offset` opens the next key or item, so the string ended before it."""
+    recent = string.cursor.transcript.between(max(string.start, offset - LOOKAHEAD), offset)
+    content = recent.rstrip(STRUCTURE)
+    gap = recent[len(content) :]
+    has_comma = "," in gap or "，" in gap
+    if quote_opens_key(ahead):
+        is_separated = has_comma or "\n" in gap
+    elif string.tree.top.is_object:
+        is_separated = False
+    else:
+        is_before_item = string.inner_quotes == 0 and quote_opens_item(ahead)
+        is_separated = has_comma and (
+            is_before_item or "\n" in gap or _ends_in_stray_quote(content)
+        )
+    return is_separated and not string.is_inside_brackets(offset)
+
+
+def end_before_overrun(string: StringReader, i: i64) -> i64:
+    """Cut the string back to its content. The quote at `i` is left for the next token."""
+    raw = string.source(i)
+    length = _content_length(raw)
+    string.overrun = raw[length:]
+    if string.inner_quotes or _may_hold_structure(raw[:length], string.tree.top.is_object):
+        string.draft.fail(string.cursor.base + i, "a string's quotes do not pair up")
+        return i
+    if _ends_in_stray_quote(raw[:length]):
+        length -= 1
+    surplus = len(raw) - length
+    string.draft.note(RepairKind.MISSING_QUOTE, string.start + length)
+    string.correct(string.value[: len(string.value) - surplus])
+    string.end(i - surplus, 0)
+    return i
+
+
+def bracket_balance(text: str) -> i64:
+    """How many more brackets `text` opens than it closes."""
+    return text.count("{") + text.count("[") - text.count("}") - text.count("]")
+
+
+def _content_length(raw: str) -> i64:
+    """How much of a string that was never closed is content, and not the structure after it."""
+    length = len(raw.rstrip(STRUCTURE))
+    unclosed = bracket_balance(raw[:length])
+    for i in range(length, len(raw)):
+        if raw[i] in ",，\n":
+            break
+        if raw[i] in "[{":
+            unclosed += 1
+        elif raw[i] in "]}" and unclosed > 0:
+            unclosed -= 1
+            length = i + 1
+    return length
+
+
+def _may_hold_structure(content: str, in_object: bool) -> bool:
+    """Whether a string that was never closed may have ended before the end of `content`."""
+    depth = 0
+    for character in content:
+        depth += (character in "[{") - (character in "]}")
+        if depth < 0 or character == "\n" or (character in ",，:" and not in_object):
+            return True
+    return False
+
+
+def _ends_in_stray_quote(content: str) -> bool:
+    """Whether the last character is a quote of the wrong kind that was meant to end the string."""
+    if not content or content[-1] not in STRAY_QUOTES or content[-2:-1] == "\\":
+        return False
+    return not _OPENED_BY[content[-1]].search(content)
