@@ -125,19 +125,3 @@ def test_a_remote_reference_is_never_fetched(server):
         jsonguard.Guard({"properties": {"a": {"$ref": f"{server.url}/schema.json"}}})
     assert jsonguard.parse("1", {"$schema": f"{server.url}/meta.json", "type": "integer"}).ok
     assert asked == []
-
-
-def test_format_only_annotates_in_both_validators():
-    schema = {
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "items": {"format": "email", "maxLength": 3},
-    }
-    assert jsonguard.parse('["x"]', schema).ok
-    assert len(jsonguard.parse('["x", "long"]', schema).errors) == 1
-
-
-def test_values_that_the_quick_validator_cannot_take():
-    assert jsonguard.parse(
-        '["\\ud800", 1e999]', {"items": {"type": ["string", "number"], "maxLength": 1}}
-    ).ok
-    assert not jsonguard.parse("1e999", {"multipleOf": 0.5, "type": "string"}).ok

@@ -7,6 +7,7 @@ from support.data import outside
 from support.parsing import assert_same, pushed
 
 import jsonguard
+from jsonguard.schema.prepare import prepare_schema
 
 DRAFTS = {"draft7": "http://json-schema.org/draft-07/schema#", "draft2020-12": None}
 
@@ -40,9 +41,7 @@ def test_what_is_not_utf_8():
             assert all("not UTF-8" in result.errors[0].message for result in both_ways(body)), name
 
 
-@pytest.mark.parametrize("draft", DRAFTS)
-def test_json_schema(draft):
-    wrong, count = [], 0
+def schema_cases(draft):
     for path in sorted((outside("JSON-Schema-Test-Suite") / draft).glob("*.json")):
         for group in json.loads(path.read_bytes()):
             schema = group["schema"]
@@ -51,15 +50,37 @@ def test_json_schema(draft):
             if DRAFTS[draft] and isinstance(schema, dict):
                 schema = {"$schema": DRAFTS[draft], **schema}
             for case in group["tests"]:
-                count += 1
-                text = json.dumps(case["data"])
-                if jsonguard.parse(text, schema, repair="none").ok != case["valid"]:
-                    wrong.append((path.name, group["description"], case["description"]))
-                for repair in ("none", "all"):
-                    if jsonguard.parse(text, schema, repair=repair).ok:
-                        assert pushed([text], schema, repair=repair, fail_fast=True).ok, (
-                            schema,
-                            text,
-                        )
-    assert count > 800
-    assert wrong == []
+                yield (path.name, group["description"], case["description"]), schema, case
+
+
+@pytest.mark.parametrize("draft", DRAFTS)
+def test_json_schema(draft):
+    cases = list(schema_cases(draft))
+    assert len(cases) > 800
+    for name, schema, case in cases:
+        text = json.dumps(case["data"])
+        result = jsonguard.parse(text, schema, repair="none")
+        assert result.ok == case["valid"], name
+        assert result.ok or {error.kind for error in result.errors} == {"schema"}, name
+        for repair in ("none", "all"):
+            if jsonguard.parse(text, schema, repair=repair).ok:
+                assert pushed([text], schema, repair=repair, fail_fast=True).ok, name
+
+
+@pytest.mark.parametrize("draft", DRAFTS)
+def test_the_parts_of_a_valid_value_are_valid(draft):
+    for name, document, case in schema_cases(draft):
+        if case["valid"] and isinstance(data := case["data"], (dict, list)):
+            schema = prepare_schema(document)
+            for step in data if isinstance(data, dict) else range(len(data)):
+                assert (
+                    schema.part(schema.layout.child(step)).fit(data[step], may_repair=False).ok
+                ), name
+
+
+@pytest.mark.parametrize("draft", DRAFTS)
+def test_every_violation_names_its_keyword(draft):
+    for name, document, case in schema_cases(draft):
+        violations = prepare_schema(document).fit(case["data"], may_repair=False).violations()
+        assert bool(violations) != case["valid"], name
+        assert all(violation.keyword for violation in violations), name

@@ -1,1 +1,1 @@
-"""Validation, coercion and salvage. The schema libraries load only when a schema is given."""
+"""Checking, coercion and salvage. The schema libraries load only when a schema is given."""

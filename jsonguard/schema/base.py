@@ -4,52 +4,58 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..grammar.repairs import Path
-from .coercion import Coercion, coerce
+from .coercion import Coerced, Coercion, coerce
 from .shape import Branch, Shape
+from .violations import MAX_VIOLATIONS, Violation
 
-# More would only bury the first ones, and a long list can fail in every item.
-MAX_VIOLATIONS = 20
-
-
-class Violation(NamedTuple):
-    path: Path
-    message: str
+__all__ = ["MAX_VIOLATIONS", "Fit", "Invalid", "Schema", "Violation"]
 
 
 class Invalid:
-    """A schema's "no". The reasons cost far more than the answer, so they wait to be asked for."""
-
-    def __init__(self, violations: Callable[[], list[Violation]]) -> None:
-        self.violations = violations
+    """What `Schema.validate` gives for a value that does not fit."""
 
 
-class Fit(NamedTuple):
+class Fit:
     """What came of checking one value against a schema."""
 
-    value: Any  # the typed value; read it only if `ok`
-    data: Any  # the plain JSON, after any repairs
-    repairs: tuple[Coercion, ...] = ()  # each one's kind and path
+    __slots__ = ("_explain", "data", "ok", "repairs", "value")
 
-    @property
-    def ok(self) -> bool:
-        return not isinstance(self.value, Invalid)
+    def __init__(
+        self, value: Any, data: Any, explain: Callable[[], list[Violation]] | None = None
+    ) -> None:
+        """`explain` is given for a value that does not fit."""
+        self.ok = explain is None
+        self.value = value  # the typed value, if `ok`
+        self.data = data  # the plain JSON, after any repairs
+        self.repairs: tuple[Coercion, ...] = ()  # each one's kind and path
+        self._explain = explain
 
     def violations(self) -> list[Violation]:
-        """Why the value does not fit."""
-        return self.value.violations()  # type: ignore[no-any-return]
+        """Why the value does not fit. This costs more than the verdict, so it is done on demand."""
+        return self._explain() if self._explain else []
+
+    def after(self, coerced: Coerced) -> Fit:
+        """This verdict, with the record of how its data came from what the model wrote."""
+        self.repairs = coerced.coercions
+        return self
 
 
 class Schema(ABC):
+    """A JSON Schema or a pydantic type, ready to check values."""
+
     makes_objects = False  # whether its values can be anything but plain JSON
     shape: Shape  # rules out only what is sure to fail
     layout: Shape  # also looks behind the user's own validators, to find its way to a path
 
     @abstractmethod
-    def validate(self, data: Any, source: str | None = None) -> Any:
-        """The typed value, or an `Invalid`. `source` is valid JSON for `data`, if at hand."""
+    def fit(self, data: Any, *, source: str | None = None, may_repair: bool) -> Fit:
+        """Check `data`, and if it fails as it stands, repair it and check once more.
+
+        `source` is valid JSON for `data`, if that is at hand. Data that is too deep to check
+        raises RecursionError.
+        """
 
     @abstractmethod
     def part(self, layout: Shape) -> Schema:
@@ -63,11 +69,7 @@ class Schema(ABC):
         """False only if `data` is sure to fail, repaired or not. None of the user's code runs."""
         return coerce(data, self.shape).may_fit
 
-    def fit(self, data: Any, *, source: str | None = None, may_repair: bool) -> Fit:
-        """Validate `data`, and if it fails as it stands, repair it and validate once more."""
-        value = self.validate(data, source)
-        if may_repair and isinstance(value, Invalid):
-            coerced = coerce(data, self.shape)
-            if coerced.coercions:
-                return Fit(self.validate(coerced.value), coerced.value, coerced.coercions)
-        return Fit(value, data)
+    def validate(self, data: Any, source: str | None = None) -> Any:
+        """The typed value of data that fits as it stands, or an `Invalid`."""
+        fit = self.fit(data, source=source, may_repair=False)
+        return fit.value if fit.ok else Invalid()

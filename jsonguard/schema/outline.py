@@ -2,29 +2,63 @@
 
 pydantic's own JSON Schema will not do: it describes the intended input, but a validator, a second
 alias or `str_strip_whitespace` accepts more. Here, whatever is not known to be exact is left open.
+The one thing that an outline refuses on purpose is a lax conversion between JSON types.
 """
 
 from enum import Enum
+from functools import cached_property
+from math import isfinite
 from typing import Any, NamedTuple
 
-from .shape import BEHIND_VALIDATOR, Node
+from pydantic_core import SchemaValidator, ValidationError, to_json
 
+from ..grammar.repairs import Path
+from .core_schemas import is_pydantics_own
+from .references import Node
+from .shape import ANY_OF_KEYS, BEHIND_VALIDATOR
+from .validators import Formats
+
+# Keywords for notes on a subschema. A note that is not JSON is a tuple, which validators skip.
 ORIGIN = "x-jsonguard-origin"
-FIELD_NAMES = "x-jsonguard-names"  # each JSON key's attribute
+FIELD_NAMES = "x-jsonguard-names"
 MEANS_DEFAULT = "x-jsonguard-means-default"
 
 _BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 _PLAIN = {"none": "null", "bool": "boolean", "int": "integer", "float": "number"}
+_ARRAYS = ("list", "set", "frozenset", "deque", "generator")
+_MAPPINGS = ("dict", "frozendict", "ordered-dict", "counter")
+# Types with no JSON form, by the JSON types that pydantic reads them from.
+_FROM_TEXT = ("uuid", "url", "multi-host-url", "bytes")
+_FROM_TEXT_OR_NUMBER = ("date", "time", "datetime", "timedelta", "decimal", "fraction", "complex")
+# Core schemas that hand the raw value to another, and the key that holds the other.
+_PASSING_ON = {
+    **dict.fromkeys(("default", "function-after", "model", "dataclass", "custom-error"), "schema"),
+    "json-or-python": "json_schema",
+    "lax-or-strict": "lax_schema",
+    "call": "arguments_schema",
+}
 
 
 class Origin(NamedTuple):
+    """The core schema that a subschema stands for, and the settings that apply to it."""
+
     core: Any
     config: dict[str, Any]
 
 
+class FieldNames(NamedTuple):
+    """The attribute that each of an object's JSON keys sets."""
+
+    by_key: dict[str, str]
+
+
 class Outline:
+    """One core schema's outline, in `document`."""
+
     def __init__(self, core: Any, config: dict[str, Any], null_means_default: bool) -> None:
         self._null_means_default = null_means_default
+        self.has_nulls_for_defaults = False
+        self.formats: Formats = {}  # the test for each `format` that the document names
         self.definitions: list[Any] = core["definitions"] if core["type"] == "definitions" else []
         self._numbers = {one["ref"]: str(n) for n, one in enumerate(self.definitions)}
         self.document = {
@@ -42,26 +76,37 @@ class Outline:
     def _keywords(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
         kind = core["type"]
         if kind in _PLAIN:
-            bounds = {_BOUNDS[k]: core[k] for k in _BOUNDS if type(core.get(k)) in (int, float)}
+            bounds = {_BOUNDS[k]: core[k] for k in _BOUNDS if _is_finite_number(core.get(k))}
             return {"type": _PLAIN[kind], **bounds}
-        if "schema" in core and kind not in ("json", "definitions"):
+        if kind in _FROM_TEXT + _FROM_TEXT_OR_NUMBER:
+            types = "string" if kind in _FROM_TEXT else ["string", "number"]
+            return {"type": types, "format": self._format(core, config)}
+        if kind in _PASSING_ON or ("schema" in core and kind not in ("json", "definitions")):
             return self._wrapper(core, config)
+        if kind in _ARRAYS:
+            return self._array(core, config)
+        if kind in _MAPPINGS:
+            values = self._node(core.get("values_schema"), config)
+            return {"type": "object", "additionalProperties": values}
         match kind:
             case "any":
                 return {}
+            case "missing-sentinel":
+                return {"allOf": [False]}
             case "str":
-                return _string(core, config)
+                return self._string(core, config)
             case "literal":
                 return _options([getattr(one, "value", one) for one in core["expected"]])
             case "enum" if not _takes_other_values(core["cls"]):
                 return _options([member.value for member in core["members"]])
-            case "list" | "set" | "frozenset" | "tuple":
-                return self._array(core, config)
-            case "dict":
-                values = self._node(core.get("values_schema"), config)
-                return {"type": "object", "additionalProperties": values}
+            case "tuple":
+                return self._tuple(core, config)
+            case "named-tuple" | "arguments":
+                return self._named_tuple(core, config)
             case "model-fields" | "typed-dict" | "dataclass-args":
-                return self._object(core, config)
+                return self._object(core["fields"], core, config)
+            case "chain":
+                return {"allOf": [self._node(core["steps"][0], config)]}
             case "union":
                 choices = [one[0] if isinstance(one, tuple) else one for one in core["choices"]]
                 return {"anyOf": [self._node(one, config) for one in choices]}
@@ -70,33 +115,39 @@ class Outline:
                 return {"anyOf": [self._node(one, config) for one in choices]}
             case "definition-ref" if core["schema_ref"] in self._numbers:
                 return {"$ref": f"#/$defs/{self._numbers[core['schema_ref']]}"}
-        return {"format": kind}  # a date, a URL, a decimal: anything may fit, but not as free text
+        return {"format": "unknown"}  # anything may fit, but a string here is not free text
 
     def _wrapper(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
-        inner = self._node(core["schema"], config)
-        if core["type"] == "nullable":
+        kind = core["type"]
+        inner = self._node(core[_PASSING_ON.get(kind, "schema")], config)
+        if kind == "nullable":
             return {"anyOf": [inner, {"type": "null"}]}
-        is_transparent = core["type"] in ("default", "function-after", "model", "dataclass")
-        if (
-            is_transparent
-            and not core.get("custom_init")
-            and core.get("on_error", "raise") == "raise"
-        ):
+        passes_on = kind in _PASSING_ON or (kind == "function-wrap" and is_pydantics_own(core))
+        if passes_on and not core.get("custom_init") and core.get("on_error", "raise") == "raise":
             return {"allOf": [inner]}
         return {BEHIND_VALIDATOR: inner}
 
+    def _string(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
+        if core.get("coerce_numbers_to_str", config.get("coerce_numbers_to_str")):
+            return {"type": ["string", "number"]}
+        node: dict[str, Any] = {"type": "string"}
+        if "pattern" in core:
+            node["format"] = self._format(core, config)
+        if not core.get("strip_whitespace", config.get("str_strip_whitespace")):
+            limits = {"minLength": core.get("min_length"), "maxLength": core.get("max_length")}
+            node |= {name: limit for name, limit in limits.items() if limit is not None}
+        return node
+
+    def _format(self, core: Any, config: dict[str, Any]) -> str:
+        """The name of a new format, which takes the strings that `core` takes."""
+        name = f"{core['type']}-{len(self.formats)}"
+        self.formats[name] = _TextTest(Origin(core, config))
+        return name
+
     def _array(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
-        node: dict[str, Any] = {"type": "array"}
-        if core["type"] == "tuple":
-            first = [self._node(one, config) for one in core["items_schema"]]
-            repeats = core.get("variadic_item_index")
-            if repeats is None:
-                node |= {"prefixItems": first, "items": False}
-            elif len(first) == 1:
-                node["items"] = first[0]
-            return node
-        node["items"] = items = self._node(core.get("items_schema"), config)
-        # A set, or an item that may omit itself, can end up shorter than it was written.
+        items = self._node(core.get("items_schema"), config)
+        node: dict[str, Any] = {"type": "array", "items": items}
+        # A set, or a list whose items may omit themselves, can end up shorter than it was written.
         keeps_length = core["type"] == "list" and (items is True or BEHIND_VALIDATOR not in items)
         if "max_length" in core and keeps_length:
             node["maxItems"] = core["max_length"]
@@ -104,41 +155,113 @@ class Outline:
             node["minItems"] = core["min_length"]
         return node
 
-    def _object(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
-        fields = core["fields"]
+    def _tuple(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
+        items = [self._node(one, config) for one in core["items_schema"]]
+        repeats = core.get("variadic_item_index")
+        if repeats is None:
+            return _positions(items, False, core["items_schema"])
+        rest = items[repeats] if repeats == len(items) - 1 else {"anyOf": items[repeats:]}
+        return _positions(items[:repeats], rest, core["items_schema"][:repeats])
+
+    def _named_tuple(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
+        """pydantic reads one from an array or from an object."""
+        if "var_args_schema" in core or "var_kwargs_schema" in core:
+            return {}
+        fields = core["fields" if core["type"] == "named-tuple" else "arguments_schema"]
+        cores = [field["schema"] for field in fields]
+        as_array = _positions([self._node(one, config) for one in cores], False, cores)
+        return {"anyOf": [as_array, self._object(fields, core, config)]}
+
+    def _object(self, fields: Any, core: Any, config: dict[str, Any]) -> dict[str, Any]:
         named = fields if isinstance(fields, dict) else {one["name"]: one for one in fields}
-        by_name = config.get("validate_by_name") or config.get("populate_by_name")
-        node: dict[str, Any] = {"type": "object", "properties": {}, "required": [], FIELD_NAMES: {}}
-        has_one_key_a_field = True
+        members: dict[Path, list[Node]] = {}
+        names: dict[str, str] = {}
+        needed: list[list[str]] = []  # for each required field, the keys that can give it
         for name, field in named.items():
-            key = field.get("validation_alias", name)
-            if not isinstance(key, str):
-                key, has_one_key_a_field = name, False
-            elif key != name and (by_name or config.get("validate_by_alias") is False):
-                has_one_key_a_field = False
-            member = self._node(field["schema"], config)
-            if field["schema"]["type"] != "default":
-                if field.get("required", core.get("total", True)) and field.get("init", True):
-                    node["required"].append(key)
-            elif self._null_means_default:
-                member = {"anyOf": [member, {"type": "null", MEANS_DEFAULT: True}]}
-            node["properties"][key] = member
-            node[FIELD_NAMES][key] = name
+            paths = _paths_of(name, field, config)
+            is_required = (
+                field["schema"]["type"] != "default"
+                and field.get("required", core.get("total", True))
+                and field.get("init", True)
+            )
+            if is_required:
+                needed.append(list(dict.fromkeys(str(path[0]) for path in paths)))
+            for path in paths:
+                member = self._node(field["schema"], config)
+                if self._null_means_default and not is_required:
+                    self.has_nulls_for_defaults = True
+                    member = {"anyOf": [member, {"type": "null", MEANS_DEFAULT: True}]}
+                members.setdefault(path, []).append(member)
+            names |= {str(path[0]): name for path in paths if len(path) == 1}
+            if all(len(path) > 1 for path in paths):
+                names.setdefault(name, name)
+        node: dict[str, Any] = {
+            "type": "object",
+            "properties": _properties(members),
+            "required": list(dict.fromkeys(keys[0] for keys in needed if len(keys) == 1)),
+            FIELD_NAMES: FieldNames(names),
+        }
+        if choices := [keys for keys in needed if len(keys) > 1]:
+            node[ANY_OF_KEYS] = choices
+            # As an `anyOf`, each of these would double the number of the shape's branches.
+            node["not"] = {"anyOf": [{"properties": dict.fromkeys(k, False)} for k in choices]}
         if core.get("extra_behavior", config.get("extra_fields_behavior")) == "forbid":
             node["additionalProperties"] = False
-        return node if has_one_key_a_field else {"type": "object", BEHIND_VALIDATOR: node}
+        elif "extras_schema" in core:
+            node["additionalProperties"] = self._node(core["extras_schema"], config)
+        return node
 
 
-def _string(core: Any, config: dict[str, Any]) -> dict[str, Any]:
-    if core.get("coerce_numbers_to_str", config.get("coerce_numbers_to_str")):
-        return {"type": ["string", "number"]}
-    node: dict[str, Any] = {"type": "string"}
-    if "pattern" in core:
-        node["format"] = "pattern"
-    if not core.get("strip_whitespace", config.get("str_strip_whitespace")):
-        limits = {"minLength": core.get("min_length"), "maxLength": core.get("max_length")}
-        node |= {name: limit for name, limit in limits.items() if limit is not None}
-    return node
+class _TextTest:
+    """Whether pydantic reads a string as a date, a URL or the like. No code of the user's runs."""
+
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
+
+    @cached_property
+    def _validator(self) -> SchemaValidator:
+        config: Any = self._origin.config
+        return SchemaValidator(self._origin.core, config)
+
+    def __call__(self, text: str) -> bool:
+        try:
+            self._validator.validate_json(to_json(text), strict=False)
+        except ValidationError:
+            return False
+        return True
+
+
+def _paths_of(name: str, field: Any, config: dict[str, Any]) -> list[Path]:
+    """Every place in an object from which pydantic reads the field."""
+    alias = field.get("validation_alias", field.get("alias"))
+    if alias is None or config.get("validate_by_alias") is False:
+        return [(name,)]
+    paths = [[alias]] if isinstance(alias, str) else [alias] if isinstance(alias[0], str) else alias
+    by_name = config.get("validate_by_name") or config.get("populate_by_name")
+    return list(dict.fromkeys([*map(tuple, paths), *([(name,)] if by_name else [])]))
+
+
+def _properties(members: dict[Path, list[Node]]) -> dict[str, Node]:
+    """The schema of each key, from the schemas of the fields that read at or under it."""
+    by_key: dict[str, list[Node]] = {}
+    for path, nodes in members.items():
+        node: Node = nodes[0] if len(nodes) == 1 else {"anyOf": nodes}
+        for step in reversed(path[1:]):
+            if isinstance(step, str):
+                node = {"properties": {step: node}}
+            else:
+                node = {"prefixItems": [*[True] * step, node]} if step >= 0 else {}
+        by_key.setdefault(str(path[0]), []).append(node)
+    return {key: nodes[0] if len(nodes) == 1 else {"allOf": nodes} for key, nodes in by_key.items()}
+
+
+def _positions(first: list[Node], rest: Node, cores: list[Any]) -> dict[str, Any]:
+    node = {"type": "array", "items": rest, "minItems": sum(c["type"] != "default" for c in cores)}
+    return node | {"prefixItems": first} if first else node
+
+
+def _is_finite_number(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and isfinite(value))
 
 
 def _takes_other_values(enum: type[Enum]) -> bool:
@@ -146,5 +269,5 @@ def _takes_other_values(enum: type[Enum]) -> bool:
 
 
 def _options(values: list[Any]) -> dict[str, Any]:
-    is_json = all(type(value) in (str, int, float, bool, type(None)) for value in values)
+    is_json = all(type(v) in (str, bool, type(None)) or _is_finite_number(v) for v in values)
     return {"enum": values} if is_json else {"format": "enum"}

@@ -1,4 +1,9 @@
-"""Any type that pydantic accepts, validated in JSON mode."""
+"""Any type that pydantic accepts, validated in JSON mode.
+
+pydantic's lax mode turns "007" into 7 and "yes" into True without a word. Its strict mode refuses
+harmless input, such as 1.0 for an int, or a date that a validator has passed on. So lax mode gets a
+value only after the type's outline has found every JSON type in it to be right.
+"""
 
 from __future__ import annotations
 
@@ -8,28 +13,46 @@ from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter
-from pydantic_core import SchemaValidator, ValidationError, core_schema
+from pydantic_core import (
+    PydanticSerializationError,
+    SchemaValidator,
+    ValidationError,
+    core_schema,
+    to_json,
+)
 
-from ..grammar.repairs import Path
-from .base import MAX_VIOLATIONS, Invalid, Schema, Violation
-from .coercion import coerce
+from .base import Fit, Schema
+from .coercion import coerce_refused
+from .core_schemas import has_choices, is_lazy, runs_user_code
 from .outline import FIELD_NAMES, MEANS_DEFAULT, ORIGIN, Origin, Outline
+from .pydantic_errors import is_from_a_validator, raise_if_too_deep, violations_of
 from .shape import Branch, Shape, Shapes
+from .validators import Validators
+from .violations import find_violations
 
 _ALREADY_TYPED = frozenset({"any", "none", "bool", "int", "str", "nullable", "default", "union"})
+# pydantic builds types such as `Path` and `SecretStr` from one of these around a plain string.
+_COMPOSITE = frozenset({"lax-or-strict", "json-or-python"})
 
 
 class PydanticType(Schema):
+    """A pydantic type, or one part of it."""
+
     makes_objects = True
 
     def __init__(self, validator: Any, origin: Origin, null_means_default: bool) -> None:
-        self._validator = validator
-        self._null_means_default = null_means_default
+        self._validate_json = validator.validate_json
         outline = Outline(origin.core, origin.config, null_means_default)
+        self._null_means_default = outline.has_nulls_for_defaults
         self._definitions = outline.definitions
         self._sketchers: dict[Branch, Callable[[Any], Any]] = {}
-        self.shape = Shapes(outline.document).root
-        self.layout = Shapes(outline.document, behind_validators=True).root
+        self._has_choices = has_choices(origin.core)
+        self._is_lazy = is_lazy(origin.core)
+        # Asking pydantic first is quickest, but a failed try would run the user's validators.
+        self._asks_outline_first = self._is_lazy or runs_user_code(origin.core)
+        validators = Validators(outline.document, formats=outline.formats)
+        self.shape = Shapes(validators).root
+        self.layout = Shapes(validators, behind_validators=True).root
 
     @classmethod
     def compile(cls, annotation: Any, *, null_means_default: bool = False) -> PydanticType:
@@ -42,25 +65,43 @@ class PydanticType(Schema):
             raise TypeError(f"pydantic cannot validate {annotation!r}: {reason}") from error
         return cls(adapter.validator, Origin(adapter.core_schema, {}), null_means_default)
 
-    def validate(self, data: Any, source: str | None = None) -> Any:
-        if self._null_means_default:
-            data, source = _without_default_nulls(data, self.layout), None
-        source = source or json.dumps(data)
+    def fit(self, data: Any, *, source: str | None = None, may_repair: bool) -> Fit:
+        """See `Schema.fit`."""
+        strict = None
+        if not self._asks_outline_first:
+            strict = self._validate(data, source, strict=True)
+            if strict.ok:
+                return strict
+        if self.shape.validator.accepts(data):
+            return self._validate_well_typed(data, source)
+        if may_repair and (coerced := coerce_refused(data, self.shape)).coercions:
+            return self.fit(coerced.value, may_repair=False).after(coerced)
+        if self._is_lazy:
+            return Fit(None, data, partial(find_violations, data, self.shape))
+        return strict or self._validate(data, source, strict=True)
+
+    def _validate_well_typed(self, data: Any, source: str | None) -> Fit:
+        """Validate data that the outline accepts."""
+        if self._has_choices and self._asks_outline_first:
+            # Lax mode may pick the branch of a union that it has to convert the value for.
+            strict = self._validate(data, source, strict=True)
+            if strict.ok or is_from_a_validator(strict.value):
+                return strict
+        return self._validate(data, source, strict=None)
+
+    def _validate(self, data: Any, source: str | None, *, strict: bool | None) -> Fit:
+        """One run of pydantic. If it fails, the `value` is its error."""
+        given = data
+        if self._null_means_default and (source is None or "null" in source):
+            given, source = _without_default_nulls(data, self.layout), None
         try:
-            return self._validator.validate_json(source, strict=True)
+            return Fit(self._validate_json(source or _as_json(given), strict=strict), data)
         except ValidationError as error:
-            failure = error
-        # Lax mode would turn "007" into 7 and "yes" into True, unreported. It gets its say only
-        # when the JSON types are right: for 1.0 as an int, or a date after a validator.
-        outcome = coerce(data, self.shape)
-        if outcome.may_fit and not outcome.coercions:
-            try:
-                return self._validator.validate_json(source)
-            except ValidationError as error:
-                failure = error
-        return Invalid(lambda: _violations(failure, data))
+            raise_if_too_deep(error)
+            return Fit(error, data, partial(violations_of, error, data))
 
     def part(self, layout: Shape) -> Schema:
+        """See `Schema.part`."""
         origins = [origin for nodes in layout.sources if (origin := _first_origin(nodes))]
         if not origins or len(origins) < len(layout.sources):
             origins = [Origin(core_schema.any_schema(), {})]
@@ -71,6 +112,7 @@ class PydanticType(Schema):
         return PydanticType(validator, Origin(core, config), self._null_means_default)
 
     def sketch(self, value: Any, branch: Branch) -> Any:
+        """See `Schema.sketch`."""
         if branch not in self._sketchers:
             self._sketchers[branch] = self._sketcher(branch)
         return self._sketchers[branch](value)
@@ -81,7 +123,10 @@ class PydanticType(Schema):
         if owner is not None and owner.get("root_model"):
             return lambda value: _instance(owner["cls"], {"root": value}, {"root"})
         if owner is not None and (names := branch.keyword(FIELD_NAMES)):
-            return partial(_sketch_object, owner["cls"], names[0])
+            return partial(_sketch_object, owner["cls"], names[0].by_key)
+        for core in cores:
+            if core["type"] in _COMPOSITE and not runs_user_code(core):
+                return partial(_sketch_scalar, SchemaValidator(self._standalone(core)))
         if not cores or cores[-1]["type"] in _ALREADY_TYPED or "function" in cores[-1]:
             return lambda value: value
         return partial(_sketch_scalar, SchemaValidator(self._standalone(cores[-1])))
@@ -90,6 +135,13 @@ class PydanticType(Schema):
         return (
             core_schema.definitions_schema(core, self._definitions) if self._definitions else core
         )
+
+
+def _as_json(data: Any) -> bytes | str:
+    try:
+        return to_json(data)
+    except PydanticSerializationError:
+        return json.dumps(data)  # a lone surrogate or deep nesting, which validation will name
 
 
 def _first_origin(nodes: tuple[Any, ...]) -> Origin | None:
@@ -145,24 +197,3 @@ def _without_default_nulls(value: Any, layout: Shape) -> Any:
 def _null_means_default(layout: Shape) -> bool:
     nullable = [b for b in layout.branches if "null" in b.types and not b.keyword("format")]
     return bool(nullable) and all(branch.keyword(MEANS_DEFAULT) for branch in nullable)
-
-
-def _violations(failure: ValidationError, data: Any) -> list[Violation]:
-    errors = failure.errors(include_url=False, include_context=False, include_input=False)
-    return [
-        Violation(_path_in(data, error["loc"], "missing" in error["type"]), error["msg"])
-        for error in errors[:MAX_VIOLATIONS]
-    ]
-
-
-def _path_in(data: Any, location: Path, is_missing: bool) -> Path:
-    """pydantic's location without the labels that it adds for the branches of unions."""
-    path: list[str | int] = []
-    for number, step in enumerate(location, 1):
-        in_list = isinstance(data, list) and isinstance(step, int) and step < len(data)
-        if in_list or (isinstance(data, dict) and step in data):
-            data = data[step]
-            path.append(step)
-        elif is_missing and number == len(location):
-            path.append(step)
-    return tuple(path)

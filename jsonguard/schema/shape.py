@@ -2,26 +2,27 @@
 
 A shape errs on one side only: it may admit a value that the schema refuses, never the reverse.
 Keywords that it does not model are ignored. So "this cannot fit" is always true, which is what
-coercion, salvage and `fail_fast` rely on; the real validator has the last word on "it fits".
+salvage and `fail_fast` rely on. For the exact answer, each shape has a compiled `validator`.
 """
 
 from __future__ import annotations
 
 import operator
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from math import inf
 from typing import Any, TypeAlias
-from urllib.parse import unquote
 
 from ..grammar.repairs import Path
+from .references import Node
+from .validators import Validator, Validators
 
-Node: TypeAlias = Any  # a subschema: a dict or a bool
 Conjunction: TypeAlias = tuple[Node, ...]  # subschemas that all apply
 
 # Holds a schema that applies only after the user's own code has had the raw value.
 BEHIND_VALIDATOR = "x-jsonguard-behind"
+# Holds, for each required field that has several aliases, the keys of which one must be present.
+ANY_OF_KEYS = "x-jsonguard-any-of-keys"
 
 _ALL_TYPES = frozenset({"null", "boolean", "integer", "number", "string", "array", "object"})
 _TYPE_NAMES = {
@@ -43,6 +44,7 @@ _MAX_BRANCHES = 512
 
 
 def type_of(value: object) -> str:
+    """The narrowest JSON Schema type of a plain JSON value."""
     if isinstance(value, float):
         return "integer" if value.is_integer() else "number"
     return _TYPE_NAMES[type(value)]
@@ -51,16 +53,15 @@ def type_of(value: object) -> str:
 class Shapes:
     """The shapes of one schema document, each made once."""
 
-    def __init__(self, root: Node, *, draft: int = 2020, behind_validators: bool = False) -> None:
-        self.draft = draft
-        self._document = root
+    def __init__(self, validators: Validators, *, behind_validators: bool = False) -> None:
+        self.validators = validators
+        self.draft = validators.draft
         self._behind_validators = behind_validators
         self._made: dict[frozenset[frozenset[int]], Shape] = {}
-        # A nested $id changes what the references under it mean.
-        self._follows_references = not any(map(_sets_base_uri, _descendants(root)))
-        self.root = self.of([(root,)])
+        self.root = self.of([(validators.document,)])
 
     def of(self, sources: Iterable[Conjunction]) -> Shape:
+        """The shape of a value that must fit all the subschemas of at least one source."""
         distinct = {frozenset(map(id, nodes)): nodes for nodes in sources}
         key = frozenset(distinct)
         if key not in self._made:
@@ -80,7 +81,8 @@ class Shapes:
         if not isinstance(node, dict) or id(node) in path:
             return [()]
         path = (*path, id(node))
-        target = [self._resolve(node["$ref"])] if "$ref" in node else []
+        # A reference that leads out of the document, to a meta-schema, gives None and so no rule.
+        target = [self.validators.references.target(node)] if "$ref" in node else []
         if target and self.draft < 2019:
             return self.expand(target, path)  # older drafts ignore the siblings of $ref
         if self._behind_validators and BEHIND_VALIDATOR in node:
@@ -92,14 +94,27 @@ class Shapes:
                 alternatives = _product(alternatives, union)
         return alternatives
 
-    def _resolve(self, reference: str) -> Node:
-        if not (self._follows_references and (reference == "#" or reference.startswith("#/"))):
-            return True
-        node = self._document
-        for token in unquote(reference).split("/")[1:]:
-            step = token.replace("~1", "/").replace("~0", "~")
-            node = node[int(step)] if isinstance(node, list) else node[step]
-        return node
+    def matching(self, node: Node, key: str) -> list[Node]:
+        """The subschemas in the node's `patternProperties` that apply to `key`."""
+        return [
+            subschema
+            for pattern, subschema in node.get("patternProperties", {}).items()
+            if self.validators.for_rule({"pattern": pattern}).accepts_finite(key)
+        ]
+
+    def member_schemas(self, node: Node, key: str) -> list[Node]:
+        """The subschemas that the node applies to an object's member."""
+        found = self.matching(node, key)
+        if key in node.get("properties", ()):
+            found.append(node["properties"][key])
+        return found or [node.get("additionalProperties", True)]
+
+    def item_schemas(self, node: Node) -> tuple[list[Node], Node]:
+        """The subschemas that the node applies to an array's first items, and to the rest."""
+        items = node.get("items", True)
+        if isinstance(items, list):
+            return items, node.get("additionalItems", True)
+        return node.get("prefixItems", []) if self.draft >= 2020 else [], items
 
 
 class Shape:
@@ -110,35 +125,57 @@ class Shape:
         self.sources = sources
 
     @cached_property
+    def validator(self) -> Validator:
+        """Gives the exact verdict on a value here. It is compiled on first use."""
+        return self.shapes.validators.for_alternatives(self.sources)
+
+    def test(self, is_finite: bool) -> Callable[[Any], bool]:
+        """The validator's quickest test for a value that is known, or not, to hold no infinity."""
+        return self.validator.accepts_finite if is_finite else self.validator.accepts
+
+    @cached_property
     def branches(self) -> list[Branch]:
+        """The alternatives, with all unions written out."""
         found = (nodes for source in self.sources for nodes in self.shapes.expand(source))
         return [Branch(self.shapes, nodes) for nodes in found]
 
     @cached_property
     def types(self) -> frozenset[str]:
+        """The JSON types that may stand here."""
         return frozenset[str]().union(*(branch.types for branch in self.branches))
 
+    @cached_property
+    def options(self) -> list[Any]:
+        """The only values that may stand here, or nothing if a branch does not list its values."""
+        if any(branch.options is None for branch in self.branches):
+            return []
+        return [option for branch in self.branches for option in branch.options or ()]
+
     def child(self, step: str | int) -> Shape:
+        """The shape of a member or an item."""
         kind = "object" if isinstance(step, str) else "array"
         return self.child_among([b for b in self.branches if kind in b.types], step)
 
     def child_among(self, branches: list[Branch], step: str | int) -> Shape:
+        """The shape of a member or an item, when only `branches` are still possible."""
         if len(branches) == 1:
             return branches[0].child(step)
         return self.shapes.of(nodes for b in branches for nodes in b.child(step).sources)
 
     def at(self, path: Path) -> Shape:
+        """The shape at the end of `path`."""
         shape = self
         for step in path:
             shape = shape.child(step)
         return shape
 
     def admits(self, scalar: object) -> bool:
+        """False only if the scalar is sure to fail as it stands."""
         return any(branch.objection(scalar) is None for branch in self.branches)
 
     @cached_property
     def is_free_text(self) -> bool:
-        """Whether any start of a string here is as good a string as the whole."""
+        """Whether a string here has no fixed form, so that a cut one still makes sense."""
         strings = [branch for branch in self.branches if "string" in branch.types]
         return bool(strings) and all(
             branch.options is None and not branch.keyword("format") + branch.keyword("pattern")
@@ -146,7 +183,7 @@ class Shape:
         )
 
     def branches_for(self, container: dict[str, Any] | list[Any]) -> list[Branch]:
-        """The branches that the container's type and its discriminating members leave."""
+        """The branches of the container's type. In a union, those whose tags it matches, if any."""
         kind = "object" if isinstance(container, dict) else "array"
         if len(self.branches) == 1 and kind in self.types:
             return self.branches
@@ -175,6 +212,7 @@ class Branch:
                 type_of(o) if type(o) in (*_TYPE_NAMES, float) else "" for o in self.options
             }
         self.required = [key for keys in self.keyword("required") for key in keys]
+        self._aliased = [keys for fields in self.keyword(ANY_OF_KEYS) for keys in fields]
         self.properties = {key for declared in self.keyword("properties") for key in declared}
         self.min_items = max(self.keyword("minItems"), default=0)
         self.max_items = min(self.keyword("maxItems"), default=inf)
@@ -186,11 +224,12 @@ class Branch:
             for bound in self.keyword(name)
             if not isinstance(bound, bool)
         ]
-        self._positions = max((len(self._tuple_of(node)[0]) for node in nodes), default=0)
+        self._positions = max((len(shapes.item_schemas(node)[0]) for node in nodes), default=0)
         self._has_patterns = bool(self.keyword("patternProperties"))
         self._children: dict[str | int | None, Shape] = {}
 
     def keyword(self, name: str) -> list[Any]:
+        """Each value that the subschemas give to the keyword `name`."""
         return [node[name] for node in self.nodes if name in node]
 
     def objection(self, scalar: Any) -> str | None:
@@ -210,15 +249,32 @@ class Branch:
                     return f"{words} {bound}"
         return None
 
+    def missing(self, members: dict[str, Any]) -> list[str]:
+        """The required keys that an object lacks. A field with aliases goes by its first."""
+        return [key for key in self.required if key not in members] + [
+            keys[0] for keys in self._aliased if members.keys().isdisjoint(keys)
+        ]
+
+    def refused_entries(self, container: Any, is_finite: bool) -> list[Any]:
+        """The keys or indexes of the entries that do not fit as they stand."""
+        if isinstance(container, dict):
+            return [k for k, v in container.items() if not self.child(k).test(is_finite)(v)]
+        first = min(self._positions, len(container))
+        refused = [n for n in range(first) if not self.child(n).test(is_finite)(container[n])]
+        verdicts = map(self.child(first).test(is_finite), container[first:])
+        return refused + [n for n, fits in enumerate(verdicts, first) if not fits]
+
     def matches_tags(self, members: dict[str, Any]) -> bool:
+        """Whether each tag that the object has is one of this branch's values."""
         return all(
             isinstance(members[key], (dict, list)) or self.child(key).admits(members[key])
-            for key in self._tags
+            for key in self.tags
             if key in members
         )
 
     @cached_property
-    def _tags(self) -> list[str]:
+    def tags(self) -> list[str]:
+        """The properties that list their values, and so can tell a union's branches apart."""
         return [
             key
             for key in self.properties
@@ -226,6 +282,7 @@ class Branch:
         ]
 
     def child(self, step: str | int) -> Shape:
+        """The shape of a member or an item."""
         # Keys and indexes that the schema does not name share one entry, so memory stays flat.
         slot: str | int | None
         if isinstance(step, int):
@@ -242,33 +299,17 @@ class Branch:
 
     def _make_child(self, step: str | int) -> Shape:
         if isinstance(step, int):
-            tuples = map(self._tuple_of, self.nodes)
+            tuples = map(self._shapes.item_schemas, self.nodes)
             nodes = [first[step] if step < len(first) else rest for first, rest in tuples]
         else:
-            nodes = [member for node in self.nodes for member in _members(node, step)]
+            nodes = [one for node in self.nodes for one in self._shapes.member_schemas(node, step)]
         return self._shapes.of([tuple({id(n): n for n in nodes if n is not True}.values())])
-
-    def _tuple_of(self, node: Node) -> tuple[list[Node], Node]:
-        """The schemas of an array's first items, and the one for the rest."""
-        items = node.get("items", True)
-        if isinstance(items, list):
-            return items, node.get("additionalItems", True)
-        return node.get("prefixItems", []) if self._shapes.draft >= 2020 else [], items
 
 
 def describe_types(types: frozenset[str]) -> str:
+    """The types in words, for a message."""
     names = sorted(types - {"integer"} if "number" in types else types)
     return " or ".join(names) or "nothing"
-
-
-def _members(node: Node, key: str) -> list[Node]:
-    try:
-        found = [s for p, s in node.get("patternProperties", {}).items() if re.search(p, key)]
-    except re.error:
-        return []  # a pattern in a dialect that Python lacks
-    if key in node.get("properties", ()):
-        found.append(node["properties"][key])
-    return found or [node.get("additionalProperties", True)]
 
 
 def _with_integers(names: list[str]) -> set[str]:
@@ -279,15 +320,3 @@ def _product(left: list[Conjunction], right: list[Conjunction]) -> list[Conjunct
     if len(left) * len(right) > _MAX_BRANCHES:
         return left
     return [first + second for first in left for second in right]
-
-
-def _sets_base_uri(node: dict[str, Any]) -> bool:
-    return isinstance(node.get("$id", node.get("id")), str)
-
-
-def _descendants(node: Node) -> Iterator[dict[str, Any]]:
-    children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
-    for child in children:
-        if isinstance(child, dict):
-            yield child
-        yield from _descendants(child)

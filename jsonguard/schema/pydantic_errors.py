@@ -1,0 +1,93 @@
+"""pydantic's errors as violations, with paths into the JSON and JSON Schema's keywords."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic_core import ValidationError
+
+from ..grammar.repairs import Path
+from .violations import MAX_VIOLATIONS, Violation
+
+# The first pattern that matches the whole of an error's type gives its keyword. An error with no
+# counterpart in JSON Schema, such as a validator's `value_error`, keeps pydantic's name.
+_KEYWORDS = {
+    "missing(_.*argument)?|union_tag_not_found": "required",
+    "extra_forbidden|unexpected_keyword_argument": "additionalProperties",
+    "enum|literal_error|union_tag_invalid": "enum",
+    "greater_than": "exclusiveMinimum",
+    "greater_than_equal": "minimum",
+    "less_than": "exclusiveMaximum",
+    "less_than_equal": "maximum",
+    "multiple_of": "multipleOf",
+    "(string|bytes)_too_short": "minLength",
+    "(string|bytes|url)_too_long": "maxLength",
+    "too_short": "minItems",
+    "too_long|unexpected_positional_argument": "maxItems",
+    "string_pattern_mismatch": "pattern",
+    ".*_type|none_required|int_from_float|(int|float|bool)_parsing": "type",
+    ".*_parsing|url_(scheme|syntax_violation)|uuid_version|date_from_datetime_inexact": "format",
+}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def violations_of(failure: ValidationError, data: Any) -> list[Violation]:
+    """The first reasons why pydantic refused `data`."""
+    errors = _errors(failure)[:MAX_VIOLATIONS]
+    if errors[0]["type"] in ("json_invalid", "string_unicode") and not errors[0]["loc"]:
+        for path in _paths_to_surrogates(data):
+            message = "holds half of a surrogate pair, which pydantic cannot read"
+            return [Violation(path, message, "string_unicode")]
+    return [_violation(error, data) for error in errors]
+
+
+def raise_if_too_deep(failure: ValidationError) -> None:
+    """Raise RecursionError if pydantic gave up on the nesting, which is no fault of the value."""
+    if failure.error_count() == 1:
+        (error,) = _errors(failure)
+        if error["type"] == "json_invalid" and "recursion limit" in error["msg"]:
+            raise RecursionError(error["msg"])
+
+
+def is_from_a_validator(failure: ValidationError) -> bool:
+    """Whether a validator refused a value that another branch of a union could convert."""
+    kinds = {error["type"] for error in _errors(failure)}
+    return bool(
+        kinds & {"value_error", "assertion_error"}
+        and kinds & {"int_type", "float_type", "bool_type"}
+    )
+
+
+def _errors(failure: ValidationError) -> list[Any]:
+    return failure.errors(include_url=False, include_context=False, include_input=False)
+
+
+def _violation(error: Any, data: Any) -> Violation:
+    kind = error["type"]
+    keyword = next((word for kinds, word in _KEYWORDS.items() if re.fullmatch(kinds, kind)), kind)
+    if error["msg"].startswith("Dictionary should"):
+        keyword = keyword.replace("Items", "Properties")
+    return Violation(_path_in(data, error["loc"], "missing" in kind), error["msg"], keyword)
+
+
+def _path_in(data: Any, location: Path, is_missing: bool) -> Path:
+    """pydantic's location without the labels that it adds for the branches of unions."""
+    path: list[str | int] = []
+    for number, step in enumerate(location, 1):
+        in_list = isinstance(data, list) and isinstance(step, int) and step < len(data)
+        if in_list or (isinstance(data, dict) and step in data):
+            data = data[step]
+            path.append(step)
+        elif is_missing and number == len(location):
+            path.append(step)
+    return tuple(path)
+
+
+def _paths_to_surrogates(value: Any, path: Path = ()) -> Iterator[Path]:
+    """The paths of the strings, and of the objects with keys, that hold a lone surrogate."""
+    texts = [value] if isinstance(value, str) else value if isinstance(value, dict) else ()
+    if any(map(_SURROGATE.search, texts)):
+        yield path
+    if isinstance(value, (dict, list)):
+        for step, entry in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _paths_to_surrogates(entry, (*path, step))

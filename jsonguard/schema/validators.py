@@ -1,0 +1,199 @@
+"""jsonschema-rs validators for a schema document and its parts, made safe for any JSON value.
+
+jsonschema-rs has three gaps, which are closed here. It raises on a lone surrogate. It takes an
+infinity, which is what `1e999` decodes to, for no number at all. And it follows a recursive schema
+down the data until the C stack overflows.
+"""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from functools import cached_property
+from math import inf, isinf
+from typing import Any, TypeAlias
+
+from .references import Node, References, as_fragment, objects_in
+
+Formats: TypeAlias = dict[str, Callable[[str], bool]]
+
+# Far beyond the default `max_depth`, and far short of what overflows a thread's stack.
+MAX_CHECKED_DEPTH = 1000
+
+_DOCUMENT_URI = "https://jsonguard.invalid/schema"  # only a name: validators are offline
+_CLASS_NAMES = {4: "Draft4", 6: "Draft6", 7: "Draft7", 2019: "Draft201909", 2020: "Draft202012"}
+_REFERENCES = frozenset({"$ref", "$dynamicRef", "$recursiveRef"})
+_ON_NUMBERS = frozenset(
+    {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+)
+# These can turn a subschema's wrong "no" into a wrong "yes".
+_NEGATING = frozenset({"not", "oneOf", "if", "maxContains"})
+# Larger than any float, and no integer, since an infinity cannot be used as one.
+_HUGE = "1" + "0" * 309 + ".1234567"
+_INFINITIES = {inf: Decimal(_HUGE), -inf: Decimal(f"-{_HUGE}")}
+_SURROGATES_TO_PRIVATE_USE = {code: code + 0xF0000 for code in range(0xD800, 0xE000)}
+
+
+class Validator:
+    """Says whether values fit one compiled schema."""
+
+    def __init__(self, compiled: Any, must_inspect: bool) -> None:
+        self._is_valid = compiled.is_valid
+        self._must_inspect = must_inspect
+
+    def accepts(self, value: Any) -> bool:
+        """Whether any JSON value fits. RecursionError if it is too deep to check."""
+        if self._must_inspect and holds_infinity(value):
+            return self.accepts_finite(_with_stand_ins(value))
+        if self.accepts_finite(value):
+            return True
+        if self._must_inspect or not holds_infinity(value):
+            return False
+        return self.accepts_finite(_with_stand_ins(value))
+
+    def accepts_finite(self, value: Any) -> bool:
+        """A quicker `accepts`, for a value in which `holds_infinity` has found nothing."""
+        try:
+            return self._is_valid(value)  # type: ignore[no-any-return]
+        except UnicodeEncodeError:
+            return self.accepts_finite(_with_stand_ins(value))
+        except ValueError as error:  # it compares values only to a depth of 255
+            raise RecursionError(str(error)) from None
+
+
+class Validators:
+    """Compiles the validators of one document. `format` only annotates, unless in `formats`."""
+
+    def __init__(self, document: Node, draft: int = 2020, formats: Formats | None = None) -> None:
+        self.references = References(document, draft)
+        self.document = document
+        self.draft = draft
+        self._formats = formats
+        self._single_rules: dict[str, Validator] = {}
+
+    def for_alternatives(self, alternatives: Iterable[Iterable[Node]]) -> Validator:
+        """The validator for values that fit every subschema of at least one alternative."""
+        options = [list(nodes) for nodes in alternatives]
+        if len(options) == 1 and len(options[0]) == 1 and options[0][0] is self.document:
+            return Validator(self._compile(self._as_json), self._must_inspect)
+        joined = [{"allOf": [{}, *map(self._pointing_at, nodes)]} for nodes in options]
+        schema: Node = {"anyOf": joined} if joined else {"not": {}}
+        return Validator(self._compile(schema, registry=self._registry), self._must_inspect)
+
+    def for_rule(self, rule: Mapping[str, Any]) -> Validator:
+        """The validator for a few keywords that hold no subschema, such as one `pattern`."""
+        key = repr(rule)
+        if key not in self._single_rules:
+            self._single_rules[key] = Validator(self._compile(rule), _misjudges_infinity(rule))
+        return self._single_rules[key]
+
+    def _pointing_at(self, node: Node) -> Node:
+        if isinstance(node, bool):
+            return {} if node else {"not": {}}  # draft 4 has no boolean schemas
+        return {"$ref": _DOCUMENT_URI + as_fragment(self.references.paths[id(node)])}
+
+    def _compile(self, schema: Node, **options: Any) -> Any:
+        import jsonschema_rs
+
+        return getattr(jsonschema_rs, f"{_CLASS_NAMES[self.draft]}Validator")(
+            schema,
+            offline=True,
+            formats=self._formats,
+            validate_formats=bool(self._formats),
+            keywords={"contentEncoding": _Annotation, "contentMediaType": _Annotation},
+            **options,
+        )
+
+    @cached_property
+    def _registry(self) -> Any:
+        import jsonschema_rs
+
+        draft = getattr(jsonschema_rs, _CLASS_NAMES[self.draft])
+        return jsonschema_rs.Registry(
+            [(_DOCUMENT_URI, self._as_json)], draft=draft, retriever=_never_fetch
+        )
+
+    @cached_property
+    def _as_json(self) -> Node:
+        return _without_python_objects(self.document)
+
+    @cached_property
+    def _must_inspect(self) -> bool:
+        """Whether a "yes" can be trusted only after looking for infinities and deep nesting."""
+        return _is_recursive(self.document, self.references) or any(
+            _misjudges_infinity(node) for _, node in objects_in(self.document)
+        )
+
+
+def holds_infinity(value: Any) -> bool:
+    """Whether an infinity is anywhere in `value`. RecursionError if it is too deep to check."""
+    found = False
+    level = [value]
+    for _ in range(MAX_CHECKED_DEPTH + 1):
+        found = found or any(map(isinf, [one for one in level if type(one) is float]))
+        # This lists the children of all the containers of one level, at the speed of C.
+        level = gc.get_referents(*level)
+        if not level:
+            return found
+    raise RecursionError(f"a schema checks at most {MAX_CHECKED_DEPTH} levels")
+
+
+def _with_stand_ins(value: Any) -> Any:
+    """A copy in which what jsonschema-rs cannot take is replaced by something that acts alike."""
+    if isinstance(value, str):
+        return value.translate(_SURROGATES_TO_PRIVATE_USE)
+    if isinstance(value, list):
+        return list(map(_with_stand_ins, value))
+    if isinstance(value, dict):
+        keys, members = map(_with_stand_ins, value), map(_with_stand_ins, value.values())
+        return dict(zip(keys, members, strict=True))
+    return _INFINITIES.get(value, value) if isinstance(value, float) else value
+
+
+def _misjudges_infinity(node: Mapping[str, Any]) -> bool:
+    """Whether an infinity could pass wrongly. A `type` beside a bound makes it fail instead."""
+    has_bare_bound = "type" not in node and not _ON_NUMBERS.isdisjoint(node)
+    return has_bare_bound or not _NEGATING.isdisjoint(node)
+
+
+def _is_recursive(document: Node, references: References) -> bool:
+    """Whether some chain of references may go on for ever."""
+    from graphlib import CycleError, TopologicalSorter
+
+    leads_to: TopologicalSorter[Any] = TopologicalSorter()
+    for path, node in objects_in(document):
+        for keyword in _REFERENCES.intersection(node):
+            target = references.target(node) if keyword == "$ref" else None
+            if target is None:
+                return True
+            for length in range(len(path) + 1) if isinstance(target, Mapping) else ():
+                leads_to.add(path[:length], references.paths[id(target)])
+    try:
+        leads_to.prepare()
+    except CycleError:
+        return True
+    return False
+
+
+def _without_python_objects(node: Any) -> Any:
+    """The document without the notes that an outline of a pydantic type keeps in tuples."""
+    if isinstance(node, list):
+        return list(map(_without_python_objects, node))
+    if isinstance(node, dict):
+        return {k: _without_python_objects(v) for k, v in node.items() if not isinstance(v, tuple)}
+    return node
+
+
+def _never_fetch(uri: str) -> Any:
+    raise ValueError(f"{uri} is never fetched")
+
+
+class _Annotation:
+    """A keyword that checks nothing. jsonschema-rs would enforce `content*` in drafts 6 and 7."""
+
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def validate(self, instance: object) -> None:
+        """Accept anything."""

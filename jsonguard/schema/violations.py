@@ -1,0 +1,251 @@
+"""A schema's reasons for saying no, and how to find them for a JSON Schema.
+
+jsonschema-rs's own errors explain every branch of every union, which is exponential under a
+recursive `anyOf`. So it is asked only whether a subschema accepts a value. The search follows the
+subschemas that say no, and in a union only the branch that the value comes closest to.
+"""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+from ..grammar.repairs import Path
+from .references import Node
+from .shape import Shape, Shapes, describe_types, type_of
+from .validators import holds_infinity
+
+# More would only bury the first ones, and a long list can fail in every item.
+MAX_VIOLATIONS = 20
+
+# The keywords that hold no subschema, and what is said of a value that breaks each.
+_RULES = {
+    "type": "is not of type {}",
+    "enum": "is not one of {}",
+    "const": "is not {}",
+    "minimum": "is less than the minimum of {}",
+    "maximum": "is greater than the maximum of {}",
+    "exclusiveMinimum": "is less than or equal to the minimum of {}",
+    "exclusiveMaximum": "is greater than or equal to the maximum of {}",
+    "multipleOf": "is not a multiple of {}",
+    "minLength": "is too short (the minimum length is {})",
+    "maxLength": "is too long (the maximum length is {})",
+    "pattern": "does not match {}",
+    "format": "is not in the right format",
+    "minItems": "is too short (the minimum length is {})",
+    "maxItems": "is too long (the maximum length is {})",
+    "uniqueItems": "has non-unique elements",
+    "minProperties": "has too few properties (the minimum is {})",
+    "maxProperties": "has too many properties (the maximum is {})",
+}
+# These cannot be checked apart from their neighbours, so they are named when nothing else fails.
+_LAST_RESORTS = {
+    "contains": "does not hold the right number of items that match {}",
+    "unevaluatedProperties": "has properties that the schema does not allow",
+    "unevaluatedItems": "has items that the schema does not allow",
+}
+_VALUES = reprlib.Repr()
+_VALUES.maxlevel, _VALUES.maxstring = 2, 60
+_LIMITS = reprlib.Repr()
+_LIMITS.maxlevel, _LIMITS.maxstring, _LIMITS.maxlist = 3, 120, 30
+
+
+class Violation(NamedTuple):
+    """One reason why a value does not fit."""
+
+    path: Path
+    message: str
+    keyword: str | None = None  # the JSON Schema keyword that failed
+
+
+class _Failure(NamedTuple):
+    """A subschema that refuses a value, for reasons still to be found."""
+
+    node: Node
+    value: Any
+    path: Path
+    keyword: str | None  # the keyword that holds the subschema
+
+
+_Findings: TypeAlias = Iterator[Violation | _Failure]
+
+
+def find_violations(value: Any, shape: Shape) -> list[Violation]:
+    """The first reasons why `shape` refuses `value`. There is always at least one."""
+    search = _Search(shape.shapes, is_finite=not holds_infinity(value))
+    found: dict[Violation, None] = {}
+    seen: set[tuple[int, Path]] = set()
+    stack = [search.in_union(shape.sources, value, (), "anyOf")]
+    while stack and len(found) < MAX_VIOLATIONS:
+        finding = next(stack[-1], None)
+        if finding is None:
+            stack.pop()
+        elif isinstance(finding, Violation):
+            found[finding] = None
+        elif (id(finding.node), finding.path) not in seen:
+            seen.add((id(finding.node), finding.path))
+            stack.append(search.in_subschema(finding))
+    return list(found) or [_violation(value, (), "does not fit the schema", None)]
+
+
+class _Search:
+    def __init__(self, shapes: Shapes, *, is_finite: bool) -> None:
+        self._shapes = shapes
+        self._is_finite = is_finite
+
+    def in_subschema(self, failure: _Failure) -> _Findings:
+        node, value, path, holder = failure
+        if node is False:
+            yield _violation(value, path, "is not allowed here", holder)
+            return
+        ignores_siblings = "$ref" in node and self._shapes.draft < 2019
+        is_explained = False
+        for keyword in ["$ref"] if ignores_siblings else node:
+            for finding in self._in_keyword(node, keyword, value, path):
+                is_explained = True
+                yield finding
+        if not is_explained:
+            last = next((keyword for keyword in _LAST_RESORTS if keyword in node), None)
+            words = _LAST_RESORTS[last].format(_LIMITS.repr(node[last])) if last else ""
+            yield _violation(value, path, words or "does not fit the schema", last or holder)
+
+    def in_union(self, options: Any, value: Any, path: Path, keyword: str) -> _Findings:
+        """Why none of the options, each a tuple of subschemas, accepts the value."""
+        if len(options) > 1:
+            union = self._shapes.of(options)
+            if type_of(value) not in union.types and not union.options:
+                words = f"is not of type {describe_types(union.types)}"
+                return iter([_violation(value, path, words, "type")])
+            if union.options and not union.admits(value):
+                return iter([_broken_rule(value, path, "enum", union.options)])
+            if (unknown_tag := _unknown_tag(value, union, path)) is not None:
+                return iter([unknown_tag])
+            options = [max(options, key=lambda nodes: _closeness(value, self._shapes.of([nodes])))]
+        return self._failing([node for nodes in options for node in nodes], value, path, keyword)
+
+    def _in_keyword(self, node: Node, keyword: str, value: Any, path: Path) -> _Findings:
+        setting = node[keyword]
+        if keyword in _RULES and (setting is not True or not keyword.startswith("exclusive")):
+            yield from self._in_rule(node, keyword, value, path)
+        elif keyword in ("$ref", "$dynamicRef", "$recursiveRef"):
+            target = self._shapes.validators.references.target(node, keyword)
+            yield from self._failing([] if target is None else [target], value, path, keyword)
+        elif keyword == "allOf":
+            yield from self._failing(setting, value, path, keyword)
+        elif keyword in ("anyOf", "oneOf"):
+            fitting = sum(self._accepts(option, value) for option in setting)
+            if not fitting:
+                yield from self.in_union([(one,) for one in setting], value, path, keyword)
+            elif fitting > 1 and keyword == "oneOf":
+                yield _violation(value, path, "fits more than one of the given schemas", keyword)
+        elif keyword == "not" and self._accepts(setting, value):
+            yield _violation(value, path, f"must not fit {_LIMITS.repr(setting)}", keyword)
+        elif keyword == "if" and self._shapes.draft >= 7:
+            outcome = "then" if self._accepts(setting, value) else "else"
+            yield from self._failing([node.get(outcome, True)], value, path, outcome)
+        elif isinstance(value, dict):
+            yield from self._in_object(node, keyword, value, path)
+        elif isinstance(value, list):
+            yield from self._in_array(node, keyword, value, path)
+
+    def _in_rule(self, node: Node, keyword: str, value: Any, path: Path) -> _Findings:
+        setting = node[keyword]
+        if setting is False and keyword != "const":
+            return
+        if node.get(f"exclusive{keyword.title()}") is True:  # as draft 4 writes it
+            rule = {keyword: setting, f"exclusive{keyword.title()}": True}
+            keyword = f"exclusive{keyword.title()}"
+        else:
+            rule = {keyword: setting}
+        if not self._shapes.validators.for_rule(rule).accepts(value):
+            yield _broken_rule(value, path, keyword, setting)
+
+    def _in_object(self, node: Node, keyword: str, members: Any, path: Path) -> _Findings:
+        setting = node[keyword]
+        if keyword == "required":
+            yield from _missing(setting, members, path, keyword)
+        elif keyword in ("dependencies", "dependentRequired", "dependentSchemas"):
+            for needed in [setting[key] for key in setting if key in members]:
+                if isinstance(needed, list):
+                    yield from _missing(needed, members, path, keyword)
+                else:
+                    yield from self._failing([needed], members, path, keyword)
+        elif keyword == "propertyNames":
+            for key in members:
+                if not self._accepts(setting, key):
+                    yield _violation(key, (*path, key), "is not an allowed key", keyword)
+        elif keyword == "properties":
+            for key in filter(members.__contains__, setting):
+                yield from self._failing([setting[key]], members[key], (*path, key), keyword)
+        elif keyword == "patternProperties":
+            for key, member in members.items():
+                yield from self._failing(
+                    self._shapes.matching(node, key), member, (*path, key), keyword
+                )
+        elif keyword == "additionalProperties":
+            declared = node.get("properties", ())
+            extra = [k for k in members if k not in declared and not self._shapes.matching(node, k)]
+            if setting is False and extra:
+                names = f"{_VALUES.repr(extra)[1:-1]} {'was' if len(extra) == 1 else 'were'}"
+                message = f"Additional properties are not allowed ({names} unexpected)"
+                yield Violation(path, message, keyword)
+            for key in extra if setting is not False else ():
+                yield from self._failing([setting], members[key], (*path, key), keyword)
+
+    def _in_array(self, node: Node, keyword: str, items: list[Any], path: Path) -> _Findings:
+        if keyword not in ("prefixItems", "items", "additionalItems"):
+            return
+        first, rest = self._shapes.item_schemas(node)
+        if node[keyword] is first:
+            for index, (subschema, item) in enumerate(zip(first, items, strict=False)):
+                yield from self._failing([subschema], item, (*path, index), keyword)
+        elif node[keyword] is rest:
+            accepts = self._shapes.of([(rest,)]).test(self._is_finite)
+            for index in range(len(first), len(items)):
+                if not accepts(items[index]):
+                    yield _Failure(rest, items[index], (*path, index), keyword)
+
+    def _failing(self, nodes: list[Node], value: Any, path: Path, keyword: str) -> _Findings:
+        return (_Failure(n, value, path, keyword) for n in nodes if not self._accepts(n, value))
+
+    def _accepts(self, node: Node, value: Any) -> bool:
+        return self._shapes.of([(node,)]).test(self._is_finite)(value)
+
+
+def _closeness(value: Any, option: Shape) -> tuple[bool, bool, int]:
+    """Ranks the options of a union: by type, then by tags, then by the keys that they share."""
+    branches = [branch for branch in option.branches if type_of(value) in branch.types]
+    if not branches or not isinstance(value, dict):
+        return bool(branches), any(branch.options is None for branch in branches), 0
+    return max(
+        (True, b.matches_tags(value), len(b.properties & value.keys()) - len(b.missing(value)))
+        for b in branches
+    )
+
+
+def _unknown_tag(value: Any, union: Shape, path: Path) -> Violation | None:
+    """The member that tells a union's objects apart, if it names none of them."""
+    branches = [branch for branch in union.branches if "object" in branch.types]
+    for key in value if isinstance(value, dict) and len(branches) > 1 else ():
+        if all(key in branch.tags for branch in branches):
+            tag = union.child_among(branches, key)
+            if not tag.admits(value[key]):
+                return _broken_rule(value[key], (*path, key), "enum", tag.options)
+    return None
+
+
+def _missing(keys: list[str], members: Any, path: Path, keyword: str) -> _Findings:
+    for key in keys:
+        if key not in members:
+            yield Violation((*path, key), f"{_LIMITS.repr(key)} is a required property", keyword)
+
+
+def _broken_rule(value: Any, path: Path, keyword: str, setting: Any) -> Violation:
+    is_list_of_types = keyword == "type" and isinstance(setting, list)
+    limit = ", ".join(map(repr, setting)) if is_list_of_types else _LIMITS.repr(setting)
+    return _violation(value, path, _RULES[keyword].format(limit), keyword)
+
+
+def _violation(value: Any, path: Path, words: str, keyword: str | None) -> Violation:
+    return Violation(path, f"{_VALUES.repr(value)} {words}", keyword)
