@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from ..grammar.repairs import Path
+from ..schema.references import References
 
 Node: TypeAlias = Mapping[str, Any]
 
@@ -59,23 +60,11 @@ def is_typed(node: Node) -> bool:
     return any(keyword in node for keyword in keywords)
 
 
-def resolved(node: Any, root: Any) -> Any:
-    """What the node refers to, or the node itself. None if the target is not in `root`."""
-    reference = node.get("$ref") if isinstance(node, Mapping) else None
-    if not isinstance(reference, str):
-        return node
-    if reference != "#" and not reference.startswith("#/"):
-        return None
-    for step in reference.split("/")[1:]:
-        root = root.get(step) if isinstance(root, Mapping) else None
-    return root
-
-
 class Nesting:
     """How many objects deep a schema goes, through references, and whether it contains itself."""
 
     def __init__(self, root: Any) -> None:
-        self._root = root
+        self._references = References(root)
         self._depths: dict[int, int | None] = {}  # None while that schema is being measured
         self.is_recursive = False
         self.depth = self._measure(root)
@@ -86,7 +75,7 @@ class Nesting:
         if id(node) not in self._depths:
             self._depths[id(node)] = None
             inner = [child for steps, child in subschemas(node) if steps[0] not in DEFINITIONS]
-            inner += [resolved(node, self._root)] if "$ref" in node else []
+            inner += [self._references.target(node)] if "$ref" in node else []
             deepest = max(map(self._measure, inner), default=0)
             self._depths[id(node)] = has_type(node, "object") + deepest
         depth = self._depths[id(node)]

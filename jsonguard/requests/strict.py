@@ -1,11 +1,12 @@
 """Finds what a vendor's strict mode would refuse in a schema."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..grammar.repairs import Path
+from ..schema.references import References
 from .dialects import OPENAI, OPENAI_FINE_TUNED, Dialect
-from .nodes import DEFINITIONS, Nesting, Node, entries, has_type, is_typed, members, resolved, walk
+from .nodes import DEFINITIONS, Nesting, Node, entries, has_type, is_typed, members, walk
 from .problem import RequestProblem
 from .problem import RequestProblemKind as Kind
 
@@ -25,12 +26,13 @@ _MAX_UNIONS = 16
 def check_strict_schema(schema: Any, at: Path, dialect: Dialect) -> Iterator[RequestProblem]:
     """The problems in one schema, whose place in the request is `at`."""
     is_openai = dialect in (OPENAI, OPENAI_FINE_TUNED)
+    references = References(schema)
     nodes = list(walk(schema, at))
     for path, node in nodes:
         yield from _check_type(node, path)
         yield from _check_object(node, path)
         yield from _check_keywords(node, path, dialect)
-        yield from _check_reference(node, path, schema)
+        yield from _check_reference(node, path, references)
         if is_openai:
             yield from _check_for_openai(node, path, is_root=node is schema)
     nesting = Nesting(schema)
@@ -43,8 +45,9 @@ def check_strict_schema(schema: Any, at: Path, dialect: Dialect) -> Iterator[Req
 
 def check_root(schema: Any, at: Path) -> Iterator[RequestProblem]:
     """The problem with a schema that must be that of an object, as a tool's must."""
-    root = resolved(schema, schema)
-    if not has_type(root, "object") or "anyOf" in root:
+    is_reference = isinstance(schema, Mapping) and "$ref" in schema
+    root = References(schema).target(schema) if is_reference else schema
+    if root is None or not has_type(root, "object") or "anyOf" in root:
         message = 'The root must be an object, and not anyOf; wrap it as {"result": ...}.'
         yield RequestProblem(Kind.ROOT_NOT_OBJECT, at, message)
 
@@ -102,8 +105,8 @@ def _check_keywords(node: Node, path: Path, dialect: Dialect) -> Iterator[Reques
         )
 
 
-def _check_reference(node: Node, path: Path, root: Any) -> Iterator[RequestProblem]:
-    if "$ref" in node and resolved(node, root) is None:
+def _check_reference(node: Node, path: Path, references: References) -> Iterator[RequestProblem]:
+    if "$ref" in node and references.target(node) is None:
         message = f"{node['$ref']!r} is not in this schema; put its target in $defs."
         yield RequestProblem(Kind.UNDEFINED, (*path, "$ref"), message)
 
