@@ -78,4 +78,6 @@ def fit_item(config: Config, path: Path, item: Any) -> Fit:
         return Fit(copied(item), item)
     fit = config.schema_at(path).fit(item, may_repair=config.repair != "none")
     is_shared = fit.ok and not config.schema.makes_objects
-    return fit._replace(value=copied(fit.value)) if is_shared else fit
+    if is_shared:
+        fit.value = copied(fit.value)
+    return fit

@@ -10,11 +10,7 @@ from .coercion import Coerced, Coercion, coerce
 from .shape import Branch, Shape
 from .violations import MAX_VIOLATIONS, Violation
 
-__all__ = ["MAX_VIOLATIONS", "Fit", "Invalid", "Schema", "Violation"]
-
-
-class Invalid:
-    """What `Schema.validate` gives for a value that does not fit."""
+__all__ = ["MAX_VIOLATIONS", "Fit", "Schema", "Violation"]
 
 
 class Fit:
@@ -68,8 +64,3 @@ class Schema(ABC):
     def may_fit(self, data: Any) -> bool:
         """False only if `data` is sure to fail, repaired or not. None of the user's code runs."""
         return coerce(data, self.shape).may_fit
-
-    def validate(self, data: Any, source: str | None = None) -> Any:
-        """The typed value of data that fits as it stands, or an `Invalid`."""
-        fit = self.fit(data, source=source, may_repair=False)
-        return fit.value if fit.ok else Invalid()
