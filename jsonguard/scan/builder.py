@@ -89,7 +89,7 @@ class CandidateBuilder:
             placement.stands_apart or placement.fenced or placement.opens_block
         )
 
-    def may_go_on(self) -> bool:
+    def has_doubtful_end(self) -> bool:
         """Whether its end is in enough doubt that a stray closer after it must be its own."""
         has_doubled_braces = RepairKind.DOUBLED_BRACES in self.draft.repairs.tallies
         return self.precedes_comma or self.draft.mended_brackets or has_doubled_braces

@@ -13,6 +13,7 @@ from ..grammar.transcript import Transcript
 from ..grammar.valid import DECLINED, decode_valid
 from .builder import Observer
 from .finder import Finder
+from .findings import Findings
 from .results import Scan, scan_of_valid_json
 
 if TYPE_CHECKING:
@@ -32,7 +33,8 @@ class Scanner:
         self.transcript = Transcript()
         self.limit: Fault | None = None  # the limit that the text went past; feed it no more
         self._cursor = Cursor(self.transcript)
-        self._finder = Finder(self._cursor, options, observer, subscription)
+        self._found = Findings(self._cursor, options, observer, subscription)
+        self._finder = Finder(self._found)
         self._unread = ""
         self._retry_at: i64 = 0  # how long the unread text must be before it is tried again
 
@@ -86,7 +88,7 @@ class Scanner:
             self._hold(text[i:])
 
     def _hold(self, unread: str) -> None:
-        self.limit = self._finder.limit
+        self.limit = self._found.limit
         if self.limit is not None:
             return
         self._unread = unread

@@ -1,0 +1,80 @@
+"""The finder's steps for a comma, a colon or a closer that directly follows a closed value.
+
+Each of them suggests that the value was not the whole document. The value is then continued,
+or marked as incomplete, or the character is passed over.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Final
+
+from ..grammar.chars import COLON, COMMA
+from ..grammar.repairs import RepairKind
+from .builder import CandidateBuilder
+from .findings import Findings
+from .markers import MARKER_CHARS
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
+# Each pattern is matched at the comma.
+_MEMBER_FOLLOWS: Final = re.compile(r".\s*(?:\"[^\"\n]*(?:\"\s*(?::|\Z)|\Z)|'[^'\n]*'\s*:)")
+_ENTRY_FOLLOWS: Final = re.compile(r".\s*(?:[\"\d-]|\w+\s*[:=])")
+
+
+def read_punctuation(
+    found: Findings, candidate: CandidateBuilder, text: str, i: i64, c: i64
+) -> i64:
+    """Read the comma, colon or closer `c`, which follows `candidate` at `i`."""
+    if c == COLON and isinstance(candidate.tree.root, str):
+        candidate.document.take_root_as_key(candidate.start)
+        found.continue_candidate(candidate)
+        return i
+    if c == COLON or candidate.is_scalar():
+        found.take_as_prose(c, found.cursor.base + i)
+        return i + 1
+    if c == COMMA:
+        return _read_comma(found, candidate, text, i)
+    _read_closer(found, candidate, c, found.cursor.base + i)
+    return i + 1
+
+
+def _read_closer(found: Findings, candidate: CandidateBuilder, c: i64, offset: i64) -> None:
+    if candidate.document.is_doubled_closer(offset):
+        candidate.end = offset + 1
+    elif _allows_bracket_guess(candidate):
+        candidate.draft.repairs.add(RepairKind.EXTRA_BRACKET, offset)
+    else:
+        candidate.fail_as_incomplete(offset)
+        found.take_as_prose(c, offset)
+
+
+def _read_comma(found: Findings, candidate: CandidateBuilder, text: str, i: i64) -> i64:
+    cursor = found.cursor
+    if cursor.lacks(text, i, MARKER_CHARS):
+        return cursor.wait(i)
+    offset = cursor.base + i
+    window = text[i : i + MARKER_CHARS]
+    candidate.precedes_comma = True
+    if isinstance(candidate.tree.root, dict) and _MEMBER_FOLLOWS.match(window):
+        if _allows_bracket_guess(candidate):
+            candidate.document.continue_root(candidate.end - 1)
+            found.continue_candidate(candidate)
+            return i
+        candidate.fail_as_incomplete(offset)
+    elif candidate.draft.mended_brackets or (
+        candidate.placement.stands_apart and _ENTRY_FOLLOWS.match(window)
+    ):
+        candidate.fail_as_incomplete(offset)
+    if window[1:].lstrip()[:1] in ("{", "["):
+        found.wrappers.add(RepairKind.EXTRA_COMMA, offset)
+        found.surroundings.last_character = COMMA
+    else:
+        found.take_as_prose(COMMA, offset)
+    return i + 1
+
+
+def _allows_bracket_guess(candidate: CandidateBuilder) -> bool:
+    """One guess about a value's brackets is enough, and none is made for a part of other JSON."""
+    return not (candidate.placement.may_be_fragment or candidate.draft.mended_brackets)
