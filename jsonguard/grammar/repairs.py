@@ -18,6 +18,7 @@ class RepairKind(StrEnum):
     OUTRANKED_VALUE = "outranked_value"
     MULTIPLE_VALUES = "multiple_values"
     JOINED_VALUES = "joined_values"
+    VALUE_BEFORE_CUT = "value_before_cut"
 
     QUOTES = "quotes"
     INNER_QUOTE = "inner_quote"
@@ -59,6 +60,7 @@ GUESSES: Final = frozenset(
         RepairKind.INLINE_VALUE,
         RepairKind.OUTRANKED_VALUE,
         RepairKind.JOINED_VALUES,
+        RepairKind.VALUE_BEFORE_CUT,
         RepairKind.INNER_QUOTE,
         RepairKind.MISSING_QUOTE,
         RepairKind.BACKSLASH,

@@ -69,8 +69,10 @@ def _errors_of(calls: tuple[ToolCall, ...], text: str, end: End, config: Config)
     if config.tools is None:
         message = f"The response holds {len(calls)} tool calls, and no single answer."
         errors.append(Problem(ProblemKind.MULTIPLE_VALUES, message))
-    elif not calls and end.is_cut:
-        errors += problems.cut_off(end, text, None, "before any tool call")
+    elif end.is_cut and not any(error.kind is ProblemKind.CUT_OFF for error in errors):
+        # Only a normal end shows that the list of calls is complete.
+        where = "with more tool calls possibly to come" if calls else "before any tool call"
+        errors[:0] = problems.cut_off(end, text, None, where, has_position=not calls)
     return errors
 
 

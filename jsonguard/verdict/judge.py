@@ -6,13 +6,14 @@ It is a pure function: it reads its evidence and changes nothing.
 from typing import Any, Final, final
 
 from ..config import Config
-from ..ending import End
+from ..ending import RUNAWAYS, End
 from ..grammar.repairs import GUESSES, RepairKind, RepairLog
 from ..result import Problem, Repair, Result, Status
-from ..scan.results import Candidate
+from ..scan.results import Candidate, Scan
 from ..schema.base import MAX_VIOLATIONS
 from . import problems
 from .checks import Checks
+from .cuts import Place, place_of, sign_of_more
 from .evidence import Evidence
 from .outcome import Assessor, Outcome
 from .selection import select
@@ -89,20 +90,42 @@ def _outcome_of(
         if not chosen:
             cut = problems.cut_off(end, text, None, "before any JSON") if end.is_cut else []
             return _rejection([*cut, problems.no_json(text)]), None
-        if end.is_cut and scan.ends_in_new_fence and not chosen[-1].placement.fenced:
-            return _rejection(
-                problems.cut_off(end, text, None, "at the start of a JSON block")
-            ), None
         if selection.joined is not None:
             return assessor.assess_joined(chosen, selection.joined), None
     if config.multiple == "all":
-        return _all_values(chosen, assessor), None
+        return _all_values(chosen, assessor, end, text, config), None
     if len(chosen) > 1:
         return _rivals(chosen, assessor, text), None
-    return assessor.assess(chosen[0]), chosen[0].start
+    answer = chosen[0]
+    outcome = assessor.assess(answer)
+    if end.is_cut and answer.is_closed() and outcome.cut_path is None:
+        doubt = _doubt_after_cut(answer, scan, end, config, repairs)
+        if doubt is not None:
+            outcome.errors[:0] = problems.cut_off(end, text, None, doubt)
+    return outcome, answer.start
 
 
-def _all_values(candidates: list[Candidate], assessor: Assessor) -> Outcome:
+def _doubt_after_cut(
+    answer: Candidate, scan: Scan, end: End, config: Config, repairs: RepairLog
+) -> str | None:
+    """Why a closed value cannot be the answer of a cut turn. A lesser doubt becomes a guess."""
+    doubt = sign_of_more(answer, scan)
+    if doubt is not None:
+        return doubt
+    if config.multiple == "last" and RepairKind.MULTIPLE_VALUES in repairs.tallies:
+        return "in a row of values, so the last one is not known"
+    place = place_of(answer, scan.text)
+    # A model that falls into a loop straight after its opening value had nothing more to say.
+    if place is Place.IN_A_LINE and not (end.ending in RUNAWAYS and answer.placement.opens_text):
+        return "with its only JSON inside a line of prose, where it may be a draft"
+    if place is not Place.ALONE:
+        repairs.add(RepairKind.VALUE_BEFORE_CUT, answer.start)
+    return None
+
+
+def _all_values(
+    candidates: list[Candidate], assessor: Assessor, end: End, text: str, config: Config
+) -> Outcome:
     whole = Outcome([])
     values = []
     for candidate in candidates:
@@ -116,6 +139,12 @@ def _all_values(candidates: list[Candidate], assessor: Assessor) -> Outcome:
         whole.is_partial = whole.is_partial or one.is_partial
         if one.cut_path is not None:
             whole.cut_path = one.cut_path
+    if end.is_cut and whole.cut_path is None:
+        # No bracket closes this list, so only a normal end shows that it is complete.
+        whole.cut_path = ()
+        whole.is_partial = config.partial != "reject"
+        if not whole.is_partial:
+            whole.errors[:0] = problems.cut_off(end, text, (), "with more values possibly to come")
     is_plain = all(value is data for value, data in zip(values, whole.data, strict=True))
     whole.value = whole.data if is_plain else values
     return whole

@@ -46,11 +46,16 @@ def of_stop(stop: Stop | None, text: str) -> list[Problem]:
 
 
 def cut_off(
-    end: End, text: str, path: Path | None, what: str = "before the JSON closes"
+    end: End,
+    text: str,
+    path: Path | None,
+    what: str = "before the JSON closes",
+    has_position: bool = True,
 ) -> list[Problem]:
     cause = _CAUSES.get(end.ending, "The output stops")
     inside = f", in {dotted(path)}" if path else ""
-    message = f"{cause} {what}{inside} ({position(text, len(text))})."
+    place = f" ({position(text, len(text))})" if has_position else ""
+    message = f"{cause} {what}{inside}{place}."
     problems = [Problem(ProblemKind.CUT_OFF, message, path or (), len(text))]
     if end.ending is Ending.PROVIDER_ERROR:
         detail = printable(end.error or end.finish_reason or "no reason given", 400)

@@ -12,6 +12,14 @@ _SENTENCE_GOES_ON: Final = re.compile(r"[ \t]*[,;:]?[ \t]*[\w\[]|\(")
 # A list in `name: "Bob", tags: [...]` or `Person(tags=[...])` is one field of something else.
 _AFTER_A_MEMBER: Final = re.compile(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
 _NEARBY_CHARS: Final = 48
+# `\boxed{7}`, `#### 7`, `The final answer is seven`, `Answer: B`; but not `The answer is above`.
+_ANOTHER_ANSWER: Final = re.compile(
+    r"\\boxed\s*+\{|(?m:^####\s*+(?=-?\d[\d,.]*+\s*$))"
+    r"|\b(?i:final answer)(?: is|\**+:)(?!\s*+(?:above|below|given|provided|shown|in|as|the)\b)"
+    r"|\b(?i:answer)(?: is|\**+:)(?=[\s:*$]*+(?:[-\d\"'(\[\\A-Z]|(?:yes|no|true|false)\b))"
+)
+_WORD_OR_NUMBER: Final = re.compile(r"-?\w++(?:[.,]\d++)*+")
+_LATEX_COMMAND: Final = re.compile(r"\\[A-Za-z]++")
 
 
 class Standing(IntEnum):
@@ -25,9 +33,15 @@ def contenders(candidates: list[Candidate], text: str) -> tuple[list[Candidate],
     """The candidates that stand most like an answer, and how well the least of them stands."""
     standings: list[Standing] = []
     least = Standing.ASIDE
+    last_answer: int | None = None  # searched for once, and only if a value needs it
     for index, candidate in enumerate(candidates):
         has_next = index + 1 < len(candidates) and candidates[index + 1].placement.follows_value
         standing = _standing(candidate, has_next or candidate.placement.follows_value, text)
+        if standing is not Standing.PROSE and _is_in_passing(candidate, text):
+            if last_answer is None:
+                last_answer = _last_announced_answer(text, candidate.end)
+            if last_answer > candidate.end and not _repeats(candidate, text, last_answer):
+                standing = Standing.PROSE
         standings.append(standing)
         if standing is Standing.ANSWER and candidate.placement.stands_apart:
             least = Standing.ANSWER
@@ -54,6 +68,30 @@ def _standing(candidate: Candidate, has_neighbour: bool, text: str) -> Standing:
     if candidate.has_quotes or candidate.is_scalar():
         return Standing.ANSWER
     return _standing_without_quotes(candidate, has_neighbour, text)
+
+
+def _is_in_passing(candidate: Candidate, text: str) -> bool:
+    """Whether a closed value shares its line with prose, outside any fence."""
+    placement = candidate.placement
+    if not candidate.is_closed() or placement.fenced or placement.in_code:
+        return False
+    return not (placement.starts_line and _ENDS_LINE.match(text, candidate.end))
+
+
+def _last_announced_answer(text: str, start: int) -> int:
+    """Where the last answer that the prose announces as such begins, or -1."""
+    return max([match.end() for match in _ANOTHER_ANSWER.finditer(text, start)], default=-1)
+
+
+def _repeats(candidate: Candidate, text: str, answer_start: int) -> bool:
+    """Whether the announced answer only says again the value, or one member of an object."""
+    line = text[answer_start : answer_start + 4 * _NEARBY_CHARS].lstrip().partition("\n")[0]
+    announced = _WORD_OR_NUMBER.findall(_LATEX_COMMAND.sub(" ", line).lower())
+    value = candidate.value
+    parts = [text[candidate.start : candidate.end]]
+    if isinstance(value, dict):
+        parts += [str(member) for member in value.values() if not isinstance(member, (dict, list))]
+    return any(_WORD_OR_NUMBER.findall(part.lower()) == announced for part in parts)
 
 
 def _is_notation(candidate: Candidate, text: str) -> bool:
