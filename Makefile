@@ -9,7 +9,7 @@ SOURCES := $(shell find jsonguard -name '*.py') pyproject.toml setup.py
 # PYTHONPATH=$(CURDIR) runs the tree itself, interpreted.
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-interpreted lint live installs workflows bench accuracy fuzz clean
+.PHONY: demo test test-interpreted lint live installs workflows bench accuracy runaways fuzz clean
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/replay.py
@@ -41,6 +41,9 @@ bench: $(INSTALLED) .venv/group-bench
 
 accuracy: $(INSTALLED) .venv/group-bench
 	$(BIN)/python benchmarks/accuracy.py
+
+runaways: $(INSTALLED)
+	$(BIN)/python benchmarks/runaways.py
 
 SECONDS_EACH ?= 300
 fuzz: $(INSTALLED) .venv/group-fuzz

@@ -39,6 +39,9 @@ class PendingCall:
             self._settled = None
             self._channel().feed(part.arguments)
 
+    def text(self) -> str:
+        return "" if self.arguments is None else self.arguments.text()
+
     def stop(self) -> Stop | None:
         return None if self.arguments is None else self.arguments.stop
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, final
 from .config import Config
 from .grammar.changes import Change
 from .grammar.draft import Fault
+from .grammar.position import Position
 from .grammar.repairs import Path
 from .monitors.changes import ChangeMonitors, ViewRequest, weight
 from .monitors.runaway import RunawayMonitor, explain_cut
@@ -35,6 +36,9 @@ class Channel:
 
     def text(self) -> str:
         raise NotImplementedError
+
+    def length(self) -> int:
+        return len(self.text())
 
     def finish(self) -> Evidence:
         """No more text will come."""
@@ -69,14 +73,14 @@ class Channel:
 
     def _finish_scanning(self, scanner: Scanner) -> None:
         """Let the scanner finish, and see whether the text ends in a fault or a runaway."""
-        in_string = scanner.in_string()
+        position = scanner.position()
         scanner.finish()
         if scanner.limit is not None:
             self._stop_with(stop_for_fault(scanner.limit))
         elif len(self._half_character) > 0 and not scanner.in_value():
             self._refuse_bytes(self._half_character)  # inside a value, it is just part of the cut
         if self.stop is None and not scanner.has_closed_value():
-            self.stop = explain_cut(self.text(), self.config, in_string)
+            self.stop = explain_cut(self.text(), self.config, position)
 
     def _evidence(
         self, scanner: Scanner, text: str, skipped: dict[int, list[Path]] | None
@@ -139,8 +143,8 @@ class LiveChannel(Channel):
         self.preview = Preview(config, subscription is not None)
         self._scanner = Scanner(config.grammar, self.preview, subscription)
         self._monitors = monitors
-        self._runaways = RunawayMonitor(self._scanner.transcript, config)
-        self._next_look: i64 = min(self._runaways.next_look(), config.max_chars + 1)
+        self._runaways: RunawayMonitor | None = None  # a short text never needs one
+        self._next_look: i64 = config.least_limit + 1
 
     def feed(self, chunk: str) -> None:
         if self._scanner.transcript.length + len(chunk) < self._next_look:
@@ -183,7 +187,7 @@ class LiveChannel(Channel):
         stop = self.stop
         if stop is not None and stop.fault is not None:
             text = text[: stop.fault.offset + 1]  # how much came with it depends on the chunking
-            runaway = explain_cut(text, self.config, False)
+            runaway = explain_cut(text, self.config, Position(False, None, None))
             if runaway is not None:
                 self.stop = Stop(runaway.ending, fault=stop.fault)
         return self._evidence(self._scanner, text, self._skipped())
@@ -211,8 +215,10 @@ class LiveChannel(Channel):
         if self.length() > self.config.max_chars:
             self._stop_for_length()
             return
-        stop = self._runaways.look(self._scanner.in_string())
-        self._next_look = min(self._runaways.next_look(), self.config.max_chars + 1)
+        if self._runaways is None:
+            self._runaways = RunawayMonitor(self._scanner.transcript, self.config, True)
+        stop = self._runaways.look(self._scanner.position())
+        self._next_look = self._runaways.next_look(self.config.max_chars + 1)
         if stop is not None:
             self._stop_with(stop)
 

@@ -31,6 +31,9 @@ class Config:
     fail_fast: bool = False
     max_whitespace: int | None = 512
     max_repeat: int | None = 4096
+    max_text_repeat: int | None = max_repeat  # `of` keeps the two equal unless it is given
+    stop_counting: bool = False
+    idle_timeout: float | None = None
     max_depth: int = 200
     max_chars: int = 64_000_000
     is_for_arguments: bool = False
@@ -44,6 +47,7 @@ class Config:
         check_options(options)
         tools = options.get("tools")
         prepared = {**options, "tools": None if tools is None else prepare_tools(tools)}
+        prepared.setdefault("max_text_repeat", options.get("max_repeat", Config.max_repeat))
         return Config(prepare_schema(schema), **prepared)
 
     @cached_property
@@ -60,6 +64,12 @@ class Config:
     def stops_early(self) -> bool:
         """Whether `fail_fast` applies. Under `multiple`, a later value may always be the one."""
         return self.fail_fast and self.schema is not None and self.multiple == "reject"
+
+    @cached_property
+    def least_limit(self) -> int:
+        """No text of up to this length can be a runaway or too long, so it needs no watching."""
+        limits = (self.max_whitespace, self.max_repeat, self.max_text_repeat, self.max_chars)
+        return min(limit for limit in limits if limit is not None)
 
     @cached_property
     def grammar(self) -> GrammarOptions:

@@ -12,6 +12,7 @@ class Ending(StrEnum):
     WHITESPACE = "whitespace"
     REPETITION = "repetition"
     DISCONNECTED = "disconnected"
+    STALLED = "stalled"
     PROVIDER_ERROR = "provider_error"
     ABORTED = "aborted"
     UNKNOWN = "unknown"

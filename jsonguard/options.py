@@ -15,9 +15,19 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "multiple": get_args(MultipleOption),
     "backslashes": get_args(BackslashOption),
 }
-_SWITCHES = ("fail_fast",)
-_LEAST_COUNTS = {"choice": 0, "max_whitespace": 1, "max_repeat": 1, "max_depth": 1, "max_chars": 1}
-_MAY_BE_NONE = ("max_whitespace", "max_repeat")
+_SWITCHES = (
+    "fail_fast",
+    "stop_counting",
+)
+_LEAST_COUNTS = {
+    "choice": 0,
+    "max_whitespace": 1,
+    "max_repeat": 1,
+    "max_text_repeat": 1,
+    "max_depth": 1,
+    "max_chars": 1,
+}
+_MAY_BE_NONE = ("max_whitespace", "max_repeat", "max_text_repeat")
 
 
 class ValueOptions(TypedDict, total=False):
@@ -30,6 +40,9 @@ class ValueOptions(TypedDict, total=False):
     fail_fast: bool
     max_whitespace: int | None
     max_repeat: int | None
+    max_text_repeat: int | None
+    stop_counting: bool
+    idle_timeout: float | None
     max_depth: int
     max_chars: int
 
@@ -53,8 +66,17 @@ def check_options(options: Mapping[str, Any]) -> None:
             raise TypeError(f"{name} must be True or False, not {value!r}")
         if name in _LEAST_COUNTS and not (value is None and name in _MAY_BE_NONE):
             _check_count(name, value, least=_LEAST_COUNTS[name])
+        if name == "idle_timeout" and value is not None:
+            _check_seconds(name, value)
     if options.get("backslashes") == "literal" and options.get("repair") == "none":
         raise ValueError('backslashes="literal" is a repair, which repair="none" forbids')
+
+
+def _check_seconds(name: str, value: object) -> None:
+    if not isinstance(value, (int, float)) or isinstance(value, bool):
+        raise TypeError(f"{name} must be a number of seconds, not {value!r}")
+    if not value > 0:
+        raise ValueError(f"{name} must be more than 0, not {value}")
 
 
 def _check_count(name: str, value: object, *, least: int) -> None:

@@ -11,13 +11,17 @@ from typing import Any, final
 from .calls import PendingCall
 from .channel import Channel, LiveChannel, StoredChannel
 from .config import Config
+from .ending import End, Ending
 from .monitors.changes import ViewRequest
+from .monitors.repeated_calls import RepeatedCalls
+from .monitors.side_text import SideText
+from .monitors.stop import Stop
 from .providers.decoder import Decoder
-from .providers.deltas import Call, Delta, Finish, PastLimit, ProviderError, Refusal
+from .providers.deltas import Call, Delta, Finish, PastLimit, ProviderError, Reasoning, Refusal
 from .providers.registry import end_of
 from .providers.wire import WireFormat
 from .result import Result
-from .verdict.calls import judge_calls
+from .verdict.calls import as_repeated_call, judge_calls
 from .verdict.ending import EndSignals
 from .verdict.judge import judge
 
@@ -28,6 +32,7 @@ class Turn:
         self.config = config
         self.text: Channel = LiveChannel(config, None) if live else StoredChannel(config)
         self.calls: list[PendingCall] = []
+        self.reasoning: SideText | None = None  # what the provider sent in a field of its own
         self.result: Result[Any] | None = None  # set by `close`
         self.answer_start: int | None = None  # the offset of the answer, if the text has just one
         self._live = live
@@ -37,6 +42,9 @@ class Turn:
         self._has_wire = wire is not None
         self._takes_text = wire is None and config.takes_text
         self._is_stopped = False
+        self._runaway: Stop | None = None  # in the reasoning, a refusal or the row of calls
+        self._refusal: SideText | None = None
+        self._repeated_calls: RepeatedCalls | None = None
         self._call_numbers: dict[object, int] = {}
         self._touched_calls: list[int] = []
         self._other_chars = 0  # of all but the text, which keeps its own count
@@ -57,7 +65,12 @@ class Turn:
 
     def is_stopped(self) -> bool:
         """Whether a monitor or a limit has stopped the turn, so its source should be closed."""
-        return self._is_stopped or self.text.stop is not None
+        return self._is_stopped or self.text.stop is not None or self._runaway is not None
+
+    def output_size(self) -> int:
+        """A number that grows with all that the model writes, and not with keep-alives."""
+        reasoning = 0 if self.reasoning is None else self.reasoning.length
+        return self.text.length() + self._other_chars + reasoning
 
     def fail(self, exception: BaseException) -> None:
         """The source raised this in place of a chunk."""
@@ -66,6 +79,10 @@ class Turn:
     def abandon(self) -> None:
         """The caller stopped reading."""
         self._signals.is_abandoned = True
+
+    def stall(self) -> None:
+        """The source went too long without new output, and is given up."""
+        self._signals.has_stalled = True
 
     def refuse(self, message: str) -> None:
         """The turn went past a limit: stop, and reject whatever has come."""
@@ -126,8 +143,9 @@ class Turn:
             elif isinstance(delta, Finish):
                 self._signals.add_finish(delta)
             elif isinstance(delta, Refusal):
-                self._signals.add_refusal(delta.text)
-                self._count(len(delta.text))
+                self._add_refusal(delta.text)
+            elif isinstance(delta, Reasoning):
+                self._add_reasoning(delta.text)
             elif isinstance(delta, ProviderError):
                 self._signals.error = delta
             elif isinstance(delta, PastLimit):
@@ -140,9 +158,31 @@ class Turn:
             self._signals.add_text()
             self.text.feed(text)
 
+    def _add_reasoning(self, text: str) -> None:
+        self.reasoning = self.reasoning or SideText(self.config, self._live)
+        self.reasoning.feed(text)
+        self._runaway = self.reasoning.stop
+
+    def _add_refusal(self, text: str) -> None:
+        self._refusal = self._refusal or SideText(self.config, self._live)
+        text = self._refusal.feed(text)
+        self._runaway = self._refusal.stop
+        self._signals.add_refusal(text)
+        self._count(len(text))
+
+    def _ends_in_repeated_calls(self) -> bool:
+        """Count the last call, now that another begins, and see whether to stop before that one."""
+        self._repeated_calls = self._repeated_calls or RepeatedCalls(self.config.max_repeat)
+        self._repeated_calls.add(self.calls[-1].name, self.calls[-1].text())
+        return self._live and self._repeated_calls.is_runaway(True)
+
     def _add_to_call(self, part: Call) -> None:
         number = self._call_numbers.setdefault(part.key, len(self.calls))
-        if number == len(self.calls):
+        is_new = number == len(self.calls)
+        if is_new:
+            if number > 0 and self._ends_in_repeated_calls():
+                self._runaway = Stop(Ending.REPETITION)
+                return
             request = self._request
             if request is not None and self.config.tools is not None:
                 request = request.within_call(number)
@@ -153,7 +193,7 @@ class Turn:
             self._touched_calls.append(number)
         self._is_stopped = call.stop() is not None
         if not self._is_stopped:
-            self._count(len(part.arguments) + 1)
+            self._count(len(part.arguments) + int(is_new))
 
     def _count(self, size: int) -> None:
         self._other_chars += size
@@ -171,9 +211,19 @@ class Turn:
         if reported is not None and reported.finish_reason is not None:
             self._signals.add_reason(reported)
 
+    def _decide_end(self, stop: Stop | None) -> End:
+        """A cut that no channel has explained may still have come in a runaway outside them."""
+        end = self._signals.decide(stop or self._runaway)
+        if end.is_cut and stop is None and self._runaway is None:
+            if self._repeated_calls is not None and self._repeated_calls.is_runaway(False):
+                return self._signals.decide(Stop(Ending.REPETITION))
+            if self.reasoning is not None and not self.calls and self.text.length() == 0:
+                return self._signals.decide(self.reasoning.explain_cut())
+        return end
+
     def _judge(self) -> Result[Any]:
         evidence = self.text.finish()
-        verdict = judge(evidence, self._signals.decide(evidence.stop), self.config)
+        verdict = judge(evidence, self._decide_end(evidence.stop), self.config)
         self.answer_start = verdict.answer_start
         return verdict.result
 
@@ -182,7 +232,10 @@ class Turn:
         for call in self.calls:
             call.finish()
             stop = stop or call.stop()
-        end = self._signals.decide(stop)
+        end = self._decide_end(stop)
         self._touched_calls = list(range(len(self.calls)))
         calls = tuple([call.judge(end, call is self.calls[-1]) for call in self.calls])
+        repeats = self._repeated_calls
+        if end.ending is Ending.REPETITION and repeats is not None and repeats.is_runaway(False):
+            calls = (*calls[: repeats.start], *map(as_repeated_call, calls[repeats.start :]))
         return judge_calls(calls, self.text.text(), self.text.stop, end, self.config)

@@ -26,6 +26,7 @@ _HELP = {
     "choice": "which of a response's choices to read",
     "max_whitespace": "longest run of whitespace outside strings, or none",
     "max_repeat": "longest stretch of one repeated unit, or none",
+    "max_text_repeat": "longest stretch of a string or prose that only repeats itself, or none",
     "max_depth": "deepest nesting",
     "max_chars": "longest answer",
 }
@@ -36,13 +37,17 @@ def add_guard_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--schema", metavar="FILE", help="a JSON Schema file, or module:Class")
     group.add_argument("--tools", metavar="FILE", help="a file of tool definitions, or module:name")
     group.add_argument("--fail-fast", action="store_true", help="stop a stream that cannot fit")
+    group.add_argument(
+        "--stop-counting", action="store_true", help="also stop text that repeats but for numbers"
+    )
     defaults = Config()
     for name, purpose in _HELP.items():
         kind: dict[str, Any] = {"type": count_or_none, "metavar": "N"}
         if name in CHOICES:
             kind = {"choices": CHOICES[name]}
         flag = f"--{name.replace('_', '-')}"
-        group.add_argument(flag, help=f"{purpose} (default: {getattr(defaults, name)})", **kind)
+        default = "as --max-repeat" if name == "max_text_repeat" else getattr(defaults, name)
+        group.add_argument(flag, help=f"{purpose} (default: {default})", **kind)
 
 
 def count_or_none(text: str) -> int | None:

@@ -29,6 +29,7 @@ class Frame:
         self.members = members
         self.items = items
         self.key = ""
+        self.start: i64 = 0  # the offset of its opening bracket
         self.doubled = False  # opened by a template's `{{`
         # These two are set only while something inside the container is subscribed to.
         self.subscription: Subscription | None = None
@@ -96,6 +97,7 @@ class Tree:
             frame = Frame(self.top, closer, {}, _NO_ITEMS)
         else:
             frame = Frame(self.top, closer, _NO_MEMBERS, [])
+        frame.start = self.token_start
         container = frame.container()
         self.add(container)
         self.tell(OPENED, container)

@@ -31,6 +31,7 @@ from ..grammar.chars import (
     is_space,
 )
 from ..grammar.document import CLOSED, IN_STRING, Document
+from ..grammar.position import Position
 from ..grammar.repairs import RepairKind
 from . import after_value, wrappers
 from .builder import CandidateBuilder
@@ -89,16 +90,19 @@ class Finder:
         """Whether the text ends inside a candidate."""
         return self._found.current is not None
 
-    def in_string(self, unread: str) -> bool:
-        """Whether the text ends inside a string or a quoted key."""
+    def position(self, unread: str) -> Position:
+        """Where in its JSON the text ends."""
         current = self._found.current
         if current is None:
-            return False
+            return Position(False, self._found.passage_start(), None)
         document = current.document
         if document.state == IN_STRING:
-            return not document.string.at_quote
+            return Position(not document.string.at_quote, current.tree.token_start, current.tree)
         # An unfinished key is left unread, from its opening quote.
-        return unread.startswith('"') and not unread.rstrip().endswith('"', 1)
+        if unread.rfind('"') == 0:
+            return Position(True, self._found.cursor.transcript.length - len(unread), current.tree)
+        in_key = unread.startswith('"') and not unread.rstrip().endswith('"', 1)
+        return Position(in_key, None, current.tree)
 
     def has_closed_value(self) -> bool:
         """Whether a value has been closed, and no other is open."""

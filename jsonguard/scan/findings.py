@@ -23,6 +23,7 @@ PAST_LIMIT: Final = 3
 
 # Each candidate keeps about a kilobyte until the end, and two characters make one.
 MAX_CANDIDATES: Final = 100_000
+_LONGEST_VALUE_IN_A_SENTENCE: Final = 64
 
 
 @final
@@ -45,6 +46,7 @@ class Findings:
         self.wrappers = RepairLog()
         self.reasoning_spans: list[tuple[int, int]] | None = None
         self.reasoning_start = 0  # where the open block of reasoning began
+        self._prose_start = 0  # the end of the last value that was more than a part of a sentence
         self.limit: Fault | None = None
         self._options = options
         self._subscription = subscription
@@ -83,6 +85,9 @@ class Findings:
         if self.observer is not None:
             self.observer.offer(candidate)
         fault = candidate.draft.fault
+        is_long = candidate.end - candidate.start > _LONGEST_VALUE_IN_A_SENTENCE
+        if is_long or (fault is None and candidate.placement.stands_apart):
+            self._prose_start = candidate.end
         if fault is None and candidate.is_citation():
             self.discard(candidate)
             self.surroundings.last_character = CLOSE_BRACKET
@@ -107,6 +112,11 @@ class Findings:
             if last.has_doubtful_end() or surroundings.looks_like_json():
                 last.fail_as_incomplete(offset)
         surroundings.after_prose_character(c, offset)
+
+    def passage_start(self) -> int:
+        """Where the prose or the block of reasoning that is being read began."""
+        reasoning_end = self.reasoning_spans[-1][1] if self.reasoning_spans else 0
+        return max(self._prose_start, self.reasoning_start, reasoning_end)
 
     def take_all_as_reasoning(self, end: int) -> None:
         """Discard all that was found before `end`, where a block of reasoning closes.

@@ -9,6 +9,7 @@ from ..grammar.chars import LOOKAHEAD
 from ..grammar.cursor import Cursor
 from ..grammar.draft import Fault
 from ..grammar.options import MAX_NUMBER_CHARS, GrammarOptions
+from ..grammar.position import Position
 from ..grammar.transcript import Transcript
 from ..grammar.valid import DECLINED, decode_valid
 from .builder import Observer
@@ -59,9 +60,9 @@ class Scanner:
     def in_value(self) -> bool:
         return self._finder.in_value()
 
-    def in_string(self) -> bool:
-        """Whether the text ends inside a string or a quoted key."""
-        return self._finder.in_string(self._unread)
+    def position(self) -> Position:
+        """Where in its JSON the text ends."""
+        return self._finder.position(self._unread)
 
     def has_closed_value(self) -> bool:
         """Whether a value has been closed, and no other is open."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, ExitStack
-from typing import Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from ..config import Config
 from ..providers.wire import WireFormat
@@ -14,6 +14,9 @@ from ..views.base import View
 from ..views.event import Event
 from ..views.paths import PathLike
 from .base import EXHAUSTED, BaseStream, checked_source
+
+if TYPE_CHECKING:
+    from .idle import AsyncIdleTimer, IdleTimer
 
 T = TypeVar("T")
 
@@ -32,6 +35,11 @@ class Stream(BaseStream[T]):
         self._cleanup = ExitStack()
         if hasattr(self._source, "__iter__") and hasattr(self._source, "close"):
             self._cleanup.callback(self._source.close)
+        self._timer: IdleTimer | None = None
+        if config.idle_timeout is not None:
+            from . import idle  # It loads asyncio and sockets, which no other stream needs.
+
+            self._timer = idle.IdleTimer(self._turn, config.idle_timeout)
 
     def __enter__(self) -> Self:
         self._open()
@@ -76,17 +84,27 @@ class Stream(BaseStream[T]):
         """Stop reading, and release the source. An error in that goes to `result.exception`."""
         self._abandon()
         try:
-            self._cleanup.close()
+            if self._timer is None:
+                self._cleanup.close()
+            else:
+                self._timer.close(self._cleanup.close, self._source)
         except Exception as error:
             self._closing_error = error
 
     def _open(self) -> Iterator[Any]:
         if self._chunks is None:
-            self._opened = self._source
-            if not hasattr(self._source, "__iter__"):
-                self._opened = self._cleanup.enter_context(self._source)
-            self._chunks = iter(self._opened)
+            timer = self._timer
+            self._chunks = (
+                self._enter_source() if timer is None else timer.watch(self._enter_source)
+            )
         return self._chunks
+
+    def _enter_source(self) -> Iterator[Any]:
+        self._opened = self._source
+        if not hasattr(self._source, "__iter__"):
+            self._opened = self._cleanup.enter_context(self._source)
+        chunks: Iterator[Any] = iter(self._opened)
+        return chunks
 
     def _run(self, view: View) -> Iterator[Any]:
         while not self._is_over:
@@ -100,7 +118,8 @@ class Stream(BaseStream[T]):
             try:
                 chunk = next(chunks, EXHAUSTED)
             except Exception as error:
-                self._chunks = iter(self._recover(error) or ())
+                raw = self._recover(error) or ()
+                self._chunks = iter(raw) if self._timer is None else self._timer.timed(raw)
                 found: list[Any] = []
             else:
                 found = self._take(chunk, view)
@@ -120,6 +139,11 @@ class AsyncStream(BaseStream[T]):
         self._chunks: AsyncIterator[Any] | None = None
         self._cleanup = AsyncExitStack()
         self._cleanup.push_async_callback(self._release)
+        self._timer: AsyncIdleTimer | None = None
+        if config.idle_timeout is not None:
+            from . import idle
+
+            self._timer = idle.AsyncIdleTimer(self._turn, config.idle_timeout)
 
     async def __aenter__(self) -> Self:
         await self._open()
@@ -168,13 +192,19 @@ class AsyncStream(BaseStream[T]):
 
     async def _open(self) -> AsyncIterator[Any]:
         if self._chunks is None:
-            if inspect.isawaitable(self._source) and not hasattr(self._source, "__aiter__"):
-                self._source = checked_source(await self._source, "astream")
-            self._opened = self._source
-            if not hasattr(self._source, "__aiter__"):
-                self._opened = await self._cleanup.enter_async_context(self._source)
-            self._chunks = aiter(self._opened)
+            timer = self._timer
+            opening = self._enter_source() if timer is None else timer.watch(self._enter_source)
+            self._chunks = await opening
         return self._chunks
+
+    async def _enter_source(self) -> AsyncIterator[Any]:
+        if inspect.isawaitable(self._source) and not hasattr(self._source, "__aiter__"):
+            self._source = checked_source(await self._source, "astream")
+        self._opened = self._source
+        if not hasattr(self._source, "__aiter__"):
+            self._opened = await self._cleanup.enter_async_context(self._source)
+        chunks: AsyncIterator[Any] = aiter(self._opened)
+        return chunks
 
     async def _release(self) -> None:
         close = getattr(self._source, "aclose", None) or getattr(self._source, "close", None)
@@ -196,7 +226,7 @@ class AsyncStream(BaseStream[T]):
                 chunk = await anext(chunks, EXHAUSTED)
             except Exception as error:
                 if (raw := self._recover(error)) is not None:
-                    self._chunks = aiter(raw)
+                    self._chunks = aiter(raw) if self._timer is None else self._timer.timed(raw)
                 found: list[Any] = []
             else:
                 found = self._take(chunk, view)

@@ -24,6 +24,11 @@ def as_last_call(arguments: Result[Any], end: End) -> Result[Any]:
     return replace(_rejected(arguments, cut), cut_path=())
 
 
+def as_repeated_call(call: ToolCall) -> ToolCall:
+    """A call that the model made in its loop is no part of the answer, and must not be run."""
+    return replace(call, result=_rejected(call.result, [problems.repeated_call()]))
+
+
 def judge_call(
     call_id: str | None, name: str, arguments: Result[Any], tools: Mapping[str, object] | None
 ) -> ToolCall:

@@ -17,6 +17,7 @@ class EndSignals:
         self.error: ProviderError | None = None
         self.exception: BaseException | None = None  # raised by the source in place of a chunk
         self.is_abandoned = False  # the caller stopped reading
+        self.has_stalled = False  # `idle_timeout` passed with no new output
         self.expects_reason = False  # a provider's stream always ends with one; plain text does not
         self._reported: End | None = None
         self._refusal: list[str] | None = None
@@ -69,6 +70,8 @@ class EndSignals:
             return Ending.PROVIDER_ERROR
         if self._reported is not None:
             return reported
+        if self.has_stalled:
+            return Ending.STALLED
         if self.is_abandoned:
             return Ending.ABORTED
         if self.expects_reason or self.exception is not None:

@@ -15,6 +15,7 @@ _CAUSES = {
     Ending.WHITESPACE: "The output ran away into endless whitespace",
     Ending.REPETITION: "The output ran away into a loop",
     Ending.DISCONNECTED: "The connection dropped",
+    Ending.STALLED: "The stream stalled for longer than idle_timeout",
     Ending.PROVIDER_ERROR: "The provider failed",
     Ending.ABORTED: "The output was stopped",
     Ending.STOP: "The provider reports a normal end, but the output stops",
@@ -61,6 +62,11 @@ def cut_off(
         detail = printable(end.error or end.finish_reason or "no reason given", 400)
         problems.insert(0, Problem(ProblemKind.PROVIDER, f"The provider reported: {detail}"))
     return problems
+
+
+def repeated_call() -> Problem:
+    message = "The output ran away into a loop of tool calls, and this one repeats an earlier call."
+    return Problem(ProblemKind.CUT_OFF, message)
 
 
 def no_json(text: str) -> Problem:
