@@ -16,7 +16,16 @@ from .requests.check import check_request
 from .requests.problem import RequestProblem, RequestProblemKind
 from .requests.retry import Attempt
 from .requests.tools import tool_definition
-from .result import Problem, ProblemKind, Repair, Result, Status, ToolCall
+from .result import (
+    AnswerWarning,
+    Problem,
+    ProblemKind,
+    Repair,
+    Result,
+    Status,
+    ToolCall,
+    WarningKind,
+)
 from .schema.injected import Injected
 from .shortcuts import astream, loads, parse, stream
 from .streaming.streams import AsyncStream, Stream
@@ -25,6 +34,7 @@ from .views.event import Event
 __version__ = "0.1.0"
 
 __all__ = [
+    "AnswerWarning",
     "AsyncStream",
     "Attempt",
     "BlockedError",
@@ -48,6 +58,7 @@ __all__ = [
     "Stream",
     "ToolCall",
     "TruncatedError",
+    "WarningKind",
     "astream",
     "check_request",
     "loads",

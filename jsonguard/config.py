@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,12 @@ from .schema.base import Fit, Schema
 from .schema.prepare import prepare_schema, prepare_tools
 from .schema.shape import Shape
 
-_REFUSED = {"all": frozenset[RepairKind](), "safe": GUESSES, "none": frozenset(RepairKind)}
+_REFUSED = {
+    "all": frozenset[RepairKind](),
+    "safe": GUESSES,
+    # An item is only ever skipped because the caller asked for that.
+    "none": frozenset(RepairKind) - {RepairKind.SKIPPED_ITEM},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,7 @@ class Config:
     schema: Schema | None = None
     tools: Mapping[str, Schema | None] | None = None
     repair: RepairOption = "all"
+    refuse: tuple[RepairKind, ...] = ()
     partial: PartialOption = "reject"
     multiple: MultipleOption = "reject"
     backslashes: BackslashOption = "json"
@@ -36,6 +42,7 @@ class Config:
     idle_timeout: float | None = None
     max_depth: int = 200
     max_chars: int = 64_000_000
+    excerpts: bool = True
     is_for_arguments: bool = False
     _for_arguments: dict[Schema | None, Config] = field(default_factory=dict, init=False)
     _parts: dict[Shape, Schema] = field(default_factory=dict, init=False)
@@ -48,12 +55,14 @@ class Config:
         tools = options.get("tools")
         prepared = {**options, "tools": None if tools is None else prepare_tools(tools)}
         prepared.setdefault("max_text_repeat", options.get("max_repeat", Config.max_repeat))
+        if "refuse" in options:
+            prepared["refuse"] = _repair_kinds(options["refuse"])
         return Config(prepare_schema(schema), **prepared)
 
     @cached_property
     def refused(self) -> frozenset[RepairKind]:
         """The repairs that get an answer rejected."""
-        return _REFUSED[self.repair]
+        return _REFUSED[self.repair].union(self.refuse)
 
     @cached_property
     def takes_text(self) -> bool:
@@ -117,6 +126,15 @@ class Config:
 
     def _expects(self, path: Path, kind: str) -> bool:
         return self.schema is not None and self.schema.layout.at(path).types - {"null"} == {kind}
+
+
+def _repair_kinds(names: Any) -> tuple[RepairKind, ...]:
+    if isinstance(names, str) or not isinstance(names, Collection):
+        raise TypeError(f'refuse is a list of repair kinds, such as ["ellipsis"], not {names!r}')
+    for name in names:
+        if name not in list(RepairKind):
+            raise ValueError(f"{name!r} is not a repair; the kinds are {', '.join(RepairKind)}")
+    return tuple(map(RepairKind, names))
 
 
 _DEFAULT = Config()

@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class Ending(StrEnum):
+    """How a turn ended. docs/verdicts.md explains each."""
+
     STOP = "stop"
     TOKEN_LIMIT = "token_limit"
     CONTENT_FILTER = "content_filter"

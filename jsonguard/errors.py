@@ -66,9 +66,20 @@ def _diagnose(result: Result[Any]) -> tuple[type[GuardError], str]:
     if "cut_off" in kinds:
         is_limit = result.ending in (Ending.TOKEN_LIMIT, Ending.STOP, Ending.UNKNOWN)
         remedy = "Raise the token limit" if is_limit else "Send the request again"
-        return TruncatedError, f'{remedy}, or keep the finished part with partial="values".'
+        salvage = (
+            ', or keep the finished part with partial="values"' if _may_salvage(result) else ""
+        )
+        return TruncatedError, f"{remedy}{salvage}."
     if "multiple_values" in kinds:
         if result.tool_calls:
             return MalformedError, "Pass tools=... to get every call."
         return MalformedError, 'Pass a schema, or choose with multiple="first", "last" or "all".'
     return MalformedError, "Ask again for JSON alone, as Guard.retry does."
+
+
+def _may_salvage(result: Result[Any]) -> bool:
+    """Whether some of the answer was finished, and `partial` is not yet set and would apply."""
+    origin = vars(result).get("_origin")
+    has_part = result.cut_path is not None and bool(result.data)
+    is_only_cut = all(problem.kind.value in ("cut_off", "provider") for problem in result.errors)
+    return has_part and is_only_cut and origin is not None and origin.may_salvage()

@@ -7,24 +7,36 @@ from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar, Unpack, overload
 
 from .config import Config
-from .options import Options
+from .options import AllValuesOptions, OneValueOptions, Options, ToolOptions
 from .parser import Parser
 from .providers.registry import reason_of_exception
 from .providers.sources import is_stored
 from .providers.wire import WireFormat
 from .requests.retry import Attempt, Retries
-from .result import Result
+from .result import Result, ToolCall
 from .streaming.streams import AsyncStream, Stream
 from .turn import Turn
 
 T = TypeVar("T")
+V = TypeVar("V")
 
 
 class Guard(Generic[T]):
-    """Holds no state between answers, so it can be shared by threads, and pickled."""
+    """A schema and options, prepared once for any number of answers.
+
+    It holds no state between answers, so it can be shared by threads, and pickled.
+    """
 
     @overload
-    def __init__(self, schema: type[T], **options: Unpack[Options]) -> None: ...
+    def __init__(self, schema: type[T], **options: Unpack[OneValueOptions]) -> None: ...
+    @overload
+    def __init__(
+        self: Guard[list[V]], schema: type[V], **options: Unpack[AllValuesOptions]
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: Guard[list[ToolCall]], schema: None = None, **options: Unpack[ToolOptions]
+    ) -> None: ...
     @overload
     def __init__(self: Guard[Any], schema: Any = None, **options: Unpack[Options]) -> None: ...
     def __init__(self, schema: Any = None, **options: Unpack[Options]) -> None:

@@ -1,7 +1,7 @@
 """The keyword options that every entry point takes: their types, and the checks on their values."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict, get_args
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal, Required, TypeAlias, TypedDict, get_args
 
 RepairOption: TypeAlias = Literal["all", "safe", "none"]
 PartialOption: TypeAlias = Literal["reject", "values", "strings"]
@@ -18,6 +18,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
 _SWITCHES = (
     "fail_fast",
     "stop_counting",
+    "excerpts",
 )
 _LEAST_COUNTS = {
     "choice": 0,
@@ -34,6 +35,7 @@ class ValueOptions(TypedDict, total=False):
     """The options that leave the type of the value as the schema has it."""
 
     repair: RepairOption
+    refuse: Collection[str]
     partial: PartialOption
     backslashes: BackslashOption
     choice: int
@@ -45,6 +47,7 @@ class ValueOptions(TypedDict, total=False):
     idle_timeout: float | None
     max_depth: int
     max_chars: int
+    excerpts: bool
 
 
 class Options(ValueOptions, total=False):
@@ -52,6 +55,24 @@ class Options(ValueOptions, total=False):
 
     multiple: MultipleOption
     tools: Tools | None
+
+
+# These three split `Options` by what they make of the value, so that overloads can type it.
+
+
+class OneValueOptions(ValueOptions, total=False):
+    multiple: Literal["reject", "first", "last"]
+    tools: None
+
+
+class AllValuesOptions(ValueOptions, total=False):
+    multiple: Required[Literal["all"]]
+    tools: None
+
+
+class ToolOptions(ValueOptions, total=False):
+    multiple: MultipleOption
+    tools: Required[Tools]
 
 
 def check_options(options: Mapping[str, Any]) -> None:

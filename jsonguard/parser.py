@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Generic, TypeVar, Unpack, final, overload
 
 from .config import Config
-from .options import Options
+from .options import OneValueOptions, Options
 from .providers.wire import WireFormat
 from .result import Result
 from .turn import Turn
@@ -24,7 +24,7 @@ class Parser(Generic[T]):
 
     @overload
     def __init__(
-        self, schema: type[T], *, wire: WireFormat | None = None, **options: Unpack[Options]
+        self, schema: type[T], *, wire: WireFormat | None = None, **options: Unpack[OneValueOptions]
     ) -> None: ...
     @overload
     def __init__(

@@ -38,6 +38,11 @@ def report_of(result: Result[Any]) -> dict[str, Any]:
         report["data"] = copied(result.data, finite=True)
     if not (repeats_value and result.status == "valid") or _has_text_beside_calls(result):
         report["text"] = result.text
+    if result.warnings:
+        report["warnings"] = [
+            {"kind": warning.kind.value, "path": list(warning.path), "message": warning.message}
+            for warning in result.warnings
+        ]
     if result.attempts:
         report["attempts"] = [attempt.to_dict() for attempt in result.attempts]
     return report
@@ -79,12 +84,13 @@ def _repair_report(repair: Repair) -> dict[str, Any]:
 
 
 def _problem_report(problem: Problem) -> dict[str, Any]:
-    return {
+    report = {
         "kind": problem.kind.value,
         "message": problem.message,
         "path": list(problem.path),
         "offset": problem.offset,
     }
+    return report if problem.keyword is None else {**report, "keyword": problem.keyword}
 
 
 def _describe(exception: BaseException) -> str:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field, replace
 from enum import StrEnum
-from typing import Any, Generic, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from .ending import Ending
 from .errors import error_for
 from .grammar.repairs import Path, RepairKind
 from .report import report_of
+
+if TYPE_CHECKING:
+    from .verdict.warnings import Origin
 
 T = TypeVar("T")
 
@@ -37,6 +41,16 @@ class ProblemKind(StrEnum):
     UNKNOWN_TOOL = "unknown_tool"
 
 
+class WarningKind(StrEnum):
+    """What is suspect in an accepted value."""
+
+    CONTROL_CHARACTER = "control_character"
+    DUPLICATE_KEY = "duplicate_key"
+    CALL_MARKUP = "call_markup"
+    NO_KNOWN_PROPERTY = "no_known_property"
+    JSON_IN_STRING = "json_in_string"
+
+
 @dataclass(frozen=True, slots=True)
 class Repair:
     """One change to the text, or the first of `count` changes of one kind."""
@@ -56,6 +70,16 @@ class Problem:
     message: str
     path: Path = ()
     offset: int | None = None
+    keyword: str | None = None  # for a schema error, the rule that failed
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerWarning:
+    """Something in an accepted value that is probably not what the model meant."""
+
+    kind: WarningKind
+    path: Path
+    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,10 +109,34 @@ class Result(Generic[T]):
     tool_calls: tuple[ToolCall, ...] = ()
     attempts: tuple[Result[T], ...] = field(default=(), repr=False)
 
+    # Not a field, so that comparing, printing and `asdict` leave it out, while `replace` keeps it.
+    _origin: InitVar[Origin | None] = None
+
+    def __post_init__(self, _origin: Origin | None) -> None:
+        vars(self)["_origin"] = _origin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The origin holds prepared schemas, which cannot be pickled, so its warnings go."""
+        return {**vars(self), "warnings": self.warnings, "_origin": None}
+
     @property
     def ok(self) -> bool:
         """Whether the answer is whole and fits: `valid` or `repaired`."""
         return self.status is Status.VALID or self.status is Status.REPAIRED
+
+    @cached_property
+    def warnings(self) -> tuple[AnswerWarning, ...]:
+        """What is suspect in an accepted value. Worked out when first read."""
+        origin: Origin | None = vars(self).get("_origin")
+        if self.status is Status.REJECTED:
+            return ()
+        if origin is not None:
+            return origin.warnings(self.data, self.text)
+        return tuple(
+            replace(warning, path=(number, *warning.path))
+            for number, call in enumerate(self.tool_calls)
+            for warning in call.result.warnings
+        )
 
     def unwrap(self) -> T:
         """The value, also of a `partial` answer. Raises a `GuardError` if it was rejected."""

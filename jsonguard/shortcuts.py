@@ -3,9 +3,9 @@
 from typing import Any, TypeVar, Unpack, overload
 
 from .guard import Guard
-from .options import Options
+from .options import AllValuesOptions, OneValueOptions, Options, ToolOptions
 from .providers.wire import WireFormat
-from .result import Result
+from .result import Result, ToolCall
 from .streaming.streams import AsyncStream, Stream
 
 T = TypeVar("T")
@@ -19,8 +19,28 @@ def _guard(schema: Any, options: Options) -> Guard[Any]:
 
 @overload
 def loads(
-    source: Any, schema: type[T], *, finish_reason: str | None = None, **options: Unpack[Options]
+    source: Any,
+    schema: type[T],
+    *,
+    finish_reason: str | None = None,
+    **options: Unpack[OneValueOptions],
 ) -> T: ...
+@overload
+def loads(
+    source: Any,
+    schema: type[T],
+    *,
+    finish_reason: str | None = None,
+    **options: Unpack[AllValuesOptions],
+) -> list[T]: ...
+@overload
+def loads(
+    source: Any,
+    schema: None = None,
+    *,
+    finish_reason: str | None = None,
+    **options: Unpack[ToolOptions],
+) -> list[ToolCall]: ...
 @overload
 def loads(
     source: Any,
@@ -42,8 +62,28 @@ def loads(
 
 @overload
 def parse(
-    source: Any, schema: type[T], *, finish_reason: str | None = None, **options: Unpack[Options]
+    source: Any,
+    schema: type[T],
+    *,
+    finish_reason: str | None = None,
+    **options: Unpack[OneValueOptions],
 ) -> Result[T]: ...
+@overload
+def parse(
+    source: Any,
+    schema: type[T],
+    *,
+    finish_reason: str | None = None,
+    **options: Unpack[AllValuesOptions],
+) -> Result[list[T]]: ...
+@overload
+def parse(
+    source: Any,
+    schema: None = None,
+    *,
+    finish_reason: str | None = None,
+    **options: Unpack[ToolOptions],
+) -> Result[list[ToolCall]]: ...
 @overload
 def parse(
     source: Any,
@@ -65,7 +105,11 @@ def parse(
 
 @overload
 def stream(
-    source: Any, schema: type[T], *, wire: WireFormat | None = None, **options: Unpack[Options]
+    source: Any,
+    schema: type[T],
+    *,
+    wire: WireFormat | None = None,
+    **options: Unpack[OneValueOptions],
 ) -> Stream[T]: ...
 @overload
 def stream(
@@ -88,7 +132,11 @@ def stream(
 
 @overload
 def astream(
-    source: Any, schema: type[T], *, wire: WireFormat | None = None, **options: Unpack[Options]
+    source: Any,
+    schema: type[T],
+    *,
+    wire: WireFormat | None = None,
+    **options: Unpack[OneValueOptions],
 ) -> AsyncStream[T]: ...
 @overload
 def astream(

@@ -24,6 +24,7 @@ from .result import Result
 from .verdict.calls import as_repeated_call, judge_calls
 from .verdict.ending import EndSignals
 from .verdict.judge import judge
+from .verdict.redaction import without_excerpts
 
 
 @final
@@ -103,9 +104,8 @@ class Turn:
         if self.result is None:
             self._hear_last_signals(finish_reason)
             self._takes_text = False
-            self.result = (
-                self._judge_calls() if self.calls or self.is_call_list() else self._judge()
-            )
+            result = self._judge_calls() if self.calls or self.is_call_list() else self._judge()
+            self.result = result if self.config.excerpts else without_excerpts(result, self.config)
         return self.result
 
     def _feed_other(self, chunk: object) -> None:

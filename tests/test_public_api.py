@@ -59,3 +59,18 @@ def test_importing_loads_no_heavy_library():
     loaded = subprocess.check_output([sys.executable, "-P", "-c", program], text=True).split()
     heavy = ("pydantic", "jsonschema", "referencing", "argparse", "tqdm", "ijson", "openai", "mypy")
     assert [name for name in loaded if name.startswith(heavy)] == []
+
+
+def test_everything_public_has_a_docstring_that_help_shows():
+    missing = []
+    for name in jsonguard.__all__:
+        thing = getattr(jsonguard, name)
+        members = {name: thing}
+        if inspect.isclass(thing):
+            members |= {
+                f"{name}.{key}": member
+                for key, member in vars(thing).items()
+                if not key.startswith("_") and (callable(member) or isinstance(member, property))
+            }
+        missing += [key for key, member in members.items() if not member.__doc__]
+    assert missing == []

@@ -40,6 +40,12 @@ def add_guard_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--stop-counting", action="store_true", help="also stop text that repeats but for numbers"
     )
+    group.add_argument(
+        "--refuse", action="append", metavar="KIND", help="a repair not to make; may be repeated"
+    )
+    group.add_argument(
+        "--no-excerpts", dest="excerpts", action="store_false", help="quote no text in messages"
+    )
     defaults = Config()
     for name, purpose in _HELP.items():
         kind: dict[str, Any] = {"type": count_or_none, "metavar": "N"}

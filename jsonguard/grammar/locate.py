@@ -1,6 +1,6 @@
 """Finds where values start in the text. Parsing does not record it, since few answers need it."""
 
-from .changes import DONE, EVERYTHING, OPENED, RESET, Subscription
+from .changes import DONE, EVERYTHING, OPENED, RESET, Change, Subscription
 from .chars import skip_spaces
 from .cursor import Cursor
 from .document import Document
@@ -8,6 +8,7 @@ from .draft import Draft, Fault
 from .options import GrammarOptions
 from .repairs import Path
 from .transcript import Transcript
+from .values import same
 
 
 def locate(paths: list[Path], text: str, start: int, options: GrammarOptions) -> list[int]:
@@ -44,19 +45,44 @@ def find_outdented(text: str, start: int, options: GrammarOptions) -> Fault | No
     return None
 
 
-def _value_offsets(
+def repeated_keys(text: str, start: int, options: GrammarOptions) -> list[Path]:
+    """Each member of the document at `start` that replaces an earlier one with another value."""
+    repeated: list[Path] = []
+    finished: list[dict[str | int, object]] = []  # the entries of each open container
+    for change in _changes(text, start, options, EVERYTHING):
+        is_container = isinstance(change.value, (dict, list))
+        if change.kind == OPENED and is_container:
+            finished.append({})
+        elif change.kind == DONE and change.path:
+            if is_container:
+                finished.pop()
+            step = change.path[-1]
+            if isinstance(step, str) and not same(
+                finished[-1].get(step, change.value), change.value
+            ):
+                repeated.append(change.path)
+            finished[-1][step] = change.value
+    return repeated
+
+
+def _changes(
     text: str, start: int, options: GrammarOptions, subscription: Subscription
-) -> dict[Path, int]:
+) -> list[Change]:
     transcript = Transcript()
     transcript.append(text)
     cursor = Cursor(transcript)
     cursor.final = True
     draft = Draft(cursor, options, subscription)
     Document(draft, False).read(text, start)
+    return draft.tree.changes
 
+
+def _value_offsets(
+    text: str, start: int, options: GrammarOptions, subscription: Subscription
+) -> dict[Path, int]:
     offsets: dict[Path, int] = {(): start}
     open_string: Path | None = None
-    for change in draft.tree.changes:
+    for change in _changes(text, start, options, subscription):
         is_word = change.path != open_string and not isinstance(change.value, (dict, list))
         if change.kind == OPENED or (change.kind == DONE and is_word):
             offsets[change.path] = change.offset

@@ -76,7 +76,10 @@ def fit_item(config: Config, path: Path, item: Any) -> Fit:
     """Check one item. Its value is the caller's to change, since it shares nothing with `item`."""
     if config.schema is None:
         return Fit(copied(item), item)
-    fit = config.schema_at(path).fit(item, may_repair=config.repair != "none")
+    schema = config.schema_at(path)
+    fit = schema.fit(item, may_repair=config.repair != "none")
+    if any(kind in config.refused for kind, _ in fit.repairs):
+        fit = schema.fit(item, may_repair=False)
     is_shared = fit.ok and not config.schema.makes_objects
     if is_shared:
         fit.value = copied(fit.value)

@@ -77,13 +77,11 @@ class Finder:
         reasoning = found.reasoning_spans
         if found.region == IN_REASONING:
             reasoning = [*(reasoning or []), (found.reasoning_start, len(text))]
-        is_between_values = found.current is None
         return Scan(
             text,
             [candidate.build(has_unread_text) for candidate in found.candidates],
             found.wrappers,
             reasoning=reasoning,
-            ends_in_new_fence=is_between_values and found.surroundings.is_at_start_of_json_fence(),
         )
 
     def in_value(self) -> bool:

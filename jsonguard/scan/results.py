@@ -116,13 +116,11 @@ class Scan:
         wrappers: RepairLog,
         *,
         reasoning: list[tuple[int, int]] | None = None,
-        ends_in_new_fence: bool = False,
     ) -> None:
         self.text: Final = text
         self.candidates: Final = candidates
         self.wrappers: Final = wrappers  # the prose, fences and tags that were passed over
         self.reasoning: Final = reasoning  # where each block of reasoning starts and ends
-        self.ends_in_new_fence: Final = ends_in_new_fence  # a JSON fence with nothing in it yet
 
     def is_one_plain_value(self) -> bool:
         """Whether the text is one closed value and whitespace, so there is nothing to choose."""

@@ -66,10 +66,6 @@ class Surroundings:
         """Whether a letter or a digit stands directly before `offset`, in prose."""
         return self._last_character_offset == offset - 1 and chr(self.last_character).isalnum()
 
-    def is_at_start_of_json_fence(self) -> bool:
-        """Whether a fence labelled as JSON is open, and holds nothing yet."""
-        return self.at_block_start and self._fence_says_json
-
     def is_in_broken_json(self) -> bool:
         """Whether this text lies between the brackets of JSON that could not be read."""
         return self._brackets_are_broken_json and self._unclosed_brackets > 0

@@ -163,9 +163,11 @@ class AsyncStream(BaseStream[T]):
     def items(
         self, path: PathLike = (), *, invalid: Literal["raise", "skip"] = "raise"
     ) -> AsyncIterator[Any]:
+        """Each element of the array at `path`, once it is finished and validated."""
         return self._run(self._items(path, invalid))
 
     def text(self, path: PathLike = ()) -> AsyncIterator[str]:
+        """The new, decoded characters of the string at `path`."""
         return self._run(self._text(path))
 
     def calls(self) -> AsyncIterator[ToolCall]:

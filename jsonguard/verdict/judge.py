@@ -17,6 +17,7 @@ from .cuts import Place, place_of, sign_of_more
 from .evidence import Evidence
 from .outcome import Assessor, Outcome
 from .selection import select
+from .warnings import Origin
 
 
 @final
@@ -32,9 +33,9 @@ def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
     if _has_runaway_after_value(evidence):
         repairs.add(RepairKind.PROSE, len(evidence.scan.text))
     try:
-        outcome, answer_start = _outcome_of(evidence, end, config, repairs)
+        outcome = _outcome_of(evidence, end, config, repairs)
     except RecursionError:
-        outcome, answer_start = _rejection([problems.too_deep()]), None
+        outcome = _rejection([problems.too_deep()])
     repairs.absorb(outcome.repairs)
 
     listed = _list_repairs(repairs)
@@ -58,8 +59,9 @@ def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
         repairs=listed,
         errors=tuple(errors[:MAX_VIOLATIONS]),
         cut_path=outcome.cut_path,
+        _origin=Origin(config, outcome.starts, outcome.is_list),
     )
-    return Verdict(result, answer_start)
+    return Verdict(result, outcome.starts[0] if outcome.starts and not outcome.is_list else None)
 
 
 def ending_fields(end: End) -> dict[str, Any]:
@@ -75,9 +77,7 @@ def result_of(end: End, text: str, status: Status, **fields: Any) -> Result[Any]
     return Result(status, text=text, **ending_fields(end), **fields)
 
 
-def _outcome_of(
-    evidence: Evidence, end: End, config: Config, repairs: RepairLog
-) -> tuple[Outcome, int | None]:
+def _outcome_of(evidence: Evidence, end: End, config: Config, repairs: RepairLog) -> Outcome:
     scan, text = evidence.scan, evidence.text
     checks = Checks(evidence, config)
     assessor = Assessor(evidence, end, checks, config)
@@ -89,20 +89,20 @@ def _outcome_of(
         chosen = selection.chosen
         if not chosen:
             cut = problems.cut_off(end, text, None, "before any JSON") if end.is_cut else []
-            return _rejection([*cut, problems.no_json(text)]), None
+            return _rejection([*cut, problems.no_json(text)])
         if selection.joined is not None:
-            return assessor.assess_joined(chosen, selection.joined), None
+            return assessor.assess_joined(chosen, selection.joined)
     if config.multiple == "all":
-        return _all_values(chosen, assessor, end, text, config), None
+        return _all_values(chosen, assessor, end, text, config)
     if len(chosen) > 1:
-        return _rivals(chosen, assessor, text), None
+        return _rivals(chosen, assessor, text)
     answer = chosen[0]
     outcome = assessor.assess(answer)
     if end.is_cut and answer.is_closed() and outcome.cut_path is None:
         doubt = _doubt_after_cut(answer, scan, end, config, repairs)
         if doubt is not None:
             outcome.errors[:0] = problems.cut_off(end, text, None, doubt)
-    return outcome, answer.start
+    return outcome
 
 
 def _doubt_after_cut(
@@ -126,7 +126,7 @@ def _doubt_after_cut(
 def _all_values(
     candidates: list[Candidate], assessor: Assessor, end: End, text: str, config: Config
 ) -> Outcome:
-    whole = Outcome([])
+    whole = Outcome([], [candidate.start for candidate in candidates], is_list=True)
     values = []
     for candidate in candidates:
         if len(whole.errors) >= MAX_VIOLATIONS:
@@ -153,14 +153,14 @@ def _all_values(
 def _rivals(rivals: list[Candidate], assessor: Assessor, text: str) -> Outcome:
     """Several equally good values. If one is cut or broken, that is the first thing to say."""
     unfinished = [rival for rival in rivals if not rival.is_closed()]
-    outcome = assessor.assess(unfinished[0], may_salvage=False) if unfinished else Outcome()
+    outcome = assessor.assess(unfinished[0], may_salvage=False) if unfinished else _rejection([])
     outcome.errors.append(problems.multiple_values(len(rivals), text, rivals[1].start))
     outcome.data = [assessor.finished_data(rival) for rival in rivals]
     return outcome
 
 
 def _rejection(errors: list[Problem]) -> Outcome:
-    outcome = Outcome()
+    outcome = Outcome(None, [])
     outcome.errors = errors
     return outcome
 
@@ -182,8 +182,8 @@ def _list_repairs(log: RepairLog) -> tuple[Repair, ...]:
 
 
 def _refusals(repairs: tuple[Repair, ...], text: str, config: Config) -> list[Problem]:
-    """The first repair that the caller does not allow. Skipping an item was their own request."""
+    """The first repair that the caller does not allow."""
     for repair in repairs:
-        if repair.kind in config.refused and repair.kind is not RepairKind.SKIPPED_ITEM:
-            return [problems.refused_repair(repair, config.repair, text)]
+        if repair.kind in config.refused:
+            return [problems.refused_repair(repair, config, text)]
     return []

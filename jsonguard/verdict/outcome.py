@@ -20,7 +20,9 @@ from .evidence import Evidence
 
 @final
 class Outcome:
-    def __init__(self, data: Any = None) -> None:
+    def __init__(self, data: Any, starts: list[int], is_list: bool = False) -> None:
+        self.starts = starts  # where the candidates that it was made from begin
+        self.is_list = is_list  # whether the data is a list of those candidates
         self.value: Any = None
         self.data = data
         self.repairs = RepairLog()
@@ -54,7 +56,7 @@ class Assessor:
         return candidate
 
     def assess(self, candidate: Candidate, may_salvage: bool = True) -> Outcome:
-        outcome = Outcome(self.finished_data(candidate))
+        outcome = Outcome(self.finished_data(candidate), [candidate.start])
         outcome.repairs.absorb(candidate.repairs)
         fault = candidate.fault or self._against_indentation(candidate)
         fit = None
@@ -75,14 +77,15 @@ class Assessor:
 
     def assess_joined(self, items: list[Candidate], fit: Fit) -> Outcome:
         """Values that stand side by side, as the items of one list."""
-        outcome = Outcome(fit.data)
+        outcome = Outcome(fit.data, [item.start for item in items], is_list=True)
         for index, item in enumerate(items):
             outcome.repairs.absorb(item.repairs, (index,))
         if not self._end.is_clean:
             outcome.cut_path = ()
-            outcome.errors += problems.cut_off(
-                self._end, self._text, (), "in a list without brackets"
-            )
+            outcome.is_partial = self._config.partial != "reject"
+            if not outcome.is_partial:
+                where = "in a list without brackets"
+                outcome.errors += problems.cut_off(self._end, self._text, (), where)
         self._add_fit(outcome, fit, items[0])
         return outcome
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ..config import Config
 from ..display import dotted, position, printable
 from ..ending import BLOCKED, End, Ending
 from ..grammar.draft import Fault
@@ -92,10 +93,11 @@ def too_deep() -> Problem:
     return Problem(ProblemKind.LIMIT, "The nesting is too deep to check within Python's stack.")
 
 
-def refused_repair(repair: Repair, level: str, text: str) -> Problem:
+def refused_repair(repair: Repair, config: Config, text: str) -> Problem:
+    option = "`refuse`" if repair.kind in config.refuse else f'repair="{config.repair}"'
     nature = "a guess" if repair.guess else "a repair"
     message = (
-        f'The output needs {nature} ({repair.kind}) that repair="{level}" does not allow '
+        f"The output needs {nature} ({repair.kind}) that {option} does not allow "
         f"({position(text, repair.offset)})."
     )
     return Problem(ProblemKind.SYNTAX, message, repair.path, repair.offset)
@@ -115,7 +117,13 @@ def multiple_values(count: int, text: str, offset: int) -> Problem:
 
 
 def of_skipped_item(violation: Violation, offset: int) -> Problem:
-    return Problem(ProblemKind.SCHEMA, f"{_schema_failure(violation)}.", violation.path, offset)
+    return Problem(
+        ProblemKind.SCHEMA,
+        f"{_schema_failure(violation)}.",
+        violation.path,
+        offset,
+        violation.keyword,
+    )
 
 
 def _schema_failure(violation: Violation) -> str:
@@ -124,4 +132,4 @@ def _schema_failure(violation: Violation) -> str:
 
 def of_violation(violation: Violation, text: str, offset: int) -> Problem:
     message = f"{_schema_failure(violation)} ({position(text, offset)})."
-    return Problem(ProblemKind.SCHEMA, message, violation.path, offset)
+    return Problem(ProblemKind.SCHEMA, message, violation.path, offset, violation.keyword)

@@ -9,6 +9,7 @@ from ..monitors.items import ITEM, fit_item
 from ..result import Problem, ProblemKind, Result
 from ..turn import Turn
 from ..verdict import problems
+from ..verdict.redaction import redacted
 from .base import View
 
 
@@ -34,7 +35,12 @@ class Items(View):
                 if self._is_new(change.path, change.value.data):
                     items.append(change.value.value)
             elif change.value is not None and self._is_new(change.path, change.value):
-                self._skipped.append(problems.of_skipped_item(change.value, change.offset))
+                problem = problems.of_skipped_item(change.value, change.offset)
+                config = self._live.config_at(change.path)[0]
+                is_hidden = not config.excerpts
+                self._skipped.append(
+                    redacted(problem, config.schema, None) if is_hidden else problem
+                )
         return items
 
     def after_verdict(self, result: Result[Any]) -> list[Any]:

@@ -23,6 +23,11 @@ assert_type(jsonguard.loads("", list[Invoice], repair="safe"), list[Invoice])
 assert_type(jsonguard.loads("", {"type": "object"}), Any)
 assert_type(jsonguard.parse("", Invoice).value, Invoice | None)
 assert_type(jsonguard.Guard(Invoice).stream([""]).result().unwrap(), Invoice)
+assert_type(jsonguard.loads("", Invoice, multiple="all"), list[Invoice])
+assert_type(jsonguard.loads({}, tools=[Invoice]), list[jsonguard.ToolCall])
+assert_type(jsonguard.loads({}, Invoice, tools=[Invoice]), Any)
+assert_type(jsonguard.Guard(Invoice, multiple="all").loads(""), list[Invoice])
+assert_type(jsonguard.Guard(tools=[Invoice]).loads({}), list[jsonguard.ToolCall])
 assert_type(jsonguard.Parser(Invoice).close().unwrap(), Invoice)
 """
 
