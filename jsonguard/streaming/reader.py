@@ -24,7 +24,7 @@ _GRACE_SECONDS = 0.25
 _POLL_SECONDS = 0.005
 # The HTTP/1 clients under httpx and urllib3. Such a connection carries one response at a time,
 # so shutting it down harms no other request, as it would with HTTP/2 or any other protocol.
-_HTTP1_MODULES = ("._sync.http11", "http.client")
+_HTTP1_MODULES = ("._sync.http11", "urllib3.response", "http.client")
 
 
 class ReaderThread:
