@@ -119,3 +119,12 @@ def test_the_guards_can_be_turned_off():
 def test_the_whitespace_limit_is_exact():
     assert pushed("[" + " " * WHITESPACE + "]").ok
     assert not pushed("[" + " " * (WHITESPACE + 1) + "]").ok
+
+
+@pytest.mark.parametrize(
+    ("start", "unit"), [('{"a": "so', " very"), ('{"a": "so', "\\n "), ('{"a": 1,', "\n")]
+)
+def test_the_result_records_where_the_runaway_began(start, unit):
+    result = pushed([start, unit * 9000])
+    assert result.text[: result._origin.runaway_start] == start + (unit if "very" in unit else "")
+    assert pushed([start])._origin.runaway_start is None

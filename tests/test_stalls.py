@@ -6,9 +6,10 @@ import threading
 import time
 from contextlib import contextmanager
 
+import openai
 import pytest
 from support.apis import ANTHROPIC, APIS, CHAT, RESPONSES
-from support.server import Reply
+from support.server import Reply, json_reply
 
 import jsonguard
 
@@ -281,3 +282,11 @@ def test_retry_sends_a_stalled_request_again(server, is_async):
 def test_the_timeout_is_checked(seconds, error):
     with pytest.raises(error, match="idle_timeout"):
         jsonguard.Guard(idle_timeout=seconds)
+
+
+def test_a_manager_that_fails_to_open_leaves_no_thread(server):
+    server.play(json_reply({"error": {"message": "no such key"}}, 401))
+    answer = jsonguard.stream(CHAT.manager(CHAT.client(server.url)), idle_timeout=60)
+    with pytest.raises(openai.AuthenticationError), answer:
+        pass
+    assert readers() == []

@@ -42,7 +42,11 @@ class Stream(BaseStream[T]):
             self._timer = idle.IdleTimer(self._turn, config.idle_timeout)
 
     def __enter__(self) -> Self:
-        self._open()
+        try:
+            self._open()
+        except BaseException:
+            self.close()  # `__exit__` will not be called
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -50,6 +50,7 @@ def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
         status = Status.PARTIAL
     else:
         status = Status.REPAIRED if listed else Status.VALID
+    runaway_start = None if evidence.stop is None else evidence.stop.runaway_start
     result = result_of(
         end,
         evidence.text,
@@ -59,7 +60,7 @@ def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
         repairs=listed,
         errors=tuple(errors[:MAX_VIOLATIONS]),
         cut_path=outcome.cut_path,
-        _origin=Origin(config, outcome.starts, outcome.is_list),
+        _origin=Origin(config, outcome.starts, outcome.is_list, runaway_start),
     )
     return Verdict(result, outcome.starts[0] if outcome.starts and not outcome.is_list else None)
 

@@ -38,7 +38,10 @@ _IN_MATH: Final = re.compile(r"\$(?=[^\s\d])[^$\n]{0,200}?[\t\r][a-z]{1,12}[^$\n
 class Origin:
     """What a result remembers of how it was made, to work out its warnings and advice later."""
 
-    def __init__(self, config: Config, starts: list[int], is_list: bool) -> None:
+    def __init__(
+        self, config: Config, starts: list[int], is_list: bool, runaway_start: int | None
+    ) -> None:
+        self.runaway_start = runaway_start  # the offset in the text at which a runaway began
         self._config = config
         self._starts = starts  # where the candidates that make up the value begin in the text
         self._is_list = is_list  # whether the value is a list of those candidates
