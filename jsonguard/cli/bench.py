@@ -8,7 +8,7 @@ import timeit
 from collections.abc import Callable
 from typing import Any
 
-from .. import parser as parser_module
+from .. import turn
 from ..batch.bodies import parse_body
 from ..batch.outputs import json_line
 from ..guard import Guard
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def is_compiled() -> bool:
-    return not str(parser_module.__file__).endswith(".py")
+    return not str(turn.__file__).endswith(".py")
 
 
 def _answer_text(body: bytes) -> str:
