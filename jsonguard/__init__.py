@@ -12,6 +12,7 @@ from .errors import (
 from .grammar.repairs import RepairKind
 from .guard import Guard
 from .parser import Parser
+from .providers.history import Usage
 from .requests.check import check_request
 from .requests.problem import RequestProblem, RequestProblemKind
 from .requests.retry import Attempt
@@ -58,6 +59,7 @@ __all__ = [
     "Stream",
     "ToolCall",
     "TruncatedError",
+    "Usage",
     "WarningKind",
     "astream",
     "check_request",

@@ -11,11 +11,15 @@ from .monitors.stop import Stop
 from .providers.deltas import Call
 from .result import Result, ToolCall
 from .verdict import problems
-from .verdict.calls import as_last_call, judge_call
+from .verdict.calls import as_doubted, as_last_call, judge_call
 from .verdict.evidence import Evidence
 from .verdict.judge import ending_fields, judge
 
 _NORMAL_END: Final = End(Ending.STOP)
+_INCOMPLETE: Final = "The provider marks this call as incomplete."
+_UNPROVEN: Final = (
+    "The arguments came already parsed, and no normal finish reason shows that they are whole."
+)
 
 
 @final
@@ -28,12 +32,16 @@ class PendingCall:
         self._live = live
         self._request = request
         self._is_blank = True
+        self._is_incomplete = False
+        self._is_unproven = False
         self._evidence: Evidence | None = None
         self._settled: ToolCall | None = None
 
     def add(self, part: Call) -> None:
         self.id = self.id or part.id or None
         self.name = self.name or part.name or ""
+        self._is_incomplete = self._is_incomplete or part.is_incomplete
+        self._is_unproven = self._is_unproven or part.is_unproven
         if part.arguments:
             self._is_blank = self._is_blank and part.arguments.isspace()
             self._settled = None
@@ -47,6 +55,8 @@ class PendingCall:
 
     def settle(self) -> ToolCall | None:
         """The verdict before the turn ends, for a closed call that another call has followed."""
+        if self._is_incomplete or self._is_unproven:
+            return None
         channel = self.arguments
         # Some servers send `{}` before the real arguments, so empty ones wait for the end.
         if self._settled is None and isinstance(channel, LiveChannel) and channel.value():
@@ -68,12 +78,23 @@ class PendingCall:
             self._channel().feed("{}")
             evidence = self._channel().finish()
         config = self._channel().config
-        if is_last or problems.of_ending(end) or not _is_closed(evidence):
+        doubt = self._doubt(end)
+        if is_last or doubt or problems.of_ending(end) or not _is_closed(evidence):
             result = judge(evidence, end, config).result
-            return self._named(as_last_call(result, end) if is_last else result)
+            result = as_last_call(result, end) if is_last else result
+            return self._named(as_doubted(result, doubt) if doubt else result)
         # The model went on to another call, so whatever cut the turn did not cut this one.
         call = self._settled or self._named(judge(evidence, _NORMAL_END, config).result)
         return replace(call, result=replace(call.result, **ending_fields(end)))
+
+    def _doubt(self, end: End) -> str:
+        """Why the arguments cannot be trusted even if they are closed, or else nothing."""
+        if self._is_incomplete:
+            return _INCOMPLETE
+        if not self._is_unproven or end.ending is Ending.STOP or problems.of_ending(end):
+            return ""
+        # A token limit cuts only the last call, which is rejected for that.
+        return "" if end.ending is Ending.TOKEN_LIMIT else _UNPROVEN
 
     def _named(self, arguments: Result[Any]) -> ToolCall:
         return judge_call(self.id, self.name, arguments, self._config.tools)

@@ -34,10 +34,15 @@ class End:
     exception: BaseException | None = None
     error: str | None = None  # the provider's own message
     declared_bad: bool = False  # the provider says not to use the output
+    is_unreadable: bool = False  # `error` is our own, and says why the stream cannot be read
+    is_cut_short: bool = False  # the reason means a cut, of a kind that no ending names
+    is_not_over: bool = False  # the turn is paused, or is still running
 
     @property
     def is_cut(self) -> bool:
-        return self.ending is not Ending.STOP and self.ending is not Ending.UNKNOWN
+        return (
+            self.is_cut_short if self.ending is Ending.UNKNOWN else self.ending is not Ending.STOP
+        )
 
     @property
     def is_clean(self) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from .grammar.values import copied, same
 
 if TYPE_CHECKING:
+    from .providers.history import Usage
     from .result import Problem, Repair, Result
 
 # Reports are stored, so a change that an older reader cannot follow needs a new number.
@@ -43,6 +44,10 @@ def report_of(result: Result[Any]) -> dict[str, Any]:
             {"kind": warning.kind.value, "path": list(warning.path), "message": warning.message}
             for warning in result.warnings
         ]
+    if result.model is not None:
+        report["model"] = result.model
+    if result.usage is not None:
+        report["usage"] = _usage_report(result.usage)
     if result.attempts:
         report["attempts"] = [attempt.to_dict() for attempt in result.attempts]
     return report
@@ -71,6 +76,10 @@ def _has_text_beside_calls(result: Result[Any]) -> bool:
 
 def _is_call_list(result: Result[Any]) -> bool:
     return isinstance(result.value, list) and result.value == list(result.tool_calls)
+
+
+def _usage_report(usage: Usage) -> dict[str, int | None]:
+    return {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
 
 
 def _repair_report(repair: Repair) -> dict[str, Any]:

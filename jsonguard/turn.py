@@ -6,6 +6,7 @@ decide the ending, and judge.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, final
 
 from .calls import PendingCall
@@ -17,10 +18,20 @@ from .monitors.repeated_calls import RepeatedCalls
 from .monitors.side_text import SideText
 from .monitors.stop import Stop
 from .providers.decoder import Decoder
-from .providers.deltas import Call, Delta, Finish, PastLimit, ProviderError, Reasoning, Refusal
+from .providers.deltas import (
+    Call,
+    Delta,
+    Finish,
+    PastLimit,
+    ProviderError,
+    Reasoning,
+    Refusal,
+    Withdrawal,
+)
 from .providers.registry import end_of
 from .providers.wire import WireFormat
 from .result import Result
+from .scan.results import Scan
 from .verdict.calls import as_repeated_call, judge_calls
 from .verdict.ending import EndSignals
 from .verdict.judge import judge
@@ -150,6 +161,8 @@ class Turn:
                 self._signals.error = delta
             elif isinstance(delta, PastLimit):
                 self.refuse(delta.message)
+            elif isinstance(delta, Withdrawal):
+                self._withdraw(delta)
             if self.is_stopped():
                 return
 
@@ -195,6 +208,18 @@ class Turn:
         if not self._is_stopped:
             self._count(len(part.arguments) + int(is_new))
 
+    def _withdraw(self, withdrawal: Withdrawal) -> None:
+        """Go on as if the latest text and calls had never come."""
+        if withdrawal.characters > 0:
+            kept = self.text.text()[: -withdrawal.characters]
+            config = self.config
+            self.text = LiveChannel(config, self._request) if self._live else StoredChannel(config)
+            self.text.feed(kept)
+            self._count(len(kept))  # which bounds the work of reading it again
+        for key in withdrawal.calls:
+            del self.calls[self._call_numbers.pop(key, len(self.calls)) :]
+        self._touched_calls = [n for n in self._touched_calls if n < len(self.calls)]
+
     def _count(self, size: int) -> None:
         self._other_chars += size
         limit = self.config.max_chars
@@ -225,7 +250,7 @@ class Turn:
         evidence = self.text.finish()
         verdict = judge(evidence, self._decide_end(evidence.stop), self.config)
         self.answer_start = verdict.answer_start
-        return verdict.result
+        return self._with_record(verdict.result, evidence.scan, None)
 
     def _judge_calls(self) -> Result[Any]:
         stop = self.text.stop
@@ -238,4 +263,18 @@ class Turn:
         repeats = self._repeated_calls
         if end.ending is Ending.REPETITION and repeats is not None and repeats.is_runaway(False):
             calls = (*calls[: repeats.start], *map(as_repeated_call, calls[repeats.start :]))
-        return judge_calls(calls, self.text.text(), self.text.stop, end, self.config)
+        text = self.text.text()
+        result = judge_calls(calls, text, self.text.stop, end, self.config)
+        return self._with_record(result, self.text.finish().scan if text else None, text)
+
+    def _with_record(
+        self, result: Result[Any], scan: Scan | None, prose: str | None
+    ) -> Result[Any]:
+        """Add the usage, the reasoning and what the next request needs, if there is any."""
+        reasoning = ""
+        if scan is not None and scan.reasoning is not None:
+            reasoning = "\n".join([scan.text[start:end].strip() for start, end in scan.reasoning])
+        if self._decoder is None and not reasoning and prose is None:
+            return result
+        decoder = self._decoder or self._start_decoder(None)
+        return replace(result, _record=decoder.record(prose, reasoning))

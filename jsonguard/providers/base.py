@@ -6,28 +6,70 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from ..ending import Ending
+from .blocks import Blocks, fields_of
 from .deltas import Delta, Finish, ProviderError, Reasoning, Refusal
+from .history import Usage, Writer
 
 
 class Provider(ABC):
     """Reads one response. A stored response is read like a stream of one chunk."""
 
-    REASONS: ClassVar[Mapping[Ending, str]] = {}  # end reasons, parted by spaces
-    BAD_OUTPUT: ClassVar[str] = ""  # end reasons that say the output must not be used
+    WRITER: ClassVar[Writer]
 
-    def __init__(self, choice: int) -> None:
+    # Each of these holds end reasons, parted by spaces.
+    REASONS: ClassVar[Mapping[Ending, str]] = {}
+    BAD_OUTPUT: ClassVar[str] = ""  # the output must not be used
+    CUT_SHORT: ClassVar[str] = ""  # the output is unfinished, for a cause that no ending names
+    NOT_OVER: ClassVar[str] = ""  # the turn is paused, or is still running
+
+    # The names that the two counts may have in the API's record of usage.
+    INPUT_TOKENS: ClassVar[tuple[str, ...]] = ("input_tokens",)
+    OUTPUT_TOKENS: ClassVar[tuple[str, ...]] = ("output_tokens",)
+
+    def __init__(self, choice: int, max_chars: int = 0) -> None:
         self.choice = choice
+        self.blocks = Blocks(max_chars)
+        self.model = ""
+        self.raw_usage: Any = None
 
     @staticmethod
     @abstractmethod
-    def recognises(chunk: Any) -> bool: ...
+    def recognises(chunk: Any) -> bool:
+        """Whether this is a chunk or a response of this API."""
 
     @abstractmethod
-    def read(self, chunk: Any) -> Iterator[Delta]: ...
+    def read(self, chunk: Any) -> Iterator[Delta]:
+        """The deltas in a chunk. Its blocks, model and usage are noted on the way."""
 
     def only_text(self, chunk: Any) -> object:
         """An optional shortcut past `read`: the text of a chunk that holds nothing else."""
         return None
+
+    def finish(self) -> Iterator[Delta]:
+        """What the stream shows by ending here."""
+        return iter(())
+
+    def note(self, model: str, usage: Any) -> None:
+        """Keep the latest model and usage that were given. Streams give running totals."""
+        self.model = model or self.model
+        self.raw_usage = usage or self.raw_usage
+
+    def usage(self) -> Usage | None:
+        """The usage so far, if the provider has given either count."""
+        raw = fields_of(self.raw_usage)
+        counted = self.token_counts(raw)
+        counts = [get(counted, *names) for names in (self.INPUT_TOKENS, self.OUTPUT_TOKENS)]
+        read, written = (_whole_number(count) for count in counts)
+        return None if read is written is None else Usage(read, written, raw)
+
+    def token_counts(self, raw: dict[str, Any]) -> Any:
+        """The part of the record of usage that holds the two counts."""
+        return raw
+
+
+def _whole_number(count: Any) -> int | None:
+    is_whole = isinstance(count, int) or (isinstance(count, float) and count.is_integer())
+    return int(count) if is_whole else None
 
 
 def get(source: Any, *names: str) -> Any:
@@ -40,7 +82,10 @@ def get(source: Any, *names: str) -> Any:
 
 
 def text_at(source: Any, *names: str) -> str:
+    """The first of these fields that is set, if it is a string or an enum of one, or else ""."""
     value = get(source, *names)
+    if value is None:
+        return ""
     if type(value) is str:
         return value
     word = getattr(value, "value", value)  # an enum
@@ -48,11 +93,13 @@ def text_at(source: Any, *names: str) -> str:
 
 
 def list_at(source: Any, *names: str) -> Sequence[Any]:
+    """The first of these fields that is set, if it is a list, or else nothing."""
     value = get(source, *names)
     return value if isinstance(value, (list, tuple)) else ()
 
 
 def index_at(source: Any, *names: str) -> int | None:
+    """The first of these fields that is set, if it is an integer."""
     value = get(source, *names)
     return value if isinstance(value, int) else None
 
@@ -63,11 +110,13 @@ def as_text(value: Any) -> str:
 
 
 def finish(source: Any, *names: str) -> Iterator[Delta]:
+    """The end reason in one of these fields, if there is one."""
     if reason := text_at(source, *names):
         yield Finish(reason)
 
 
 def reasoning(source: Any, *names: str) -> Iterator[Delta]:
+    """The reasoning in one of these fields, if there is any."""
     if text := text_at(source, *names):
         yield Reasoning(text)
 
@@ -89,8 +138,20 @@ def content_parts(content: Any) -> Iterator[Delta]:
                 yield from reasoning(piece, "text")
 
 
-def provider_error(error: Any) -> ProviderError:
+def provider_error(body: Any) -> ProviderError:
     """An error in any of the shapes that APIs give one."""
-    error = get(error, "error") or error
-    message = error if isinstance(error, str) else text_at(error, "message", "type", "code")
+    error = get(body, "error") or body
+    upstream = get(get(body, "details"), "error")  # what a gateway was told
+    causes = (upstream, error, body)
+    message = next(filter(None, map(_message_in, causes)), "") or text_at(error, "type", "code")
     return ProviderError(message or "no message", get(error, "failed_generation") is not None)
+
+
+def _message_in(error: Any) -> str:
+    for _ in range(5):
+        if isinstance(error, str):
+            return error
+        if isinstance(error, list):
+            error = error[0] if error else None
+        error = get(error, "message", "Message", "msg", "error", "errors", "detail")
+    return error if isinstance(error, str) else ""

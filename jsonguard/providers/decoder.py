@@ -1,16 +1,20 @@
 """Turns one response's chunks into deltas, whichever provider sent them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from io import StringIO
 from typing import Any
 
 from ..display import describe_shape
 from . import registry
 from .base import Provider, as_text, get, provider_error
-from .deltas import Call, Delta, Finish, PastLimit, ProviderError
+from .bedrock_invoke import body_in, is_envelope
+from .deltas import Call, Delta, Finish, PastLimit, ProviderError, Reasoning, Withdrawal
+from .error_bodies import ErrorBody, is_error_body
+from .history import Record
 from .snapshots import Snapshots
-from .wire import BrokenWireError, Wire, WireFormat
+from .wire import KEEP_ALIVES, BrokenWireError, Wire, WireFormat
 
-_KEEP_ALIVES = ("ping", "keepalive")
+_APIS = "OpenAI, Anthropic, Gemini, Bedrock, Cohere, Ollama or LangChain"
 
 
 class Decoder:
@@ -22,68 +26,110 @@ class Decoder:
         self.is_broken = False
         """Whether a chunk could not be read, so that the source should be closed."""
         self._choice = choice
+        self._max_chars = max_chars
         self._wire = None if wire is None else Wire(wire, max_chars)
         self._provider: Provider | None = None
         self._snapshots: dict[object, Snapshots] = {}
+        self._reasoning: StringIO | None = None
         self._ended_normally = False
+        self._has_envelopes = False
+        self._unknown_shape = ""  # of the first raw event that no provider recognised
 
     def feed(self, chunk: Any) -> Iterator[Delta]:
+        """The deltas in one chunk. Raises `TypeError` if it is no provider's."""
         if self._wire is not None:
-            return self._read_wire(self._wire.feed(chunk))
-        if not self._recognises(chunk):
+            return self._read_events(self._wire.feed(chunk))
+        if (self._provider is None or self._has_envelopes) and is_envelope(chunk):
+            self._has_envelopes = True
+            return self._read_events(_events_in(chunk))
+        if self._provider is None and not self._recognises(chunk) and not self._has_envelopes:
             raise TypeError(
                 f"cannot read {describe_shape(chunk)}: expected str, bytes, or a chunk or "
-                "response of OpenAI, Anthropic, Gemini, Bedrock, Ollama or LangChain"
+                f"response of {_APIS}"
             )
         return self._read(chunk)
 
     def finish(self) -> Iterator[Delta]:
         """The deltas that were held back in case more would come."""
         if self._wire is not None:
-            yield from self._read_wire(self._wire.finish())
+            yield from self._read_events(self._wire.finish())
         for key, snapshots in self._snapshots.items():
             if rest := snapshots.rest(is_whole=self._ended_normally):
                 yield Call(key, arguments=rest)
+        if self._provider is not None:
+            yield from self._provider.finish()
+        elif self._unknown_shape:
+            message = f"its shape is unknown. Expected events of {_APIS}, not {self._unknown_shape}"
+            yield ProviderError(message, declared_bad=True, is_unreadable=True)
 
     def fail(self, exception: BaseException) -> Iterator[Delta]:
         """The deltas that an exception from the source stands for, if any."""
         return registry.deltas_of_exception(exception)
 
-    def _read_wire(self, events: Iterable[Any]) -> Iterator[Delta]:
+    def record(self, text: str | None = None, reasoning: str = "") -> Record:
+        """What the turn leaves beside its verdict, given its prose and its tagged reasoning."""
+        if self._reasoning is not None:
+            reasoning = self._reasoning.getvalue() + reasoning
+        provider = self._provider
+        if provider is None:
+            return registry.PLAIN_RECORD._replace(reasoning=reasoning or None, text=text)
+        blocks, model = provider.blocks.finished(), provider.model or None
+        return Record(provider.WRITER, blocks, provider.usage(), model, reasoning or None, text)
+
+    def _read_events(self, events: Iterable[Any]) -> Iterator[Delta]:
+        """A server made these, so one of an unknown shape is no mistake of the caller's."""
         try:
             for event in events:
-                if self._recognises(event):
+                if self._provider is not None or self._recognises(event):
                     yield from self._read(event)
-                elif isinstance(event, dict) and event.get("error"):
-                    yield provider_error(event)
+                elif not self._unknown_shape:
+                    self._unknown_shape = (
+                        repr(event[:60]) if isinstance(event, str) else describe_shape(event)
+                    )
         except BrokenWireError as error:
             self.is_broken = True
-            yield PastLimit(str(error)) if error.is_limit else ProviderError(str(error), True)
+            yield PastLimit(str(error)) if error.is_limit else ProviderError(str(error), True, True)
 
     def _recognises(self, chunk: Any) -> bool:
-        if self._provider is None:
-            provider_type = registry.provider_of(chunk)
-            if provider_type is None:
-                return get(chunk, "type") in _KEEP_ALIVES
-            self._provider = provider_type(self._choice)
-            if self._wire is None and not isinstance(chunk, dict):
-                self.only_text = self._provider.only_text
+        provider_type = registry.provider_of(chunk)
+        if provider_type is None and get(chunk, "type") in KEEP_ALIVES:
+            return True
+        if provider_type is None and is_error_body(chunk):
+            provider_type = ErrorBody
+        if provider_type is None:
+            return False
+        self._provider = provider_type(self._choice, self._max_chars)
+        if self._wire is None and not isinstance(chunk, dict):
+            self.only_text = self._provider.only_text
         return True
 
     def _read(self, chunk: Any) -> Iterator[Delta]:
         if self._provider is None:
             return
+        is_understood = False
         try:
             for delta in self._provider.read(chunk):
-                if isinstance(delta, Call):
-                    yield delta._replace(arguments=self._new_arguments(delta))
-                    continue
-                if isinstance(delta, Finish):
-                    self._ended_normally = not registry.end_of(delta.reason).is_cut
-                yield delta
+                if delta != "":
+                    is_understood = True
+                    yield delta if type(delta) is str else self._noted(delta)
         except RecursionError:
             self.is_broken = True
-            yield PastLimit("a tool call's arguments nest too deeply")
+            yield PastLimit("a tool call or another part of the response nests too deeply")
+        if not is_understood and _is_error_event(chunk):
+            yield provider_error(chunk)
+
+    def _noted(self, delta: Delta) -> Delta:
+        if isinstance(delta, Call):
+            return delta._replace(arguments=self._new_arguments(delta))
+        if isinstance(delta, Reasoning):
+            kept = self._reasoning = self._reasoning or StringIO(newline="")
+            kept.write(delta.text[: self._max_chars - kept.tell()])
+        elif isinstance(delta, Finish):
+            self._ended_normally = not registry.end_of(delta.reason).is_cut
+        elif isinstance(delta, Withdrawal):
+            for key in delta.calls:
+                self._snapshots.pop(key, None)
+        return delta
 
     def _new_arguments(self, call: Call) -> str:
         if call.arguments is None or call.arguments == "":
@@ -91,3 +137,17 @@ class Decoder:
         if call.key not in self._snapshots:
             self._snapshots[call.key] = Snapshots()
         return self._snapshots[call.key].new_text(as_text(call.arguments))
+
+
+def _events_in(envelope: dict[str, Any]) -> Iterator[Any]:
+    try:
+        yield body_in(envelope)
+    except (ValueError, RecursionError):
+        raise BrokenWireError("a body from Bedrock is not JSON") from None
+
+
+def _is_error_event(chunk: Any) -> bool:
+    """Whether a chunk that meant nothing to the stream's provider is a gateway's error."""
+    if not isinstance(chunk, dict) or isinstance(chunk.get("message"), dict):
+        return False  # Anthropic's first event has a `message` too
+    return chunk.get("type") not in KEEP_ALIVES and is_error_body(chunk)

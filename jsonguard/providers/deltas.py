@@ -13,6 +13,16 @@ class Call(NamedTuple):
     name: str | None = None
     # A provider gives JSON text or a parsed value. The decoder passes on only the new text.
     arguments: Any = None
+    is_incomplete: bool = False  # the provider says that the model did not finish this call
+    # An SDK parsed the arguments and may have closed them, so only a normal end shows them whole.
+    is_unproven: bool = False
+
+
+class Withdrawal(NamedTuple):
+    """The provider takes back its latest output, and what follows stands in its place."""
+
+    characters: int  # how much of the end of the text
+    calls: tuple[object, ...]  # the keys of the calls
 
 
 class Reasoning(NamedTuple):
@@ -39,6 +49,7 @@ class ProviderError(NamedTuple):
 
     message: str
     declared_bad: bool = False  # what came before it must not be used
+    is_unreadable: bool = False  # the message is ours, and says why the stream cannot be read
 
 
 class PastLimit(NamedTuple):
@@ -48,4 +59,6 @@ class PastLimit(NamedTuple):
 
 
 # A plain string is a piece of the message's text.
-Delta: TypeAlias = str | Call | Reasoning | Refusal | Finish | ProviderError | PastLimit
+Delta: TypeAlias = (
+    str | Call | Withdrawal | Reasoning | Refusal | Finish | ProviderError | PastLimit
+)

@@ -1,19 +1,72 @@
 """Google Gemini: camelCase on the wire, snake_case in the SDK."""
 
+import base64
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, finish, get, list_at, provider_error, reasoning, text_at
-from .deltas import Call, Delta, Finish, ProviderError
+from .base import Provider, get, index_at, list_at, provider_error, reasoning, text_at
+from .blocks import BlockKind, OpenBlock, fields_of
+from .deltas import Call, Delta, Finish, ProviderError, Withdrawal
+from .history import Message, Part, Reply, SentCall, Writer
 
 _FEEDBACK = ("prompt_feedback", "promptFeedback")
+_SIGNATURE = ("thought_signature", "thoughtSignature")
 _PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d{1,9})\]|\[['\"](.*?)['\"]\]")
+_SNAKE_JOINT = re.compile(r"_([a-z])")
+# Google's older clients ask for enums as numbers. From 6 on, Vertex and the Gemini API number
+# them differently, but in both each of these names a filter.
+_NUMBERED_REASONS = {1: "STOP", 2: "MAX_TOKENS", 3: "SAFETY", 4: "RECITATION", 5: "OTHER"}
+_NUMBERED_FILTERS = (6, 7, 8)
+
+
+class GeminiWriter(Writer):
+    """Writes the wire's camelCase, which the SDK takes too. All replies share one user message."""
+
+    CONTENT = "parts"
+
+    def turn(self, parts: Sequence[Part]) -> list[Message]:
+        return [{"role": "model", "parts": [_written(part) for part in parts]}]
+
+    def replies(self, replies: Sequence[Reply]) -> list[Message]:
+        responses = [
+            _naming(reply.call)
+            | {"response": {"error" if reply.is_error else "output": reply.output}}
+            for reply in replies
+        ]
+        return [{"role": "user", "parts": [{"functionResponse": each} for each in responses]}]
+
+    def user(self, text: str) -> Message:
+        return {"role": "user", "parts": [{"text": text}]}
+
+
+def _written(part: Part) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        _SNAKE_JOINT.sub(lambda joint: joint[1].upper(), name): _with_base64(value)
+        for name, value in part.fields.items()
+    }
+    if call := part.call:
+        return {"functionCall": _naming(call) | {"args": call.arguments}} | fields
+    return {"text": part.text} | fields if part.kind == "text" else fields
+
+
+def _naming(call: SentCall) -> dict[str, Any]:
+    return {"id": call.id, "name": call.name} if call.id else {"name": call.name}
+
+
+def _with_base64(value: Any) -> Any:
+    """The SDK holds signatures and inline data as bytes, which a history in JSON cannot."""
+    if isinstance(value, dict):
+        return {name: _with_base64(inner) for name, inner in value.items()}
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else value
 
 
 class Gemini(Provider):
+    """Reads `candidates`, whose parts have no index. A stored response looks like one chunk."""
+
+    WRITER = GeminiWriter()
     REASONS = {
         Ending.STOP: "STOP",
         Ending.TOKEN_LIMIT: "MAX_TOKENS CONTINUATION",
@@ -26,11 +79,15 @@ class Gemini(Provider):
         "MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL TOO_MANY_TOOL_CALLS "
         "MISSING_THOUGHT_SIGNATURE PUP_LIMITED_DISABLED"
     )
+    CUT_SHORT = "OTHER IMAGE_OTHER NO_IMAGE"
+    INPUT_TOKENS = ("promptTokenCount", "prompt_token_count")
+    OUTPUT_TOKENS = ("candidatesTokenCount", "candidates_token_count")
 
-    def __init__(self, choice: int) -> None:
-        super().__init__(choice)
-        self._calls = 0
+    def __init__(self, choice: int, max_chars: int = 0) -> None:
+        super().__init__(choice, max_chars)
+        self._run: OpenBlock | None = None  # the text or thought that a further part would join
         self._streamed: dict[str, Any] | None = None  # arguments that Vertex sends by path
+        self._rounds = 0
 
     @staticmethod
     def recognises(chunk: Any) -> bool:
@@ -39,30 +96,64 @@ class Gemini(Provider):
         return has_candidates or is_sdk_object or bool(get(chunk, *_FEEDBACK, "usageMetadata"))
 
     def read(self, chunk: Any) -> Iterator[Delta]:
+        model = text_at(chunk, "model_version", "modelVersion")
+        self.note(model, get(chunk, "usage_metadata", "usageMetadata"))
+        if (rounds := len(list_at(chunk, "automatic_function_calling_history"))) > self._rounds:
+            self._rounds = rounds
+            yield from self._withdraw_all()
         for candidate in list_at(chunk, "candidates"):
             if (get(candidate, "index") or 0) == self.choice:
                 for part in list_at(get(candidate, "content"), "parts"):
-                    if (call := get(part, "function_call", "functionCall")) is not None:
-                        yield from self._call(call)
-                    elif get(part, "thought"):
-                        yield from reasoning(part, "text")
-                    else:
-                        yield text_at(part, "text")
-                yield from finish(candidate, "finish_reason", "finishReason")
-        if reason := text_at(get(chunk, *_FEEDBACK), "block_reason", "blockReason"):
-            yield Finish(reason, Ending.CONTENT_FILTER)
+                    yield from self._part(part)
+                yield from _finish(candidate)
+        yield from blocked_prompt(chunk)
         if error := get(chunk, "error"):
             yield provider_error(error)
+
+    def _withdraw_all(self) -> Iterator[Delta]:
+        """The SDK has run the calls so far by itself, and now streams the answer to its replies."""
+        self._run = None
+        if blocks := self.blocks.clear():
+            calls = tuple(block for block in blocks if block.kind == "call")
+            yield Withdrawal(sum(block.length for block in blocks), calls)
+
+    def _part(self, part: Any) -> Iterator[Delta]:
+        signature = get(part, *_SIGNATURE)
+        if (call := get(part, "function_call", "functionCall")) is not None:
+            self._run = None
+            yield from self._call(call)
+            if signature:
+                self.blocks.update(self.blocks.ensure("call", "call"), {_SIGNATURE[1]: signature})
+        elif get(part, "text") is None:
+            self._run = None
+            if fields := fields_of(part):
+                self.blocks.open(None, "other", fields)
+        elif get(part, "thought"):
+            block = self._block_of_run("other", signature)
+            block.fields["thought"] = True
+            self.blocks.extend(block, "text", text_at(part, "text"))
+            yield from reasoning(part, "text")
+        else:
+            yield self._block_of_run("text", signature).count(text_at(part, "text"))
+
+    def _block_of_run(self, kind: BlockKind, signature: Any) -> OpenBlock:
+        """Neighbouring parts are joined, but Google asks that a signed part stay as it came."""
+        if signature:
+            self._run = None
+            return self.blocks.open(None, kind, {_SIGNATURE[1]: signature})
+        if self._run is None or self._run.kind != kind:
+            self._run = self.blocks.open(None, kind)
+        return self._run
 
     def _call(self, call: Any) -> Iterator[Delta]:
         pieces = list_at(call, "partial_args", "partialArgs")
         goes_on = get(call, "will_continue", "willContinue")
         if self._streamed is None:
-            self._calls += 1
+            key = self.blocks.open("call", "call")
             is_streamed = bool(pieces or goes_on)
             # The open brace keeps a call that never finishes from passing as one with no arguments.
             arguments = "{" if is_streamed else get(call, "args")
-            yield Call(self._calls, text_at(call, "id"), text_at(call, "name"), arguments)
+            yield Call(key, text_at(call, "id"), text_at(call, "name"), arguments)
             if not is_streamed:
                 return
             self._streamed = {}
@@ -72,11 +163,35 @@ class Gemini(Provider):
         except (LookupError, TypeError, AttributeError):
             yield ProviderError("the paths of a streamed function call contradict each other", True)
         if not goes_on:
-            yield Call(self._calls, arguments=json.dumps(self._streamed)[1:])
+            yield Call(self.blocks.ensure("call", "call"), arguments=json.dumps(self._streamed)[1:])
             self._streamed = None
 
 
+def _finish(candidate: Any) -> Iterator[Delta]:
+    if reason := text_at(candidate, "finish_reason", "finishReason"):
+        yield Finish(reason)
+    elif number := index_at(candidate, "finish_reason", "finishReason"):
+        if number in _NUMBERED_REASONS:
+            yield Finish(_NUMBERED_REASONS[number])
+        elif number in _NUMBERED_FILTERS:
+            yield Finish(str(number), Ending.CONTENT_FILTER)
+        else:
+            yield Finish(str(number))
+            yield ProviderError(f"finish reason {number}, which is a filter or a failure", True)
+
+
+def blocked_prompt(response: Any) -> Iterator[Delta]:
+    """The ending of a response whose prompt was blocked, which has no candidates."""
+    feedback = get(response, *_FEEDBACK)
+    if feedback is not None:
+        names = ("block_reason", "blockReason")
+        reason = text_at(feedback, *names) or str(index_at(feedback, *names) or "")
+        if reason and not reason.endswith("UNSPECIFIED"):
+            yield Finish(reason, Ending.CONTENT_FILTER)
+
+
 def _place(arguments: dict[str, Any], piece: Any) -> None:
+    """Put a piece's value at its JSON path. Strings at one path are joined."""
     found = _PATH_STEP.findall(text_at(piece, "json_path", "jsonPath"))[:200]
     steps = [int(index) if index else name or quoted for name, index, quoted in found]
     container: Any = arguments

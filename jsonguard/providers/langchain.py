@@ -1,22 +1,115 @@
 """LangChain's `AIMessage` and `AIMessageChunk`, over any model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from ..ending import Ending
 from .base import Provider, content_parts, get, list_at, reasoning, text_at
+from .blocks import OpenBlock, fields_of
 from .chat import CallKeys
 from .deltas import Call, Delta, Finish, Refusal
+from .gemini import blocked_prompt
+from .history import Message, Part, Reply, SentCall, Writer, with_parsed_input
 
 _RAW_REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+_BLOCKS = {"refusal": Ending.REFUSAL, "content_filter": Ending.CONTENT_FILTER}
+# The types of content block that repeat a call, and the field in which each has its arguments.
+_ARGUMENTS = {
+    "tool_use": "input",
+    "function_call": "arguments",
+    "tool_call": "args",
+    "tool_call_chunk": "args",
+    "invalid_tool_call": "args",
+}
+# The fields of a content block that arrive in pieces. Any other field replaces its earlier value.
+_GROWING = frozenset(
+    "text thinking reasoning reasoning_content signature partial_json refusal args".split()
+)
+# These fields are dicts whose own fields arrive in pieces. Each of those is kept under its path.
+_NESTED = ("reasoning_content", "extras", "additional_kwargs", "response_metadata")
+_STEP = "\0"
+
+
+class LangChainWriter(Writer):
+    """Writes the dicts that a chat model turns into an `AIMessage` and `ToolMessage`s."""
+
+    def turn(self, parts: Sequence[Part]) -> list[Message]:
+        calls = {part.call.required_id: part.call for part in parts if part.call}
+        message: Message = {"role": "assistant"}
+        content = []
+        for part in parts:
+            fields = _nested(part.fields)
+            if part.kind == "text":
+                content.append({"type": "text", "text": part.text} | fields)
+            elif "type" in fields:
+                content.append(_written(fields, calls))
+            else:
+                message |= fields
+        is_plain = all(block.keys() == {"type", "text"} for block in content)
+        message["content"] = "".join(part.text for part in parts) if is_plain else content
+        if calls:
+            message["tool_calls"] = [_tool_call(part.call) for part in parts if part.call]
+        return [message] if content or calls else []
+
+    def replies(self, replies: Sequence[Reply]) -> list[Message]:
+        return [
+            {"role": "tool", "tool_call_id": reply.call.required_id, "name": reply.call.name}
+            | {"content": reply.text, "status": "error" if reply.is_error else "success"}
+            for reply in replies
+        ]
+
+
+def _nested(flat: dict[str, Any]) -> dict[str, Any]:
+    """The fields that were kept under their paths, as dicts again."""
+    fields: dict[str, Any] = {}
+    for path, value in flat.items():
+        *steps, name = path.split(_STEP)
+        inner = fields
+        for step in steps:
+            known = inner.get(step)
+            inner[step] = inner = dict(known) if isinstance(known, dict) else {}
+        inner[name] = _joined(value) if name == "summary" and isinstance(value, list) else value
+    return fields
+
+
+def _joined(pieces: list[Any]) -> list[dict[str, Any]]:
+    """The paragraphs of a reasoning summary, which are streamed a token at a time."""
+    runs = (
+        list(run)
+        for _, run in groupby(pieces, lambda piece: fields_of(piece).get("index", object()))
+    )
+    return [
+        fields_of(run[0], "index") | {"text": "".join(text_at(p, "text") for p in run)}
+        for run in runs
+    ]
+
+
+def _tool_call(call: SentCall) -> dict[str, Any]:
+    return {"type": "tool_call", "id": call.required_id, "name": call.name, "args": call.arguments}
+
+
+def _written(block: dict[str, Any], calls: dict[str, SentCall]) -> dict[str, Any]:
+    """A content block, with the repaired arguments if it repeats a call."""
+    call, name = calls.get(text_at(block, "call_id", "id")), _ARGUMENTS.get(text_at(block, "type"))
+    block = with_parsed_input(block, "partial_json", "input")
+    if call is None or name is None:
+        return block
+    if name == "args":
+        return fields_of(block, "error") | _tool_call(call)
+    return block | {name: call.arguments if name == "input" else call.arguments_json}
 
 
 class LangChain(Provider):
+    """Reads a message or a chunk of one, and merges content blocks by index as LangChain does."""
+
+    WRITER = LangChainWriter()
     REASONS = {Ending.STOP: "tool_call", Ending.TOKEN_LIMIT: "context_exceeded"}
 
-    def __init__(self, choice: int) -> None:
-        super().__init__(choice)
-        self._calls = CallKeys()
+    def __init__(self, choice: int, max_chars: int = 0) -> None:
+        super().__init__(choice, max_chars)
+        self._calls = CallKeys(self.blocks)
+        self._latest_metadata: Any = None
 
     @staticmethod
     def recognises(chunk: Any) -> bool:
@@ -26,29 +119,98 @@ class LangChain(Provider):
 
     def read(self, chunk: Any) -> Iterator[Delta]:
         message = _unwrapped(chunk)
-        extras = get(message, "additional_kwargs")
+        extras, metadata = get(message, "additional_kwargs"), get(message, "response_metadata")
+        if extras:
+            yield from self._extras(extras)
+        content = get(message, "content")
+        for block in content if isinstance(content, list) else [content]:
+            if isinstance(block, str):
+                yield block and self.blocks.ensure("string", "text").count(block)
+            elif block is not None:
+                yield from self._content_block(block)
+        yield from self._tool_calls(message, extras)
+        if usage := get(message, "usage_metadata"):
+            self.raw_usage = _added(self.raw_usage, fields_of(usage))  # chunks hold increments
+        if metadata and (metadata != self._latest_metadata or get(metadata, *_RAW_REASONS)):
+            self._latest_metadata = metadata  # most chunks only repeat the provider's name
+            yield from self._metadata(metadata)
+
+    def _extras(self, extras: Any) -> Iterator[Delta]:
         yield from reasoning(extras, "reasoning_content")
-        yield from content_parts(get(message, "content"))
         if refusal := text_at(extras, "refusal"):
             yield Refusal(refusal)
-        yield from self._tool_calls(message, extras)
-        metadata = get(message, "response_metadata")
-        reason = text_at(get(metadata, "incomplete_details"), "reason")
-        reason = reason or text_at(metadata, *_RAW_REASONS, "normalized_finish_reason")
-        if reason:
-            yield Finish(reason)
+        # Gemini's signatures are here. Raw calls are left out, as they would undo our repairs.
+        kept = fields_of(extras, "tool_calls", "function_call", "parsed")
+        self._keep(self.blocks.ensure("message", "other"), {"additional_kwargs": kept})
+
+    def _keep(self, block: OpenBlock, fields: dict[str, Any], prefix: str = "") -> None:
+        for name, value in fields.items():
+            if isinstance(value, dict) and (prefix or name in _NESTED):
+                self._keep(block, value, f"{prefix}{name}{_STEP}")
+            elif isinstance(value, list) or (name in _GROWING and isinstance(value, str)):
+                self.blocks.extend(block, f"{prefix}{name}", value)
+            elif name != "type" or f"{prefix}{name}" not in block.fields:
+                self.blocks.update(block, {f"{prefix}{name}": value})
+
+    def _content_block(self, source: Any) -> Iterator[Delta]:
+        index = get(source, "index")
+        index = index if isinstance(index, (int, str)) else object()
+        is_text = get(source, "type") in ("text", "output_text")
+        block = self.blocks.at(index)
+        # Only the first chunk of a block has its phase.
+        phase = get(source, "phase") or (block and block.fields.get("phase"))
+        is_answer = is_text and phase != "commentary"
+        block = self.blocks.ensure(index, "text" if is_answer else "other")
+        self._keep(block, fields_of(source, "index", *(("type", "text") if is_answer else ())))
+        if is_answer:
+            yield block.count(text_at(source, "text"))
+        elif not is_text:
+            yield from content_parts([source])
 
     def _tool_calls(self, message: Any, extras: Any) -> Iterator[Delta]:
         # `tool_calls` closes cut JSON in silence, so any raw form of the arguments comes first.
         if pieces := list_at(message, "tool_call_chunks"):
             for position, piece in enumerate(pieces):
-                yield self._calls.part(piece, position, text_at(piece, "name"), get(piece, "args"))
+                name = text_at(piece, "name")
+                key = self._calls.block_of(piece, position, name)
+                yield Call(key, text_at(piece, "id"), name, get(piece, "args"))
             return
-        parsed = [*list_at(message, "tool_calls"), *list_at(message, "invalid_tool_calls")]
-        for call in list_at(extras, "tool_calls") or parsed:
-            function = get(call, "function") or call
-            arguments = get(function, "arguments", "args")
-            yield Call(object(), text_at(call, "id"), text_at(function, "name"), arguments)
+        parsed = list_at(message, "tool_calls")
+        calls = list_at(extras, "tool_calls") or [*parsed, *list_at(message, "invalid_tool_calls")]
+        raw = _raw_arguments(message) if calls else {}
+        for call in calls:
+            function, call_id = get(call, "function") or call, text_at(call, "id")
+            arguments = raw.get(call_id) or get(function, "arguments", "args")
+            is_unproven = bool(parsed) and call is parsed[-1] and not isinstance(arguments, str)
+            key, name = self.blocks.open(None, "call"), text_at(function, "name")
+            yield Call(key, call_id, name, arguments, is_unproven=is_unproven)
+
+    def _metadata(self, metadata: Any) -> Iterator[Delta]:
+        self.note(text_at(metadata, "model_name", "model", "model_id"), None)
+        # A model reads these two to know in which shape the content is.
+        origin = {name: get(metadata, name) for name in ("model_provider", "output_version")}
+        self._keep(self.blocks.ensure("message", "other"), {"response_metadata": origin})
+        normalized = text_at(metadata, "normalized_finish_reason")
+        reason = text_at(get(metadata, "incomplete_details"), "reason")
+        if reason := reason or text_at(metadata, *_RAW_REASONS) or normalized:
+            # Chat's refusal ends in `stop` and its text is dropped, so only this word shows it.
+            yield Finish(reason, _BLOCKS.get(normalized))
+        yield from blocked_prompt(metadata)
+
+
+def _raw_arguments(message: Any) -> dict[str, str]:
+    """Each call's arguments as the model wrote them, by id, where a content block has them."""
+    return {
+        call_id: text_at(block, "partial_json", "arguments")
+        for block in list_at(message, "content")
+        if (call_id := text_at(block, "call_id", "id"))
+    }
+
+
+def _added(total: Any, more: Any) -> Any:
+    if isinstance(total, dict) and isinstance(more, dict):
+        return total | {name: _added(total.get(name), value) for name, value in more.items()}
+    return total + more if isinstance(total, int) and isinstance(more, int) else more
 
 
 def _unwrapped(chunk: Any) -> Any:

@@ -1,15 +1,62 @@
 """Ollama's chat and generate endpoints."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, finish, get, list_at, provider_error, reasoning, text_at
-from .deltas import Call, Delta
+from .base import Provider, finish, get, list_at, provider_error, text_at
+from .deltas import Call, Delta, Finish, Reasoning
+from .history import Message, Part, Reply, SentCall, Writer
+
+# After this many equal tokens in a row, Ollama ends the stream without a `done` line.
+_REPEAT_LIMIT = 30
+_USAGE = (
+    "prompt_eval_count",
+    "eval_count",
+    "prompt_eval_duration",
+    "eval_duration",
+    "load_duration",
+    "total_duration",
+)
+
+
+class OllamaWriter(Writer):
+    """Like Chat, but arguments are objects, and a reply names its tool since ids are optional."""
+
+    def turn(self, parts: Sequence[Part]) -> list[Message]:
+        message: Message = {"role": "assistant", "content": "".join(part.text for part in parts)}
+        for part in parts:
+            message |= part.fields
+        if calls := [_written(part.call) for part in parts if part.call]:
+            message["tool_calls"] = calls
+        return [message]
+
+    def replies(self, replies: Sequence[Reply]) -> list[Message]:
+        return [
+            {"role": "tool", "tool_name": reply.call.name, "content": reply.text}
+            | ({"tool_call_id": reply.call.id} if reply.call.id else {})
+            for reply in replies
+        ]
+
+
+def _written(call: SentCall) -> dict[str, Any]:
+    function = {"name": call.name, "arguments": call.arguments}
+    return {"id": call.id, "function": function} if call.id else {"function": function}
 
 
 class Ollama(Provider):
+    """Reads lines of one token each. A call always comes whole."""
+
+    WRITER = OllamaWriter()
     REASONS = {Ending.STOP: "stop", Ending.TOKEN_LIMIT: "length"}
+    CUT_SHORT = "load unload"
+    INPUT_TOKENS = ("prompt_eval_count",)
+    OUTPUT_TOKENS = ("eval_count",)
+
+    def __init__(self, choice: int, max_chars: int = 0) -> None:
+        super().__init__(choice, max_chars)
+        self._token = ""
+        self._repeats = 0
 
     @staticmethod
     def recognises(chunk: Any) -> bool:
@@ -19,14 +66,26 @@ class Ollama(Provider):
 
     def read(self, chunk: Any) -> Iterator[Delta]:
         message = get(chunk, "message")
-        yield from reasoning(message or chunk, "thinking")
-        yield text_at(message, "content") or text_at(chunk, "response")
+        self.model = self.model or text_at(chunk, "model")
+        if thinking := text_at(message or chunk, "thinking"):
+            self.blocks.extend(self.blocks.ensure("thinking", "other"), "thinking", thinking)
+            yield Reasoning(thinking)
+        text = text_at(message, "content") or text_at(chunk, "response")
+        token = (text or thinking).strip()
+        self._token, self._repeats = token, self._repeats + 1 if token == self._token else 1
+        yield text
         for call in list_at(message, "tool_calls"):
-            function = get(call, "function")
-            # Each call comes whole, so each gets a key of its own.
+            function, key = get(call, "function"), self.blocks.open(None, "call")
             yield Call(
-                object(), text_at(call, "id"), text_at(function, "name"), get(function, "arguments")
+                key, text_at(call, "id"), text_at(function, "name"), get(function, "arguments")
             )
-        yield from finish(chunk, "done_reason")
+        if get(chunk, "done") or get(chunk, "done_reason"):
+            self._repeats = 0
+            self.note("", {name: get(chunk, name) for name in _USAGE})
+            yield from finish(chunk, "done_reason")
         if error := get(chunk, "error"):
             yield provider_error(error)
+
+    def finish(self) -> Iterator[Delta]:
+        if self._repeats >= _REPEAT_LIMIT:
+            yield Finish("", Ending.REPETITION if self._token else Ending.WHITESPACE)

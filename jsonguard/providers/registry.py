@@ -10,26 +10,17 @@ from ..ending import End, Ending
 from .anthropic import Anthropic
 from .base import Provider, get, provider_error
 from .bedrock import Bedrock
+from .bedrock_invoke import BedrockInvoke
 from .chat import Chat
+from .cohere import Cohere
 from .deltas import Delta, Finish, ProviderError
+from .error_bodies import ErrorBody as ErrorBody
 from .gemini import Gemini
+from .gemini_interactions import GeminiInteractions
+from .history import Record
 from .langchain import LangChain
 from .ollama import Ollama
 from .responses import Responses
-
-
-class ErrorBody(Provider):
-    """An error sent in place of an answer, by any API."""
-
-    @staticmethod
-    def recognises(chunk: Any) -> bool:
-        if get(chunk, "type") == "error":
-            return True
-        return isinstance(chunk, dict) and chunk.keys() == {"error"} and bool(chunk["error"])
-
-    def read(self, chunk: Any) -> Iterator[Delta]:
-        yield provider_error(chunk)
-
 
 PROVIDERS: tuple[type[Provider], ...] = (
     Chat,
@@ -39,11 +30,17 @@ PROVIDERS: tuple[type[Provider], ...] = (
     Bedrock,
     Ollama,
     LangChain,
+    Cohere,
+    GeminiInteractions,
+    BedrockInvoke,
     ErrorBody,
 )
 
 _BAD_OUTPUT = {word.lower() for provider in PROVIDERS for word in provider.BAD_OUTPUT.split()}
+_CUT_SHORT = {word.lower() for provider in PROVIDERS for word in provider.CUT_SHORT.split()}
+_NOT_OVER = {word.lower() for provider in PROVIDERS for word in provider.NOT_OVER.split()}
 _ENDINGS = {
+    **dict.fromkeys(_CUT_SHORT | _NOT_OVER, Ending.UNKNOWN),
     **{ending.value: ending for ending in Ending},
     **dict.fromkeys(_BAD_OUTPUT, Ending.PROVIDER_ERROR),
     **{
@@ -53,6 +50,8 @@ _ENDINGS = {
         for word in words.split()
     },
 }
+# These mean a normal end only in capitals, as their APIs spell them.
+_EVERYDAY_WORDS = ("complete", "finish", "finished")
 # Adding up LangChain chunks joins their reasons: `lengthlength`.
 _REPEATED = re.compile(r"(.{1,40}?)\1*")
 
@@ -64,10 +63,14 @@ _EXCEPTION_ENDINGS = {
 _TRANSPORT_ERROR = re.compile(
     r"Connection|Timeout|Protocol|Payload|Transport|Incomplete|UnknownApi"
 )
-_API_ERROR = re.compile(r"API(?:Status)?Error|ResponseError|EventStreamError")
+_API_ERROR = re.compile(r"API(?:Status)?Error|ApiError|ResponseError|EventStreamError")
+
+
+PLAIN_RECORD = Record(Chat.WRITER)  # of a turn that came as plain text
 
 
 def provider_of(chunk: Any) -> type[Provider] | None:
+    """The API whose chunk or response this is, if any."""
     return next((provider for provider in PROVIDERS if provider.recognises(chunk)), None)
 
 
@@ -80,9 +83,17 @@ def end_of(finish_reason: object) -> End:
     if not isinstance(finish_reason, str):
         raise TypeError(f"finish_reason must be a string, not {type(finish_reason).__name__}")
     word = finish_reason.strip().lower().removeprefix("finishreason.")
+    if word in _EVERYDAY_WORDS and not finish_reason.isupper():
+        return End(Ending.UNKNOWN, finish_reason)
     if word not in _ENDINGS and (repeated := _REPEATED.fullmatch(word[:4000])):
         word = repeated[1]
-    return End(_ENDINGS.get(word, Ending.UNKNOWN), finish_reason, declared_bad=word in _BAD_OUTPUT)
+    return End(
+        _ENDINGS.get(word, Ending.UNKNOWN),
+        finish_reason,
+        declared_bad=word in _BAD_OUTPUT,
+        is_cut_short=word in _CUT_SHORT,
+        is_not_over=word in _NOT_OVER,
+    )
 
 
 _NO_REASON = End()
@@ -103,7 +114,21 @@ def reason_of_exception(exception: BaseException) -> str | None:
     return next((_EXCEPTION_ENDINGS[name] for name in names if name in _EXCEPTION_ENDINGS), None)
 
 
+def cause_of(exception: BaseException) -> str:
+    """What an exception from the source says happened, as the start of a sentence."""
+    name, names = type(exception).__name__, _names_of(exception)
+    if "Timeout" in names:
+        return f"The read timed out ({name})"
+    if _TRANSPORT_ERROR.search(names):
+        return f"The connection dropped ({name})"
+    return f"The source raised {name}"
+
+
+def _names_of(exception: BaseException) -> str:
+    return " ".join(kind.__name__ for kind in type(exception).__mro__)
+
+
 def _is_provider_error(exception: BaseException) -> bool:
     """Whether the provider reported this, as against the connection breaking."""
-    names = " ".join(kind.__name__ for kind in type(exception).__mro__)
+    names = _names_of(exception)
     return not _TRANSPORT_ERROR.search(names) and bool(_API_ERROR.search(names))

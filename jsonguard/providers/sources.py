@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from .bedrock_invoke import is_envelope
+from .error_bodies import is_error_body
 from .registry import provider_of
 
 
@@ -10,19 +12,34 @@ def is_stored(source: Any) -> bool:
     """Whether this is a whole text or response, as against something that yields chunks."""
     if isinstance(source, (str, bytes, bytearray)):
         return True
-    return not isinstance(source, Iterator) and provider_of(source) is not None
+    if isinstance(source, Iterator):
+        return False
+    return provider_of(source) is not None or is_envelope(source) or is_error_body(source)
 
 
 def stream_in(source: Any) -> Any:
-    """The stream itself. Bedrock's `converse_stream` returns it inside a dict."""
-    return source["stream"] if isinstance(source, dict) and "stream" in source else source
+    """The stream itself. Bedrock's streaming calls return it inside a dict."""
+    if not isinstance(source, dict):
+        return source
+    if "contentType" in source and "body" in source and not is_envelope(source):
+        return source["body"]
+    return source.get("stream", source)
+
+
+def raw_stream_of(opened: Any) -> Any:
+    """What to read from a stream manager that we entered, and that nobody else can read.
+
+    The manager's own stream parses the answer again on each chunk. Where that fails it raises,
+    and the chunk is lost. The raw stream beneath it does neither.
+    """
+    return getattr(opened, "_raw_stream", opened)
 
 
 def stream_behind(opened: Any, error: Exception) -> Any:
     """The raw stream to go on reading after `error`, or None.
 
-    An SDK's stream manager validates a cut answer, and so raises, before it has read why the
-    answer ended. The raw stream beneath it still holds the reason.
+    A manager that the caller entered validates a cut answer, and so raises, before it has read
+    why the answer ended. The raw stream beneath it still holds the reason.
     """
     if type(error).__name__ != "ValidationError":
         return None

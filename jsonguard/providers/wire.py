@@ -12,6 +12,8 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 # An event may repeat the whole answer, with each character as a six-byte escape.
 _BYTES_A_CHARACTER = 6
 _ENVELOPE_BYTES = 1 << 20
+_SSE_FIELDS = (b"data", b"event", b"id", b"retry", b"error")
+KEEP_ALIVES = ("ping", "keepalive", "keep-alive", "heartbeat")
 
 
 class BrokenWireError(Exception):
@@ -23,6 +25,12 @@ class BrokenWireError(Exception):
 
 
 class Wire:
+    """Reads server-sent events or lines of JSON.
+
+    A server that fails sends an ordinary JSON body in place of the stream, or in the middle of it.
+    So lines that are not part of the format are gathered, and read as one more event.
+    """
+
     def __init__(self, wire_format: WireFormat, max_chars: int) -> None:
         if wire_format not in ("sse", "ndjson"):
             raise ValueError(f'wire must be "sse" or "ndjson", not {wire_format!r}')
@@ -30,10 +38,12 @@ class Wire:
         self._max_bytes = max_chars + min(max_chars * _BYTES_A_CHARACTER, _ENVELOPE_BYTES)
         self._line = bytearray()
         self._data = bytearray()
-        self._is_error_event = False
+        self._stray = bytearray()
+        self._event_name = ""
         self._after_return = False
 
     def feed(self, chunk: object) -> Iterator[Any]:
+        """The events that this piece of the body completes."""
         if isinstance(chunk, str):
             chunk = chunk.encode(errors="surrogatepass")
         if not isinstance(chunk, (bytes, bytearray, memoryview)):
@@ -52,35 +62,50 @@ class Wire:
 
     def finish(self) -> Iterator[Any]:
         """The last event, which may lack its line ends. Half of one is a dropped connection."""
+        if not self._is_sse and not self._line.lstrip().removeprefix(codecs.BOM_UTF8).startswith(
+            b"{"
+        ):
+            self._stray, self._line = self._stray + self._line, bytearray()
         try:
             yield from self._end_line()
             yield from self._dispatch()
         except BrokenWireError:
             return
+        yield from self._dispatch_stray()
 
     def _extend(self, piece: bytes) -> None:
-        if len(self._line) + len(self._data) + len(piece) > self._max_bytes:
+        if len(self._line) + len(self._data) + len(self._stray) + len(piece) > self._max_bytes:
             message = f"one event is longer than max_chars allows ({self._max_bytes:,} bytes)"
             raise BrokenWireError(message, is_limit=True)
         self._line += piece
 
     def _end_line(self) -> Iterator[Any]:
-        line, self._line = self._line.removeprefix(codecs.BOM_UTF8), bytearray()
-        if not self._is_sse:
-            self._data = line
-            yield from self._dispatch()
-        elif not line:
-            yield from self._dispatch()
-        elif line.startswith(b"data:"):
-            self._data += line.removeprefix(b"data:") + b"\n"
-        elif line.startswith(b"event:"):
-            self._is_error_event = line.removeprefix(b"event:").strip() == b"error"
-        elif line.startswith(b'{"error"'):  # sent in place of the stream
+        line, self._line = bytes(self._line).removeprefix(codecs.BOM_UTF8), bytearray()
+        if self._is_sse:
+            yield from self._sse_line(line)
+        elif self._stray or line.strip() in (b"{", b"[", b"[{"):  # the start of indented JSON
+            self._stray += line + b"\n"
+        else:
             self._data += line
+            yield from self._dispatch()
+
+    def _sse_line(self, line: bytes) -> Iterator[Any]:
+        name, _, value = line.partition(b":")
+        if not line:
+            yield from self._dispatch()
+        elif name in (b"data", b"error"):  # older llama.cpp servers put an error in its own field
+            if self._stray:
+                yield from self._dispatch_stray()
+            self._data += value + b"\n"
+            self._event_name = "error" if name == b"error" else self._event_name
+        elif name == b"event":
+            self._event_name = value.strip().decode(errors="replace")
+        elif not any(field.startswith(name) for field in _SSE_FIELDS):  # nor a comment, nor cut
+            self._stray += line + b"\n"
 
     def _dispatch(self) -> Iterator[Any]:
         data, self._data = self._data.strip(), bytearray()
-        is_error, self._is_error_event = self._is_error_event, False
+        name, self._event_name = self._event_name, ""
         if not data or data == b"[DONE]":
             return
         try:
@@ -89,10 +114,23 @@ class Wire:
             raise BrokenWireError("an event is not UTF-8") from None
         except (ValueError, RecursionError):
             event = data.decode(errors="replace")
-            if not is_error:
+            if name in KEEP_ALIVES:
+                return
+            if name != "error":
                 raise BrokenWireError(f"an event is not JSON: {event[:80]}") from None
-        yield {"type": "error", "error": _error_in(event)} if is_error else event
+        if name == "error":
+            yield {
+                "type": "error",
+                "error": event.get("error", event) if isinstance(event, dict) else event,
+            }
+        else:
+            yield from event if isinstance(event, list) else [event]
 
-
-def _error_in(event: Any) -> Any:
-    return event.get("error", event) if isinstance(event, dict) else event
+    def _dispatch_stray(self) -> Iterator[Any]:
+        text, self._stray = self._stray.decode(errors="replace").strip(), bytearray()
+        try:
+            body = json.loads(text or "[]")
+        except (ValueError, RecursionError):
+            body = text
+        # Unless asked for server-sent events, Gemini sends its stream as one array.
+        yield from body if isinstance(body, list) else [body]

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, ExitStack
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from ..config import Config
+from ..providers.sources import raw_stream_of
 from ..providers.wire import WireFormat
 from ..result import Result, ToolCall
 from ..views.base import View
@@ -106,7 +107,7 @@ class Stream(BaseStream[T]):
     def _enter_source(self) -> Iterator[Any]:
         self._opened = self._source
         if not hasattr(self._source, "__iter__"):
-            self._opened = self._cleanup.enter_context(self._source)
+            self._opened = raw_stream_of(self._cleanup.enter_context(self._source))
         chunks: Iterator[Any] = iter(self._opened)
         return chunks
 
@@ -208,7 +209,7 @@ class AsyncStream(BaseStream[T]):
             self._source = checked_source(await self._source, "astream")
         self._opened = self._source
         if not hasattr(self._source, "__aiter__"):
-            self._opened = await self._cleanup.enter_async_context(self._source)
+            self._opened = raw_stream_of(await self._cleanup.enter_async_context(self._source))
         chunks: AsyncIterator[Any] = aiter(self._opened)
         return chunks
 

@@ -29,6 +29,14 @@ def as_repeated_call(call: ToolCall) -> ToolCall:
     return replace(call, result=_rejected(call.result, [problems.repeated_call()]))
 
 
+def as_doubted(arguments: Result[Any], message: str) -> Result[Any]:
+    """Arguments that count as cut, however whole they look."""
+    if arguments.cut_path is not None:
+        return arguments
+    cut = Problem(ProblemKind.CUT_OFF, message, (), len(arguments.text))
+    return replace(_rejected(arguments, [cut]), cut_path=())
+
+
 def judge_call(
     call_id: str | None, name: str, arguments: Result[Any], tools: Mapping[str, object] | None
 ) -> ToolCall:
@@ -78,6 +86,8 @@ def _errors_of(calls: tuple[ToolCall, ...], text: str, end: End, config: Config)
         # Only a normal end shows that the list of calls is complete.
         where = "with more tool calls possibly to come" if calls else "before any tool call"
         errors[:0] = problems.cut_off(end, text, None, where, has_position=not calls)
+    elif not calls and end.is_not_over:
+        errors.append(problems.not_over(end, text))
     return errors
 
 

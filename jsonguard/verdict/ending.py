@@ -56,6 +56,7 @@ class EndSignals:
             exception=self.exception,
             error=None if error is None else error.message,
             declared_bad=end.declared_bad or (error is not None and error.declared_bad),
+            is_unreadable=error is not None and error.is_unreadable,
         )
 
     def _ending(self, reported: Ending, stop: Stop | None) -> Ending:

@@ -42,6 +42,8 @@ def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
     errors = problems.of_ending(end) or problems.of_stop(evidence.stop, evidence.text)
     if not errors:
         errors = outcome.errors
+        if end.is_not_over and not config.is_for_arguments and not outcome.is_partial:
+            errors = [problems.not_over(end, evidence.text), *errors]
         if listed and (outcome.data is not None or not errors):
             errors = errors + _refusals(listed, evidence.text, config)
     if errors:

@@ -8,6 +8,7 @@ from ..ending import BLOCKED, End, Ending
 from ..grammar.draft import Fault
 from ..grammar.repairs import Path
 from ..monitors.stop import Stop
+from ..providers.registry import cause_of
 from ..result import Problem, ProblemKind, Repair
 from ..schema.base import Violation
 
@@ -31,6 +32,9 @@ def of_ending(end: End) -> list[Problem]:
             return [Problem(ProblemKind.BLOCKED, f"A content filter stopped the output{reason}.")]
         words = f": `{printable(end.refusal)}`" if end.refusal else "."
         return [Problem(ProblemKind.BLOCKED, f"The model refused{words}")]
+    if end.is_unreadable:
+        message = f"The stream cannot be read: {printable(end.error or '', 400)}."
+        return [Problem(ProblemKind.PROVIDER, message)]
     if end.declared_bad:
         detail = f" {printable(end.error)}" if end.error else ""
         message = f"The provider declared its output unusable{reason}.{detail}"
@@ -55,6 +59,10 @@ def cut_off(
     has_position: bool = True,
 ) -> list[Problem]:
     cause = _CAUSES.get(end.ending, "The output stops")
+    if end.ending is Ending.DISCONNECTED and end.exception is not None:
+        cause = cause_of(end.exception)
+    elif end.ending is Ending.UNKNOWN and end.is_cut_short:
+        cause = f"The provider ended the output ({printable(end.finish_reason or '')})"
     inside = f", in {dotted(path)}" if path else ""
     place = f" ({position(text, len(text))})" if has_position else ""
     message = f"{cause} {what}{inside}{place}."
@@ -68,6 +76,13 @@ def cut_off(
 def repeated_call() -> Problem:
     message = "The output ran away into a loop of tool calls, and this one repeats an earlier call."
     return Problem(ProblemKind.CUT_OFF, message)
+
+
+def not_over(end: End, text: str) -> Problem:
+    message = (
+        f"The turn is not over ({printable(end.finish_reason or '')}), so it has no answer yet."
+    )
+    return Problem(ProblemKind.CUT_OFF, message, (), len(text))
 
 
 def no_json(text: str) -> Problem:

@@ -20,6 +20,8 @@ class Calls(View):
     def after_chunk(self) -> list[Any]:
         calls = self._turn.calls
         last = len(calls) - 1
+        if len(calls) < self._count:  # the provider took calls back
+            self._settled = {number for number in self._settled if number <= last}
         # A call may have become finished by its own text, or by no longer being the last.
         due = {*self._turn.take_touched_calls(), *range(max(self._count - 1, 0), last)}
         self._count = len(calls)

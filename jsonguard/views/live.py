@@ -98,6 +98,9 @@ class LiveValue:
     def _touched_calls(self) -> list[tuple[int, LiveChannel]]:
         """The calls with new arguments, whose values this also brings up to date."""
         touched = []
+        while len(self._arguments) > len(self._turn.calls):  # the provider took a call back
+            self._arguments.pop()
+            self._call_versions.pop(len(self._arguments), 0)
         for number in self._turn.take_touched_calls():
             arguments = self._turn.calls[number].arguments
             if isinstance(arguments, LiveChannel):

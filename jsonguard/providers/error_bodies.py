@@ -1,0 +1,43 @@
+"""An error that a server sent in place of an answer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from .base import Provider, get, provider_error, text_at
+from .chat import Chat
+from .deltas import Delta
+
+_MESSAGE_KEYS = ("error", "errors", "message", "Message", "detail")
+_OTHER_KEYS = (
+    "id request_id requestId trace_id object type __type error_type code error_code status "
+    "status_code statusCode reason title param details metadata result success messages"
+)
+_KEYS = frozenset((*_MESSAGE_KEYS, *_OTHER_KEYS.split()))
+
+
+class ErrorBody(Provider):
+    """Reads any vendor's error."""
+
+    WRITER = Chat.WRITER
+
+    @staticmethod
+    def recognises(chunk: Any) -> bool:
+        """Only what is plainly an error, since a stored row may well have a key like `message`."""
+        if "error" in (get(chunk, "type"), get(chunk, "object"), get(chunk, "event_type")):
+            return True
+        if not isinstance(chunk, dict) or not chunk.get("error"):
+            return False
+        is_typed = get(chunk["error"], "type", "status") is not None
+        return len(chunk) == 1 or (is_typed and chunk.keys() <= {"error", "id", "request_id"})
+
+    def read(self, chunk: Any) -> Iterator[Delta]:
+        yield provider_error(chunk)
+
+
+def is_error_body(body: Any) -> bool:
+    """Whether this is an error, given that a server sent it and that it is not an answer."""
+    if not isinstance(body, dict):
+        return False
+    if text_at(body.get("error"), "message") or ErrorBody.recognises(body):
+        return True
+    return body.keys() <= _KEYS and any(body.get(key) for key in _MESSAGE_KEYS)
