@@ -28,7 +28,7 @@ from .providers.deltas import (
     Refusal,
     Withdrawal,
 )
-from .providers.registry import end_of
+from .providers.registry import PLAIN_RECORD, end_of
 from .providers.wire import WireFormat
 from .result import Result
 from .scan.results import Scan
@@ -271,10 +271,14 @@ class Turn:
         self, result: Result[Any], scan: Scan | None, prose: str | None
     ) -> Result[Any]:
         """Add the usage, the reasoning and what the next request needs, if there is any."""
-        reasoning = ""
-        if scan is not None and scan.reasoning is not None:
-            reasoning = "\n".join([scan.text[start:end].strip() for start, end in scan.reasoning])
-        if self._decoder is None and not reasoning and prose is None:
+        spans = None if scan is None else scan.reasoning
+        if self._decoder is None and spans is None and prose is None:
             return result
-        decoder = self._decoder or self._start_decoder(None)
-        return replace(result, _record=decoder.record(prose, reasoning))
+        passages = [] if self.reasoning is None else [self.reasoning.text()]
+        if scan is not None and spans is not None:
+            passages += [scan.text[start:end].strip() for start, end in spans]
+        record = PLAIN_RECORD if self._decoder is None else self._decoder.record()
+        if self._runaway is not None and not self.calls:
+            record = record.without_side_text()
+        reasoning = "\n".join([passage for passage in passages if passage])
+        return replace(result, _record=record._replace(reasoning=reasoning or None, text=prose))

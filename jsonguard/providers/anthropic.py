@@ -100,14 +100,14 @@ class Anthropic(Provider):
 
     def _message(self, message: Any) -> Iterator[Delta]:
         self.note(text_at(message, "model"), fields_of(get(message, "usage")))
-        content, cut_blocks = list_at(message, "content"), list_at(message, "incomplete_content")
+        content, has_reason = list_at(message, "content"), text_at(message, "stop_reason") != ""
         for index, block in enumerate(content):
             for delta in self._block(block, index, True):
                 # The SDK's snapshot of a stream that broke off holds a cut call as a closed dict.
-                if isinstance(delta, Call) and block is content[-1] and not cut_blocks:
+                if isinstance(delta, Call) and block is content[-1] and not has_reason:
                     delta = delta._replace(is_unproven=True)
                 yield delta
-        for block in cut_blocks:
+        for block in list_at(message, "incomplete_content"):
             yield from self._incomplete_block(block)
         yield from _stop(message)
 

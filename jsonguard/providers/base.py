@@ -74,11 +74,23 @@ def _whole_number(count: Any) -> int | None:
 
 def get(source: Any, *names: str) -> Any:
     """The first of these fields that is set."""
+    is_dict = isinstance(source, dict)
     for name in names:
-        value = source.get(name) if isinstance(source, dict) else getattr(source, name, None)
+        value = source.get(name) if is_dict else getattr(source, name, None)
         if value is not None:
             return value
     return None
+
+
+def as_dict(source: Any) -> Any:
+    """A pydantic model's fields, and anything else as it is.
+
+    Asking a model for a field that it lacks is slow, which matters on the path of each token.
+    """
+    if type(source) is dict or not hasattr(source, "__pydantic_extra__"):
+        return source
+    extras = source.__pydantic_extra__
+    return source.__dict__ | extras if extras else source.__dict__
 
 
 def text_at(source: Any, *names: str) -> str:

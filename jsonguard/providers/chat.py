@@ -6,6 +6,7 @@ from typing import Any
 from ..ending import Ending
 from .base import (
     Provider,
+    as_dict,
     as_text,
     content_parts,
     get,
@@ -15,14 +16,18 @@ from .base import (
     reasoning,
     text_at,
 )
-from .blocks import Blocks, OpenBlock, fields_of
+from .blocks import OpenBlock, fields_of
+from .call_keys import CallKeys
 from .deltas import Call, Delta, Finish, Reasoning, Refusal
 from .history import Message, Part, Reply, SentCall, Writer
 
 _REASONING = ("reasoning_content", "reasoning")
 _SIGNATURES = ("extra_content", "thought_signature")  # Gemini's, on a message or on a call
-_USUAL_FIELDS = frozenset({"role", "content", "tool_calls"})
 _LEGACY = "function_call"
+# The fields that the chunk of an ordinary token lacks, at each of its three levels.
+_RARE_FIELDS = (*_REASONING, *_SIGNATURES, "reasoning_details", "refusal", _LEGACY)
+_ENDS_CHOICE = ("finish_reason", "error")
+_ENDS_RESPONSE = ("usage", "x_groq", "error")
 
 
 class ChatWriter(Writer):
@@ -117,43 +122,49 @@ class Chat(Provider):
             return None  # not the openai SDK's usual chunk
 
     def read(self, chunk: Any) -> Iterator[Delta]:
+        chunk = as_dict(chunk)
         choices = get(chunk, "choices")
         if choices is None:
             # Mistral and the SDK's stream manager wrap it. The manager's other events repeat it.
-            chunk = get(chunk, "chunk", "data") or chunk
+            chunk = as_dict(get(chunk, "chunk", "data") or chunk)
             choices = get(chunk, "choices")
-        usage = get(chunk, "usage")
-        self.note(text_at(chunk, "model"), usage)
-        has_ended = False
-        for choice in choices if isinstance(choices, list) else ():
+        if not self.model:
+            self.model = text_at(chunk, "model")
+        for choice in map(as_dict, choices) if isinstance(choices, list) else ():
             if (get(choice, "index") or 0) == self.choice:
                 yield from self._message(self._message_in(choice))
-                if reason := text_at(choice, "finish_reason"):
-                    has_ended, self._reason = True, reason
-                    yield Finish(reason)
-                if error := get(choice, "error"):
-                    yield provider_error(error)
-        if usage and not choices and self._reason:
+                if _may_have(choice, _ENDS_CHOICE):
+                    yield from self._end_of_choice(choice)
+        if _may_have(chunk, _ENDS_RESPONSE):
+            yield from self._end_of_response(chunk, has_choices=bool(choices))
+
+    def _end_of_choice(self, choice: Any) -> Iterator[Delta]:
+        if reason := text_at(choice, "finish_reason"):
+            self._reason = reason
+            yield Finish(reason)
+        if (error := get(choice, "error")) and isinstance(error, (str, dict)):
+            yield provider_error(error)
+
+    def _end_of_response(self, chunk: Any, *, has_choices: bool) -> Iterator[Delta]:
+        groq = get(chunk, "x_groq")
+        usage = get(chunk, "usage") or get(groq, "usage")
+        self.note(text_at(chunk, "model"), usage)
+        if usage and self._reason and not has_choices:
             # Baseten sends text after its `stop`. The closing usage shows that none was lost.
             yield Finish(self._reason)
-        # A missing attribute is slow on an SDK object, and its SDK raises for a top-level error.
-        if has_ended or not choices or isinstance(chunk, dict):
-            groq = get(chunk, "x_groq")
-            if groq is not None:
-                self.note("", usage or get(groq, "usage"))
-            if error := get(chunk, "error") or (groq and get(groq, "error")):
-                yield provider_error(error)
+        if error := get(chunk, "error") or get(groq, "error"):
+            yield provider_error(error)
 
     def _message_in(self, choice: Any) -> Any:
         """Perplexity sends a `delta` and a `message`. The message counts if no delta has text."""
         delta = get(choice, "delta")
         if self._has_deltas or get(delta, "content") or get(delta, "tool_calls"):
             self._has_deltas = True
-            return delta or {}
-        return get(choice, "message") or delta or {"content": get(choice, "text")}
+            return as_dict(delta or {})
+        return as_dict(get(choice, "message") or delta or {"content": get(choice, "text")})
 
     def _message(self, message: Any) -> Iterator[Delta]:
-        if not (isinstance(message, dict) and message.keys() <= _USUAL_FIELDS):
+        if _may_have(message, _RARE_FIELDS):
             yield from self._reasoning(message)
             yield from self._rare_fields(message)
         content = get(message, "content")
@@ -167,7 +178,7 @@ class Chat(Provider):
                     self._keep("thinking", delta.text)
                 yield delta
         for position, call in enumerate(list_at(message, "tool_calls")):
-            yield from self._call(call, position)
+            yield from self._call(as_dict(call), position)
 
     def _reasoning(self, message: Any) -> Iterator[Delta]:
         """Servers give the same reasoning under several names, and want it back under those."""
@@ -189,23 +200,26 @@ class Chat(Provider):
             self._keep("refusal", refusal)
             yield Refusal(refusal)
         function = get(message, _LEGACY)
-        if _says_anything(function):
+        # Snowflake fills every field that it does not use with empty strings.
+        if get(function, "name") or get(function, "arguments"):
             block = self.blocks.at(_LEGACY) or self.blocks.open(_LEGACY, "call", {_LEGACY: True})
             yield Call(block, None, text_at(function, "name"), get(function, "arguments"))
 
     def _call(self, call: Any, position: int) -> Iterator[Delta]:
-        function, custom = get(call, "function"), get(call, "custom")
-        if custom is not None and not _says_anything(function):
+        function, call_id = get(call, "function"), text_at(call, "id")
+        name, arguments = text_at(function, "name"), get(function, "arguments")
+        if not (name or arguments) and (custom := get(call, "custom")) is not None:
             # A custom tool's input is free text, so it is only kept for the history.
             block = self.blocks.ensure(("custom", index_at(call, "index") or position), "other")
-            self.blocks.update(block, {"id": get(call, "id"), "custom": get(custom, "name")})
+            self.blocks.update(
+                block, {"id": call_id or None, "custom": get(custom, "name") or None}
+            )
             self.blocks.extend(block, "custom_input", text_at(custom, "input"))
-        elif function is not None and (_says_anything(function) or text_at(call, "id")):
-            name, arguments = text_at(function, "name"), get(function, "arguments")
-            block = self._calls.block_of(call, position, name)
+        elif function is not None and (name or arguments or call_id):
+            block = self._calls.block_of(index_at(call, "index"), call_id, name, position)
             if name or not arguments:
                 self._keep_signatures(call, block)
-            yield Call(block, text_at(call, "id"), name, arguments)
+            yield Call(block, call_id, name, arguments)
 
     def _keep(self, name: str, piece: str) -> None:
         self.blocks.extend(self.blocks.ensure(name, "other"), name, piece)
@@ -226,29 +240,5 @@ class Chat(Provider):
             self.blocks.extend(block, name, get(detail, name))
 
 
-def _says_anything(function: Any) -> bool:
-    """Snowflake fills every field that it does not use with empty strings."""
-    return function is not None and bool(get(function, "name") or get(function, "arguments"))
-
-
-class CallKeys:
-    """Tells parallel calls apart, also where servers omit the index or always send 0."""
-
-    def __init__(self, blocks: Blocks) -> None:
-        self._blocks = blocks
-        self._by_index: dict[int | None, OpenBlock] = {}
-        self._by_id: dict[tuple[int | None, str], OpenBlock] = {}
-
-    def block_of(self, call: Any, position: int, name: str) -> OpenBlock:
-        """The block of the call that this part, at this position in its list, belongs to."""
-        index, call_id = index_at(call, "index"), text_at(call, "id")
-        block = self._by_id.get((index, call_id), self._by_index.get(index))
-        has_new_id = call_id != "" and (index, call_id) not in self._by_id
-        # Without an index, a name starts a call unless a known id leads its list.
-        is_unnumbered_call = index is None and (position > 0 or not call_id)
-        if block is None or (name and (has_new_id or is_unnumbered_call)):
-            block = self._blocks.open(None, "call")
-        self._by_index[index] = block
-        if call_id:
-            self._by_id[index, call_id] = block
-        return block
+def _may_have(source: Any, names: tuple[str, ...]) -> bool:
+    return not isinstance(source, dict) or any(map(source.get, names))

@@ -1,14 +1,13 @@
 """Turns one response's chunks into deltas, whichever provider sent them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from io import StringIO
 from typing import Any
 
 from ..display import describe_shape
 from . import registry
 from .base import Provider, as_text, get, provider_error
 from .bedrock_invoke import body_in, is_envelope
-from .deltas import Call, Delta, Finish, PastLimit, ProviderError, Reasoning, Withdrawal
+from .deltas import Call, Delta, Finish, PastLimit, ProviderError, Withdrawal
 from .error_bodies import ErrorBody, is_error_body
 from .history import Record
 from .snapshots import Snapshots
@@ -30,7 +29,6 @@ class Decoder:
         self._wire = None if wire is None else Wire(wire, max_chars)
         self._provider: Provider | None = None
         self._snapshots: dict[object, Snapshots] = {}
-        self._reasoning: StringIO | None = None
         self._ended_normally = False
         self._has_envelopes = False
         self._unknown_shape = ""  # of the first raw event that no provider recognised
@@ -42,7 +40,7 @@ class Decoder:
         if (self._provider is None or self._has_envelopes) and is_envelope(chunk):
             self._has_envelopes = True
             return self._read_events(_events_in(chunk))
-        if self._provider is None and not self._recognises(chunk) and not self._has_envelopes:
+        if self._provider is None and not self._recognises(chunk):
             raise TypeError(
                 f"cannot read {describe_shape(chunk)}: expected str, bytes, or a chunk or "
                 f"response of {_APIS}"
@@ -66,15 +64,14 @@ class Decoder:
         """The deltas that an exception from the source stands for, if any."""
         return registry.deltas_of_exception(exception)
 
-    def record(self, text: str | None = None, reasoning: str = "") -> Record:
-        """What the turn leaves beside its verdict, given its prose and its tagged reasoning."""
-        if self._reasoning is not None:
-            reasoning = self._reasoning.getvalue() + reasoning
+    def record(self) -> Record:
+        """The usage, the model and the blocks so far."""
         provider = self._provider
         if provider is None:
-            return registry.PLAIN_RECORD._replace(reasoning=reasoning or None, text=text)
-        blocks, model = provider.blocks.finished(), provider.model or None
-        return Record(provider.WRITER, blocks, provider.usage(), model, reasoning or None, text)
+            return registry.PLAIN_RECORD
+        return Record(
+            provider.WRITER, provider.blocks.finished(), provider.usage(), provider.model or None
+        )
 
     def _read_events(self, events: Iterable[Any]) -> Iterator[Delta]:
         """A server made these, so one of an unknown shape is no mistake of the caller's."""
@@ -120,11 +117,9 @@ class Decoder:
 
     def _noted(self, delta: Delta) -> Delta:
         if isinstance(delta, Call):
-            return delta._replace(arguments=self._new_arguments(delta))
-        if isinstance(delta, Reasoning):
-            kept = self._reasoning = self._reasoning or StringIO(newline="")
-            kept.write(delta.text[: self._max_chars - kept.tell()])
-        elif isinstance(delta, Finish):
+            new_text = self._new_arguments(delta)
+            return delta if new_text is delta.arguments else delta._replace(arguments=new_text)
+        if isinstance(delta, Finish):
             self._ended_normally = not registry.end_of(delta.reason).is_cut
         elif isinstance(delta, Withdrawal):
             for key in delta.calls:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, get, index_at, list_at, provider_error, reasoning, text_at
+from .base import Provider, as_dict, get, index_at, list_at, provider_error, reasoning, text_at
 from .blocks import BlockKind, OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, ProviderError, Withdrawal
 from .history import Message, Part, Reply, SentCall, Writer
@@ -96,15 +96,16 @@ class Gemini(Provider):
         return has_candidates or is_sdk_object or bool(get(chunk, *_FEEDBACK, "usageMetadata"))
 
     def read(self, chunk: Any) -> Iterator[Delta]:
+        chunk = as_dict(chunk)
         model = text_at(chunk, "model_version", "modelVersion")
         self.note(model, get(chunk, "usage_metadata", "usageMetadata"))
         if (rounds := len(list_at(chunk, "automatic_function_calling_history"))) > self._rounds:
             self._rounds = rounds
             yield from self._withdraw_all()
-        for candidate in list_at(chunk, "candidates"):
+        for candidate in map(as_dict, list_at(chunk, "candidates")):
             if (get(candidate, "index") or 0) == self.choice:
                 for part in list_at(get(candidate, "content"), "parts"):
-                    yield from self._part(part)
+                    yield from self._part(as_dict(part))
                 yield from _finish(candidate)
         yield from blocked_prompt(chunk)
         if error := get(chunk, "error"):

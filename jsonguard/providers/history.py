@@ -115,6 +115,10 @@ class Record(NamedTuple):
         parts = _with_calls(_with_text(self.blocks, text), calls)
         return self.writer.turn(parts) if parts else []
 
+    def without_side_text(self) -> "Record":
+        """The record without its reasoning or refusal, for a turn that ran away in one of them."""
+        return self._replace(blocks=tuple(block for block in self.blocks if block.kind != "other"))
+
     def replies(self, replies: Sequence[Reply]) -> list[Message]:
         """The answers to all of the turn's calls, in its API's shape."""
         fields = dict(enumerate(block.fields for block in self.blocks if block.kind == "call"))

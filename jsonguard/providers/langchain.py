@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, content_parts, get, list_at, reasoning, text_at
+from .base import Provider, content_parts, get, index_at, list_at, reasoning, text_at
 from .blocks import OpenBlock, fields_of
-from .chat import CallKeys
+from .call_keys import CallKeys
 from .deltas import Call, Delta, Finish, Refusal
 from .gemini import blocked_prompt
 from .history import Message, Part, Reply, SentCall, Writer, with_parsed_input
@@ -171,9 +171,9 @@ class LangChain(Provider):
         # `tool_calls` closes cut JSON in silence, so any raw form of the arguments comes first.
         if pieces := list_at(message, "tool_call_chunks"):
             for position, piece in enumerate(pieces):
-                name = text_at(piece, "name")
-                key = self._calls.block_of(piece, position, name)
-                yield Call(key, text_at(piece, "id"), name, get(piece, "args"))
+                call_id, name = text_at(piece, "id"), text_at(piece, "name")
+                key = self._calls.block_of(index_at(piece, "index"), call_id, name, position)
+                yield Call(key, call_id, name, get(piece, "args"))
             return
         parsed = list_at(message, "tool_calls")
         calls = list_at(extras, "tool_calls") or [*parsed, *list_at(message, "invalid_tool_calls")]

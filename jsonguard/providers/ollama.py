@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, finish, get, list_at, provider_error, text_at
+from .base import Provider, as_dict, finish, get, list_at, provider_error, text_at
 from .deltas import Call, Delta, Finish, Reasoning
 from .history import Message, Part, Reply, SentCall, Writer
 
@@ -65,6 +65,7 @@ class Ollama(Provider):
         return has_answer and is_labelled
 
     def read(self, chunk: Any) -> Iterator[Delta]:
+        chunk = as_dict(chunk)
         message = get(chunk, "message")
         self.model = self.model or text_at(chunk, "model")
         if thinking := text_at(message or chunk, "thinking"):

@@ -32,7 +32,7 @@ def raw_stream_of(opened: Any) -> Any:
     The manager's own stream parses the answer again on each chunk. Where that fails it raises,
     and the chunk is lost. The raw stream beneath it does neither.
     """
-    return getattr(opened, "_raw_stream", opened)
+    return getattr(opened, "__dict__", {}).get("_raw_stream", opened)
 
 
 def stream_behind(opened: Any, error: Exception) -> Any:
