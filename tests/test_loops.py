@@ -11,6 +11,7 @@ import pytest
 import runaways
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import cli
 from support.data import outside
 from support.parsing import pushed
 from workloads import tokens
@@ -312,3 +313,20 @@ def test_the_loops_of_large_models(options, least_share, most_alarms):
     assert len(delays) >= least_share * len(loops)
     assert options != SENSITIVE or median(delays) <= 1800
     assert runaways.alarms(honest, options) <= most_alarms * len(honest)
+
+
+def test_the_command_line_takes_the_limits():
+    def ending(*flags):
+        text = '"' + "".join(f"Step {n}. " for n in range(300))
+        done = cli.run("repair", "--report", "--finish-reason", "length", *flags, stdin=text)
+        return json.loads(done.stdout)["ending"]
+
+    assert ending("--max-text-repeat", 1024, "--stop-counting") == "repetition"
+    assert ending("--max-text-repeat", "none", "--stop-counting") == "token_limit"
+
+
+def test_finished_calls_are_not_a_whole_list_after_a_loop_in_reasoning():
+    chunks = [*calls(['{"a": 1}', '{"a": 2}']), chat({"reasoning_content": "Wait. " * 2000})]
+    result = pushed(chunks, tools={"f": True})
+    assert (result.ending, result.errors[0].kind) == ("repetition", "cut_off")
+    assert result.tool_calls[0].result.ok

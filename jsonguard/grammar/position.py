@@ -14,7 +14,7 @@ class Position:
 
     def __init__(self, in_string: bool, passage_start: int | None, tree: Tree | None) -> None:
         self.in_string: Final = in_string  # or in a quoted key
-        # A passage is one string, one block of reasoning, or the prose between two values.
+        # A passage is one string or key, one block of reasoning, or the prose between two values.
         self.passage_start: Final = passage_start  # None if the text does not end in one
         self._tree: Final = tree
 

@@ -64,11 +64,9 @@ class RepeatedText(Detector):
     def _missing(self, length: int, reach: int) -> int:
         """How many more characters the passage needs before it can be a runaway."""
         limit = self._limit
-        # The last piece alone clears most texts, and masking can make it any length in the text.
-        if not self._masks_numbers:
-            tail = self.transcript.tail(min(length, reach + self._piece))
-            if tail.find(tail[-self._piece :]) == len(tail) - self._piece:
-                return limit + 1
+        # The last piece alone clears most texts, and less of the text is needed to search for it.
+        if self._repeats(self.transcript.tail(min(length, reach + self._piece)), 1, 1, reach) == 0:
+            return limit + 1
         tail = self.transcript.tail(min(length, limit + self._piece + 2 * reach))
         repeats = self._repeats(tail, limit + 1, 1, reach)
         if repeats <= limit:

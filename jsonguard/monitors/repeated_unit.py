@@ -35,7 +35,7 @@ class RepeatedUnit(Detector):
         self._excused_item: Path | None = None
 
     def look(self, position: Position) -> Stop | None:
-        """Search for a small sample of the text's end, which clears most texts, and then go on."""
+        """Search for ever longer samples of the text's end. The first one clears most texts."""
         end = self.transcript.length
         passage_start = position.passage_start
         if passage_start is not None and end - passage_start >= self._length:
@@ -49,6 +49,7 @@ class RepeatedUnit(Detector):
                 return None
         unit = self._unit(longest)
         if unit == 0:
+            # Steps of this size still trip within twice `max_repeat`.
             self.wait(self._length // 14)
             return None
         if self._is_excused(position.item_around(end - max(2 * unit, self._length // 2))):
