@@ -183,6 +183,7 @@ class LiveChannel(Channel):
             if self._monitors is not None:
                 # The text is over, so a violation found now is left for the judge to find too.
                 self._monitors.review(self.preview.take_changes())
+                self._monitors.finish()
         text = self.text()
         stop = self.stop
         if stop is not None and stop.fault is not None:

@@ -53,9 +53,10 @@ LOOKAHEAD: Final = 256
 # Every character that `is_quote` accepts, for use in patterns.
 QUOTES: Final = "\"'`“”„‘’＂"
 
-# Spaces that JSON does not allow between tokens: form feed, no-break, zero-width, a BOM.
+# Spaces that JSON does not allow between tokens: all of Unicode's, and the invisible marks.
 ODD_SPACES: Final = (
-    "\v\f\x85\xa0\u2002\u2003\u2009\u200b\u200c\u200d\u2028\u2029\u202f\u2060\u3000\ufeff"
+    "\v\f\x85\xa0\u1680\u180e\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u200b\u200c\u200d\u200e\u200f\u2028\u2029\u202f\u205f\u2060\u3000\ufeff"
 )
 
 FULL_WIDTH: Final = {"，": ",", "、": ",", "：": ":", "｛": "{", "｝": "}", "［": "[", "］": "]"}

@@ -48,8 +48,6 @@ from .words import read_number, read_word
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-__all__ = ["CLOSED", "IN_STRING", "Document"]
-
 
 @final
 class Document:
@@ -67,6 +65,7 @@ class Document:
         self.last_token_end: i64 = 0  # the offset after the last comma, opener or value
         self.line_start: i64 = 0
         self.doubled_closer_at: i64 = -1  # where the second brace of a `}}` is due
+        self.comment_start: i64 = 0
         self.comment_end = ""  # the text that ends the open comment
         self.state_after_comment = VALUE
 

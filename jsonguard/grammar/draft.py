@@ -24,6 +24,21 @@ class Fault:
 
 
 @final
+class ProvisionalString:
+    """A finished string or key whose control characters may turn out to be backslashes."""
+
+    def __init__(
+        self, path: Path, offset: int, raw: str, quote: str, value: str, is_key: bool
+    ) -> None:
+        self.path = path
+        self.offset = offset
+        self.raw = raw
+        self.quote = quote
+        self.value = value
+        self.is_key = is_key
+
+
+@final
 class Draft:
     def __init__(
         self, cursor: Cursor, options: GrammarOptions, subscription: Subscription | None
@@ -33,19 +48,28 @@ class Draft:
         self.tree = Tree(subscription)
         self.repairs = RepairLog()
         self.fault: Fault | None = None
-        self.leads = False  # nothing but wrappers comes before it in its text or fence
-        self.has_quotes = False  # a quoted key or item: what tells JSON from a bracket in prose
+        self.opens_block = False  # no prose comes before it in its text or fence
+        self.has_quotes = False  # a quoted key or item tells JSON from a bracket in prose
         self.has_bare_words = False
         self.has_placeholder = False  # `<name>` or `...` where a value belongs
-        self.mended_brackets = False
-        self.shows_number = False  # the newest value is a number that a comma may yet extend
+        self.mended_brackets = False  # a repair has guessed where a container ends
+        self.has_unconfirmed_number = False  # the newest value may go on after a comma: 1,250
+        self.doubles_quotes = False  # its keys are written ""like this"", as in a CSV cell
+        self.backslash_evidence: i64 = 0  # the flags of rules/backslashes.py
+        self.provisional: list[ProvisionalString] = []
 
     def note(self, kind: RepairKind, offset: i64) -> None:
         """Record a repair to the newest value."""
         if self.repairs.count(kind):
             self._place(kind, offset, self.tree.newest_path())
 
+    def note_at(self, kind: RepairKind, offset: i64, path: Path) -> None:
+        """Record a repair to a value that was finished earlier."""
+        if self.repairs.count(kind):
+            self._place(kind, offset, path)
+
     def note_in_container(self, kind: RepairKind, offset: i64) -> None:
+        """Record a repair to the innermost open container."""
         if self.repairs.count(kind):
             self._place(kind, offset, self.tree.container_path())
 
@@ -55,6 +79,6 @@ class Draft:
             self.tree.unsubscribe()
 
     def fail(self, offset: i64, message: str, is_limit: bool = False) -> None:
-        """Give up on this candidate. Waiting is what stops the reading loop."""
+        """Give up on this candidate. Setting `waiting` makes the reading loop stop."""
         self.fault = Fault(offset, self.tree.container_path(), message, is_limit)
         self.cursor.waiting = True

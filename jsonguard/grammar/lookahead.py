@@ -11,7 +11,7 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from . import chars
-from .chars import APOSTROPHE, BACKSLASH, COMMA, LOOKAHEAD, QUOTES, skip_spaces
+from .chars import APOSTROPHE, BACKSLASH, COMMA, LOOKAHEAD, ODD_SPACES, QUOTES, skip_spaces
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -21,7 +21,8 @@ YES: Final = 1
 UNDECIDED: Final = 2
 
 ANY_QUOTE: Final = f"[{QUOTES}]"
-COLON: Final = r"\s*[:：]"
+SPACES: Final = rf"[\s{ODD_SPACES}]*+"
+COLON: Final = rf"{SPACES}[:：]"
 NAME: Final = r"[\w$@][\w$@.\-/]*+"
 ELLIPSIS: Final = r"(?:\.{3,}|…+)"
 
@@ -29,15 +30,27 @@ ELLIPSIS: Final = r"(?:\.{3,}|…+)"
 QUOTED_KEY: Final = (
     rf"(?:\"[^\"\r\n]*\"|'[^'\r\n]*'|{ANY_QUOTE}[^{QUOTES}\r\n,，]*{ANY_QUOTE}){COLON}"
 )
-KEY: Final = rf"(?:{QUOTED_KEY}|-?{NAME}{ANY_QUOTE}?{COLON})"
+KEY: Final = rf"(?:{QUOTED_KEY}|-?{NAME}{ANY_QUOTE}?{COLON}|\*\*[^*\r\n:]++(?:\*\*)?:)"
+# What shows that a quoted key lacks its colon: a whole number or literal, a container, or a string
+# that is not itself a key.
+VALUE_WITHOUT_COLON: Final = (
+    rf"(?![\[{{] )[ \t]*+(?:(?!{QUOTED_KEY})\"(?![:,])|[\[{{]"
+    r"|(?:-?\d[\d.eE+-]*+|true|false|null)[ \t]*+[,}\r\n])"
+)
 # Where an item could stand, this may as well be the start of a string such as "note: x".
 _KEY_WITHOUT_CLOSING_QUOTE: Final = rf"{ANY_QUOTE}{NAME}{COLON}"
 
 _KEY: Final = re.compile(rf"\s*(?:,\s*{KEY}|{QUOTED_KEY})")
 _COMMA_AND_QUOTED_KEY: Final = re.compile(rf"\s*,\s*{QUOTED_KEY}")
+_KEY_OR_CUT_KEY: Final = re.compile(rf"\s*(?:{QUOTED_KEY}|\"[^\"\n]*(?:\"\s*)?\Z)")
+_ENTRY_START: Final = re.compile(rf"\s*(?:[\"\d-]|{KEY}|{NAME}\s*=)")
 _ITEM: Final = re.compile(r"\s*,\s*\S|\s*[{\[]")
-_LAST_CLOSER: Final = re.compile(r"\s*[\]}]\s*(?:[,\]}`]|\Z)")
-_COMMA_AND_STRING: Final = re.compile(r"\s*,\s*\"")
+_CLOSER: Final = re.compile(r"\s*[\]}](?:\s*(?:[,\]}`]|\Z)|\r?\n)")
+_COMMA_AND_STRING: Final = re.compile(r"\s*,(?:[ \t\r]*\n\s*\"|\s*\"[^\"\r\n]*\"\s*[,\]])")
+_COLON: Final = re.compile(COLON)
+_VALUE_ON_SAME_LINE: Final = re.compile(rf" *(?:[{QUOTES}{{\[\d-]|true|false|null)")
+_WORD: Final = re.compile(r",?\s*[\w„]")
+_LITERAL_OR_NUMBER: Final = re.compile(r",\s*(?:true|false|null|\d[\d.eE+-]*)\s*(?:[,\]]|\Z)")
 
 _REST_OF_KEY: Final = re.compile(
     rf"[\w$@][^{QUOTES}\r\n,:{{}}]*{ANY_QUOTE}{COLON}\s*"
@@ -50,9 +63,9 @@ _COMMENT_OR_ELLIPSIS: Final = rf"(?://|/\*|#|{ELLIPSIS})"
 _NOT_REST_OF_STRING: Final = r"(?![^\"\r\n]*\",?[ \t]*\r?\n)"
 _AFTER_ANY_VALUE: Final = "|".join(
     [
-        r"(?:\s|\\[nrt])*[\]}］｝]",  # a closer of any kind
+        rf"(?:[\s{ODD_SPACES}]|\\[nrt])*[\]}}］｝]",  # a closer of any kind
         r"\s*(?:```|\Z)",  # a fence, or the end of the text
-        r"[ \t]*,?[ \t]*\r?\n|,\\n",  # the end of the line
+        rf"[ \t{ODD_SPACES}]*,?[ \t{ODD_SPACES}]*\r?\n|,\\n",  # the end of the line
         rf"(?:\s*,\s*|\s+{_NOT_REST_OF_STRING}){_COMMENT_OR_ELLIPSIS}|/\*|// ",
     ]
 )
@@ -61,8 +74,9 @@ _AFTER_MEMBER: Final = re.compile(
         [
             _AFTER_ANY_VALUE,
             # Commas, then a key or a bracket.
-            rf"\s*[,，][\s,，]*(?:{KEY}|{_KEY_WITHOUT_CLOSING_QUOTE}|[{{}}\]])",
-            rf"\s*{QUOTED_KEY}",  # a key with no comma before it
+            rf"{SPACES}[,，][\s,，{ODD_SPACES}]*(?:{KEY}|{_KEY_WITHOUT_CLOSING_QUOTE}|[{{}}\]])",
+            rf",\s*\"{NAME}\"(?= ){VALUE_WITHOUT_COLON}",  # a key with no colon after it
+            rf"{SPACES}{QUOTED_KEY}",  # a key with no comma before it
         ]
     )
 )
@@ -70,7 +84,7 @@ _AFTER_ITEM: Final = re.compile(
     "|".join(
         [
             _AFTER_ANY_VALUE,
-            r"\s*[，、)]",  # a full-width comma, or the end of a tuple
+            rf"{SPACES}[,，、)]",  # a comma of any kind, or the end of a tuple
             r"\s*:\s*[\"\[{\dtfn-]",  # a colon, which makes the item a key
             rf"\s+[{QUOTES}{{\[]",  # a string or a container with no comma before it
             # A number or a literal with no comma before it, unless it goes on like a sentence.
@@ -118,9 +132,26 @@ def repairable_json_goes_on(ahead: str, in_object: bool) -> bool:
 
 def value_plainly_ends(ahead: str, in_object: bool) -> bool:
     """Whether `ahead` is so plainly what follows a value that it is hardly part of a string."""
-    if _LAST_CLOSER.match(ahead) or quoted_key_follows(ahead):
+    if _CLOSER.match(ahead) or quoted_key_follows(ahead):
         return True
     return not in_object and _COMMA_AND_STRING.match(ahead) is not None
+
+
+def sentence_goes_on(ahead: str, in_object: bool) -> bool:
+    """Whether a word comes next, perhaps after a comma, where valid JSON could have none."""
+    if not in_object and _LITERAL_OR_NUMBER.match(ahead):
+        return False
+    return _WORD.match(ahead) is not None
+
+
+def colon_follows(ahead: str) -> bool:
+    """Whether a colon comes next."""
+    return _COLON.match(ahead) is not None
+
+
+def value_follows(ahead: str) -> bool:
+    """Whether a value seems to start on the same line, with no comma before it."""
+    return _VALUE_ON_SAME_LINE.match(ahead) is not None
 
 
 def key_follows(ahead: str) -> bool:
@@ -131,6 +162,16 @@ def key_follows(ahead: str) -> bool:
 def quoted_key_follows(ahead: str) -> bool:
     """Whether a comma and a quoted key come next."""
     return _COMMA_AND_QUOTED_KEY.match(ahead) is not None
+
+
+def quoted_key_may_start(ahead: str) -> bool:
+    """Whether a quoted key comes next, or the start of one that the end of `ahead` cuts short."""
+    return _KEY_OR_CUT_KEY.match(ahead) is not None
+
+
+def entry_may_start(ahead: str) -> bool:
+    """Whether a key, a string or a number comes next, as it would in a list and not in prose."""
+    return _ENTRY_START.match(ahead) is not None
 
 
 def item_follows(ahead: str) -> bool:

@@ -27,9 +27,11 @@ class RepairKind(StrEnum):
     NEEDLESS_ESCAPE = "needless_escape"
     BACKSLASH = "backslash"
     LITERAL_BACKSLASH = "literal_backslash"
+    LINE_CONTINUATION = "line_continuation"
 
     TRAILING_COMMA = "trailing_comma"
     MISSING_COMMA = "missing_comma"
+    MISSING_COLON = "missing_colon"
     EXTRA_COMMA = "extra_comma"
     EMPTY_ITEM = "empty_item"
     COMMENT = "comment"
@@ -40,6 +42,7 @@ class RepairKind(StrEnum):
     PUNCTUATION = "punctuation"
     TUPLE = "tuple"
     BARE_KEY = "bare_key"
+    MARKDOWN_KEY = "markdown_key"
     BARE_VALUE = "bare_value"
     ELLIPSIS = "ellipsis"
 
@@ -64,6 +67,8 @@ GUESSES: Final = frozenset(
         RepairKind.INNER_QUOTE,
         RepairKind.MISSING_QUOTE,
         RepairKind.BACKSLASH,
+        RepairKind.LINE_CONTINUATION,
+        RepairKind.MISSING_COLON,
         RepairKind.EMPTY_ITEM,
         RepairKind.MISSING_BRACKET,
         RepairKind.WRONG_BRACKET,

@@ -4,10 +4,15 @@ Whoever judges a value while it grows must not rely on these parts of it. The re
 module what they may take back, so a new repair cannot take back more than is stated here.
 """
 
-from typing import Final
+from __future__ import annotations
 
-from .chars import LOOKAHEAD
+from typing import TYPE_CHECKING, Final
+
+from .chars import COLON, LOOKAHEAD, NEWLINE, RETURN, SPACE, TAB, is_letter
 from .repairs import Path
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 # The longest string item that can turn out to be a key.
 MAX_TAKEN_BACK_KEY: Final[int] = LOOKAHEAD
@@ -17,6 +22,25 @@ STRUCTURE: Final = " \t\r\n,，[]{}"
 # A quote of the wrong kind at the end of such a string was meant to close it.
 STRAY_QUOTES: Final = "'\"`“”’"
 _REMOVABLE_FROM_END: Final = STRUCTURE + STRAY_QUOTES + "\\"
+
+# The commands that JSON reads as a newline, a return or a tab, and then some letters. It reads
+# those that start with b or f as a backspace or a form feed, which no answer means.
+LATEX_COMMANDS: Final = frozenset(
+    (
+        "nabla natural ncong nearrow neg neq newcommand newline nexists ngeq ngtr nleq nless nmid "
+        "noindent nolimits nonumber not notin nparallel nsim nsubseteq nwarrow "
+        "rangle rbrace rbrack rceil ref rfloor rho right rightarrow rightharpoonup "
+        "rightleftharpoons rtimes rvert rVert "
+        "tag tan tanh tau tbinom text textbf textcircled textcolor textdegree textit textnormal "
+        "textrm textsc textsf textstyle textsubscript textsuperscript texttt tfrac therefore "
+        "theta tilde times tiny top triangle triangledown triangleleft triangleq triangleright"
+    ).split()
+)
+# These are so short that they count only after a space or an operator, as in `x \to 0`.
+_SHORT_COMMANDS: Final = frozenset(["ne", "ni", "nu", "rm", "to", "tt"])
+_BEFORE_SHORT_COMMAND: Final = " $({=_^"
+_BACKSPACE: Final = 8
+_FORM_FEED: Final = 12
 
 
 def may_become_key(path: Path) -> bool:
@@ -31,8 +55,55 @@ def certain_length(piece: str) -> tuple[int, int]:
     """Two lower bounds on what one announced piece of an open string adds to its final length.
 
     The first holds once other text follows the piece. The second holds even if the string ends
-    here. A backslash that may be dropped is always announced as a piece of its own.
+    here. A backslash that may be dropped is always announced as a piece of its own, and an escape
+    that may stand for one character is announced as that character.
     """
     if piece == "\\":
         return 0, 0
     return len(piece), len(piece.rstrip(_REMOVABLE_FROM_END))
+
+
+def may_be_reread(value: str) -> bool:
+    """Whether a finished string may yet get backslashes in place of its control characters.
+
+    That happens when another string shows that the answer's backslashes were not escaped.
+    """
+    return _has_misread_escape(value, True)
+
+
+def has_latex_command(value: str) -> bool:
+    """Whether a control character in `value` looks like the start of a LaTeX command."""
+    return _has_misread_escape(value, False)
+
+
+def _has_misread_escape(value: str, drives_count: bool) -> bool:
+    n: i64 = len(value)
+    i: i64 = 0
+    while i < n:
+        c: i64 = ord(value[i])
+        if c < SPACE:
+            if c == _BACKSPACE or c == _FORM_FEED or _starts_command(value, i, c):
+                return True
+            if drives_count and _follows_drive(value, i):
+                return True
+        i += 1
+    return False
+
+
+def _starts_command(value: str, i: i64, control: i64) -> bool:
+    end = i + 1
+    while end < len(value) and is_letter(ord(value[end])):
+        end += 1
+    if end == i + 1 or not (control == NEWLINE or control == RETURN or control == TAB):
+        return False
+    name = ("n" if control == NEWLINE else "r" if control == RETURN else "t") + value[i + 1 : end]
+    if name in _SHORT_COMMANDS:
+        return i == 0 or value[i - 1] in _BEFORE_SHORT_COMMAND
+    return name in LATEX_COMMANDS
+
+
+def _follows_drive(value: str, i: i64) -> bool:
+    """Whether the control character at `i` stands between a drive such as `C:` and a name."""
+    if i < 2 or ord(value[i - 1]) != COLON or not is_letter(ord(value[i - 2])):
+        return False
+    return (i == 2 or not value[i - 3].isalnum()) and value[i + 1 : i + 2].isalnum()

@@ -1,7 +1,7 @@
 """Reads one string value, a run of characters at a time, and keeps it live in the tree.
 
-This file holds the legal moves. A quote or a backslash that JSON cannot explain goes to
-`rules/quotes.py` or `rules/escapes.py`.
+This file holds the legal moves. A quote or a backslash that JSON cannot explain goes to the
+rules: `quotes.py`, `escapes.py` and `delimiters.py`.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from .chars import (
     COMMA,
     EQUALS,
     LEFT_SINGLE,
+    LOOKAHEAD,
     LOWER_U,
     NEWLINE,
     OPEN_BRACE,
@@ -28,13 +29,16 @@ from .chars import (
     is_closer,
     is_digit,
     is_double_quote,
+    is_letter,
     is_quote,
     is_single_quote,
     skip_plain,
 )
 from .draft import Draft
 from .repairs import RepairKind
-from .rules import backslashes, escapes, quotes, unclosed
+from .revisions import may_be_reread
+from .rules import backslashes, delimiters, escapes, quotes, rereading, unclosed
+from .states import DOUBLED, NO_MATCH, PLAIN
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -61,11 +65,14 @@ class StringReader:
         self.value = ""
         self.quote: i64 = QUOTE  # the code point that opened it
         self.start: i64 = 0  # the offset of its first character of content
-        self.is_triple_quoted = False
+        self.quoting: i64 = PLAIN
         self.inner_quotes: i64 = 0  # unescaped quotes that were taken as content
         self.open_pairs: i64 = 0  # those of them that still await their partner
+        self.last_pair_start: i64 = 0  # the index in the value after the quote that opened it
+        self.may_hold_key = False  # an inner quote stands before a colon, or starts a line
         self.escaped_quotes: i64 = 0
-        self.has_invalid_escape = False
+        self.must_reread = False  # the live value rests on a guess about a backslash
+        self._has_control_escape = False
         self.overrun = ""  # the commas and brackets that it ran over, if it was never closed
         self._open_brackets: i64 = 0
         self._brackets_counted_to: i64 = 0
@@ -74,7 +81,8 @@ class StringReader:
         """Start the string whose opening quote is at `i`, and read its first run."""
         offset = self.cursor.base + i
         self.is_open = True
-        self.at_quote = self.is_triple_quoted = self.has_invalid_escape = False
+        self.at_quote = self.must_reread = self._has_control_escape = self.may_hold_key = False
+        self.quoting = PLAIN
         self.inner_quotes = self.open_pairs = self.escaped_quotes = self._open_brackets = 0
         self.quote = quote
         self.start = self._brackets_counted_to = offset + 1
@@ -106,8 +114,8 @@ class StringReader:
             self.draft.note(RepairKind.CONTROL_CHARACTER, self.cursor.base + j)
             return self.keep(text, j)
         self.at_quote = False
-        if self.is_triple_quoted:
-            return quotes.read_in_triple_quotes(self, text, j)
+        if self.quoting != PLAIN:
+            return delimiters.read_quote(self, text, j)
         if c == quote or _closes(c, quote):
             return self._closing_quote(text, j)
         return quotes.read_other_kind(self, text, j)
@@ -127,6 +135,10 @@ class StringReader:
     def _escape(self, text: str, i: i64) -> i64:
         if i + 1 == len(text):
             return self.cursor.wait(i)
+        if self.quoting >= DOUBLED:
+            end = delimiters.read_escape(self, text, i)
+            if end != NO_MATCH:
+                return end
         c: i64 = ord(text[i + 1])
         if c == LOWER_U:
             if _UNICODE_SO_FAR.match(text, i):
@@ -136,7 +148,7 @@ class StringReader:
                 self.extend(backslashes.decode_unicode(match.group()))
                 return match.end()
         elif c == self.quote:
-            if self.has_invalid_escape:
+            if self.must_reread:
                 return escapes.read_escaped_quote(self, text, i)
             return self.keep_escaped_quote(text, i)
         if self.draft.options.literal_backslashes:
@@ -144,6 +156,10 @@ class StringReader:
         decoded = backslashes.SIMPLE.get(text[i + 1])
         if decoded is None:
             return escapes.read_invalid(self, text, i)
+        if is_letter(c):
+            self._has_control_escape = True
+            if self.draft.backslash_evidence != 0:
+                return escapes.read_after_evidence(self, text, i)
         self.extend(decoded)
         return i + 2
 
@@ -158,9 +174,14 @@ class StringReader:
                 return self.end(i, 1)
             return self.wait_at_quote(i)
         after: i64 = ord(text[i + 1])
-        if cursor.base + i == self.start and after == self.quote and after != BACKTICK:
-            return quotes.open_triple_quotes(self, i)
+        if cursor.base + i == self.start:
+            if self.draft.doubles_quotes and self.quote == QUOTE:
+                return delimiters.open_doubled(self, i)
+            if after == self.quote and after != BACKTICK:
+                return delimiters.open_tripled(self, i)
         if self.open_pairs == 0:
+            if self.value.find("„", -LOOKAHEAD) >= 0 and quotes.is_in_german_quotation(self):
+                return quotes.read_doubtful(self, text, i)
             if after == COMMA or after == NEWLINE or is_closer(after):
                 size = len(self.value)
                 if size == 0 or not _often_precedes_inner_quote(ord(self.value[size - 1])):
@@ -205,7 +226,8 @@ class StringReader:
 
     def end(self, i: i64, quote_length: i64) -> i64:
         """Finish the string, whose content ends at `i`."""
-        if self.has_invalid_escape and not escapes.reread(self, i):
+        is_in_doubt = self.must_reread or (self._has_control_escape and may_be_reread(self.value))
+        if is_in_doubt and not rereading.reread_string(self, i):
             return i
         self.is_open = False
         self.tree.tell(DONE, self.value)
@@ -220,15 +242,16 @@ class StringReader:
             self.tree.tell(RESET, value)
 
     def source(self, i: i64) -> str:
-        """The content up to index `i`, as it was written."""
-        return self.cursor.transcript.between(self.start, self.cursor.base + i)
+        """The content up to index `i`, with its escapes as they were written."""
+        raw = self.cursor.transcript.between(self.start, self.cursor.base + i)
+        return delimiters.plain_source(raw, self.quoting)
 
-    def is_inside_brackets(self, offset: i64) -> bool:
-        """Whether the content before `offset` leaves a bracket open, as code often does."""
+    def open_brackets(self, offset: i64) -> i64:
+        """How many brackets the content before `offset` leaves open, as code often does."""
         uncounted = self.cursor.transcript.between(self._brackets_counted_to, offset)
         self._open_brackets += unclosed.bracket_balance(uncounted)
         self._brackets_counted_to = offset
-        return self._open_brackets > 0
+        return self._open_brackets
 
 
 def _closes(c: i64, quote: i64) -> bool:

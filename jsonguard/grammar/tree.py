@@ -92,6 +92,16 @@ class Tree:
             self.changes.append(Change(RESET, top.path, top.container().copy(), self.token_start))
         return value
 
+    def revise(self, path: Path, value: str) -> None:
+        """Overwrite a string that was finished earlier."""
+        container = self.root
+        for step in path[:-1]:
+            container = container[step]
+        container[path[-1]] = value
+        self.version += 1
+        if self._subscription is not None and self._subscription.matches(path):
+            self.changes.append(Change(RESET, path, value, self.token_start))
+
     def open(self, closer: i64) -> None:
         if closer == CLOSE_BRACE:
             frame = Frame(self.top, closer, {}, _NO_ITEMS)
@@ -126,6 +136,11 @@ class Tree:
             subscription = self._newest_subscription()
             if subscription is not None and subscription.is_wanted:
                 self.changes.append(Change(kind, self._subscribed_path(), value, self.token_start))
+
+    def tell_all(self, kind: str, path: Path) -> None:
+        """Report a change to any subscriber, whichever paths it asked for."""
+        if self._subscription is not None and self.depth > 0:
+            self.changes.append(Change(kind, path, None, self.token_start))
 
     def unsubscribe(self) -> None:
         """Report no more changes."""

@@ -18,9 +18,11 @@ from .chars import (
     LOOKAHEAD,
     LOWER_E,
     MINUS,
+    ODD_SPACES,
     PLUS,
     POINT,
     SLASH,
+    SPACE,
     UPPER_E,
     ZERO,
     is_closer,
@@ -42,7 +44,7 @@ if TYPE_CHECKING:
 _EXACT_DIGITS: Final = 15
 _LONGEST_LITERAL: Final = 5
 
-_PLACEHOLDER: Final = re.compile(r"<[\w\s|,./:'\"-]+>|\.\.\.|…")
+_PLACEHOLDER: Final = re.compile(r"<(?!\|\")[\w\s|,./:'\"-]+>|\.\.\.|…")
 _RUNS_TO_THE_END: Final = re.compile(r"[^\r\n,\]}<`]*\Z|[-+]?[0-9.,]+\Z")
 
 
@@ -95,12 +97,12 @@ def read_number(draft: Draft, text: str, i: i64) -> i64:
         must_wait = draft.cursor.lacks(text, j, 2)
         if must_wait or (j + 1 < len(text) and is_digit(ord(text[j + 1]))):
             # The number joins the live value, but is not done: the comma may be part of it (1,250).
-            if not draft.shows_number:
-                draft.shows_number = True
+            if not draft.has_unconfirmed_number:
+                draft.has_unconfirmed_number = True
                 tree.add(value)
             return draft.cursor.wait(i) if must_wait else _read_loose(draft, text, i)
-        if draft.shows_number:
-            draft.shows_number = False
+        if draft.has_unconfirmed_number:
+            draft.has_unconfirmed_number = False
             tree.tell(DONE, value)
             return j
     tree.add_finished(value)
@@ -145,6 +147,8 @@ def _word_ends(draft: Draft, text: str, i: i64) -> bool:
         return is_space(c) or c == LESS_THAN or c == BACKTICK
     if c == COMMA or is_space(c) or is_closer(c) or c == CLOSE_PAREN or c > 0xFF00:
         return True
+    if c > 127 or c < SPACE:
+        return text[i] in ODD_SPACES
     return c == BACKSLASH or (c == SLASH and not is_digit(ord(text[i - 1])))
 
 
@@ -156,8 +160,8 @@ def _read_loose(draft: Draft, text: str, i: i64) -> i64:
         return i
     if cursor.lacks(text, i):
         return cursor.wait(i)
-    if draft.shows_number:
-        draft.shows_number = False
+    if draft.has_unconfirmed_number:
+        draft.has_unconfirmed_number = False
         tree.take_back()
     window = text[i : i + LOOKAHEAD]
     if _PLACEHOLDER.match(window):

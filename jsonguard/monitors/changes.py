@@ -75,6 +75,11 @@ class ChangeMonitors:
                 self.for_view.append(change)
         return None
 
+    def finish(self) -> None:
+        """No more changes will come, so give the view what was held back."""
+        if self._items is not None:
+            self._items.release(self.for_view)
+
 
 def weight(change: Change) -> int:
     return len(change.value) if change.kind == TEXT else 1

@@ -8,7 +8,7 @@ from typing import Any, final
 
 from ..grammar.changes import DONE, OPENED, STARTED, TEXT, Change
 from ..grammar.repairs import Path
-from ..grammar.revisions import MAX_TAKEN_BACK_KEY, certain_length, may_become_key
+from ..grammar.revisions import MAX_TAKEN_BACK_KEY, certain_length, may_be_reread, may_become_key
 from ..schema.base import Violation
 from ..schema.coercion import coerce, may_hold_a_value
 from ..schema.shape import Branch, Shape, describe_types, type_of
@@ -165,4 +165,6 @@ class FailFastMonitor:
         return Violation(path, f"expected {' or '.join(expected)}, got {value!r}")
 
     def _fits(self, value: Any, shape: Shape) -> bool:
+        if self._may_repair and isinstance(value, str) and may_be_reread(value):
+            return True
         return shape.admits(value) or (self._may_repair and coerce(value, shape).may_fit)

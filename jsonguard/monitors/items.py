@@ -3,7 +3,7 @@
 from typing import Any, Final, final
 
 from ..config import Config
-from ..grammar.changes import DONE, RESET, STARTED, Change, Subscription
+from ..grammar.changes import DONE, PROVISIONAL, RESET, SETTLED, STARTED, Change, Subscription
 from ..grammar.repairs import Path
 from ..grammar.revisions import may_become_key
 from ..grammar.values import copied
@@ -25,18 +25,41 @@ class ItemMonitor:
         self._may_skip = may_skip
         self._candidate_start = 0
         self._unconfirmed: Violation | None = None
+        # From the first item with a string that a repair may yet change, all wait here in order.
+        self._held: dict[Path, Change] | None = None
 
     def review(self, change: Change, for_view: list[Change]) -> Violation | None:
         """Add what the view should yield to `for_view`, or return why the text must stop."""
         path = change.path
         if change.kind == STARTED:
+            self.release(for_view)
             self._candidate_start = change.offset
             self._unconfirmed = None
         elif change.kind == RESET and isinstance(change.value, list):
             self._forget((*path, len(change.value)))
         elif change.kind == DONE and self._subscription.matches(path):
-            return self._unconfirmed or self._check(change, for_view)
+            if self._held is None:
+                return self._unconfirmed or self._check(change, for_view)
+            self._held[path] = change
+        elif change.kind == RESET and self._held is not None and path in self._held:
+            self._held[path] = Change(DONE, path, change.value, self._held[path].offset)
+        elif change.kind == PROVISIONAL and self._held is None and self._lies_in_item(path):
+            self._held = {}
+        elif change.kind == SETTLED:
+            return self.release(for_view)
         return None
+
+    def release(self, for_view: list[Change]) -> Violation | None:
+        """Check the items that were held back, now that they can change no more."""
+        held, self._held = self._held, None
+        for change in [] if held is None else list(held.values()):
+            violation = self._unconfirmed or self._check(change, for_view)
+            if violation is not None:
+                return violation
+        return None
+
+    def _lies_in_item(self, path: Path) -> bool:
+        return any(self._subscription.matches(path[: n + 1]) for n in range(len(path)))
 
     def _check(self, change: Change, for_view: list[Change]) -> Violation | None:
         path = change.path
@@ -67,6 +90,8 @@ class ItemMonitor:
     def _forget(self, path: Path) -> None:
         """A repair has taken this item back."""
         self._unconfirmed = None
+        if self._held is not None:
+            self._held.pop(path, None)
         skipped = self.skipped.get(self._candidate_start)
         if skipped and skipped[-1] == path:
             skipped.pop()

@@ -6,10 +6,10 @@ or marked as incomplete, or the character is passed over.
 
 from __future__ import annotations
 
-import re
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING
 
 from ..grammar.chars import COLON, COMMA
+from ..grammar.lookahead import entry_may_start, quoted_key_may_start
 from ..grammar.repairs import RepairKind
 from .builder import CandidateBuilder
 from .findings import Findings
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from mypy_extensions import i64
 
 # Each pattern is matched at the comma.
-_MEMBER_FOLLOWS: Final = re.compile(r".\s*(?:\"[^\"\n]*(?:\"\s*(?::|\Z)|\Z)|'[^'\n]*'\s*:)")
-_ENTRY_FOLLOWS: Final = re.compile(r".\s*(?:[\"\d-]|\w+\s*[:=])")
 
 
 def read_punctuation(
@@ -57,14 +55,14 @@ def _read_comma(found: Findings, candidate: CandidateBuilder, text: str, i: i64)
     offset = cursor.base + i
     window = text[i : i + MARKER_CHARS]
     candidate.precedes_comma = True
-    if isinstance(candidate.tree.root, dict) and _MEMBER_FOLLOWS.match(window):
+    if isinstance(candidate.tree.root, dict) and quoted_key_may_start(window[1:]):
         if _allows_bracket_guess(candidate):
             candidate.document.continue_root(candidate.end - 1)
             found.continue_candidate(candidate)
             return i
         candidate.fail_as_incomplete(offset)
     elif candidate.draft.mended_brackets or (
-        candidate.placement.stands_apart and _ENTRY_FOLLOWS.match(window)
+        candidate.placement.stands_apart and entry_may_start(window[1:])
     ):
         candidate.fail_as_incomplete(offset)
     if window[1:].lstrip()[:1] in ("{", "["):

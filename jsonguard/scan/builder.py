@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any, final
 
 from ..grammar.changes import Change
-from ..grammar.document import CLOSED, Document
+from ..grammar.document import Document
 from ..grammar.draft import Fault
 from ..grammar.repairs import RepairKind
+from ..grammar.states import CLOSED
 from .results import Candidate, OpenEnd, Placement
 
 

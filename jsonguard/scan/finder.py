@@ -30,9 +30,10 @@ from ..grammar.chars import (
     is_letter,
     is_space,
 )
-from ..grammar.document import CLOSED, IN_STRING, Document
+from ..grammar.document import Document
 from ..grammar.position import Position
 from ..grammar.repairs import RepairKind
+from ..grammar.states import CLOSED, IN_STRING
 from . import after_value, wrappers
 from .builder import CandidateBuilder
 from .findings import IN_PROGRAM, IN_PROSE, IN_REASONING, Findings
@@ -43,9 +44,9 @@ if TYPE_CHECKING:
 
 _LEFT_TRIANGLE: Final = 0x25C1  # `◁`, which some models write in place of a tag's `<`
 # A quote around a whole document, whose own quotes are not escaped. The document is the value.
-_QUOTED_DOCUMENT: Final = re.compile(r"\"[{\[]{1,2}\s*\"\w|'[{\[]")
-_QUOTED_DOCUMENT_SO_FAR: Final = re.compile(r"[\"'](?:[{\[]{1,2}\s{0,16}\"?)?\Z")
-_QUOTED_DOCUMENT_CHARS: Final = 21
+_QUOTED_DOCUMENT: Final = re.compile(r"\"[{\[]{1,2}\s*\"{1,2}\w|'[{\[]")
+_QUOTED_DOCUMENT_SO_FAR: Final = re.compile(r"[\"'](?:[{\[]{1,2}\s{0,16}\"{0,2})?\Z")
+_QUOTED_DOCUMENT_CHARS: Final = 22
 
 
 @final

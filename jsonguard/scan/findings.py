@@ -62,7 +62,7 @@ class Findings:
             self.take_all_as_reasoning(offset - len(markers.FINAL_CHANNEL))
         placement = self.surroundings.placement_at(offset)
         draft = Draft(self.cursor, self._options, self._subscription)
-        draft.leads = placement.opens_block
+        draft.opens_block = placement.opens_block
         document = Document(draft, self.surroundings.fence_length > 0)
         candidate = CandidateBuilder(document, offset, placement)
         if len(self.candidates) == MAX_CANDIDATES:

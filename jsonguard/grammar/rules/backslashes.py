@@ -1,14 +1,24 @@
-"""Backslashes that JSON does not allow.
+"""How to decode a string whose backslashes were not escaped.
 
-One impossible escape shows that the model did not escape its backslashes, so the whole string
-is read again with that in mind: the `\\t` of `\\theta` is then no tab. A `\\n` stays a newline
-unless it starts a LaTeX command or a folder name.
+One invalid escape shows that the model did not escape its backslashes, so the string is read
+again with that in mind: the `\\t` of `\\theta` is then no tab. A `\\n` stays a newline unless it
+starts a LaTeX command or a folder name. What one string shows counts for the whole answer.
 """
 
 import re
-from typing import Final
+from collections.abc import Callable
+from typing import Final, final
 
 from ..repairs import RepairKind
+from ..revisions import has_latex_command
+from .notations import (
+    LATEX_NAME,
+    LATEX_START,
+    MATH,
+    SHORT_LATEX_NAME,
+    is_file_then_text,
+    path_spans,
+)
 
 SIMPLE: Final = {
     '"': '"',
@@ -21,38 +31,71 @@ SIMPLE: Final = {
     "t": "\t",
 }
 
-# Marks that no notation escapes, and those that Markdown escapes as readily as LaTeX or a regex.
-_NEEDLESS: Final = "'`‘’“”!<>@=:"
-_AMBIGUOUS: Final = "$%&#*-~\r\n"
+# Evidence of why backslashes were left unescaped, as flags. LATEX and PATH come with UNESCAPED.
+NO_EVIDENCE: Final = 0
+UNESCAPED: Final = 1
+LATEX: Final = 2
+PATH: Final = 4
 
 UNICODE: Final = re.compile(
     r"\\u(?:[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|[0-9a-fA-F]{4})"
 )
-_ESCAPE: Final = re.compile(rf"{UNICODE.pattern}|\\(?:.|\Z)", re.DOTALL)
-_PYTHON_ESCAPE: Final = re.compile(r"\\(?:x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5})")
+PYTHON_ESCAPE: Final = re.compile(r"\\(?:x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5})")
+LINE_CONTINUATION: Final = re.compile(r"\\\r?\n")
+
+_ESCAPE: Final = re.compile(rf"{UNICODE.pattern}|\\(?:\r\n|.|\Z)", re.DOTALL)
 _BROKEN_UNICODE: Final = re.compile(r"\\u(?=[0-9a-fA-F]{0,2}[0-9])")
-_MATH: Final = re.compile(r"(?<!\\)\$[^$]*[^$\\]\$")
-_NOTATION: Final = re.compile(r"\A\^|\\[bf]")
-_PATH_START: Final = re.compile(
-    r"(?:\b[A-Za-z]:(?!\\n)|\b[C-Z]:(?=\\n[a-z])|%\w{1,40}%|(?<![^\s'])\.\.?|\bHK[A-Z_]{2,20})"
-    r"(?=\\(?!\\))"
-    r"|\A\\\\[\w.$-]+(?=\\(?!\\))"  # a network share
-    r"|\A(?=[\w .-]*+(?:\\[\w .-]++)++(?<=\w)\Z)(?=.*\.\w{1,5}\Z)"  # a relative file name
+_SURROGATE: Final = re.compile(r"[\ud800-\udfff]")
+_UNDERSCORE_IS_NOTATION: Final = re.compile(r"\A\^|\\[bf]")
+# Signs that `\xa0` is itself the subject: it is quoted, in a regex's set, or one of UTF-8's bytes.
+_ESCAPE_AS_CODE: Final = re.compile(
+    r"\\x[0-9]|\\x[c-fC-F].\\x[89abAB]|['\"`\[^|/](?:\\x..)++['\"`\]|/+*-]|\\x..(?:-\\|[\]+*])"
 )
-# Names joined by backslashes: a path or a namespace, if one of them is an impossible escape.
-_JOINED_NAMES: Final = re.compile(r"(?<![^\s'(])[\w.-]++(?:\\(?!n(?![a-z]))[\w.-]++){2,}+")
-_IMPOSSIBLE_NAME: Final = re.compile(r"\\(?![bfnrt_]|u[0-9a-fA-F]{4})")
-_PATH_REST: Final = re.compile(r"(?:\\(?!n(?![a-z\d_]))(?!r\\n)[^\\\"<>|?*:\r\n]*+)*+")
-_FILE_THEN_TEXT: Final = re.compile(r"\.[A-Za-z]{2,4}\\[nt]\w+ ")
-_LATEX: Final = re.compile(
-    r"\\(?:t(?:heta|imes|ext[a-z]*|anh?|au|op?|ilde|riangle[a-z]*|[df]?rac|frac|herefore|ag|t)"
-    r"|r(?:ho|ight[a-z]*|angle|floor|ceil|brace|[vV]ert|m|ef)"
-    r"|n(?:abla|eq|eg|u|[ei](?![).:,])|ot(?:in)?|mid|[lg]eq|ewline|ewcommand|oindent|onumber|exists)"
-    r")(?![A-Za-z])"
-    r"|(?<!\\[nt])\\[rt][a-z]{2}"  # any other name, but for indentation
-)
-_LATEX_COMMAND: Final = re.compile(r"\\(?:[b-z][a-z]+|[A-Z][a-z]+|a[a-z]+|[(\[])")
-_SHORT_COMMAND: Final = re.compile(r"\\n[eui](?![A-Za-z])")
+
+# No notation escapes these marks, so a backslash before one is a slip.
+_NEVER_ESCAPED: Final = "'`‘’“”!<>@=:"
+# Markdown escapes these, and so does LaTeX or a regex: the backslash may or may not be content.
+_OFTEN_ESCAPED: Final = "$%&#*-~"
+_LINE_BREAKS: Final = ("\n", "\r\n")
+
+
+@final
+class Reading:
+    """A string's value, the repair that it took if any, and what it shows about the answer."""
+
+    def __init__(self, value: str, kind: RepairKind | None, evidence: int = NO_EVIDENCE) -> None:
+        self.value = value
+        self.kind = kind
+        self.evidence = evidence
+
+
+@final
+class Source:
+    """A string as it was written, with the evidence of the answer's other strings."""
+
+    def __init__(self, raw: str, quote: str, evidence: int) -> None:
+        self.raw = raw
+        self.quote = quote
+        self.evidence = evidence
+        self.invalid = [m for m in _ESCAPE.finditer(raw) if not _is_valid(m.group(), quote)]
+        self.marks = {match.group()[1:] for match in self.invalid}
+        self.has_math = MATH.search(raw) is not None
+        # Without a sign of paths, "Option C:\nthe rest" is none.
+        may_hold_paths = self.invalid or evidence & PATH or (evidence and "\\f" in raw)
+        self.paths = path_spans(raw) if may_hold_paths else []
+
+
+def reread(raw: str, quote: str, evidence: int) -> Reading | None:
+    """Decode the source of a string by the first rule that applies. None if that is in doubt."""
+    source = Source(raw, quote, evidence)
+    reading: Reading | None = None
+    for applies, read in BACKSLASH_RULES:
+        if applies(source):
+            reading = read(source)
+            break
+    if reading is not None and reading.kind is not None and has_lone_surrogate(reading.value):
+        return None  # half of a character, which no caller could encode
+    return reading
 
 
 def decode_unicode(escape: str) -> str:
@@ -63,75 +106,132 @@ def decode_unicode(escape: str) -> str:
     return chr(0x10000 + ((first - 0xD800) << 10) + int(escape[8:12], 16) - 0xDC00)
 
 
-def reread(raw: str, quote: str) -> tuple[str, RepairKind | None] | None:
-    """Decode the source of a string, and name the repair. None if it has two readings."""
-    impossible = [m for m in _ESCAPE.finditer(raw) if not _is_possible(m.group(), quote)]
-    paths = _path_spans(raw) if impossible else []
-    marks = [m.group()[1:] for m in impossible]
-    if not paths:
-        is_notation = "_" in marks and (_MATH.search(raw) or _NOTATION.search(raw))
-        if all(_is_needless(mark) or mark == "_" for mark in marks) and not is_notation:
-            return _decode(raw, [], False), RepairKind.NEEDLESS_ESCAPE if marks else None
-        if all(_PYTHON_ESCAPE.match(raw, m.start()) for m in impossible):
-            return _decode_python(raw) if quote == "'" else None
-        if _BROKEN_UNICODE.match(raw, impossible[0].start()):
-            return None
-        in_doubt = all(mark in _AMBIGUOUS or _is_needless(mark) for mark in marks)
-        if in_doubt and not _MATH.search(raw):
-            return None
-    elif _FILE_THEN_TEXT.search(raw):
+def has_lone_surrogate(value: str) -> bool:
+    """Whether `value` holds half of a UTF-16 pair."""
+    return _SURROGATE.search(value) is not None
+
+
+# When each rule applies.
+
+
+def _has_paths(source: Source) -> bool:
+    return len(source.paths) > 0
+
+
+def _has_only_slips(source: Source) -> bool:
+    """Each invalid escape, if there is any, is needless or continues a line."""
+    if "_" in source.marks and (source.has_math or _UNDERSCORE_IS_NOTATION.search(source.raw)):
+        return False
+    return all(_is_slip(mark) or mark == "_" for mark in source.marks)
+
+
+def _has_only_python_escapes(source: Source) -> bool:
+    return all(PYTHON_ESCAPE.match(source.raw, m.start()) for m in source.invalid if m[0] != "\\'")
+
+
+def _has_broken_unicode(source: Source) -> bool:
+    return _BROKEN_UNICODE.match(source.raw, source.invalid[0].start()) is not None
+
+
+def _may_be_markdown(source: Source) -> bool:
+    if source.has_math or source.evidence & LATEX:
+        return False
+    return all(mark in _OFTEN_ESCAPED or _is_slip(mark) for mark in source.marks)
+
+
+def _always(source: Source) -> bool:
+    return True
+
+
+# How each rule reads the string.
+
+
+def _read_paths(source: Source) -> Reading | None:
+    return None if is_file_then_text(source.raw) else _read_unescaped(source)
+
+
+def _read_slips(source: Source) -> Reading | None:
+    """Drop the needless backslashes. Only another string's evidence can change the valid ones."""
+    value = _decode(source.raw)
+    if source.evidence and has_latex_command(value):
+        as_latex = _decode_unescaped(source, True)
+        if as_latex != value:
+            return Reading(as_latex, RepairKind.BACKSLASH)
+    if any(mark in _LINE_BREAKS for mark in source.marks):
+        return Reading(value, RepairKind.LINE_CONTINUATION)
+    return Reading(value, RepairKind.NEEDLESS_ESCAPE if source.marks else None)
+
+
+def _read_python_escapes(source: Source) -> Reading | None:
+    """In Python's quotes they are characters. In JSON's, only where they stand in running text."""
+    raw = source.raw
+    if source.quote != "'" and _ESCAPE_AS_CODE.search(raw):
         return None
-    is_latex = any(_LATEX_COMMAND.match(raw, m.start()) for m in impossible) or bool(
-        _MATH.search(raw)
-    )
-    return _decode(raw, paths, True, is_latex), RepairKind.BACKSLASH
-
-
-def is_in_path(raw: str) -> bool:
-    """Whether `raw` ends inside a Windows path."""
-    spans = _path_spans(raw)
-    return bool(spans) and spans[-1][1] == len(raw)
-
-
-def _is_possible(escape: str, quote: str) -> bool:
-    return len(escape) > 2 or escape[1:] in SIMPLE or escape[1:] == quote
-
-
-def _is_needless(mark: str) -> bool:
-    return mark != "" and (mark in _NEEDLESS or not (mark.isascii() or mark.isalnum()))
-
-
-def _path_spans(raw: str) -> list[tuple[int, int]]:
-    spans: list[tuple[int, int]] = []
-    for start in _PATH_START.finditer(raw):
-        if spans and start.start() < spans[-1][1] - 1:
-            continue
-        first_backslash = raw.find("\\", start.end())
-        rest = _PATH_REST.match(raw, first_backslash)
-        assert rest is not None
-        spans.append((start.start(), rest.end()))
-    names = (m for m in _JOINED_NAMES.finditer(raw) if _IMPOSSIBLE_NAME.search(m.group()))
-    return spans or [m.span() for m in names]
-
-
-def _decode_python(raw: str) -> tuple[str, RepairKind | None]:
     pieces: list[str] = []
     done = 0
-    for match in _ESCAPE.finditer(raw):
-        escape = _PYTHON_ESCAPE.match(raw, match.start())
+    for match in source.invalid:
+        escape = PYTHON_ESCAPE.match(raw, match.start())
         if escape:
-            pieces.append(_decode(raw[done : escape.start()], [], False))
-            pieces.append(chr(int(escape.group()[2:], 16)))
+            pieces += [_decode(raw[done : escape.start()]), chr(int(escape.group()[2:], 16))]
             done = escape.end()
-    pieces.append(_decode(raw[done:], [], False))
-    return "".join(pieces), RepairKind.BACKSLASH
+    return Reading("".join(pieces) + _decode(raw[done:]), RepairKind.BACKSLASH)
 
 
-def _decode(raw: str, paths: list[tuple[int, int]], unescaped: bool, is_latex: bool = False) -> str:
+def _read_unescaped(source: Source) -> Reading | None:
+    raw = source.raw
+    is_latex = source.has_math or any(LATEX_START.match(raw, m.start()) for m in source.invalid)
+    evidence = UNESCAPED | (PATH if source.paths else LATEX if is_latex else 0)
+    value = _decode_unescaped(source, is_latex)
+    if not source.invalid and value == _decode(raw):
+        return Reading(value, None)
+    return Reading(value, RepairKind.BACKSLASH, evidence)
+
+
+def _reject(source: Source) -> Reading | None:
+    return None
+
+
+BACKSLASH_RULES: Final[
+    list[tuple[Callable[[Source], bool], Callable[[Source], Reading | None]]]
+] = [
+    (_has_paths, _read_paths),
+    (_has_only_slips, _read_slips),
+    (_has_only_python_escapes, _read_python_escapes),
+    (_has_broken_unicode, _reject),
+    (_may_be_markdown, _reject),
+    (_always, _read_unescaped),
+]
+
+
+def _is_valid(escape: str, quote: str) -> bool:
+    return len(escape) >= len(r"\u0000") or escape[1:] in SIMPLE or escape[1:] == quote
+
+
+def _is_slip(mark: str) -> bool:
+    if len(mark) != 1 or mark == "\n":
+        return mark in _LINE_BREAKS
+    return mark in _NEVER_ESCAPED or not (mark.isascii() or mark.isalnum())
+
+
+def _decode(raw: str) -> str:
+    """Decode the valid escapes, and drop the backslash of the others."""
+    return _ESCAPE.sub(lambda match: _decode_escape(match.group()), raw)
+
+
+def _decode_escape(escape: str) -> str:
+    mark = escape[1:]
+    if mark in _LINE_BREAKS:
+        return ""
+    return decode_unicode(escape) if len(mark) > 1 else SIMPLE.get(mark, mark)
+
+
+def _decode_unescaped(source: Source, is_latex: bool) -> str:
+    """Keep each backslash, but for those that even such a model means as JSON's escapes."""
+    raw, paths = source.raw, source.paths
     pieces: list[str] = []
     done = 0
-    span = 0
-    has_math = "$" in raw
+    next_path = 0
+    has_dollars = "$" in raw
     dollars = 0
     for match in _ESCAPE.finditer(raw):
         start = match.start()
@@ -140,22 +240,18 @@ def _decode(raw: str, paths: list[tuple[int, int]], unescaped: bool, is_latex: b
         pieces.append(raw[done:start])
         dollars += pieces[-1].count("$")
         done = match.end()
-        while span < len(paths) and paths[span][1] <= start:
-            span += 1
-        if span < len(paths) and paths[span][0] <= start and mark != '"':
+        while next_path < len(paths) and paths[next_path][1] <= start:
+            next_path += 1
+        if next_path < len(paths) and paths[next_path][0] <= start and mark != '"':
             keep = mark != "\\" or start == 0
-        elif not unescaped or len(mark) > 1:
-            keep = False
         elif mark in ("n", "r", "t"):
-            in_prose = has_math and dollars % 2 == 0 and bool(_SHORT_COMMAND.match(raw, start))
-            keep = is_latex and not in_prose and bool(_LATEX.match(raw, start))
+            # Outside the dollars of a formula, `\ne` is a line that starts with an e.
+            in_prose = has_dollars and dollars % 2 == 0 and SHORT_LATEX_NAME.match(raw, start)
+            keep = is_latex and not in_prose and bool(LATEX_NAME.match(raw, start))
         elif mark == "\\":
             keep = is_latex and raw[done : done + 1] in (" ", "\n")  # LaTeX's line break
         else:
-            keep = mark not in ('"', "/", "'")
-        if keep:
-            pieces.append(escape)
-        else:
-            pieces.append(decode_unicode(escape) if len(mark) > 1 else SIMPLE.get(mark, mark))
+            keep = mark not in ('"', "/", "'") and not UNICODE.match(escape)
+        pieces.append(escape if keep else _decode_escape(escape))
     pieces.append(raw[done:])
     return "".join(pieces)

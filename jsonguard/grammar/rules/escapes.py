@@ -1,37 +1,66 @@
 """What the string reader does at a backslash that JSON does not explain.
 
-What such a backslash means depends on the whole string. So it is kept for now, and when the
-string ends, `backslashes.py` reads the string again.
+What such a backslash means depends on the whole string, and on the answer's other strings. So the
+live value gets the likeliest reading, and `rereading.py` decides when the string ends.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from ..chars import LOOKAHEAD
 from ..lookahead import value_plainly_ends
 from ..repairs import RepairKind
-from . import backslashes
+from ..states import PLAIN
+from . import backslashes, notations
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
     from ..strings import StringReader
 
+_LONGEST_PYTHON_ESCAPE: Final = len(r"\U0001F600")
+_COMMAND_CHARS: Final = 24
+
 
 def read_invalid(string: StringReader, text: str, i: i64) -> i64:
-    """Keep the backslash at `i` until the string ends."""
-    string.has_invalid_escape = True
+    """Keep the backslash at `i`, unless it may continue a line or be one of Python's escapes."""
+    if text[i + 1] in "xU\r" and string.cursor.lacks(text, i, _LONGEST_PYTHON_ESCAPE):
+        return string.cursor.wait(i)
+    string.must_reread = True
+    match = backslashes.LINE_CONTINUATION.match(text, i)
+    if match:
+        return match.end()
+    match = backslashes.PYTHON_ESCAPE.match(text, i)
+    if match:
+        character = chr(int(match.group()[2:], 16))
+        if not backslashes.has_lone_surrogate(character):
+            string.extend(character)
+            return match.end()
     return string.keep(text, i)
+
+
+def read_after_evidence(string: StringReader, text: str, i: i64) -> i64:
+    """A control character's escape, in an answer that is known not to escape its backslashes.
+
+    Keeping the backslash of `\\frac` at once spares the views a correction.
+    """
+    if string.cursor.lacks(text, i, _COMMAND_CHARS):
+        return string.cursor.wait(i)
+    if notations.starts_known_command(text[i : i + _COMMAND_CHARS]):
+        string.must_reread = True
+        return string.keep(text, i)
+    string.extend(backslashes.SIMPLE[text[i + 1]])
+    return i + 2
 
 
 def read_escaped_quote(string: StringReader, text: str, i: i64) -> i64:
     """An escaped quote is content, unless its backslash ends a Windows path."""
-    if string.escaped_quotes == 0 and not string.is_triple_quoted:
+    if string.escaped_quotes == 0 and string.quoting == PLAIN:
         if string.cursor.lacks(text, i + 2):
             return string.cursor.wait(i)
         ends = value_plainly_ends(text[i + 2 : i + 2 + LOOKAHEAD], string.tree.top.is_object)
-        if ends and backslashes.is_in_path(string.source(i)):
+        if ends and notations.ends_in_path(string.source(i)):
             string.extend("\\")
             return string.end(i + 1, 1)
     return string.keep_escaped_quote(text, i)
@@ -52,20 +81,6 @@ def read_literally(string: StringReader, text: str, i: i64) -> i64:
         return string.keep(text, i)
     string.extend(decoded)
     return i + 2
-
-
-def reread(string: StringReader, end: i64) -> bool:
-    """Decode the string again, now that all of it is known. False if it has two readings."""
-    opening_quote = string.start - 1
-    reading = backslashes.reread(string.source(end), chr(string.quote))
-    if reading is None:
-        string.draft.fail(opening_quote, "a backslash in this string has two readings")
-        return False
-    value, kind = reading
-    if kind is not None:
-        string.draft.note(kind, opening_quote)
-    string.correct(value)
-    return True
 
 
 def _begins_name(letter: str, after: str) -> bool:

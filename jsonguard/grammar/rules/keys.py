@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Final, final
 
-from ..chars import LOOKAHEAD, QUOTE, QUOTES, is_quote, skip_spaces
+from ..chars import LOOKAHEAD, ODD_SPACES, QUOTE, QUOTES, is_quote, skip_spaces
 from ..draft import Draft
-from ..lookahead import ANY_QUOTE, COLON, NAME
+from ..lookahead import ANY_QUOTE, COLON, NAME, VALUE_WITHOUT_COLON
 from ..repairs import RepairKind
-from . import backslashes
+from ..states import ESCAPED
+from . import delimiters, rereading
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -28,9 +29,16 @@ class KeyRule:
         self.pattern = re.compile(f"{pattern}(?={before})")
 
 
+_ESCAPED_QUOTES: Final = KeyRule(
+    "escaped quotes", RepairKind.NEEDLESS_ESCAPE, r'\\"((?:[^"\\\n]|\\[^"\n])*+)\\"'
+)
+_DOUBLED_QUOTES: Final = KeyRule("doubled quotes", RepairKind.QUOTES, r'""([^"\n]++)""')
+
 # Tried in order, once the key has proved not to be a JSON string before a colon.
 KEY_RULES: Final = [
-    KeyRule("escaped quotes", RepairKind.NEEDLESS_ESCAPE, r'\\"([^"\\\n]*+)\\"'),
+    _ESCAPED_QUOTES,
+    _DOUBLED_QUOTES,
+    KeyRule("bold", RepairKind.MARKDOWN_KEY, r'\*\*"?([^*"\n:{}\[\]]++)"?(?:\*\*)?'),
     KeyRule("single quotes", RepairKind.QUOTES, r"'((?:[^'\\\n]|\\.)*+)'"),
     KeyRule(
         "other quotes", RepairKind.QUOTES, rf"{ANY_QUOTE}([^{QUOTES}\n:{{}}\[\]]*+){ANY_QUOTE}"
@@ -45,7 +53,10 @@ KEY_RULES: Final = [
 _JSON_STRING: Final = re.compile(r'"((?:[^"\\]++|\\.)*+)"', re.DOTALL)
 _CONTROL: Final = re.compile(r"[\x00-\x1f]")
 _SPACED_KEY: Final = re.compile(rf"({_WORDS})(?={COLON})")
-_MAY_BE_CUT: Final = re.compile(rf"{ANY_QUOTE}?[^{QUOTES}\n:{{}}\[\]<]*+{ANY_QUOTE}?\s*\Z")
+_KEY_WITHOUT_COLON: Final = re.compile(rf'"({_WORDS})"(?={VALUE_WITHOUT_COLON})')
+_MAY_BE_CUT: Final = re.compile(
+    rf"\\?{ANY_QUOTE}{{0,2}}[^{QUOTES}\n:{{}}\[\]<]*+{ANY_QUOTE}{{0,2}}\s*\Z"
+)
 _LOOKS_LIKE_A_KEY: Final = re.compile(rf"{ANY_QUOTE}{_WORDS}{ANY_QUOTE}")
 
 
@@ -59,6 +70,8 @@ def read_unusual_key(draft: Draft, text: str, i: i64) -> i64:
         end = match.end()
         reach = min(len(text), end + LOOKAHEAD)
         after = skip_spaces(text, end, reach)
+        while after < reach and text[after] in ODD_SPACES:
+            after = skip_spaces(text, after + 1, reach)
         if after == reach and cursor.lacks(text, end):
             return cursor.wait(i)
         if after == reach or text[after] in ":：":
@@ -70,11 +83,14 @@ def read_unusual_key(draft: Draft, text: str, i: i64) -> i64:
     for rule in KEY_RULES:
         match = rule.pattern.match(window)
         if match:
-            draft.has_quotes = draft.has_quotes or rule.kind != RepairKind.BARE_KEY
-            return accept_key(draft, match.group(1), rule.kind, i, i + match.end())
+            return _apply(draft, rule, match.group(1), i, i + match.end())
+    match = _KEY_WITHOUT_COLON.match(window)
+    if match:
+        draft.has_quotes = True
+        return accept_key(draft, match.group(1), None, i, i + match.end())
     # Words with spaces are a key only where this is plainly an object, and not a brace in prose.
     match = _SPACED_KEY.match(window)
-    if match and (draft.has_quotes or draft.leads):
+    if match and (draft.has_quotes or draft.opens_block):
         return accept_key(draft, match.group(1), RepairKind.BARE_KEY, i, i + match.end())
     is_started = is_quote(ord(text[i])) or not draft.tree.top.is_empty()
     if is_started and len(window) < LOOKAHEAD and _MAY_BE_CUT.match(window):
@@ -84,18 +100,28 @@ def read_unusual_key(draft: Draft, text: str, i: i64) -> i64:
     return i
 
 
+def _apply(draft: Draft, rule: KeyRule, raw: str, i: i64, end: i64) -> i64:
+    if rule is _DOUBLED_QUOTES and not draft.doubles_quotes:
+        if draft.has_quotes:
+            draft.fail(draft.cursor.base + i, "the quotes are doubled here, but not before")
+            return i
+        draft.doubles_quotes = True
+    elif rule is _ESCAPED_QUOTES:
+        raw = delimiters.plain_source(raw, ESCAPED)
+    if rule.kind != RepairKind.BARE_KEY and rule.kind != RepairKind.MARKDOWN_KEY:
+        draft.has_quotes = True
+    return accept_key(draft, raw, rule.kind, i, end)
+
+
 def accept_key(draft: Draft, raw: str, kind: RepairKind | None, i: i64, end: i64) -> i64:
     """Decode the source of a key, set it, and record the repairs that it took."""
     offset = draft.cursor.base + i
-    reading = backslashes.reread(raw, '"') if "\\" in raw else (raw, None)
-    if reading is None:
-        draft.fail(offset, "a backslash in this key has two readings")
+    if "\\" not in raw:
+        draft.tree.top.key = raw
+    elif not rereading.reread_key(draft, raw, offset, kind is not None):
         return i
-    draft.tree.top.key, escape_kind = reading
     if kind is not None:
         draft.note(kind, offset)
-    if escape_kind is not None:
-        draft.note(escape_kind, offset)
     if kind is None and _CONTROL.search(raw):
         draft.note(RepairKind.CONTROL_CHARACTER, offset)
     return end

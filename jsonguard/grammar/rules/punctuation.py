@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from ..chars import CLOSE_PAREN, FULL_WIDTH, LOOKAHEAD, OPEN_BRACE, is_letter, is_quote
-from ..lookahead import ELLIPSIS
+from ..lookahead import ELLIPSIS, VALUE_WITHOUT_COLON
 from ..repairs import RepairKind
 from ..states import AFTER_VALUE, FIRST_ENTRY, IN_COMMENT, NEXT_ENTRY, NO_MATCH, VALUE
 
@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 
 _ELLIPSIS: Final = re.compile(rf"{ELLIPSIS}(?![\w.])(?:\s*,)?")
 _ONLY_ELLIPSIS: Final = re.compile(rf"{ELLIPSIS}[\s,]*[\]}})]")
+# A comment that stands for entries, as in `// ... 97 more items`.
+_OMISSION: Final = re.compile(
+    rf"\A\W*?{ELLIPSIS}|{ELLIPSIS}\W*\Z|\A\W*(?:and |add |plus )?(?:\d+ )?(?:more|etc|so on)\b"
+    r"|\A\W*(?:the )?(?:rest of|remaining|other|additional) \w+|\b(?:omitted|truncated)\b",
+    re.IGNORECASE,
+)
+_VALUE_WITHOUT_COLON: Final = re.compile(VALUE_WITHOUT_COLON)
+_BOLD_COLON: Final = re.compile(r"[^*]:\*\*")
 _REST_OF_NUMBER: Final = re.compile(r"[-+]|\d{3}(?!\d)")
 _STARTS_AN_ITEM: Final = re.compile(
     r"[\"'“‘{\[\d-]|(?:true|false|null|True|False|None)\b|\(|[tfnTFN]\w{0,4}\Z"
@@ -60,6 +68,7 @@ def comment(document: Document, text: str, i: i64) -> i64:
     if opener == "#" and takes_value and not text[i + 1].isspace():
         return NO_MATCH  # where a value may start, `#fff` is a colour
     document.comment_end = "*/" if opener == "/*" else "\n"
+    document.comment_start = document.cursor.base + i
     document.state_after_comment = state
     document.state = IN_COMMENT
     document.draft.note_in_container(RepairKind.COMMENT, document.cursor.base + i)
@@ -73,6 +82,10 @@ def read_comment(document: Document, text: str, i: i64) -> i64:
         # The last character may be the first half of `*/`.
         return document.cursor.wait(len(text) - 1) if text.endswith("*") else len(text)
     document.state = document.state_after_comment
+    start = document.comment_start
+    stop = min(document.cursor.base + end, start + LOOKAHEAD)
+    if _OMISSION.search(document.cursor.transcript.between(start, stop)):
+        document.draft.note_in_container(RepairKind.ELLIPSIS, start)
     return end if document.comment_end == "\n" else end + 2
 
 
@@ -97,6 +110,29 @@ def extra_comma(document: Document, text: str, i: i64) -> i64:
     kind = RepairKind.EXTRA_COMMA if document.tree.top.is_object else RepairKind.EMPTY_ITEM
     document.draft.note_in_container(kind, document.cursor.base + i)
     return i + 1
+
+
+def missing_colon(document: Document, text: str, i: i64) -> i64:
+    """A value directly after its key."""
+    if document.cursor.lacks(text, i):
+        return document.cursor.wait(i)
+    if not _VALUE_WITHOUT_COLON.match(text[i : i + LOOKAHEAD]):
+        return NO_MATCH
+    document.draft.note(RepairKind.MISSING_COLON, document.cursor.base + i)
+    document.state = VALUE
+    return i
+
+
+def end_of_bold_key(document: Document, text: str, i: i64) -> i64:
+    """The closing asterisks of `**key:**`, which come after the colon."""
+    cursor = document.cursor
+    if cursor.lacks(text, i, 2):
+        return cursor.wait(i)
+    offset = cursor.base + i
+    has_bold_keys = RepairKind.MARKDOWN_KEY in document.draft.repairs.tallies
+    if has_bold_keys and _BOLD_COLON.match(cursor.transcript.between(offset - 2, offset + 2)):
+        return i + 2
+    return NO_MATCH
 
 
 def missing_comma(document: Document, text: str, i: i64) -> i64:

@@ -1,16 +1,17 @@
 """What a quote inside a string is, when valid JSON does not go on after it.
 
 A quote ends its string when the structure goes on after it. Otherwise it is content, and content
-quotes come in pairs: while a pair is open, no quote can end the string.
+quotes mostly come in pairs: while a pair is open, only the plainest structure ends the string.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, final
 
 from .. import lookahead
-from ..chars import LOOKAHEAD, QUOTE, QUOTES
+from ..chars import LOOKAHEAD, QUOTE
 from ..repairs import RepairKind
 from ..revisions import STRUCTURE
 from . import unclosed
@@ -25,8 +26,13 @@ OPENS_NEXT_STRING: Final = 1  # the string before it was never closed
 OPENS_PAIR: Final = 2
 CLOSES_PAIR: Final = 3
 STANDS_ALONE: Final = 4  # an inch mark or an apostrophe
+IS_AMBIGUOUS: Final = 5
 
 _APOSTROPHES: Final = "'’"
+_ELISION: Final = re.compile(r"\d\ds\b|(?:n|em|til|tis|twas|cause|bout)(?![\w'’]|-\w)")
+# A few words, or one sentence or title. Its closing quote may have merged with the string's own.
+_WHOLE_QUOTATION: Final = re.compile(r"\s*+\S*+(?:\s\S++){0,2}\s*|[A-Z][^.!?\n]*+[.!?]*")
+_UP_TO_NEXT_QUOTE: Final = re.compile(r'(?:[.!?)]+|[^\w"\\\r\n:]*\w(?:[^"\\\r\n]|\\.)*)"')
 
 
 @final
@@ -52,13 +58,20 @@ def read_doubtful(string: StringReader, text: str, i: i64) -> i64:
     """Take the quote at `i` in the role that the first fitting rule gives it."""
     if string.cursor.lacks(text, i + 1):
         return string.wait_at_quote(i)
-    role = _role_of(Quote(string, text, i))
+    quote = Quote(string, text, i)
+    role = _role_of(quote)
     if role == ENDS_STRING:
         return string.end(i, 1)
     if role == OPENS_NEXT_STRING:
         return unclosed.end_before_overrun(string, i)
+    if role == IS_AMBIGUOUS:
+        string.draft.fail(quote.offset, "this quote may or may not end its string")
+        return i
+    if lookahead.colon_follows(quote.ahead) or quote.before == "\n":
+        string.may_hold_key = True
     if role == OPENS_PAIR:
         string.open_pairs += 1
+        string.last_pair_start = len(string.value) + 1
     elif role == CLOSES_PAIR:
         string.open_pairs -= 1
     string.inner_quotes += 1
@@ -73,11 +86,34 @@ def _role_of(quote: Quote) -> int:
     return ENDS_STRING  # the document will then name what is wrong with the text after it
 
 
+def is_in_german_quotation(string: StringReader) -> bool:
+    """Whether the last quotation mark so far is an opening „."""
+    recent = string.value[-LOOKAHEAD:]
+    return recent.rfind("„") > max(recent.rfind("“"), recent.rfind("”"), recent.rfind('"'))
+
+
+def _closes_german_quotation(quote: Quote) -> bool:
+    """Models often close „ with a straight quote, and German puts the comma after it."""
+    if quote.in_pair or not is_in_german_quotation(quote.string):
+        return False
+    has_bare_keys = RepairKind.BARE_KEY in quote.string.draft.repairs.tallies
+    if has_bare_keys and lookahead.key_follows(quote.ahead):
+        return False
+    return lookahead.sentence_goes_on(quote.ahead, quote.in_object)
+
+
+def _valid_json_follows(quote: Quote) -> bool:
+    """The legal move has tested this already, unless a German quotation was open."""
+    closer = quote.string.tree.top.closer
+    goes_on = lookahead.json_goes_on(quote.ahead, 0, closer, quote.in_object, True)
+    return goes_on == lookahead.YES and not quote.in_pair
+
+
 def _repairable_json_follows(quote: Quote) -> bool:
     if quote.in_pair or quote.follows("=([{"):
         return False
-    if quote.before == " " and not quote.in_object and quote.ahead.lstrip(" ")[:1] in QUOTES:
-        return False
+    if quote.before == " " and not quote.in_object and lookahead.value_follows(quote.ahead):
+        return False  # ["Set it to " 5 " units"] is more likely one item than three
     return lookahead.repairable_json_goes_on(quote.ahead, quote.in_object)
 
 
@@ -88,10 +124,42 @@ def _starts_next_entry(quote: Quote) -> bool:
 
 
 def _is_inside_word(quote: Quote) -> bool:
-    """An apostrophe, or the mark of a Hebrew abbreviation."""
+    """An apostrophe as in it's or the '90s, or the mark of a Hebrew abbreviation."""
     if quote.mark in _APOSTROPHES and quote.before.isalnum() and quote.after.isalnum():
         return True
+    if quote.mark in _APOSTROPHES and quote.before == " " and _ELISION.match(quote.ahead):
+        return True
     return "א" <= quote.before <= "ת" and "א" <= quote.after <= "ת"
+
+
+def _ends_string_with_unpaired_quote(quote: Quote) -> bool:
+    """The structure plainly goes on, so the one quote that is still open has no partner."""
+    string = quote.string
+    if string.open_pairs != 1 or string.may_hold_key:
+        return False
+    if not lookahead.value_plainly_ends(quote.ahead, quote.in_object):
+        return False
+    start = string.last_pair_start
+    lead_in = string.value[max(start - LOOKAHEAD, 0) : max(start - 1, 0)]
+    if string.open_brackets(quote.offset) != 0 or unclosed.has_structure(lead_in):
+        return False  # the string holds code, or it has run over the next member
+    if lead_in.rstrip()[-1:] in (",", "，", "}", "]"):
+        return False  # the open quote may begin the next item
+    quoted = string.value[start : start + LOOKAHEAD]
+    leaves_parentheses = ")" in quoted.partition("(")[0]
+    return leaves_parentheses or not _WHOLE_QUOTATION.fullmatch(quoted)
+
+
+def _may_end_item(quote: Quote) -> bool:
+    """In `['a 'b', 'c' d']` the inner marks may be apostrophes, and the items two."""
+    if not quote.in_pair or quote.in_object or quote.mark not in _APOSTROPHES:
+        return False
+    if not quote.ahead.startswith((f",{quote.mark}", f", {quote.mark}")):
+        return False
+    if quote.string.open_brackets(quote.offset) > 0:
+        return False
+    start = quote.string.last_pair_start
+    return quote.string.value[max(start - 2, 0) : start - 1] != "("
 
 
 def _starts_nested_quotation(quote: Quote) -> bool:
@@ -110,11 +178,26 @@ def _is_between_spaces(quote: Quote) -> bool:
     return quote.before.isspace() and quote.after.isspace()
 
 
+def _is_mentioned(quote: Quote) -> bool:
+    """The text is about the mark itself, as in (") or `"`, or it was escaped twice."""
+    if quote.after == quote.mark or quote.ahead[:2] in (")" + quote.mark, "]" + quote.mark):
+        return False  # it opens a quotation, as in f(")")
+    if quote.before == "\\":
+        return not (quote.after.isalnum() or quote.after.isspace())
+    return quote.before + quote.after in ("()", "[]", "``", "''")
+
+
+def _starts_empty_pair(quote: Quote) -> bool:
+    return quote.after == quote.mark and not (quote.before.isalnum() or quote.ahead[1:2].isalnum())
+
+
+def _follows_opening_mark(quote: Quote) -> bool:
+    return quote.before == "" or quote.before.isspace() or quote.follows("([{=:,（：，、")
+
+
 def _starts_quotation(quote: Quote) -> bool:
     before, after = quote.before, quote.after
-    if before == "" or before.isspace() or quote.follows("([{=:,（：，、"):
-        return True
-    if after.isalnum() or quote.mark in "“‘" or (quote.follows(">/-+") and not after.isspace()):
+    if after.isalnum() or quote.mark in "“‘" or (quote.follows(">/-+`*") and not after.isspace()):
         return True
     # Chinese and Japanese put no space before a quotation.
     return before == after == quote.mark or not (before.isascii() or after.isascii())
@@ -127,20 +210,37 @@ def _is_apostrophe(quote: Quote) -> bool:
 def _closes_curly_quote(quote: Quote) -> bool:
     """Models often close „ or “ with a straight quote."""
     recent = quote.string.value[-LOOKAHEAD:]
-    return max(recent.rfind("„"), recent.rfind("“")) > max(recent.rfind("”"), recent.rfind('"'))
+    last_opener = max(recent.rfind("„"), recent.rfind("“"))
+    return quote.mark == '"' and last_opener > max(recent.rfind("”"), recent.rfind('"'))
+
+
+def _precedes_closing_quote(quote: Quote) -> bool:
+    """The next quote plainly ends the string, so this one has no partner."""
+    match = _UP_TO_NEXT_QUOTE.match(quote.ahead) if quote.mark == '"' else None
+    if match is None or quote.string.may_hold_key or unclosed.has_structure(match.group()):
+        return False
+    return lookahead.value_plainly_ends(quote.ahead[match.end() :], quote.in_object)
 
 
 QUOTE_RULES: Final[list[tuple[Callable[[Quote], bool], int]]] = [
+    (_closes_german_quotation, STANDS_ALONE),
+    (_valid_json_follows, ENDS_STRING),
     (_repairable_json_follows, ENDS_STRING),
     (_starts_next_entry, OPENS_NEXT_STRING),
     (_is_inside_word, STANDS_ALONE),
+    (_ends_string_with_unpaired_quote, ENDS_STRING),
+    (_may_end_item, IS_AMBIGUOUS),
     (_starts_nested_quotation, OPENS_PAIR),
     (_has_open_partner, CLOSES_PAIR),
     (_is_inch_mark, STANDS_ALONE),
     (_is_between_spaces, STANDS_ALONE),
+    (_is_mentioned, STANDS_ALONE),
+    (_follows_opening_mark, OPENS_PAIR),
+    (_closes_curly_quote, STANDS_ALONE),
+    (_starts_empty_pair, OPENS_PAIR),
     (_starts_quotation, OPENS_PAIR),
     (_is_apostrophe, STANDS_ALONE),
-    (_closes_curly_quote, STANDS_ALONE),
+    (_precedes_closing_quote, STANDS_ALONE),
 ]
 
 
@@ -157,22 +257,4 @@ def read_other_kind(string: StringReader, text: str, i: i64) -> i64:
             if is_first and lookahead.quoted_key_follows(text[i + 1 : i + LOOKAHEAD]):
                 string.draft.note(RepairKind.MISSING_QUOTE, cursor.base + i)
                 return string.end(i, 1)
-    return string.keep(text, i)
-
-
-def open_triple_quotes(string: StringReader, i: i64) -> i64:
-    """The quote at `i` is the second of three that open the string, as in Python."""
-    string.is_triple_quoted = True
-    string.start += 2
-    string.draft.note(RepairKind.QUOTES, string.cursor.base + i - 1)
-    return i + 2
-
-
-def read_in_triple_quotes(string: StringReader, text: str, i: i64) -> i64:
-    """Only the last three of a run of quotes end such a string."""
-    if string.cursor.lacks(text, i, 4):
-        return string.wait_at_quote(i)
-    triple = chr(string.quote) * 3
-    if text[i : i + 3] == triple and text[i + 1 : i + 4] != triple:
-        return string.end(i, 3)
     return string.keep(text, i)

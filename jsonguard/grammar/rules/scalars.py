@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Final, final
 
-from ..lookahead import ELLIPSIS, KEY
+from ..chars import ODD_SPACES
+from ..lookahead import ELLIPSIS, KEY, QUOTED_KEY
 from ..repairs import RepairKind
 
 LITERALS: Final[dict[str, object]] = {"true": True, "false": False, "null": None}
@@ -24,7 +25,11 @@ _NOT_IN_JSON: Final = re.compile(
 )
 
 # A word ends at a separator, a closer, a comment, a fence or the end of its line.
-_END: Final = r"(?=[ \t\xa0]*(?:[,，\]］}｝)\r\n]|```|\Z)|[ \t]+(?://|#\s)|[ \t]*/\*)"
+# A `#` or `//` starts no comment if the rest of its line goes on with the next member.
+_END: Final = (
+    rf"(?=[ \t{ODD_SPACES}]*(?:[,，\]］}}｝)\r\n]|```|\Z)"
+    rf"|[ \t]+(?://|#\s)(?![^,\r\n]*,[ \t]*{QUOTED_KEY})|[ \t]*/\*)"
+)
 _WORD: Final = re.compile(
     r"[^\s,，\"“”`<>{}｛｝\[\]［］()\\][^\r\n,，\"“”`<>{}｛｝\[\]［］()]*?" + _END
 )
@@ -43,7 +48,8 @@ _CLOSED_MEMBER: Final = re.compile(
     rf"((?:(?!,\s*{KEY})[^\"“”\r\n{{}}\[\]\\])+)[\"”](?=\s*(?:,\s*[\"“}}]|[}}\r\n]))"
 )
 _CLOSED_ITEM: Final = re.compile(r"([^\"“”\r\n{}\[\]\\,]+)[\"”](?=\s*[,\]\r\n])")
-_IN_ESCAPED_QUOTES: Final = re.compile(r'\\"([^"\\\n]*)\\"(?=\s*(?:[,\]}]|\\n))')
+# Gemma's special token for a quote, which a server may leave in the text whole or in part.
+_IN_QUOTE_TOKENS: Final = re.compile(r'(<\|"\|?>)([^\\]*?)\1')
 _CLOSED_BY_APOSTROPHE: Final = re.compile(r"([^'\"\r\n{}\[\]\\,:]+)'(?=\s*[,\]}])")
 
 _LOOKS_NUMERIC: Final = re.compile(r"[-+−~≈.$€£¥]*\s*\d")
@@ -53,6 +59,7 @@ _NEVER_A_NUMBER: Final = re.compile(
     r"|(?![1-9]\d{0,2}(?:\.\d{3})+\Z)\d+(?:\.\d+){2,}(?:[-+][\w.]+)?"  # a version, not 1.234.567
     r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"  # a UUID
 )
+_NUMBER_SIGN: Final = re.compile(r"[ \t]+#[ \t]+\d")
 _STARTS_A_WORD: Final = re.compile(r"[\w@$€£¥~]|\.{0,2}/|#\w|[-+.]\d")
 _MAY_BE_A_LITERAL: Final = re.compile(r"(?i)(?:tru?e?|fal?s?e?|nul?l?|none|nil)\W*")
 _HOLDS_STRUCTURE: Final = re.compile(rf":\s|:\Z|{ELLIPSIS}|;|=>|\A[a-z]{{1,2}}'.*'\Z")
@@ -93,9 +100,9 @@ def _loose_number(window: str, in_object: bool) -> Scalar | None:
     return Scalar(_to_number(digits), match.end(), RepairKind.NUMBER_FORMAT)
 
 
-def _string_in_escaped_quotes(window: str, in_object: bool) -> Scalar | None:
-    match = _IN_ESCAPED_QUOTES.match(window)
-    return Scalar(match.group(1), match.end(), RepairKind.NEEDLESS_ESCAPE) if match else None
+def _string_in_quote_tokens(window: str, in_object: bool) -> Scalar | None:
+    match = _IN_QUOTE_TOKENS.match(window)
+    return Scalar(match.group(2), match.end(), RepairKind.QUOTES) if match else None
 
 
 def _foreign_literal(window: str, in_object: bool) -> Scalar | None:
@@ -120,6 +127,8 @@ def _bare_string(window: str, in_object: bool) -> Scalar | None:
     word = _word_at_start(window)
     if not _STARTS_A_WORD.match(word) or _HOLDS_STRUCTURE.search(word):
         return None
+    if _NUMBER_SIGN.match(window, len(word)):
+        return None  # `Apt # 4` may or may not end in a comment
     # 007, 1/2 and `tru` could as well be a botched number or literal.
     doubtful = _LOOKS_NUMERIC.match(word) or _MAY_BE_A_LITERAL.fullmatch(word)
     required_type = "string" if doubtful and not _NEVER_A_NUMBER.fullmatch(word) else ""
@@ -128,7 +137,7 @@ def _bare_string(window: str, in_object: bool) -> Scalar | None:
 
 SCALAR_RULES: Final[list[Callable[[str, bool], Scalar | None]]] = [
     _loose_number,
-    _string_in_escaped_quotes,
+    _string_in_quote_tokens,
     _foreign_literal,
     _string_without_opening_quote,
     _bare_string,

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Final, final
 from ..chars import FULL_WIDTH, ODD_SPACES, QUOTES
 from ..states import AFTER_KEY, AFTER_VALUE, FIRST_ENTRY, NEXT_ENTRY, NO_MATCH, VALUE
 from ..words import read_word
-from . import brackets, punctuation
+from . import brackets, delimiters, punctuation
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -79,11 +79,14 @@ STRUCTURE_RULES: Final = [
     Rule(punctuation.ellipsis, ".…", _BETWEEN_ENTRIES),
     Rule(brackets.colon_after_item, ":", [AFTER_VALUE]),
     Rule(punctuation.missing_comma, _ANY_CHARACTER, [AFTER_VALUE]),
+    Rule(punctuation.missing_colon, _ANY_CHARACTER, [AFTER_KEY]),
+    Rule(punctuation.end_of_bold_key, "*", [VALUE]),
     Rule(punctuation.extra_comma, ",", _BEFORE_ENTRY),
     Rule(brackets.doubled_opener, "{", [FIRST_ENTRY]),
     Rule(brackets.object_in_place_of_key, "{", _BEFORE_ENTRY),
     Rule(_unusual_key, _ANY_CHARACTER, _BEFORE_ENTRY),
     Rule(_unusual_quote, QUOTES, _BEFORE_VALUE),
+    Rule(delimiters.open_escaped, "\\", _BEFORE_VALUE),
     Rule(brackets.tuple_opener, "(", _BEFORE_VALUE),
     Rule(_unusual_word, _ANY_CHARACTER, _BEFORE_VALUE),
 ]

@@ -10,7 +10,7 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from ..chars import LOOKAHEAD
-from ..lookahead import quote_opens_item, quote_opens_key
+from ..lookahead import ELLIPSIS, KEY, quote_opens_item, quote_opens_key
 from ..repairs import RepairKind
 from ..revisions import STRAY_QUOTES, STRUCTURE
 
@@ -18,6 +18,14 @@ if TYPE_CHECKING:
     from mypy_extensions import i64
 
     from ..strings import StringReader
+
+# A line that looks like a member without double quotes, or like a comment after a member.
+_LINE_OF_STRUCTURE: Final = re.compile(
+    rf"[,，][ \t\r]*+(?:\n[ \t]*+(?:{KEY}|//|/\*|#|{ELLIPSIS})|//|/\*|# )"
+    r"|\n[ \t]*+'[^'\n]*+'[ \t]*+:"
+)
+_NEXT_MEMBER: Final = re.compile(rf"[,;]\s*{KEY}")
+_ITEM_SEPARATOR: Final = re.compile(r"[\n,，:]")
 
 # For each kind of closing quote, how a quotation that it closes would have begun.
 _OPENED_BY: Final = {
@@ -45,7 +53,7 @@ def has_overrun(string: StringReader, offset: i64, ahead: str) -> bool:
         is_separated = has_comma and (
             is_before_item or "\n" in gap or _ends_in_stray_quote(content)
         )
-    return is_separated and not string.is_inside_brackets(offset)
+    return is_separated and string.open_brackets(offset) <= 0
 
 
 def end_before_overrun(string: StringReader, i: i64) -> i64:
@@ -53,7 +61,7 @@ def end_before_overrun(string: StringReader, i: i64) -> i64:
     raw = string.source(i)
     length = _content_length(raw)
     string.overrun = raw[length:]
-    if string.inner_quotes or _may_hold_structure(raw[:length], string.tree.top.is_object):
+    if _has_other_end(string, raw[:length]):
         string.draft.fail(string.cursor.base + i, "a string's quotes do not pair up")
         return i
     if _ends_in_stray_quote(raw[:length]):
@@ -63,6 +71,23 @@ def end_before_overrun(string: StringReader, i: i64) -> i64:
     string.correct(string.value[: len(string.value) - surplus])
     string.end(i - surplus, 0)
     return i
+
+
+def _has_other_end(string: StringReader, content: str) -> bool:
+    """Whether the string may as well have ended before the end of `content`."""
+    if string.escaped_quotes % 2 == 1 and content.endswith("\\" + chr(string.quote)):
+        return True  # its closing quote may be there, with a stray backslash
+    # Text of several lines often quotes something. On one line, such a quote may be the end.
+    has_only_quotations = "\n" in content and string.open_pairs == 0 and not string.may_hold_key
+    if string.inner_quotes > 0 and not (has_only_quotations and string.inner_quotes % 2 == 0):
+        return True
+    other_entry = _LINE_OF_STRUCTURE if string.tree.top.is_object else _ITEM_SEPARATOR
+    return _closes_outer_bracket(content) or other_entry.search(content) is not None
+
+
+def has_structure(text: str) -> bool:
+    """Whether `text` looks like the end of a container or the start of a member."""
+    return _closes_outer_bracket(text) or _NEXT_MEMBER.search(text) is not None
 
 
 def bracket_balance(text: str) -> i64:
@@ -85,12 +110,11 @@ def _content_length(raw: str) -> i64:
     return length
 
 
-def _may_hold_structure(content: str, in_object: bool) -> bool:
-    """Whether a string that was never closed may have ended before the end of `content`."""
+def _closes_outer_bracket(content: str) -> bool:
     depth = 0
     for character in content:
         depth += (character in "[{") - (character in "]}")
-        if depth < 0 or character == "\n" or (character in ",，:" and not in_object):
+        if depth < 0:
             return True
     return False
 

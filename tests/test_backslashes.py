@@ -1,0 +1,125 @@
+"""Backslashes that a model did not escape, within one string and across the whole answer."""
+
+import pytest
+from support.parsing import assert_same, in_any_chunking, pushed
+
+import jsonguard
+from jsonguard.grammar.rules import backslashes
+
+MENDED = [
+    # Evidence counts for the other strings, before it and after it.
+    (r'["\leq", "\frac{a}{b}", "2 \times 3"]', [r"\leq", r"\frac{a}{b}", r"2 \times 3"]),
+    (r'["\theta", {"a": ["x \ne 0"]}, "\pi"]', [r"\theta", {"a": [r"x \ne 0"]}, r"\pi"]),
+    (r'["\bword\b", "\d+"]', [r"\bword\b", r"\d+"]),
+    (r'["C:\temp\new", "\d", "D:\Data"]', [r"C:\temp\new", r"\d", r"D:\Data"]),
+    (r'["\sqrt{2}", "50\%"]', [r"\sqrt{2}", r"50\%"]),
+    (r'{"\alpha": "\beta", "\frac12": 1}', {r"\alpha": r"\beta", r"\frac12": 1}),
+    (r'["\\sin x \times 2\nnext", "\pi"]', [r"\sin x \times 2" "\nnext", r"\pi"]),
+    # It leaves alone what was surely meant as a control character.
+    (r'["\pi", "a\tvalue\nnext\r\n", "so\ne = 2"]', [r"\pi", "a\tvalue\nnext\r\n", "so\ne = 2"]),
+    (r'["Option C:\nthe rest", "\pi", "\u000crac"]', ["Option C:\nthe rest", r"\pi", "\x0crac"]),
+    (r'["\frac", "it\'s", "a\_b"]', ["\x0crac", "it's", "a_b"]),
+    # The string that was provisional is gone.
+    (r'{"a": ["\frac"], "a": 1, "b": "\pi"}', {"a": 1, "b": r"\pi"}),
+    # Other languages' escapes.
+    ('["one \\\ntwo \\\r\nthree"]', ["one two three"]),
+    (r'["1\xa0000\xa0km", "caf\xe9", "\U0001F600"]', ["1\xa0000\xa0km", "café", "😀"]),
+    (r'["\d \ud83d\ude00", "C:\udead\x"]', ["\\d 😀", r"C:\udead\x"]),
+]
+
+TWO_READINGS = [
+    r'["[\x00-\x1f]"]',
+    r'["[\xa0-\xff]"]',
+    r"""["s.replace('\xa0', ' ')"]""",
+    r'["it\xe2\x80\x99s"]',
+    r'{"\frac12": 1, "b": "\pi"}',
+    # Each of these would leave half of a surrogate pair.
+    r'["\d \ud83d"]',
+    r'["it\'s \udead"]',
+    r"['\U0000d800']",
+    r'{"a\_\ud83d": 1}',
+    r"[\"\\ud83d\"]",
+    r"{\"\\ud83d\": 1}",
+]
+
+
+@pytest.mark.parametrize(("text", "value"), MENDED)
+def test_mended(text, value):
+    assert_same(in_any_chunking(text).value, value)
+
+
+@pytest.mark.parametrize("text", TWO_READINGS)
+def test_rejected(text):
+    assert "has two readings" in in_any_chunking(text).errors[0].message
+
+
+def test_valid_json_is_left_alone():
+    result = in_any_chunking(r'["\frac", "C:\temp", "\ud83d\n"]')
+    assert (result.status, result.value) == ("valid", ["\x0crac", "C:\temp", "\ud83d\n"])
+
+
+def test_each_changed_string_has_a_repair():
+    text = r'{"a": ["\frac"], "b": "x\ny", "c": "\leq", "d": "\beta"}'
+    found = [(repair.kind, repair.path, repair.offset) for repair in in_any_chunking(text).repairs]
+    assert found == [
+        ("backslash", ("a", 0), text.index(r'"\frac')),
+        ("backslash", ("c",), text.index(r'"\leq')),
+        ("backslash", ("d",), text.index(r'"\beta')),
+    ]
+
+
+@pytest.mark.parametrize("chunked", [list, lambda text: [text]], ids=["by character", "whole"])
+class TestViews:
+    TEXT = r'{"l": [{"f": "1"}, {"f": "\frac12"}, {"f": "2"}], "q": "\leq", "r": "\beta\times"}'
+
+    def test_events_reset_an_earlier_string(self, chunked):
+        events = jsonguard.stream(chunked(self.TEXT)).events()
+        resets = [(event.path, event.value) for event in events if event.kind == "reset"]
+        assert resets == [(("l", 1, "f"), r"\frac12")]
+
+    def test_partials_end_on_the_corrected_value(self, chunked):
+        *_, last = jsonguard.stream(chunked(self.TEXT)).partials()
+        assert last == jsonguard.loads(self.TEXT)
+
+    def test_text_after_the_evidence_needs_no_correction(self, chunked):
+        assert "".join(jsonguard.stream(chunked(self.TEXT)).text("r")) == r"\beta\times"
+
+    def test_items_come_once_in_order_and_corrected(self, chunked):
+        items = jsonguard.stream(chunked(self.TEXT)).items("l")
+        assert [item["f"] for item in items] == ["1", r"\frac12", "2"]
+
+    def test_an_item_is_not_skipped_for_what_is_corrected_later(self, chunked):
+        schema = {"type": "array", "items": {"enum": [r"\frac", r"\pi"]}}
+        answer = jsonguard.stream(chunked(r'["\frac", "x", "\pi"]'), schema)
+        assert list(answer.items(invalid="skip")) == [r"\frac", r"\pi"]
+        assert answer.result().value == [r"\frac", r"\pi"]
+
+    def test_items_that_no_evidence_changes_come_at_the_end(self, chunked):
+        answer = jsonguard.stream(chunked(r'["\f", 1, "x"]'), list[str])
+        assert list(answer.items(invalid="skip")) == ["\f", "x"]
+
+
+@pytest.mark.parametrize(
+    ("text", "member"),
+    [
+        (r'{"a": "\frac", "b": "\pi"}', {"enum": [r"\frac", r"\pi"]}),
+        (r'{"a": "x\xa0y"}', {"maxLength": 3}),
+        ('{"a": "x\\\ny"}', {"maxLength": 2}),
+        (r"{\"a\": \"\\u00e9\\n\\\"\\ud83d\\ude00\"}", {"maxLength": 4}),
+        (r'{""a"": ""\""x\""""}', {"maxLength": 3}),
+    ],
+)
+def test_fail_fast_waits_for_the_repair(text, member):
+    schema = {"type": "object", "additionalProperties": {"type": "string", **member}}
+    assert pushed(text, schema, fail_fast=True).status == "repaired"
+
+
+def test_each_string_is_read_a_bounded_number_of_times(monkeypatch):
+    if not backslashes.__file__.endswith(".py"):
+        pytest.skip("calls inside compiled code cannot be counted")
+    reads = []
+    reread = backslashes.reread
+    monkeypatch.setattr(backslashes, "reread", lambda *args: reads.append(1) or reread(*args))
+    strings = [r'"A:\tb"', r'"\frac"'] * 100 + [r'"\d"', r'"\pi"', r'"A:\tb"'] * 100
+    assert jsonguard.parse(f"[{', '.join(strings)}]").ok
+    assert len(strings) <= len(reads) <= 4 * len(strings)

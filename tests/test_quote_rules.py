@@ -1,0 +1,136 @@
+"""Quotes, keys and spaces that large models get wrong, on cases that are not in the corpus."""
+
+import json
+
+import pytest
+from support.parsing import assert_same, in_any_chunking
+
+from jsonguard.grammar.chars import ODD_SPACES
+
+LONG = "word " * 80  # longer than any rule looks ahead
+DOCUMENT = {
+    "plain": "x",
+    "empty": "",
+    "long": LONG,
+    "marks": ['say "hi", then go', "a\nb\tc", "C:\\dir\\new\\", "é 😀", ", "],
+    "é": {"n": 1.5, "ok": None},
+}
+
+
+MENDED = [
+    # A string of several lines lacks its closing quote.
+    ('{"a": "one\n\ntwo.\n\n"b": 1}', {"a": "one\n\ntwo.", "b": 1}, "missing_quote"),
+    (
+        '{\n "a": "So:\nx = [1, 2],\n "b": "y"\n}',
+        {"a": "So:\nx = [1, 2]", "b": "y"},
+        "missing_quote",
+    ),
+    ('{"a": "A "big" one\nfell.\n"b": 1}', {"a": 'A "big" one\nfell.', "b": 1}, "missing_quote"),
+    ('{"a": "\\sqrt{2}\n\\frac12\n"b": 1}', {"a": "\\sqrt{2}\n\\frac12", "b": 1}, "missing_quote"),
+    # An inner quote has no partner, or the pair is empty.
+    ('{"a": "a mark (") ends it", "b": 1}', {"a": 'a mark (") ends it', "b": 1}, "inner_quote"),
+    ('{"a": "drop each `"` and `"`"}', {"a": 'drop each `"` and `"`'}, "inner_quote"),
+    ('{"a": "it is `""`, so no"}', {"a": 'it is `""`, so no'}, "inner_quote"),
+    ('{"a": "gives \'""\' or """}', {"a": 'gives \'""\' or ""'}, "inner_quote"),
+    ('{"a": "the end" he said", "b": 1}', {"a": 'the end" he said', "b": 1}, "inner_quote"),
+    ('["it was over".", "x"]', ['it was over".', "x"], "inner_quote"),
+    ('{"a": "got ("9%) of it"}', {"a": 'got ("9%) of it'}, "inner_quote"),
+    ('{"a": "a "fix that we did not need"}', {"a": 'a "fix that we did not need'}, "inner_quote"),
+    (
+        "['the '80s', 'rock 'n roll', 'kids' tv']",
+        ["the '80s", "rock 'n roll", "kids' tv"],
+        "quotes",
+    ),
+    ('["Set it to " 5 " units"]', ['Set it to " 5 " units'], "inner_quote"),
+    ('["d = " {} " end"]', ['d = " {} " end'], "inner_quote"),
+    # German opens with „ and the model closes with a straight quote.
+    ('{"a": "Das „Tor", das fiel", "b": 1}', {"a": 'Das „Tor", das fiel', "b": 1}, "inner_quote"),
+    ('["Das „Tor", das fiel", "x"]', ['Das „Tor", das fiel', "x"], "inner_quote"),
+    ('{"a": "„Ja", „Nein", fertig"}', {"a": '„Ja", „Nein", fertig'}, "inner_quote"),
+    ('{"a": "„Ja", sagte: er"}', {"a": '„Ja", sagte: er'}, "inner_quote"),
+    ('{"a": "Er rief „Halt"", "b": 1}', {"a": 'Er rief „Halt"', "b": 1}, "inner_quote"),
+    ('{"a": "Die „Top 10", alle"}', {"a": 'Die „Top 10", alle'}, "inner_quote"),
+    ('{a: "„Anfang", b: 1}', {"a": "„Anfang", "b": 1}, "bare_key"),
+    # Keys.
+    ('{"a" "x", "b" 2, "c"[1], "d" {}}', {"a": "x", "b": 2, "c": [1], "d": {}}, "missing_colon"),
+    ('{"a": "v1", "b" true}', {"a": "v1", "b": True}, "missing_colon"),
+    ('{**a b**: "v1", **"c"**: 2, **d:** 3}', {"a b": "v1", "c": 2, "d": 3}, "markdown_key"),
+    # Values.
+    ('{"a": <|"|>x, "y"<|"|>}', {"a": 'x, "y"'}, "quotes"),
+    ('{"a": Apt # 4, "b": 1\n}', {"a": "Apt # 4", "b": 1}, "bare_value"),
+    ('{"a": red # a colour\n}', {"a": "red"}, "comment"),
+    ("[1, 2, // ... 97 more items\n]", [1, 2], "ellipsis"),
+    ("[1, /* remaining rows */]", [1], "ellipsis"),
+]
+
+REJECTED = [
+    ('{"a": "say "hi", "b": 1}', "do not pair up"),
+    ('{"a": "She said "We leave at dawn today.", "b": 1}', "do not pair up"),
+    ('{"a": "x,\n b: 1,\n "c": 2}', "do not pair up"),
+    ('{"a": "x\n"b" 1,\n"c": 2}', "do not pair up"),
+    ('[\n"one\ntwo,\n"three"\n]', "do not pair up"),
+    ('[\n"The end.\\",\n"More"\n]', "do not pair up"),
+    ("['a 'b', 'c' d']", "may or may not end"),
+    ('{"a": "x" + "y"}', "expected a comma"),
+    ('{"a": "x" (a note), "b": 1}', "expected a comma"),
+    ('{"a" "b": 1}', "expected a key and a colon"),
+    ('{"a", "b"}', "expected a key and a colon"),
+    ('{"a": 1, ""b"": 2}', "doubled here"),
+    ('{\\"a\\": \\"x", "b": 1}', "do not pair up"),
+    ('{"a": Apt # 4\n}', "expected a value"),
+]
+
+
+@pytest.mark.parametrize(("text", "value", "kind"), MENDED)
+def test_mended(text, value, kind):
+    result = in_any_chunking(text)
+    assert result.status == "repaired", result.errors
+    assert_same(result.value, value)
+    assert kind in [repair.kind for repair in result.repairs]
+
+
+@pytest.mark.parametrize(("text", "reason"), REJECTED)
+def test_rejected(text, reason):
+    (error,) = in_any_chunking(text).errors
+    assert error.kind == "syntax"
+    assert reason in error.message
+
+
+@pytest.mark.parametrize(
+    "text", ['["„a", "b"]', '["„a", true, "„b", 12, "„c",\n-1]', '{"a": "„b" , "c": "„d"\n}']
+)
+def test_an_open_german_quote_leaves_valid_json_alone(text):
+    result = in_any_chunking(text)
+    assert (result.status, result.value) == ("valid", json.loads(text))
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda text: json.dumps(text)[1:-1],
+        lambda text: text.replace('"', '""'),
+        lambda text: '"' + text.replace('"', '""') + '"',
+    ],
+    ids=["escaped", "doubled", "csv cell"],
+)
+def test_every_quote_is_escaped_or_doubled(encode, indent):
+    text = encode(json.dumps(DOCUMENT, indent=indent))
+    assert_same(in_any_chunking(text).value, DOCUMENT)
+    for end in range(1, len(text) - 2, 7):
+        assert not in_any_chunking(text[:end]).ok
+
+
+@pytest.mark.parametrize("space", ODD_SPACES)
+def test_any_space_may_stand_between_any_tokens(space):
+    tokens = '{ "a" : "x" , "b" : [ 1 , true , "y1" , "z" ] , "c" : null , "d" : "e" }'
+    result = in_any_chunking(tokens.replace(" ", space))
+    assert_same(result.value, json.loads(tokens))
+    assert {repair.kind for repair in result.repairs} == {"punctuation"}
+
+
+@pytest.mark.parametrize(
+    "text", ["[1, 2, // ... 97 more\n]", '["Set it to " 5 " units"]', '["d = " {} " end"]']
+)
+def test_safe_mode_refuses_what_has_a_second_reading(text):
+    assert "guess" in in_any_chunking(text, repair="safe").errors[0].message
