@@ -9,7 +9,7 @@ SOURCES := $(shell find jsonguard -name '*.py') pyproject.toml setup.py
 # PYTHONPATH=$(CURDIR) runs the tree itself, interpreted.
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-interpreted lint live installs workflows bench accuracy runaways fuzz clean
+.PHONY: demo test test-interpreted lint frameworks live installs workflows bench accuracy runaways fuzz clean
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/replay.py
@@ -28,6 +28,9 @@ lint: $(INSTALLED) .venv/group-lint
 
 live: $(INSTALLED) .venv/group-test .cache/llama .cache/smollm2-135m.gguf
 	$(BIN)/pytest -q tests/live/test_llama.py
+
+frameworks: $(INSTALLED) .venv/group-frameworks
+	$(BIN)/pytest -q tests/frameworks/test_recipes.py
 
 installs: .venv/group-installs
 	$(BIN)/pytest -q tests/installs/test_installs.py -k "$(ONLY)"

@@ -50,7 +50,7 @@ class Turn:
         self._live = live
         self._request: ViewRequest | None = None
         self._signals = EndSignals()
-        self._decoder: Decoder | None = None  # made for the first chunk that is not plain text
+        self.decoder: Decoder | None = None  # made for the first chunk that is not plain text
         self._has_wire = wire is not None
         self._takes_text = wire is None and config.takes_text
         self._is_stopped = False
@@ -78,6 +78,10 @@ class Turn:
     def is_stopped(self) -> bool:
         """Whether a monitor or a limit has stopped the turn, so its source should be closed."""
         return self._is_stopped or self.text.stop is not None or self._runaway is not None
+
+    def has_reported_cut(self) -> bool:
+        """Whether the provider has already said that the turn was cut or blocked."""
+        return self._signals.has_reported_cut()
 
     def output_size(self) -> int:
         """A number that grows with all that the model writes, and not with keep-alives."""
@@ -131,7 +135,7 @@ class Turn:
                 )
             self.text.feed_bytes(bytes(chunk))  # type: ignore[arg-type]
             return
-        decoder = self._decoder or self._start_decoder(None)
+        decoder = self.decoder or self._start_decoder(None)
         only_text = decoder.only_text
         text = None if only_text is None else only_text(chunk)
         if isinstance(text, str) and text:
@@ -142,8 +146,8 @@ class Turn:
 
     def _start_decoder(self, wire: WireFormat | None) -> Decoder:
         self._signals.expects_reason = self._live
-        self._decoder = Decoder(self.config.choice, self.config.max_chars, wire)
-        return self._decoder
+        self.decoder = Decoder(self.config.choice, self.config.max_chars, wire)
+        return self.decoder
 
     def _take(self, deltas: Iterable[Delta]) -> None:
         for delta in deltas:
@@ -228,11 +232,11 @@ class Turn:
 
     def _hear_last_signals(self, finish_reason: str | None) -> None:
         reported = None if finish_reason is None else end_of(finish_reason)
-        if self._decoder is not None and not self.is_stopped():
-            self._take(self._decoder.finish())
+        if self.decoder is not None and not self.is_stopped():
+            self._take(self.decoder.finish())
         exception = self._signals.exception
         if exception is not None:
-            self._take((self._decoder or self._start_decoder(None)).fail(exception))
+            self._take((self.decoder or self._start_decoder(None)).fail(exception))
         if reported is not None and reported.finish_reason is not None:
             self._signals.add_reason(reported)
 
@@ -272,12 +276,12 @@ class Turn:
     ) -> Result[Any]:
         """Add the usage, the reasoning and what the next request needs, if there is any."""
         spans = None if scan is None else scan.reasoning
-        if self._decoder is None and spans is None and prose is None:
+        if self.decoder is None and spans is None and prose is None:
             return result
         passages = [] if self.reasoning is None else [self.reasoning.text()]
         if scan is not None and spans is not None:
             passages += [scan.text[start:end].strip() for start, end in spans]
-        record = PLAIN_RECORD if self._decoder is None else self._decoder.record()
+        record = PLAIN_RECORD if self.decoder is None else self.decoder.record()
         if self._runaway is not None and not self.calls:
             record = record.without_side_text()
         reasoning = "\n".join([passage for passage in passages if passage])

@@ -76,7 +76,7 @@ def test_examples_and_links(page, server, tmp_path, monkeypatch):
             names = example.globs
         elif language == "console":
             run_console(block)
-        elif language == "python":
+        elif language == "python" and page.name != "frameworks.md":  # `make frameworks` runs those
             run_python(block, server)
     for target in re.findall(r"\]\(([\w./-]+)[#)]", text):
         assert (page.parent / target).exists()

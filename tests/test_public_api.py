@@ -9,8 +9,10 @@ from pathlib import Path
 
 import jsonguard
 import jsonguard.batch
+from jsonguard import integrations, testing
 from jsonguard.cli.main import build_parser
 from jsonguard.config import Config
+from jsonguard.integrations import httpx, httpx2, langchain
 from jsonguard.options import Options
 
 MADE_BY_USERS = ("Guard", "Parser")
@@ -45,6 +47,13 @@ def surface():
     for module in (jsonguard, jsonguard.batch):
         for name in module.__all__:
             yield from describe(name, getattr(module, name))
+    for module in (integrations, testing):
+        for name in module.__all__:
+            yield from describe(f"{module.__name__}.{name}", getattr(module, name))
+    # The rest of these classes is inherited from their frameworks.
+    for module in (httpx, httpx2, langchain):
+        for name in module.__all__:
+            yield f"{module.__name__}.{name}{signature(getattr(module, name).__init__)}"
     yield from (f"option {name}={getattr(Config, name)!r}" for name in Options.__annotations__)
     for name, command in build_parser()._subparsers._group_actions[0].choices.items():
         yield from (f"jsonguard {name} {flag}" for flag in command._option_string_actions)

@@ -22,7 +22,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: make lint test test-interpreted
+      - run: make lint test test-interpreted frameworks
 
   wheels:
     needs: test

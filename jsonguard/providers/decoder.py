@@ -60,6 +60,14 @@ class Decoder:
             message = f"its shape is unknown. Expected events of {_APIS}, not {self._unknown_shape}"
             yield ProviderError(message, declared_bad=True, is_unreadable=True)
 
+    def has_provider(self) -> bool:
+        """Whether a chunk has been recognised as part of a model's turn."""
+        return self._provider is not None and not isinstance(self._provider, ErrorBody)
+
+    def has_last_event(self) -> bool:
+        """Whether a raw body has had the event after which SDKs stop reading."""
+        return self._wire is not None and self._wire.has_last_event
+
     def fail(self, exception: BaseException) -> Iterator[Delta]:
         """The deltas that an exception from the source stands for, if any."""
         return registry.deltas_of_exception(exception)

@@ -13,6 +13,13 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 _BYTES_A_CHARACTER = 6
 _ENVELOPE_BYTES = 1 << 20
 _SSE_FIELDS = (b"data", b"event", b"id", b"retry", b"error")
+_LAST_EVENTS = (
+    "message_stop",
+    "message-end",
+    "response.completed",
+    "response.incomplete",
+    "response.failed",
+)
 KEEP_ALIVES = ("ping", "keepalive", "keep-alive", "heartbeat")
 
 
@@ -34,6 +41,7 @@ class Wire:
     def __init__(self, wire_format: WireFormat, max_chars: int) -> None:
         if wire_format not in ("sse", "ndjson"):
             raise ValueError(f'wire must be "sse" or "ndjson", not {wire_format!r}')
+        self.has_last_event = False  # some APIs have none, and just end the body
         self._is_sse = wire_format == "sse"
         self._max_bytes = max_chars + min(max_chars * _BYTES_A_CHARACTER, _ENVELOPE_BYTES)
         self._line = bytearray()
@@ -107,6 +115,7 @@ class Wire:
         data, self._data = self._data.strip(), bytearray()
         name, self._event_name = self._event_name, ""
         if not data or data == b"[DONE]":
+            self.has_last_event = self.has_last_event or bool(data)
             return
         try:
             event = json.loads(data.decode(errors="surrogatepass"))
@@ -125,6 +134,8 @@ class Wire:
             }
         else:
             yield from event if isinstance(event, list) else [event]
+            if isinstance(event, dict) and event.get("type") in _LAST_EVENTS:
+                self.has_last_event = True
 
     def _dispatch_stray(self) -> Iterator[Any]:
         text, self._stray = self._stray.decode(errors="replace").strip(), bytearray()

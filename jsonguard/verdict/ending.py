@@ -42,6 +42,9 @@ class EndSignals:
             self._refusal = []
         self._refusal.append(text)
 
+    def has_reported_cut(self) -> bool:
+        return self._reported is not None and self._reported.is_cut
+
     def decide(self, stop: Stop | None) -> End:
         """`stop` is the first of our own monitors' stops, if there was one."""
         end = UNKNOWN_END if self._reported is None else self._reported

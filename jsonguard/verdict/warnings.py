@@ -12,6 +12,7 @@ from ..grammar.locate import repeated_keys
 from ..grammar.repairs import Path
 from ..grammar.valid import DECLINED, decode_valid
 from ..result import AnswerWarning, WarningKind
+from ..scan.call_formats import holds_call_markup
 from ..schema.shape import Shape
 from .redaction import known_path
 
@@ -116,7 +117,7 @@ class _Search:
                     f"has a control character where a LaTeX command or a path seems meant{quoted}; "
                     'backslashes="literal" keeps such backslashes',
                 )
-        if "</invoke>" in string or "<parameter name=" in string:
+        if holds_call_markup(string):
             what = "holds tool-call markup, so other arguments may be trapped inside it"
             self.add(WarningKind.CALL_MARKUP, path, what)
 

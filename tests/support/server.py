@@ -4,7 +4,7 @@ import json
 import select
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -15,6 +15,7 @@ class Reply:
     status: int = 200
     breaks: bool = False  # drop the connection in place of ending the body
     waits: bool = False  # after the pieces, keep the body open until the client hangs up
+    headers: dict = field(default_factory=dict)
 
 
 def json_reply(body, status=200):
@@ -57,6 +58,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", reply.content_type)
         self.send_header("Transfer-Encoding", "chunked")
         self.send_header("Connection", "close")
+        for header in reply.headers.items():
+            self.send_header(*header)
         self.end_headers()
         try:
             for piece in reply.pieces:
