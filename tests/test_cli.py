@@ -5,11 +5,14 @@ import os
 import subprocess
 
 import pytest
-from support.apis import OLLAMA
-from support.cli import COMMAND, run, strict_lines
+from support.cli import COMMAND, run, run_process, strict_lines
 from support.data import CORPUS
+from support.stored import CUT, openai_result
 
 PERSON = {"name": "Mira Voltane", "age": 34, "city": "Lyon"}
+OLLAMA_STREAM = """{"model": "m", "response": "[1, ", "done": false}
+{"model": "m", "response": "2]", "done": true, "done_reason": "stop"}
+"""
 
 
 @pytest.mark.parametrize(
@@ -31,7 +34,10 @@ PERSON = {"name": "Mira Voltane", "age": 34, "city": "Lyon"}
         ('{"response": "[1]", "done": true}', [], 0, [{"response": "[1]", "done": True}]),
         ('{"status": "completed", "output": [1]}', [], 0, [{"status": "completed", "output": [1]}]),
         ('{"error": {"message": "no", "type": "x"}}', [], 1, []),
-        (b"".join(map(OLLAMA.frame, OLLAMA.events("[1, 2]", "stop"))), [], 0, [[1, 2]]),
+        (OLLAMA_STREAM, [], 0, [[1, 2]]),
+        (json.dumps(openai_result("a", CUT, "length")), [], 1, []),
+        (json.dumps(openai_result("a", status=429)), [], 1, []),
+        ("[1]".encode("utf-16"), ["--encoding", "utf-16"], 0, [[1]]),
         (b'\xef\xbb\xbf["a\r\nb"]\r\n', [], 0, [["a\nb"]]),
         ('["\\ud800", 1e999, "NaN"]', [], 0, [["\ud800", float("inf"), "NaN"]]),
         ("[]", ["--repair", "some"], 2, []),
@@ -65,6 +71,34 @@ def test_each_repair_is_shown_with_its_place():
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "flags", "advice"),
+    [
+        ('{"a": 1, "b": 2', [], "keep the finished part with --partial values."),
+        ("[1]\n[2]", [], "Pass --schema, or choose with --multiple first, last or all."),
+        ("[NaN]", ["--repair", "safe"], "that --repair safe does not allow"),
+        ("[1,]", ["--refuse", "trailing_comma"], "that --refuse does not allow"),
+        ("[[1]]", ["--max-depth", "1"], "--max-depth"),
+        ("[]", ["--max-chars", "0"], "--max-chars must be at least 1"),
+        ('["\\frac"]', [], "--backslashes literal keeps"),
+        (
+            'partial="values" max_depth',
+            [],
+            '`partial="values" max_depth`.\nAsk again for JSON alone.',
+        ),
+    ],
+)
+def test_advice_is_given_in_flags(text, flags, advice):
+    assert advice in run("repair", *flags, stdin=text).stderr
+
+
+def test_a_wrapped_schema_is_read_for_what_it_is(tmp_path):
+    wrapped = {"name": "x", "strict": True, "schema": {"required": ["label"]}}
+    (tmp_path / "s.json").write_text(json.dumps(wrapped))
+    done = run("batch", "--schema", "s.json", stdin='"{}"', cwd=tmp_path)
+    assert (done.returncode, "label: required" in done.stderr) == (1, True)
+
+
 def test_schemas_from_a_file_or_a_module(tmp_path):
     (tmp_path / "s.json").write_bytes(b'\xef\xbb\xbf{\r\n"items": {"type": "integer"}}\r\n')
     (tmp_path / "models.py").write_text("Numbers = list[int]")
@@ -81,7 +115,7 @@ def test_other_encodings_are_named():
 
 
 def test_control_characters_never_reach_the_terminal():
-    done = run(
+    done = run_process(
         "repair", stdin='{"\x1b[2J\x9b": [None, "\x7f\u202e"]}', env={**os.environ, "LC_ALL": "C"}
     )
     assert all(line.isprintable() for line in (done.stdout.decode() + done.stderr).splitlines())

@@ -1,53 +1,85 @@
-"""Reads files of stored outputs as rows, in constant memory."""
+"""Opens files and folders of stored outputs, and picks the reader for each."""
 
 import codecs
-import csv
-import gzip
 import io
-import json
 import os
 import re
 import sys
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import IO, Any, Literal, TypeAlias
 
-from .rows import JsonLine, SavedFile, Unreadable
+from ..providers.logged import LOOKS_LIKE_JSON, is_response
+from .csv_rows import csv_rows
+from .decoding import decode_stored
+from .frames import parquet_rows
+from .json_rows import document_rows, line_rows, without_column_layout
+from .rows import SavedFile
 
-InputFormat: TypeAlias = Literal["jsonl", "array", "csv"]
+InputFormat: TypeAlias = Literal["jsonl", "array", "csv", "parquet"]
 Source: TypeAlias = str | os.PathLike[str]
 
 STANDARD_STREAM = "-"
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 
-_FORMATS: dict[str, InputFormat] = {
+FORMATS: dict[str, InputFormat] = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".csv": "csv",
     ".tsv": "csv",
+    ".parquet": "parquet",
+    ".pq": "parquet",
 }
-_MAX_CELL_CHARS = 2**31 - 1
-# ijson searches an unfinished string again on each read, so reads are large.
-_ARRAY_READ_BYTES = 1 << 18
-_INDENTED = re.compile(rb"\s*[\[{]\r?\n[ \t]")
-_TO_LAST_STRING_END = re.compile(rb'(?s).*[^\\]"[,:\]}]')
+OTHER_FORMATS = {
+    ending: name
+    for name, endings in {
+        "an Excel workbook": ".xlsx .xlsm .xlsb .xls",
+        "an OpenDocument spreadsheet": ".ods",
+        "an Arrow file": ".arrow .feather",
+        "an Avro file": ".avro",
+        "an ORC file": ".orc",
+        "a pickle": ".pkl .pickle",
+        "a database": ".db .sqlite .sqlite3 .duckdb",
+        "an archive": ".zip .tar .tgz .7z",
+    }.items()
+    for ending in endings.split()
+}
+_HEAD_CHARS = 256
+_INDENTED = re.compile(r"\s*[\[{]\n[ \t]")
+_BINARY = re.compile(r"[\x00-\x07]")
+_FOLDER_MARKERS = ("_SUCCESS", "manifest.json.out")  # Spark and Bedrock leave them among the rows
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the caller says about the files."""
+
+    form: InputFormat | None = None
+    encoding: str = "utf-8"
+    rows_at: str | None = None  # the dotted path of the array of rows in a JSON document
+    columns: Sequence[str] = ()  # by which the header of a CSV file is known
 
 
 class Inputs:
-    """The rows of some files and folders. Raises ValueError where a file cannot be read on."""
+    """The rows of some files and folders, each with its file's name.
 
-    def __init__(
-        self, sources: Sequence[Source], form: InputFormat | None, columns: Sequence[str]
-    ) -> None:
-        self._form = form
-        self._columns = columns  # that a CSV file must have
+    Iterating raises `ValueError` at a file that cannot be read any further.
+    """
+
+    def __init__(self, sources: Source | Sequence[Source], layout: Layout) -> None:
+        try:
+            "".encode(layout.encoding)
+        except LookupError:
+            raise ValueError(f"there is no text encoding called {layout.encoding!r}") from None
+        self._layout = layout
         self._files: list[tuple[Path, Path | None]] = []
-        for path in map(Path, sources):
+        for path in map(Path, [sources] if isinstance(sources, (str, os.PathLike)) else sources):
             if path.is_dir():
                 found = (file for file in sorted(path.rglob("*")) if file.is_file())
-                self._files += [(file, path) for file in found if not _is_hidden(file, path)]
+                self._files += [(file, path) for file in found if not _is_skipped(file, path)]
             else:
                 self._files.append((path, None))
 
@@ -58,119 +90,142 @@ class Inputs:
         )
         return {(stat.st_dev, stat.st_ino) for stat in stats}
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
         for path, folder in self._files:
+            name = str(path)
             try:
                 with ExitStack() as stack:
-                    yield from self._read(_open(path, stack), path, folder)
-            except UnicodeDecodeError as error:
-                raise ValueError(f"{path} is not UTF-8; save it as UTF-8 ({error})") from None
-            except (ValueError, EOFError, zlib.error, gzip.BadGzipFile, csv.Error) as error:
-                raise ValueError(f"cannot read {path}: {error}") from None
+                    for row in self._read(path, folder, stack):
+                        yield name, row
+            except UnicodeError:
+                message = f"{path} is not {self._layout.encoding.upper()}"
+                raise ValueError(f"{message}; name its encoding with --encoding") from None
+            except Exception as error:  # each decompressor has an error class of its own
+                if isinstance(error, OSError) and error.errno is not None:
+                    raise
+                raise ValueError(f"cannot read {path}: {error}") from error
 
-    def _read(self, file: Any, path: Path, folder: Path | None) -> Iterator[Any]:
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        form = self._form or _FORMATS.get(suffix)
-        if folder is not None and form is None:
-            return iter([SavedFile(path.relative_to(folder).as_posix(), file.read())])
-        if file.peek(3).startswith(codecs.BOM_UTF8):
-            file.read(3)
-        start = file.peek(64)
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise ValueError("it is UTF-16; save it as UTF-8")
+    def _read(self, path: Path, folder: Path | None, stack: ExitStack) -> Iterator[Any]:
+        layout, ending = self._layout, ending_of(path)
+        form = layout.form or FORMATS.get(ending)
+        if form is None and ending in OTHER_FORMATS:
+            raise ValueError(
+                f"it is {OTHER_FORMATS[ending]}; save it as CSV, JSON Lines or Parquet"
+            )
+        if form == "parquet":
+            if str(path) == STANDARD_STREAM:
+                raise ValueError("Parquet has its index at the end, so it cannot come by a pipe")
+            return parquet_rows(path)
+        if folder is not None and form is None and not self._holds_rows(path):
+            body = _open(path, stack).read()
+            return iter(
+                [SavedFile(path.relative_to(folder).as_posix(), to_utf8(body, layout.encoding))]
+            )
+        return self._text_rows(_open(path, stack), form, stack)
+
+    def _text_rows(
+        self, raw: IO[bytes], form: InputFormat | None, stack: ExitStack
+    ) -> Iterator[Any]:
+        layout = self._layout
+        # A bad byte in JSON Lines must spoil only its own row.
+        file = io.TextIOWrapper(raw, layout.encoding, "surrogateescape")
+        stack.callback(file.detach)  # or it would close standard input
+        head = file.read(_HEAD_CHARS).removeprefix("\ufeff")
+        if head.startswith(("\udcff\udcfe", "\udcfe\udcff")):
+            raise ValueError("it is UTF-16; pass --encoding utf-16")
+        if _BINARY.search(head.partition("\n")[0]) or head.startswith("PAR1"):
+            raise ValueError(
+                "it is not text. Give a compressed or Parquet file its usual ending, or name the "
+                "encoding with --encoding"
+            )
         if form == "csv":
-            return _csv_rows(file, self._columns)
-        if self._form is None and _INDENTED.match(start):
+            return csv_rows(map(_without_bad_bytes, _lines(head, file)), layout.columns)
+        if layout.rows_at is not None:
+            return _at_least_one(
+                document_rows(head, file, f"{layout.rows_at}.item"), layout.rows_at
+            )
+        if layout.form is None and _INDENTED.match(head):
             form = None  # whatever the name says, no line of this is a row
-        if form == "array" or (form is None and start.lstrip().startswith(b"[")):
-            if not start.lstrip().startswith(b"["):
-                raise ValueError("it does not start with `[`")
-            return _json_rows(file, "item")
-        if form is None and start.lstrip().startswith((b"{\n", b"{\r")):
-            return _json_rows(file, "")  # indented records, one after another
-        return _line_rows(file)
+        start = head.lstrip()
+        if form == "array" and not start.startswith("["):
+            raise ValueError("it does not start with `[`")
+        if form == "jsonl":
+            return line_rows(_lines(head, file))
+        if start.startswith("["):
+            return document_rows(head, file, "item")
+        is_indented = start.startswith("{\n")
+        rows = document_rows(head, file, "") if is_indented else line_rows(_lines(head, file))
+        return without_column_layout(rows)
+
+    def _holds_rows(self, path: Path) -> bool:
+        """Whether a file in a folder is an array of rows, and not one answer that is an array."""
+        if ending_of(path) != ".json":
+            return False
+        if self._layout.rows_at is not None:
+            return True
+        with ExitStack() as stack:
+            file = io.TextIOWrapper(_open(path, stack), self._layout.encoding, "replace")
+            head = file.read(_HEAD_CHARS).removeprefix("\ufeff")
+            if not head.lstrip().startswith("["):
+                return False
+            try:
+                first = decode_stored(next(document_rows(head, file, "item"), "null"))
+            except ValueError:
+                return False
+        if not isinstance(first, dict):
+            return False
+        has_answer = any(isinstance(v, str) and LOOKS_LIKE_JSON.match(v) for v in first.values())
+        return (
+            bool(self._layout.columns) or has_answer or "custom_id" in first or is_response(first)
+        )
 
 
-def _is_hidden(file: Path, folder: Path) -> bool:
-    return any(part.startswith(".") for part in file.relative_to(folder).parts)
+def ending_of(path: Source) -> str:
+    """The ending that names a file's format, before that of any compression or Bedrock's `.out`."""
+    path = Path(os.fspath(path).lower())
+    while path.suffix in (*COMPRESSIONS, ".out"):
+        path = path.with_suffix("")
+    return path.suffix
 
 
-def _open(path: Path, stack: ExitStack) -> Any:
+def read_whole(source: Source, encoding: str) -> bytes:
+    """All of one file or of standard input, as UTF-8."""
+    with ExitStack() as stack:
+        return to_utf8(_open(Path(source), stack).read(), encoding)
+
+
+def to_utf8(body: bytes, encoding: str) -> bytes:
+    """Bytes that claim to be UTF-8 stay as they are, so that the guard can point at a bad one."""
+    return body if codecs.lookup(encoding).name == "utf-8" else body.decode(encoding).encode()
+
+
+def _open(path: Path, stack: ExitStack) -> IO[bytes]:
     if str(path) == STANDARD_STREAM:
         return sys.stdin.buffer
-    opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
-    return stack.enter_context(opener(path, "rb"))
+    if path.suffix.lower() not in COMPRESSIONS:
+        return stack.enter_context(path.open("rb"))
+    from xopen import xopen
+
+    return stack.enter_context(xopen(path, "rb", threads=0, format=path.suffix.lower()[1:]))
 
 
-def _line_rows(file: Any) -> Iterator[JsonLine]:
-    # A bad byte must spoil only its own row.
-    for line in io.TextIOWrapper(file, encoding="utf-8", errors="surrogateescape"):
-        if text := line.removeprefix("\ufeff").strip(" \t\n"):
-            yield JsonLine(text)
+def _lines(head: str, file: IO[str]) -> Iterator[str]:
+    return chain(io.StringIO(head + file.readline()), file)
 
 
-class _ReadsToStringEnds:
-    """ijson's Python lexer frees its buffer only when a read ends between tokens.
-
-    Rows are mostly string, so left to chance that is rare, and memory grows with the file.
-    """
-
-    def __init__(self, file: Any) -> None:
-        self._file = file
-        self._rest = b""
-
-    def read(self, size: int) -> bytes:
-        data: bytes = self._rest + self._file.read(size)
-        found = _TO_LAST_STRING_END.match(data)
-        end = found.end() if found else len(data)
-        self._rest = data[end:]
-        return data[:end]
+def _without_bad_bytes(line: str) -> str:
+    line.encode()  # raises at the surrogate that stands for one
+    return line
 
 
-def _json_rows(file: Any, prefix: str) -> Iterator[JsonLine]:
-    # The C backend crashes on a huge integer and spoils lone surrogates.
-    from ijson import JSONError
-    from ijson.backends import python as ijson
-
-    count = 0
-    records = ijson.items(
-        _ReadsToStringEnds(file), prefix, buf_size=_ARRAY_READ_BYTES, multiple_values=prefix == ""
-    )
-    try:
-        for record in records:
-            yield JsonLine(json.dumps(record, default=float))
-            count += 1
-    except (JSONError, RecursionError) as error:
-        raise ValueError(f"it is not valid JSON after row {count:,}: {str(error)[:200]}") from None
+def _is_skipped(file: Path, folder: Path) -> bool:
+    is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+    return is_hidden or file.name in _FOLDER_MARKERS
 
 
-def _csv_rows(file: Any, columns: Sequence[str]) -> Iterator[dict[str, str] | Unreadable]:
-    csv.field_size_limit(_MAX_CELL_CHARS)
-    lines = io.TextIOWrapper(file, encoding="utf-8")
-    first = next((line for line in lines if line.strip(",;\t \n")), None)
+def _at_least_one(rows: Iterator[Any], path: str) -> Iterator[Any]:
+    first = next(rows, None)
     if first is None:
-        return
-    delimiter = max(",;\t|", key=first.count)
-    reader = csv.reader(chain([first], lines), delimiter=delimiter, strict=True)
-    header = [name.strip() for name in next(reader)]
-    for column in columns:
-        if header.count(column) != 1:
-            raise ValueError(f"it needs one column called {column!r}, and its columns are {header}")
-    try:
-        for cells in reader:
-            if _is_blank(cells, len(header)):
-                continue
-            if len(cells) >= len(header) and not any(cells[len(header) :]):
-                yield dict(zip(header, cells, strict=False))
-            else:
-                reason = f"The row has {len(cells)} cells, and the header has {len(header)}."
-                yield Unreadable(delimiter.join(cells), reason)
-    except csv.Error as error:
-        raise ValueError(f"bad quoting near line {reader.line_num}: {error}") from None
-
-
-def _is_blank(cells: list[str], columns: int) -> bool:
-    """A blank line, or a spreadsheet's empty row. Under a lone column, spaces are an answer."""
-    if len(cells) == 1:
-        return columns > 1 and not cells[0].strip()
-    return not any(cells)
+        raise ValueError(f"it has no rows in an array at {path!r}")
+    yield first
+    yield from rows

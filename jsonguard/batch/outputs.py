@@ -1,34 +1,50 @@
 """Writes JSON that is safe to store and to print, in files that appear whole or not at all."""
 
-import gzip
 import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
-from uuid import uuid4
 
-from .inputs import STANDARD_STREAM, Source
+from msgspec import json as fast_json
 
-# Lone surrogates have no UTF-8, and the rest can steer a terminal or split a line.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from .inputs import COMPRESSIONS, STANDARD_STREAM, Source
+
+# These can steer a terminal or split a line: U+007F to U+009F, U+2028 to U+202E, U+2066 to U+2069.
+_UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]++|\\.)*+"|Infinity|NaN')
 _CONSTANTS = {"Infinity": "1e999", "NaN": "null"}
-_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str)
+_encode_report = fast_json.Encoder(enc_hook=str).encode
 
 
 def json_line(value: Any, *, indent: int | None = None) -> bytes:
-    text = (
-        json.dumps(value, ensure_ascii=False, indent=indent) if indent else _ENCODER.encode(value)
-    )
+    """Any value as JSON that every parser takes, with a line break after it."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent, default=str)
     if "Infinity" in text or "NaN" in text:
         text = _STRING_OR_CONSTANT.sub(lambda match: _CONSTANTS.get(match[0], match[0]), text)
-    if not text.isprintable():
-        text = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-    return f"{text}\n".encode()
+    # A lone surrogate has no UTF-8, and Python's escape for it is also JSON's.
+    return _made_safe(f"{text}\n".encode(errors="backslashreplace"))
+
+
+def report_lines(reports: Iterable[dict[str, Any]]) -> bytes:
+    """`json_line` of each report. Reports hold no infinite number, so a faster encoder will do."""
+    lines = []
+    for report in reports:
+        try:
+            lines.append(fast_json.format(_encode_report(report), indent=0))
+        except (UnicodeEncodeError, TypeError):  # a lone surrogate, or a key that is no string
+            lines.append(json_line(report)[:-1])
+    return _made_safe(b"\n".join([*lines, b""]))
+
+
+def _made_safe(data: bytes) -> bytes:
+    # Looking for the first bytes alone is many times faster than the pattern.
+    if b"\x7f" in data or b"\xc2" in data or b"\xe2" in data:
+        return _UNSAFE.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), data)
+    return data
 
 
 def check_targets(targets: Sequence[Source | None], inputs: set[tuple[int, int]]) -> None:
@@ -69,13 +85,15 @@ def _open(target: Source, drafts: dict[Path, Path], stack: ExitStack) -> Any:
     path = path.resolve()
     if not path.parent.is_dir():
         raise ValueError(f"there is no folder {path.parent} to write {path.name} in")
-    draft = path.with_name(f".{path.name[:100]}.{uuid4().hex[:8]}.tmp")
+    draft = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
     drafts[draft] = path
     file = stack.enter_context(draft.open("xb"))
     if path.exists():
         draft.chmod(path.stat().st_mode)
     stack.callback(os.fsync, file.fileno())
     stack.callback(file.flush)
-    if path.suffix.lower() == ".gz":
-        return stack.enter_context(gzip.GzipFile(path.name, "wb", 6, file))
+    if path.suffix.lower() in COMPRESSIONS:
+        from xopen import xopen
+
+        return stack.enter_context(xopen(file, "wb", threads=0, format=path.suffix.lower()[1:]))
     return file

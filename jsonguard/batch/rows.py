@@ -1,136 +1,179 @@
-"""Finds the answer in one stored row, and gives its verdict."""
+"""Gives one stored row its id and its verdict."""
 
-import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..display import printable
 from ..ending import Ending
 from ..guard import Guard
-from ..providers.base import as_text, get, provider_error
+from ..providers.base import as_text, get
 from ..providers.registry import provider_of
 from ..result import Problem, ProblemKind, Result, Status
-from .bodies import is_response, parse_body
+from .answers import AnswerJudge, BodyFormat
+from .decoding import decode_json, decode_stored
+from .fields import (
+    MISSING,
+    NULL_MARKERS,
+    as_reason,
+    describe_fields,
+    lookup,
+    usual_id,
+    usual_keys,
+    usual_reason,
+    walk,
+)
+from .frames import plain_row
+from .vendors import NoAnswerError, raise_if_failed, raise_logged_failure
 
-_MISSING: Any = object()
+# How the messages start that go with a report whose `text` is a whole row, not an answer.
+_ABOUT_THE_ROW = ("The row", "The request failed", "This is", "Checking this row")
+_INCOMPLETE = (ProblemKind.PROVIDER, ProblemKind.SYNTAX)
 
 
-class JsonLine(NamedTuple):
+class JsonLine(str):
     """A row that a worker has yet to decode."""
 
-    text: str
+    __slots__ = ()
+
+
+class CsvRow(dict[str, str]):
+    """A row whose cells are all text, so that `null` may be a missing value."""
 
 
 class SavedFile(NamedTuple):
+    """A file in a folder that holds one output."""
+
     name: str
     body: bytes
 
 
 class Unreadable(NamedTuple):
+    """A row that its file's reader could not take apart."""
+
     text: str
     reason: str
 
 
 class Verdict(NamedTuple):
+    """What came of one row."""
+
     id: Any
     result: Result[Any]
     record: Any  # the row as it came in
+    report: dict[str, Any] | None = None  # the earlier report that the row was taken from
+    no_answer: NoAnswerError | None = None  # why the guard could give no verdict
+
+    @property
+    def is_complete_row(self) -> bool:
+        """False for a failed request or an unreadable line, which may lack any field."""
+        return self.no_answer is None or self.no_answer.problem.kind not in _INCOMPLETE
 
 
-class _UnusableRowError(Exception):
-    def __init__(self, kind: ProblemKind, message: str) -> None:
-        self.problem = Problem(kind, message)
-
-
-@dataclass(frozen=True)
 class RowParser:
-    guard: Guard[Any]
-    field: str | None = None
-    id_field: str | None = None
-    finish_reason_field: str | None = None
+    """Turns any row into a verdict. It holds no state between rows, and can be pickled."""
+
+    def __init__(
+        self,
+        guard: Guard[Any] | None,
+        field: str | None,
+        id_field: str | None,
+        finish_reason_field: str | None,
+    ) -> None:
+        self.field = field
+        self.id_field = id_field
+        self.finish_reason_field = finish_reason_field
+        guard = guard or Guard()
+        self.quotes_model_text = guard._config.excerpts
+        self._answers = AnswerJudge(guard)
 
     def __call__(self, row: Any) -> Verdict:
-        record, row_id = row, None
+        record, field = row, self.field
+        row_id = reason = report = None
         try:
             if isinstance(row, SavedFile):
                 row_id, record = row.name, row.body.decode(errors="backslashreplace")
-                if self.field is None:
-                    return Verdict(row_id, parse_body(row.body, self.guard), record)
+                if field is None:
+                    return Verdict(row_id, self._answers.judge_file(row.body), record)
                 row = JsonLine(row.body.decode("utf-8-sig", errors="surrogateescape"))
-            if isinstance(row, (JsonLine, Unreadable)):
-                record = row.text
-                record = _decode(row)
-            found_id = self._id(record)
+            record = _decode(row) if type(row) is JsonLine else _plain(row)
+            if type(record) is dict and "format_version" in record and "errors" in record:
+                report, row_id, reason = record, record.get("id"), record.get("finish_reason")
+                row, field = _row_in_report(report, field)
+                record = _decode(row) if type(row) is JsonLine else row
+            found_id, found_reason = self._id_and_reason(record)
             row_id = row_id if found_id is None else found_id
-            return Verdict(row_id, self._parse(record), record)
-        except _UnusableRowError as error:
-            result = _rejection(error.problem)
+            result = self._judge(record, field, found_reason or reason)
+            return Verdict(row_id, result, record, report)
+        except NoAnswerError as error:
+            no_answer, result = error.with_traceback(None), _rejection(error.problem)
         except Exception as error:  # one row that trips the user's validator must not end the run
             message = f"Checking this row raised {type(error).__name__}: {printable(str(error))}"
-            result = replace(_rejection(Problem(ProblemKind.SCHEMA, message)), exception=error)
-        text = row.text if isinstance(row, JsonLine) else as_text(record)
-        return Verdict(row_id, replace(result, text=text), record)
+            no_answer = NoAnswerError(ProblemKind.SCHEMA, message)
+            result = replace(_rejection(no_answer.problem), exception=error)
+        if isinstance(record, Unreadable):
+            record = record.text
+        text = str(row) if type(row) is JsonLine else as_text(record)
+        record = str(record) if type(record) is JsonLine else record
+        return Verdict(row_id, replace(result, text=text), record, report, no_answer)
 
-    def _id(self, record: Any) -> Any:
-        if self.id_field is None:
-            return get(record, "custom_id", "key", "id")
-        found = _lookup(record, self.id_field)
-        return None if found is _MISSING else found
+    def _id_and_reason(self, record: Any) -> tuple[Any, str | None]:
+        if not isinstance(record, dict):
+            return get(record, "custom_id", "key", "id") or get(
+                get(record, "metadata"), "key"
+            ), None
+        keys = usual_keys(tuple(record))
+        row_id = usual_id(record, keys) if self.id_field is None else lookup(record, self.id_field)
+        if self.finish_reason_field is None:
+            reason = usual_reason(record, keys)
+        else:
+            reason = as_reason(lookup(record, self.finish_reason_field))
+        return None if row_id is MISSING else row_id, reason
 
-    def _parse(self, record: Any) -> Result[Any]:
-        reason = _lookup(record, self.finish_reason_field or "finish_reason")
-        finish_reason = reason if isinstance(reason, str) else None
-        if self.field is None or isinstance(record, (str, bytes)):
-            return self.guard.parse(_answer_in(record), finish_reason=finish_reason)
-        answer = _lookup(record, self.field)
-        if answer is _MISSING:
-            message = f"The row has no field {self.field!r}; {_fields_of(record)}."
-            raise _UnusableRowError(ProblemKind.NO_JSON, message)
-        if not is_response(answer):
-            answer = "" if answer is None else as_text(answer)
-        return self.guard.parse(answer, finish_reason=finish_reason)
+    def _judge(self, record: Any, field: str | None, reason: str | None) -> Result[Any]:
+        if isinstance(record, (str, bytes)):
+            return self._answers.judge(record, reason)
+        if field is None:
+            return self._judge_whole_row(record, reason)
+        held = record.get(field, MISSING) if isinstance(record, dict) else MISSING
+        if held is MISSING:
+            *outer, held = walk(record, field)
+            if self.finish_reason_field is None:
+                reason = _innermost_reason(outer[1:]) or reason
+        if isinstance(held, str):
+            if held in NULL_MARKERS or (held == "null" and type(record) is CsvRow):
+                raise_logged_failure(record)
+                message = f"The row has `{held}` in {field!r}, which stands for a missing value."
+                raise NoAnswerError(ProblemKind.NO_JSON, message, may_pass=True)
+            if held in ("", "{}"):
+                raise_logged_failure(record)
+        elif held is MISSING or held is None or held == {} or held == []:
+            raise_logged_failure(record)
+            if held is MISSING:
+                message = f"The row has no field {field!r}; {describe_fields(record)}."
+                raise NoAnswerError(ProblemKind.NO_JSON, message)
+        else:
+            raise_if_failed(record)  # the row may say more about a failure than this part of it
+        return self._answers.judge("" if held is None else held, reason)
+
+    def _judge_whole_row(self, record: Any, reason: str | None) -> Result[Any]:
+        # A row cannot be an answer itself, so less evidence will do than for a field.
+        if provider_of(record) is not None:
+            return self._answers.judge_response(record, reason)
+        if (result := self._answers.judge_wrapped(record, reason)) is not None:
+            return result
+        raise_logged_failure(record)
+        message = f"The row's shape is unknown; {describe_fields(record)}."
+        raise NoAnswerError(ProblemKind.NO_JSON, f"{message} Name the answer with --field.")
 
 
-def _decode(row: JsonLine | Unreadable) -> Any:
-    if isinstance(row, Unreadable):
-        raise _UnusableRowError(ProblemKind.SYNTAX, row.reason)
+def judge_saved(
+    body: bytes, guard: Guard[Any], form: BodyFormat | None = None, reason: str | None = None
+) -> Result[Any]:
+    """The verdict on one saved output. `form` says what it is, if that is known."""
     try:
-        row.text.encode()
-        return json.loads(row.text)
-    except UnicodeEncodeError:
-        reason = "is not UTF-8"
-    except RecursionError:
-        reason = "nests too deeply"
-    except ValueError as error:
-        reason = f"is not valid JSON: {error}"
-    raise _UnusableRowError(ProblemKind.SYNTAX, f"The row {reason}.")
-
-
-def _answer_in(record: Any) -> Any:
-    """The text or response in a bare string, a stored response or a provider's batch result."""
-    if isinstance(record, (str, bytes)) or provider_of(record) is not None:
-        return record
-    response, outcome = get(record, "response"), get(record, "result")
-    status_code = get(response, "status_code")
-    if status_code is not None and status_code != 200:
-        raise _failed_request(
-            f"HTTP {status_code}: {provider_error(get(response, 'body')).message}"
-        )
-    for answer in (get(response, "body"), response, get(outcome, "message")):
-        if answer is not None and provider_of(answer) is not None:
-            return answer
-    if get(outcome, "type") in ("errored", "canceled", "expired"):
-        error = get(outcome, "error")
-        raise _failed_request(provider_error(error).message if error else get(outcome, "type"))
-    is_batch_result = get(record, "custom_id", "key", "request") is not None
-    if is_batch_result and (error := get(record, "error") or get(record, "status")):
-        raise _failed_request(provider_error(error).message)
-    message = f"The row's shape is unknown; {_fields_of(record)}. Name the answer with --field."
-    raise _UnusableRowError(ProblemKind.NO_JSON, message)
-
-
-def _failed_request(reason: str) -> _UnusableRowError:
-    return _UnusableRowError(ProblemKind.PROVIDER, f"The request failed: {printable(reason, 400)}")
+        return AnswerJudge(guard).judge_file(body, form, reason)
+    except NoAnswerError as error:
+        return replace(_rejection(error.problem), text=body.decode(errors="backslashreplace"))
 
 
 def _rejection(problem: Problem) -> Result[Any]:
@@ -138,21 +181,40 @@ def _rejection(problem: Problem) -> Result[Any]:
     return Result(Status.REJECTED, ending=ending, errors=(problem,))
 
 
-def _lookup(record: Any, field: str) -> Any:
-    """A key of the record, or else a dotted path into it."""
-    if isinstance(record, dict) and field in record:
-        return record[field]
-    for step in field.split("."):
-        if isinstance(record, list) and step.isdecimal() and int(step) < len(record):
-            record = record[int(step)]
-        elif isinstance(record, dict) and step in record:
-            record = record[step]
-        else:
-            return _MISSING
-    return record
+def _decode(line: str) -> Any:
+    try:
+        return decode_json(line)
+    except UnicodeEncodeError:
+        reason = "is not UTF-8; name the file's encoding with --encoding"
+    except RecursionError:
+        reason = "nests too deeply"
+    except ValueError as error:
+        reason = f"is not valid JSON: {error}"
+    raise NoAnswerError(ProblemKind.SYNTAX, f"The row {reason}.")
 
 
-def _fields_of(record: Any) -> str:
-    if isinstance(record, dict):
-        return f"its fields are {printable(', '.join(map(str, record))) or 'none'}"
-    return f"it is a {type(record).__name__}, not an object or a string"
+def _plain(row: Any) -> Any:
+    if isinstance(row, Unreadable):
+        raise NoAnswerError(ProblemKind.SYNTAX, row.reason)
+    return row if type(row) is CsvRow else plain_row(row)
+
+
+def _row_in_report(report: dict[str, Any], field: str | None) -> tuple[Any, str | None]:
+    """One of our own reports is judged again by the row that it keeps, and the field in that."""
+    is_about_row = any(
+        str(get(error, "message")).startswith(_ABOUT_THE_ROW) for error in report["errors"]
+    )
+    if field == "text" and is_about_row:
+        return JsonLine(report["text"]), None
+    if "input" not in report or (field in report and field != "input"):
+        return report, field
+    row = report["input"]
+    if isinstance(row, str) and is_about_row and decode_stored(row) is None:
+        row = JsonLine(row)  # it could not be read the first time, and is no answer now
+    return row, None if field in (None, "input") else str(field).removeprefix("input.")
+
+
+def _innermost_reason(values: list[Any]) -> str | None:
+    """A path into a response passes the finish reason on its way to the text."""
+    records = (value for value in reversed(values) if isinstance(value, dict))
+    return next(filter(None, (usual_reason(r, usual_keys(tuple(r))) for r in records)), None)

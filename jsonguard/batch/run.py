@@ -1,36 +1,26 @@
-"""Runs rows through a guard in blocks, in order, with a bounded number in flight."""
+"""The three ways in: rows, files and data frames."""
 
-import os
-from collections import deque
+from __future__ import annotations
+
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any
 
 from ..guard import Guard
-from ..report import plain_value
-from ..result import Status
-from .inputs import InputFormat, Inputs, Source
+from .blocks import in_order
+from .csv_table import write_csv
+from .frames import frame_like, frame_rows, import_pyarrow, is_frame
+from .inputs import FORMATS, OTHER_FORMATS, InputFormat, Inputs, Layout, Source, ending_of
 from .outputs import check_targets, json_line, whole_or_not_at_all
-from .rows import JsonLine, RowParser, SavedFile, Verdict
-from .summary import Summary, count_row
+from .resubmit import Ledger
+from .rows import RowParser
+from .summary import Summary, merge
+from .table import Table
+from .work import Done, FieldSearch, Work
 
-R = TypeVar("R")
-
-# Large enough to hide the cost of reaching a worker, and small enough to keep memory flat.
-_BLOCK_ROWS = 256
-_BLOCK_CHARS = 1 << 20
-
-
-class _Block(NamedTuple):
-    first_number: int
-    rows: list[Any]
-
-
-class _Written(NamedTuple):
-    output: bytes
-    rejects: bytes
-    summary: Summary
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
 def parse_rows(
@@ -46,16 +36,49 @@ def parse_rows(
     """One report for each row, in order: `row`, `id` and the fields of `Result.to_dict()`.
 
     A row is a text, a stored response, a provider's batch result, or with `field` any record.
-    `executor` gets blocks of rows, at most `max_pending` at a time.
+    `rows` may be a data frame. `executor` gets blocks of rows, at most `max_pending` at a time.
     """
-    parser = RowParser(guard or Guard(), field, id_field, finish_reason_field)
-    for reports in _in_order(partial(_reports, parser), rows, executor, max_pending):
-        yield from reports
+    parser = RowParser(guard, field, id_field, finish_reason_field)
+    work, search = Work(parser, wants=frozenset(["reports"])), FieldSearch()
+    named_rows = ((None, row) for row in (frame_rows(rows) if is_frame(rows) else rows))
+    for done in in_order(work, named_rows, executor, max_pending):
+        search = search.joined(done.fields)
+        yield from done.reports
+    # These may be a few rows of many, so a field that none of them has need not be a mistake.
+    if complaint := work.missing_fields(search):
+        warnings.warn(complaint, stacklevel=2)
+
+
+def parse_frame(
+    frame: Any,
+    guard: Guard[Any] | None = None,
+    *,
+    field: str | None = None,
+    id_field: str | None = None,
+    finish_reason_field: str | None = None,
+    keep: Sequence[str] = (),
+    executor: Executor | None = None,
+    max_pending: int = 8,
+) -> Any:
+    """The table for a pandas, polars or pyarrow frame, as a frame of the same library.
+
+    It has a row for each of the frame's, with the columns in `keep`. A pandas index is kept.
+    """
+    if not is_frame(frame):
+        raise TypeError(f"expected a pandas, polars or pyarrow frame, not {type(frame).__name__}")
+    import_pyarrow()
+    parser = RowParser(guard, field, id_field, finish_reason_field)
+    work = Work(parser, _names(keep), wants=frozenset(["table"]))
+    named_rows = ((None, row) for row in frame_rows(frame))
+    with closing(Table(work.keep)) as table:
+        for done in _with_fields_checked(work, in_order(work, named_rows, executor, max_pending)):
+            table.add(done.table_rows)
+        return frame_like(frame, table.to_arrow())
 
 
 def parse_files(
     inputs: Source | Sequence[Source],
-    output: Source,
+    output: Source | None,
     guard: Guard[Any] | None = None,
     *,
     input_format: InputFormat | None = None,
@@ -68,93 +91,85 @@ def parse_files(
     executor: Executor | None = None,
     max_pending: int = 8,
     progress: Callable[[int], object] | None = None,
+    encoding: str = "utf-8",
+    rows_at: str | None = None,
+    table: Source | None = None,
+    keep: Sequence[str] = (),
+    group_by: str | None = None,
+    requests: Source | None = None,
+    resubmit: Source | None = None,
+    token_cap: int | None = None,
 ) -> Summary:
-    """`parse_rows` from files or folders to a JSON Lines file. `"-"` is standard input or output.
+    """All that `jsonguard batch` does, with its flags as arguments. See docs/batch.md.
 
-    `values` writes only the accepted values, `rejects` gets each rejected row with its input, and
-    `summary` gets the counts. They appear whole or not at all. `progress` is told of rows done.
+    `output` gets the reports as JSON Lines, unless it is None. `"-"` is standard input or output.
+    The files appear whole or not at all. `progress` is told the number of rows in each block done.
     """
-    sources = [inputs] if isinstance(inputs, (str, os.PathLike)) else inputs
-    columns = [name for name in (field, id_field, finish_reason_field) if name is not None]
-    rows = Inputs(sources, input_format, columns)
-    targets = [output, rejects, summary]
-    check_targets(targets, rows.identities())
-    parser = RowParser(guard or Guard(), field, id_field, finish_reason_field)
-    work = partial(_write, parser, values, rejects is not None)
+    if (requests is None) != (resubmit is None):
+        raise ValueError("--requests and --resubmit go together")
+    _check_endings(table, json_lines=[output, rejects, resubmit])
+    wanted = {"values" if values else "lines": output, "rejects": rejects}
+    wanted |= {"table": table, "outcomes": resubmit}
+    wants = frozenset(name for name, target in wanted.items() if target is not None)
+    work = Work(
+        RowParser(guard, field, id_field, finish_reason_field), _names(keep), group_by, wants
+    )
+    rows = Inputs(inputs, Layout(input_format, encoding, rows_at, work.named_fields()))
+    request_rows = Inputs([] if requests is None else requests, Layout())
+    targets = [output, rejects, summary, table, resubmit]
+    check_targets(targets, rows.identities() | request_rows.identities())
+
     total = Summary()
-    with whole_or_not_at_all(targets) as (output_file, rejects_file, summary_file):
-        assert output_file is not None
-        for written in _in_order(work, rows, executor, max_pending):
-            output_file.write(written.output)
-            if rejects_file is not None:
-                rejects_file.write(written.rejects)
-            total += written.summary
+    with ExitStack() as stack:
+        files = stack.enter_context(whole_or_not_at_all(targets))
+        output_file, rejects_file, summary_file, table_file, resubmit_file = files
+        gathered = None if table is None else stack.enter_context(closing(Table(work.keep)))
+        ledger = None if resubmit is None else stack.enter_context(closing(Ledger()))
+        for done in _with_fields_checked(work, in_order(work, rows, executor, max_pending)):
+            for file, data in ((output_file, done.output), (rejects_file, done.rejects)):
+                if file is not None:
+                    file.write(data)
+            if gathered is not None:
+                gathered.add(done.table_rows)
+            if ledger is not None:
+                ledger.add(done.outcomes)
+            merge(total, done.summary)
             if progress is not None:
-                progress(written.summary.rows)
+                progress(done.summary.rows)
+        if gathered is not None and table is not None and table_file is not None:
+            (write_csv if ending_of(table) == ".csv" else Table.write_parquet)(gathered, table_file)
+        if ledger is not None and resubmit_file is not None:
+            if total.rows and ledger.is_empty():
+                raise ValueError("no result has an id to match with its request; see --id-field")
+            total.resubmission = ledger.resubmit(request_rows, resubmit_file, token_cap)
         if summary_file is not None:
             summary_file.write(json_line(total.to_dict(), indent=2))
     return total
 
 
-def _in_order(
-    work: Callable[[_Block], R], rows: Iterable[Any], executor: Executor | None, max_pending: int
-) -> Iterator[R]:
-    if executor is None:
-        yield from map(work, _blocks(rows))
-        return
-
-    def outcome(block: _Block, future: Future[R]) -> R:
-        # Dask can fail a finished task whose worker has just died, so a block gets a second try.
-        return (future if future.exception() is None else executor.submit(work, block)).result()
-
-    # Executor.map would read all of the input first.
-    pending: deque[tuple[_Block, Future[R]]] = deque()
-    for block in _blocks(rows):
-        pending.append((block, executor.submit(work, block)))
-        if len(pending) >= max_pending:
-            yield outcome(*pending.popleft())
-    while pending:
-        yield outcome(*pending.popleft())
+def _with_fields_checked(work: Work, blocks: Iterator[Done]) -> Iterator[Done]:
+    """Raise if no row has a named field: before the last block, where that is known in time."""
+    search = FieldSearch()
+    for done in blocks:
+        search = search.joined(done.fields)
+        if done.is_last and work.missing_fields(search):
+            break
+        yield done
+    if complaint := work.missing_fields(search):
+        raise ValueError(complaint)
 
 
-def _blocks(rows: Iterable[Any]) -> Iterator[_Block]:
-    block, size = _Block(1, []), 0
-    for row in rows:
-        block.rows.append(row)
-        size += _size(row)
-        if len(block.rows) == _BLOCK_ROWS or size >= _BLOCK_CHARS:
-            yield block
-            block, size = _Block(block.first_number + len(block.rows), []), 0
-    if block.rows:
-        yield block
+def _check_endings(table: Source | None, json_lines: list[Source | None]) -> None:
+    if table is not None and ending_of(table) != ".csv":
+        if FORMATS.get(ending_of(table)) != "parquet":
+            raise ValueError(f"the table's name must end in .parquet or .csv, and {table} does not")
+        import_pyarrow()
+    for target in filter(None, json_lines):
+        ending = ending_of(target)
+        if FORMATS.get(ending, "jsonl") != "jsonl" or ending in (*OTHER_FORMATS, ".html"):
+            message = f"{target} gets JSON Lines, whatever its ending; see --table"
+            warnings.warn(message, stacklevel=3)
 
 
-def _size(row: Any) -> int:
-    if isinstance(row, (JsonLine, SavedFile)):
-        return len(row[-1])
-    cells = row.values() if isinstance(row, dict) else [row]
-    return sum(len(cell) for cell in cells if isinstance(cell, str))
-
-
-def _reports(parser: RowParser, block: _Block) -> list[dict[str, Any]]:
-    return [_report(n, parser(row)) for n, row in enumerate(block.rows, block.first_number)]
-
-
-def _report(number: int, verdict: Verdict) -> dict[str, Any]:
-    return {"row": number, "id": verdict.id, **verdict.result.to_dict()}
-
-
-def _write(parser: RowParser, values_only: bool, keep_rejects: bool, block: _Block) -> _Written:
-    """Encode in the worker, so that the process that writes has little left to do."""
-    output, rejects, summary = [], [], Summary()
-    for number, row in enumerate(block.rows, block.first_number):
-        verdict = parser(row)
-        count_row(summary, number, verdict.result)
-        is_rejected = verdict.result.status is Status.REJECTED
-        if not values_only:
-            output.append(json_line(_report(number, verdict)))
-        elif not is_rejected:
-            output.append(json_line(plain_value(verdict.result)))
-        if is_rejected and keep_rejects:
-            rejects.append(json_line({**_report(number, verdict), "input": verdict.record}))
-    return _Written(b"".join(output), b"".join(rejects), summary)
+def _names(keep: Sequence[str]) -> tuple[str, ...]:
+    return (keep,) if isinstance(keep, str) else tuple(keep)

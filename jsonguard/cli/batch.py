@@ -1,105 +1,106 @@
-"""Turn many stored outputs into JSON Lines, one row for each."""
+"""Judge many stored outputs: a report for each row, a table, and why rows fail."""
 
 import argparse
 import os
 import sys
-from collections import Counter
 from contextlib import ExitStack
 from typing import get_args
 
-from ..batch import Summary, parse_files
-from ..batch.inputs import InputFormat
+from ..batch import parse_files
+from ..batch.inputs import STANDARD_STREAM, InputFormat
 from ..batch.outputs import check_targets
-from .options import exit_status, guard_from
-from .workers import worker_pool
+from .options import ALL_OK, REJECTED, add_encoding, add_guard_options, exit_status, guard_from
+from .summary_text import summary_text
 
-_BAR_WIDTH = 24
-_ROWS_A_SECTION = 8
 _BLOCKS_A_WORKER = 3
+# The flags that `parse_files` takes under the same name.
+_PASSED_ON = """input_format encoding rows_at field id_field finish_reason_field values rejects
+    summary table keep group_by requests resubmit token_cap""".split()
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "files",
-        nargs="*",
-        default=["-"],
-        metavar="FILE",
-        help="files, folders, or - for standard input",
-    )
-    add("-o", "--output", default="-", metavar="OUT", help="default: standard output")
-    add(
-        "--from",
-        dest="form",
-        choices=get_args(InputFormat),
-        help="what the files are, if not as they look",
-    )
+    """Declare the command's flags."""
+    add = parser.add_argument_group("what is read").add_argument
+    add("files", nargs="*", default=["-"], metavar="FILE", help="files, folders, or - (default)")
+    forms = get_args(InputFormat)
+    add("--from", dest="input_format", choices=forms, help="the format, if not as the name says")
+    add_encoding(add)
+    add("--rows-at", metavar="KEY", help="the key or dotted path of the rows in a JSON document")
     add("--field", metavar="NAME", help="the key, dotted path or column that holds the answer")
     add("--id-field", metavar="NAME", help="the one that holds the row's id")
     add("--finish-reason-field", metavar="NAME", help="the one that holds the finish reason")
-    add("--values", action="store_true", help="write only the accepted values")
-    add("--rejects", metavar="FILE", help="write each rejected row here, with its input")
-    add("--summary", metavar="FILE", help="write the closing summary here as JSON")
     add("-j", "--jobs", type=int, default=1, metavar="N", help="worker processes (default: 1)")
+
+    add = parser.add_argument_group("what is written").add_argument
+    add("-o", "--output", metavar="OUT", help="the reports, as JSON Lines (default: print them)")
+    add("--values", action="store_true", help="write only the accepted values, not reports")
+    add("--rejects", metavar="FILE", help="each rejected row, with its input")
+    add("--summary", metavar="FILE", help="the closing summary, as JSON")
+    add("--table", metavar="FILE", help="a .parquet or .csv table, with a row for each row")
+    keep = "fields of the input to copy into the table and the reports"
+    add("--keep", type=names, action="extend", default=[], metavar="A,B", help=keep)
+    add("--group-by", metavar="NAME", help="compare the rows by a field, `file` or `model`")
+    rate_help = "exit with 1 only if a greater share is rejected, such as 0.05 or 5%%"
+    add("--max-reject-rate", type=rate, metavar="RATE", help=rate_help)
+
+    add = parser.add_argument_group("sending requests again").add_argument
+    add("--requests", metavar="IN", help="the batch requests that these are the results of")
+    add("--resubmit", metavar="OUT", help="write those that are worth sending again")
+    add("--token-cap", type=int, metavar="N", help="raise no request's token limit past this")
+    add_guard_options(parser)
+
+
+def names(text: str) -> list[str]:
+    """Names parted by commas."""
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def rate(text: str) -> float:
+    """A share from 0 to 1, or a percentage."""
+    share = float(f"{text[:-1]}e-2" if text.endswith("%") else text)
+    if not 0 <= share <= 1:
+        raise argparse.ArgumentTypeError(f"{text} is not from 0 to 1; a percentage needs its %")
+    return share
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Run the command, and return its exit status."""
     if arguments.jobs < 1:
         raise ValueError("--jobs must be at least 1")
     guard = guard_from(arguments)
+    output = arguments.output
+    # Someone who asks for a table does not want every report on their screen as well.
+    if output is None and not ((arguments.table or arguments.resubmit) and sys.stdout.isatty()):
+        output = STANDARD_STREAM
     settings = (getattr(arguments, name, "") for name in ("schema", "tools"))
     stats = [os.stat(name) for name in settings if os.path.isfile(name)]
-    targets = [arguments.output, arguments.rejects, arguments.summary]
+    targets = [output, arguments.rejects, arguments.summary, arguments.table, arguments.resubmit]
     check_targets(targets, {(stat.st_dev, stat.st_ino) for stat in stats})
     with ExitStack() as stack:
         executor = progress = None
         if arguments.jobs > 1:
+            from .workers import worker_pool
+
             executor = stack.enter_context(worker_pool(arguments.jobs))
         if sys.stderr.isatty():
             from tqdm import tqdm
 
-            tqdm.monitor_interval = 0  # its thread would be running when the workers fork
             progress = stack.enter_context(tqdm(unit=" rows", leave=False)).update
         summary = parse_files(
             arguments.files,
-            arguments.output,
+            output,
             guard,
-            input_format=arguments.form,
-            field=arguments.field,
-            id_field=arguments.id_field,
-            finish_reason_field=arguments.finish_reason_field,
-            values=arguments.values,
-            rejects=arguments.rejects,
-            summary=arguments.summary,
             executor=executor,
             max_pending=arguments.jobs * _BLOCKS_A_WORKER,
             progress=progress,
+            **{name: getattr(arguments, name) for name in _PASSED_ON},
         )
-    print(_render(summary), file=sys.stderr)
+    print(summary_text(summary, sys.stderr.encoding.lower().startswith("utf")), file=sys.stderr)
     if arguments.finish_reason_field and summary.endings.keys() == {"unknown"}:
         print(f"No row has a finish reason in {arguments.finish_reason_field!r}.", file=sys.stderr)
-    return exit_status(summary.statuses)
-
-
-def _render(summary: Summary) -> str:
-    lines = [f"{summary.rows:,} row{'' if summary.rows == 1 else 's'}"]
-    sections: dict[str, Counter[str]] = {
-        "Statuses": summary.statuses,
-        "Endings": summary.endings,
-        "Why rows were rejected": summary.errors,
-        "Commonest repairs": summary.repairs,
-        "Schema paths that fail most": summary.schema_paths,
-    }
-    shown = {title: counts.most_common(_ROWS_A_SECTION) for title, counts in sections.items()}
-    width = max((len(name) for entries in shown.values() for name, _ in entries), default=0)
-    block = "█" if sys.stderr.encoding.lower().startswith("utf") else "#"
-    for title, entries in shown.items():
-        lines += ["", title] if entries else []
-        for name, count in entries:
-            share = count / summary.rows
-            bar = block * max(1, round(share * _BAR_WIDTH))
-            percent = f"{share:.0%}" if 0.01 <= share <= 0.99 or share == 1 else f"{share:.2%}"
-            lines.append(f"  {name:<{width}}  {bar:<{_BAR_WIDTH}} {percent:>6}  {count:,}")
-    if summary.first_rejection:
-        lines += ["", f"The first rejection is {summary.first_rejection}"]
-    return "\n".join(lines)
+    if (limit := arguments.max_reject_rate) is None:
+        return exit_status(summary.statuses)
+    is_over = summary.reject_rate > limit
+    verdict = f"{'over' if is_over else 'within'} the limit of {limit * 100:g}%"
+    print(f"\n{summary.reject_rate:.2%} of the rows were rejected: {verdict}.", file=sys.stderr)
+    return REJECTED if is_over else ALL_OK

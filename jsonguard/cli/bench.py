@@ -9,22 +9,27 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import turn
-from ..batch.bodies import parse_body
+from ..batch.inputs import read_whole
 from ..batch.outputs import json_line
+from ..batch.rows import judge_saved
 from ..guard import Guard
-from .options import ALL_OK, guard_from, read_input
+from .options import ALL_OK, add_encoding, add_guard_options, guard_from
 
 _TOKEN_CHARS = 4
 _REPEATS = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's flags."""
     parser.add_argument("file", nargs="?", help="one saved output; default: a built-in sample")
+    add_encoding(parser.add_argument)
+    add_guard_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Run the command, and return its exit status."""
     guard = guard_from(arguments)
-    text = _sample() if arguments.file is None else _answer_text(read_input(arguments.file))
+    text = _sample() if arguments.file is None else _answer_text(arguments)
     if not text:
         raise ValueError(f"{arguments.file} holds no text to measure")
     tokens = [text[start : start + _TOKEN_CHARS] for start in range(0, len(text), _TOKEN_CHARS)]
@@ -51,11 +56,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def is_compiled() -> bool:
+    """Whether the core runs as compiled code."""
     return not str(turn.__file__).endswith(".py")
 
 
-def _answer_text(body: bytes) -> str:
-    result = parse_body(body, Guard(max_whitespace=None, max_repeat=None))
+def _answer_text(arguments: argparse.Namespace) -> str:
+    body = read_whole(arguments.file, arguments.encoding)
+    result = judge_saved(body, Guard(max_whitespace=None, max_repeat=None))
     if any("not UTF-8" in error.message for error in result.errors):
         raise ValueError("the file is not UTF-8")
     return result.text

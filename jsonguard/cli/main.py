@@ -4,13 +4,18 @@ import argparse
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 from .. import __version__
 from ..display import printable
 from . import batch, bench, repair
-from .options import WRONG_CALL, add_guard_options
+from .advice import in_flags
+from .options import WRONG_CALL
 
+_COMMANDS = {"repair": repair, "batch": batch, "bench": bench}
 _EPILOG = (
     "exit status: 0 all ok, 1 something rejected, 2 a wrong call or an unreadable file, "
     "3 nothing rejected but something partial"
@@ -21,9 +26,10 @@ _PIPE_CLOSED = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command that `argv` names, and return its exit status."""
     arguments = build_parser().parse_args(argv)
-    # Unwinding on SIGTERM, as on Ctrl-C, is what removes half-written files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _unwind_on_signals()
+    warnings.showwarning = _show_warning
     try:
         status: int = arguments.run(arguments)
         sys.stdout.flush()
@@ -32,12 +38,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         _discard_output()
         return _PIPE_CLOSED
     except KeyboardInterrupt:
-        print("jsonguard: interrupted", file=sys.stderr)
+        with suppress(OSError):  # the terminal may be gone
+            print("jsonguard: interrupted", file=sys.stderr)
         return _INTERRUPTED
     except RecursionError:
         message = "the value nests too deeply to write; lower --max-depth"
     except (OSError, TypeError, ValueError) as error:
-        message = str(error)
+        message = in_flags(str(error))
     print(f"jsonguard: {printable(message, 1000)}", file=sys.stderr)
     try:
         sys.stdout.flush()
@@ -46,12 +53,25 @@ def main(argv: Sequence[str] | None = None) -> int:
     return WRONG_CALL
 
 
+def _unwind_on_signals() -> None:
+    """Unwinding, as on Ctrl-C, is what removes half-written files. `nohup` is still obeyed."""
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)  # Windows has no SIGHUP
+        if number is not None and signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+
+
+def _show_warning(message: Warning | str, *_where: Any, **_how: Any) -> None:
+    print(f"jsonguard: warning: {printable(str(message), 1000)}", file=sys.stderr)
+
+
 def _discard_output() -> None:
     """Keep Python from failing again when it flushes at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The parser of the whole command line."""
     parser = argparse.ArgumentParser(
         prog="jsonguard",
         description="Parse, repair and validate JSON from language models.",
@@ -59,7 +79,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"jsonguard {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in (("repair", repair), ("batch", batch), ("bench", bench)):
+    for name, module in _COMMANDS.items():
         command = commands.add_parser(
             name,
             help=module.__doc__,
@@ -68,6 +88,5 @@ def build_parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         module.add_arguments(command)
-        add_guard_options(command)
         command.set_defaults(run=module.run)
     return parser

@@ -1,4 +1,4 @@
-"""What the commands share: the guard's options as flags, input, and the exit status."""
+"""What the commands share: the guard's options as flags, and the exit status."""
 
 import argparse
 import json
@@ -6,11 +6,10 @@ import os
 import pkgutil
 import re
 import sys
-from collections.abc import Container
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any
 
-from ..batch.inputs import STANDARD_STREAM
 from ..config import Config
 from ..guard import Guard
 from ..options import CHOICES, Options
@@ -56,6 +55,11 @@ def add_guard_options(parser: argparse.ArgumentParser) -> None:
         group.add_argument(flag, help=f"{purpose} (default: {default})", **kind)
 
 
+def add_encoding(add_argument: Callable[..., object]) -> None:
+    """Declare the flag that names the input's encoding."""
+    add_argument("--encoding", default="utf-8", metavar="NAME", help="such as utf-16 or cp1252")
+
+
 def count_or_none(text: str) -> int | None:
     return None if text.lower() == "none" else int(text)
 
@@ -70,10 +74,6 @@ def guard_from(arguments: argparse.Namespace) -> Guard[Any]:
     if (schema := _load(given["schema"])) is None:
         raise ValueError(f"{given['schema']} holds null, which is not a schema")
     return Guard(schema, **options)
-
-
-def read_input(name: str) -> bytes:
-    return sys.stdin.buffer.read() if name == STANDARD_STREAM else Path(name).read_bytes()
 
 
 def exit_status(statuses: Container[str]) -> int:

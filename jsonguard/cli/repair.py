@@ -4,16 +4,20 @@ import argparse
 import sys
 from typing import Any, get_args
 
-from ..batch.bodies import BodyFormat, parse_body
+from ..batch.answers import BodyFormat
+from ..batch.inputs import read_whole
 from ..batch.outputs import json_line
+from ..batch.rows import judge_saved
 from ..display import dotted, line_and_column
 from ..errors import error_for
 from ..report import plain_value
 from ..result import Repair, Result, Status
-from .options import exit_status, guard_from, read_input
+from .advice import in_flags
+from .options import add_encoding, add_guard_options, exit_status, guard_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's flags."""
     parser.add_argument("file", nargs="?", default="-", help="default: standard input")
     parser.add_argument(
         "--from",
@@ -23,11 +27,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--finish-reason", metavar="WORD", help="how the provider said it ended")
     parser.add_argument("--report", action="store_true", help="print the report, not the value")
+    add_encoding(parser.add_argument)
+    add_guard_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Run the command, and return its exit status."""
     guard = guard_from(arguments)
-    result = parse_body(read_input(arguments.file), guard, arguments.form, arguments.finish_reason)
+    body = read_whole(arguments.file, arguments.encoding)
+    result = judge_saved(body, guard, arguments.form, arguments.finish_reason)
     for line in _findings(result):
         print(line, file=sys.stderr)
     if arguments.report or result.status is not Status.REJECTED:
@@ -39,8 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
 def _findings(result: Result[Any]) -> list[str]:
     parts = [call.result for call in result.tool_calls] or [result]
     lines = [_describe(repair, part.text) for part in parts for repair in part.repairs]
+    lines += [f"warning: {in_flags(warning.message)}" for warning in result.warnings]
     if result.status is Status.REJECTED:
-        lines.append(f"rejected (ending: {result.ending}): {error_for(result)}")
+        lines.append(f"rejected (ending: {result.ending}): {in_flags(str(error_for(result)))}")
     elif result.status is Status.PARTIAL:
         lines.append(f"partial (ending: {result.ending}): cut in {dotted(result.cut_path or ())}")
     return lines

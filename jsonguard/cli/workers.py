@@ -12,10 +12,15 @@ from contextlib import contextmanager
 from .options import WRONG_CALL
 
 _IS_POSIX = os.name == "posix"
+# Only the death of our own child sends us a signal. A fork server, which is the default on Linux
+# from Python 3.14, would make the workers our grandchildren.
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 @contextmanager
 def worker_pool(jobs: int) -> Iterator[ProcessPoolExecutor]:
+    """A pool whose loss of a worker ends the command with a message."""
+
     # A pool waits for ever on a worker that was killed while it sent a result. So we watch for
     # deaths ourselves, and after one we leave without waiting for the pool.
     def on_child_exit(*_: object) -> None:
@@ -23,10 +28,13 @@ def worker_pool(jobs: int) -> Iterator[ProcessPoolExecutor]:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             raise BrokenExecutor
 
-    with ProcessPoolExecutor(jobs, initializer=_start_worker) as pool:
+    context = multiprocessing.get_context(_START_METHOD)
+    with ProcessPoolExecutor(jobs, context, initializer=_start_worker) as pool:
         try:
             if _IS_POSIX:
                 signal.signal(signal.SIGCHLD, on_child_exit)
+            # The first task starts the workers, and a fork is safe only before any thread runs.
+            pool.submit(int).result()
             yield pool
         except BrokenExecutor:
             message = "jsonguard: a worker process died, so no output file was written"
@@ -43,6 +51,7 @@ def _start_worker() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if _IS_POSIX:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
         os.setpgrp()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

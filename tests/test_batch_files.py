@@ -1,0 +1,221 @@
+"""Files as people save them give the same rows, or an error that names the cause."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import os
+import zipfile
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support.cli import run, strict_lines
+from support.stored import WHOLE, chat, outcome
+
+from jsonguard.batch import parse_files, parse_rows
+
+RECORDS = [
+    {"id": "a", "out": '{"n": "x\u2028y;é\\n"}', "why": "stop"},
+    {"id": "b", "out": "```json\n{'n': 2}\n```", "why": "stop"},
+    {"id": "c", "out": "12", "why": "length"},
+    {"id": "d", "out": json.dumps(["x" * 200_000]), "why": ""},
+]
+FIELDS = {"field": "out", "id_field": "id", "finish_reason_field": "why"}
+LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS).encode()
+BOM = b"\xef\xbb\xbf"
+
+
+def as_csv(**dialect):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, RECORDS[0], **dialect)
+    writer.writeheader()
+    writer.writerows(RECORDS)
+    return text.getvalue().encode()
+
+
+def as_parquet():
+    file = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(RECORDS), file, row_group_size=3)
+    return file.getvalue()
+
+
+def as_zip():
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("sheet1.xml", "<sheet/>")
+    return file.getvalue()
+
+
+SAVED = {
+    "clean.jsonl": LINES,
+    "windows.jsonl": BOM + LINES.replace(b"\n", b"\r\n\r\n").rstrip(),
+    "packed.jsonl.gz": gzip.compress(BOM + LINES),
+    "packed.jsonl.bz2": bz2.compress(LINES),
+    "PACKED.JSONL.XZ": lzma.compress(LINES),
+    "packed.jsonl.zst": pa.compress(LINES, "zstd", asbytes=True),
+    "bedrock.jsonl.out": LINES,
+    "lines.json": LINES,
+    "array.json": BOM + b"\n" + json.dumps(RECORDS, indent=2).encode(),
+    "indented.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
+    "indented.jsonl": "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
+    "array.jsonl": json.dumps(RECORDS, indent=2).encode(),
+    "pandas.json": pd.DataFrame(RECORDS).to_json().encode(),
+    "rows.parquet": as_parquet(),
+    "comma.csv": as_csv(),
+    "spaced.csv": as_csv(lineterminator="\r\n  \r\n"),
+    "excel.csv": BOM + as_csv(delimiter=";") + b";;\r\n",
+    "hinted.csv": b"sep=:\r\n" + as_csv(delimiter=":"),
+    "titled.csv": b"Run 12; out,,\n,,\n" + as_csv(),
+    "capitals.csv": as_csv().replace(b"id,out,why", b"ID,Out,WHY"),
+    "backslashes.csv": as_csv(escapechar="\\", doublequote=False, quoting=csv.QUOTE_ALL),
+    "tabs.tsv.gz": gzip.compress(as_csv(delimiter="\t")),
+}
+
+
+def reports(tmp_path, name, body, **options):
+    (tmp_path / name).write_bytes(body)
+    parse_files(tmp_path / name, tmp_path / "out.jsonl", **options)
+    return strict_lines((tmp_path / "out.jsonl").read_bytes())
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_files_as_people_save_them(tmp_path, name):
+    found = reports(tmp_path, name, SAVED[name], **FIELDS)
+    assert [(r["row"], r["id"], r["status"]) for r in found] == [
+        (1, "a", "valid"),
+        (2, "b", "repaired"),
+        (3, "c", "rejected"),
+        (4, "d", "valid"),
+    ]
+    assert found == list(parse_rows(RECORDS, **FIELDS))
+
+
+@pytest.mark.parametrize("name", ["clean.jsonl", "array.json", "excel.csv"])
+@pytest.mark.parametrize("encoding", ["utf-16", "gb18030"])
+def test_another_encoding_is_read_when_it_is_named(tmp_path, name, encoding):
+    body = SAVED[name].decode("utf-8-sig").encode(encoding)
+    found = reports(tmp_path, name, body, encoding=encoding, **FIELDS)
+    assert found == list(parse_rows(RECORDS, **FIELDS))
+
+
+def test_rows_under_a_key(tmp_path):
+    body = json.dumps({"meta": {"n": 4}, "run": {"data": RECORDS}}).encode()
+    found = reports(tmp_path, "in.json", body, rows_at="run.data", **FIELDS)
+    assert found == list(parse_rows(RECORDS, **FIELDS))
+    with pytest.raises(ValueError, match="no rows in an array at 'data'"):
+        reports(tmp_path, "in.json", body, rows_at="data")
+    with pytest.raises(ValueError, match=r"its fields are meta, run.*--rows-at"):
+        reports(tmp_path, "in.json", body, field="out")
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "cause"),
+    [
+        ("wide.jsonl", LINES.decode().encode("utf-16"), "UTF-16; pass --encoding"),
+        ("wide.csv", as_csv().decode().encode("utf-16-le"), "not text"),
+        ("latin.csv", "id,out,why\n1,é,".encode("latin-1"), "not UTF-8; name its encoding"),
+        ("other.csv", b"My export\nid,answer,why\n1,2,3", r"column called 'out'.*'answer'"),
+        ("open.csv", b'id,out,why\n1,"{', "bad quoting"),
+        ("cut.json", json.dumps(RECORDS).encode()[:-9], "after row 3"),
+        ("labels.json", pd.DataFrame(RECORDS).set_index("id").to_json().encode(), "by columns"),
+        ("cut.jsonl.gz", gzip.compress(LINES)[:-20], "ended before"),
+        ("cut.parquet", as_parquet()[:-20], "magic bytes"),
+        ("book.xlsx", as_zip(), "it is an Excel workbook"),
+        ("book.csv", as_zip(), "not text"),
+        ("packed.jsonl", gzip.compress(LINES), "not text"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_read_is_refused(tmp_path, name, body, cause):
+    with pytest.raises(ValueError, match=cause):
+        reports(tmp_path, name, body, **FIELDS)
+    assert os.listdir(tmp_path) == [name]
+
+
+@pytest.mark.parametrize("name", ["clean.jsonl", "array.json", "comma.csv", "rows.parquet"])
+@pytest.mark.parametrize("option", [*FIELDS, "keep", "group_by"])
+def test_a_field_that_no_row_has_is_an_error(tmp_path, name, option):
+    with pytest.raises(ValueError, match=r"'typo'.*id.*out.*why"):
+        reports(tmp_path, name, SAVED[name], **{**FIELDS, option: "typo"})
+    assert os.listdir(tmp_path) == [name]
+
+
+def test_a_misspelt_flag_prints_no_verdict():
+    done = run("batch", "--field", "out", "--finish-reason-field", "whi", stdin=LINES)
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert "no row has the field 'whi'" in done.stderr
+    with pytest.warns(UserWarning, match="no row has the field 'whi'"):
+        list(parse_rows(RECORDS, field="out", finish_reason_field="whi"))
+
+
+def test_a_field_may_first_appear_late(tmp_path):
+    body = b'{"out": "1"}\n' * 600 + b'{"out": "1", "why": "length"}'
+    found = reports(tmp_path, "in.jsonl", body, field="out", finish_reason_field="why")
+    assert [report["ok"] for report in found] == [True] * 600 + [False]
+
+
+def test_the_delimiter_is_the_one_that_gives_the_columns(tmp_path):
+    body = b"id;prompt (en, de, fr);out\na;p;[1, 2]"
+    assert [outcome(r) for r in reports(tmp_path, "in.csv", body, field="out")] == [
+        ("valid", [1, 2])
+    ]
+
+
+def test_an_empty_cell_in_a_lone_column_is_a_row(tmp_path):
+    found = reports(tmp_path, "in.csv", b'out\n[1]\n\n"  "\n""\nnull\n[2]\n\n', field="out")
+    assert [report["ok"] for report in found] == [True, False, False, False, False, True]
+
+
+def test_an_unreadable_row_keeps_its_text_and_the_run_goes_on(tmp_path):
+    lines = [b'{"cut": ', b'"\xff"', b"[" * 5000, b'{"prompt": 1, "answer": "[]"}', b'"[1e999]"']
+    found = reports(tmp_path, "in.jsonl", b"\n".join(lines))
+    assert [report["ok"] for report in found] == [False] * 4 + [True]
+    texts = [report["text"].encode(errors="surrogateescape") for report in found[:4]]
+    assert texts == [line.strip() for line in lines[:4]]
+    assert "prompt, answer. Name the answer with --field" in found[3]["errors"][0]["message"]
+
+
+def test_the_traps_of_a_json_array(tmp_path):
+    body = b'[{"out": {"n": [123456789012345678901234567890, 0.5, "\\ud800"]}}]'
+    (report,) = reports(tmp_path, "in.json", body, field="out")
+    assert report["value"] == {"n": [123456789012345678901234567890, 0.5, "\ud800"]}
+
+
+def test_a_folder_is_a_row_for_each_file_unless_the_file_holds_rows(tmp_path):
+    folder = tmp_path / "saved"
+    (folder / "more").mkdir(parents=True)
+    (folder / ".DS_Store").write_bytes(b"\0")
+    (folder / "_SUCCESS").touch()
+    (folder / "a.txt").write_text("Here: [1, 2]")
+    (folder / "b.json").write_text('[{"name": "Ann"}]')
+    (folder / "c.json").write_text(json.dumps([{"id": n, "out": WHOLE} for n in (1, 2)]))
+    (folder / "more" / "d.json").write_text(json.dumps(chat("[3", "length"), indent=2))
+    parse_files(folder, tmp_path / "out")
+    assert [(r["id"], *outcome(r)) for r in strict_lines((tmp_path / "out").read_bytes())] == [
+        ("a.txt", "repaired", [1, 2]),
+        ("b.json", "valid", [{"name": "Ann"}]),
+        (1, "rejected", "no_json"),
+        (2, "rejected", "no_json"),
+        ("more/d.json", "rejected", "cut_off"),
+    ]
+    assert parse_files(folder, None, field="out").statuses["valid"] == 2
+
+
+@pytest.mark.parametrize("ending", ["gz", "bz2", "xz", "zst"])
+def test_an_output_is_compressed_by_its_ending(tmp_path, ending):
+    (tmp_path / "in.jsonl").write_bytes(LINES)
+    parse_files(tmp_path / "in.jsonl", tmp_path / f"out.jsonl.{ending}", **FIELDS)
+    path = tmp_path / f"out.jsonl.{ending}"
+    lines = lzma.decompress(path.read_bytes()) if ending == "xz" else pa.input_stream(path).read()
+    assert [report["id"] for report in strict_lines(lines)] == ["a", "b", "c", "d"]
+
+
+def test_an_output_whose_ending_says_otherwise_gets_a_warning(tmp_path):
+    done = run("batch", "-o", tmp_path / "out.parquet", stdin='"[1]"')
+    assert "warning" in done.stderr
+    assert "out.parquet gets JSON Lines" in done.stderr
+    assert strict_lines((tmp_path / "out.parquet").read_bytes())[0]["value"] == [1]
