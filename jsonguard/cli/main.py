@@ -11,11 +11,11 @@ from typing import Any
 
 from .. import __version__
 from ..display import printable
-from . import batch, bench, repair
+from . import batch, bench, repair, report
 from .advice import in_flags
 from .options import WRONG_CALL
 
-_COMMANDS = {"repair": repair, "batch": batch, "bench": bench}
+_COMMANDS = {"repair": repair, "batch": batch, "report": report, "bench": bench}
 _EPILOG = (
     "exit status: 0 all ok, 1 something rejected, 2 a wrong call or an unreadable file, "
     "3 nothing rejected but something partial"
