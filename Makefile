@@ -1,5 +1,5 @@
 # Each target does its own set-up, in .venv and .cache. It needs Python 3.11+ and nothing else,
-# but for `live` and `workflows`, which need micromamba.
+# but for `live` and `workflows`, which need micromamba, and `browser`, which needs Chromium.
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -9,7 +9,7 @@ SOURCES := $(shell find jsonguard -name '*.py') pyproject.toml setup.py
 # PYTHONPATH=$(CURDIR) runs the tree itself, interpreted.
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-interpreted lint frameworks live installs workflows bench accuracy runaways fuzz clean
+.PHONY: demo test test-interpreted lint frameworks browser live installs workflows bench accuracy runaways fuzz clean
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/replay.py
@@ -31,6 +31,9 @@ live: $(INSTALLED) .venv/group-test .cache/llama .cache/smollm2-135m.gguf
 
 frameworks: $(INSTALLED) .venv/group-frameworks
 	$(BIN)/pytest -q tests/frameworks/test_recipes.py
+
+browser: $(INSTALLED) .venv/group-browser
+	$(BIN)/pytest -q tests/browser/test_page_in_chromium.py
 
 installs: .venv/group-installs
 	$(BIN)/pytest -q tests/installs/test_installs.py -k "$(ONLY)"

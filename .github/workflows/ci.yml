@@ -23,6 +23,9 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: make lint test test-interpreted frameworks
+      # The runner's image comes with Chromium.
+      - if: matrix.python == '3.13'
+        run: make browser
 
   wheels:
     needs: test

@@ -56,6 +56,11 @@ class Examples:
                 continue
             seen.add(topic)
             kept = self.by_topic.setdefault(topic, [])
+            if topic[0] == "repair" and report["status"] != "rejected":
+                # A repair shows best in a row that it saved, so such a row displaces the others.
+                kept[:] = [example for example in kept if example.value is not None]
+            elif topic[0] == "repair" and kept:
+                continue
             if len(kept) < _EXAMPLES_A_TOPIC:
                 kept.append(_example(report, group, topic, note, offset))
 
