@@ -70,7 +70,7 @@ def sdk_overhead():
 
 
 def targets():
-    native, batch, rate = "streaming-json-parser", "jsonguard batch", "rows a second"
+    native, batch, loop = "streaming-json-parser", "jsonguard batch", "json_repair and jsonschema"
     at_least = [
         (
             "`Parser` on `records`, against streaming-json-parser",
@@ -96,13 +96,14 @@ def targets():
             20,
         ),
         (
-            "`batch`, against json_repair and jsonschema",
-            speedup("batch", "json_repair and jsonschema", rate, batch),
-            5,
+            f"`batch` on long rows, against {loop}",
+            speedup("batch", loop, "long rows", batch),
+            10,
         ),
+        ("The same, on short rows", speedup("batch", loop, "short rows", batch), 2),
         (
             "`batch --jobs 2`, against one job",
-            speedup("batch", batch, rate, f"{batch} --jobs 2"),
+            speedup("batch", batch, "long rows", f"{batch} --jobs 2"),
             1.5,
         ),
     ]
