@@ -1,4 +1,4 @@
-"""Opens the report page in headless Chromium, which must be on the PATH. Run with `make browser`."""
+"""Opens the report page in headless Chromium, which must be on the PATH: `make browser`."""
 
 import json
 import shutil
