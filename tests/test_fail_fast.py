@@ -3,7 +3,7 @@ import json
 from typing import Annotated, Literal
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import (
     AliasChoices,
@@ -19,6 +19,7 @@ from pydantic import (
 from support.apis import CHAT
 from support.data import rows
 from support.parsing import pushed
+from support.reshaping import misshapen
 from workloads import RECORDS_SCHEMA, records, tokens
 
 import jsonguard
@@ -48,7 +49,7 @@ CAT = '{"kind": "cat", "lives": 1}'
 @pytest.mark.parametrize(
     ("start", "path"),
     [
-        ('{"pets": {', ("pets",)),
+        ('{"pets": 12, ', ("pets",)),
         ('{"pets": "m', ("pets",)),
         ('{"pets": [{"kind": "cow",', ("pets", 0, "kind")),
         ('{"pets": [{"kind": "cat", "lives": 10, ', ("pets", 0, "lives")),
@@ -82,6 +83,8 @@ def test_stops_at_the_first_violation(schema, start, path):
         'For example {"pets": 1}, so:\n{"pets": []}',
         '[1] says:\n{"pets": []}',
         '{}{"pets": []}',
+        f'{{"output": {{"pets": {CAT}}}}}',
+        '{"pets": [{"kind": "cat", "Lives": [1], "name": null}]}',
     ],
 )
 def test_waits_where_the_answer_can_be_saved(schema, text):
@@ -170,3 +173,75 @@ def test_sound_for_pydantic(typed, repair, data):
     patient = pushed([text], list[annotation], repair=repair)
     hasty = pushed([text], list[annotation], repair=repair, fail_fast=True)
     assert (hasty.status, hasty.value) == (patient.status, patient.value)
+
+
+@settings(max_examples=400)
+@given(misshapen(), st.sampled_from(["all", "safe", "none"]))
+def test_sound_under_reshaping(case, repair):
+    schema, text = case[0], json.dumps(case[1])
+    patient = jsonguard.parse(text, schema, repair=repair)
+    hasty = pushed([text], schema, repair=repair, fail_fast=True)
+    assert hasty == patient if patient.ok else not hasty.ok
+    assert pushed(text, schema, repair=repair, fail_fast=True) == hasty
+
+
+RESHAPINGS = [
+    "enum_spelling",
+    "key_spelling",
+    "placeholder",
+    "unwrapped",
+    "single_item",
+    "wrapped_in_list",
+    "wrapped_in_object",
+]
+# Each field, and values that no reshaping could save, with the start that shows it.
+HOPELESS = {
+    "id": ['"x', "1.5, ", "null,", "true,"],
+    "name": ["7, ", "null,"],
+    "price": ["-1, ", '"x'],
+    "status": ['"lost",', "3, "],
+    "tags": ["7, ", "[7, ", '["a", 7, ', '["a", null,'],
+}
+
+
+@given(st.integers(0, 3), st.sampled_from(sorted(HOPELESS)), st.data())
+def test_as_early_as_without_reshaping_where_none_could_help(index, field, data):
+    items = json.loads(records(1_200))["items"]
+    items[index][field] = "@"
+    start = json.dumps({"items": items}).partition('"@"')[0]
+    start += data.draw(st.sampled_from(HOPELESS[field]))
+    for refuse in ([], RESHAPINGS):
+        result = pushed([start, ' "more": 1}'], RECORDS_SCHEMA, fail_fast=True, refuse=refuse)
+        assert (result.ending, result.errors[0].path[:3]) == ("aborted", ("items", index, field))
+        assert len(result.text) <= len(start)
+
+
+def test_a_refused_reshaping_is_not_waited_for():
+    assert pushed('{"pets": 1', Home, fail_fast=True).ending != "aborted"
+    assert pushed('{"pets": {', Home, fail_fast=True, repair="safe").ending == "aborted"
+
+
+INNER = {"type": "object", "properties": {"n": {"type": "string"}}, "additionalProperties": False}
+OUTER = {
+    "type": "object",
+    "properties": {"u": INNER, "on": {"type": "boolean"}},
+    "required": ["on"],
+}
+
+
+@pytest.mark.parametrize(
+    ("schema", "start", "waits"),
+    [
+        (OUTER, '[{"u": {"n": "A", "on": true}', True),
+        (OUTER, '[{"u": {"n": "A", "on": 12}', False),
+        (OUTER, '[{"u": {"n": "A", "off": true}', False),
+        (OUTER, '[{"on": true, "u": {"n": "A", "on": true}', False),
+        (OUTER | {"properties": {"u": {}, "on": {}}}, '[{"u": {"n": "A", "on": true}, {"u"', True),
+        ({"type": "array", "items": {"type": "string"}}, '[["a", ["b", "c"]', True),
+        ({"type": "array", "items": {"type": "string"}}, '[["a", 1, ', False),
+    ],
+)
+def test_waits_at_what_an_enclosing_container_could_take(schema, start, waits):
+    parser = jsonguard.Parser({"type": "array", "items": schema}, fail_fast=True)
+    parser.feed(start)
+    assert parser.stopped is not waits

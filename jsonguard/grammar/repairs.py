@@ -54,6 +54,13 @@ class RepairKind(StrEnum):
     COERCED_SCALAR = "coerced_scalar"
     DECODED_STRING = "decoded_string"
     ENUM_CASE = "enum_case"
+    ENUM_SPELLING = "enum_spelling"
+    KEY_SPELLING = "key_spelling"
+    PLACEHOLDER = "placeholder"
+    UNWRAPPED = "unwrapped"
+    SINGLE_ITEM = "single_item"
+    WRAPPED_IN_LIST = "wrapped_in_list"
+    WRAPPED_IN_OBJECT = "wrapped_in_object"
     SKIPPED_ITEM = "skipped_item"
 
 
@@ -77,6 +84,9 @@ GUESSES: Final = frozenset(
         RepairKind.ELLIPSIS,
         RepairKind.NON_JSON_VALUE,
         RepairKind.DECIMAL_COMMA,
+        RepairKind.PLACEHOLDER,
+        RepairKind.UNWRAPPED,
+        RepairKind.WRAPPED_IN_LIST,
     ]
 )
 

@@ -49,9 +49,11 @@ class ChangeMonitors:
         self._fail_fast: FailFastMonitor | None = None
         self._items: ItemMonitor | None = None
         if config.schema is not None and config.stops_early:
-            self._fail_fast = FailFastMonitor(config.schema.shape, config.repair != "none")
+            may_repair = config.repair != "none"
+            self._fail_fast = FailFastMonitor(config.schema.shape, may_repair, config.refused)
         if request is not None and request.checks_items:
-            self._items = ItemMonitor(config, request.subscription, request.may_skip)
+            self._items = ItemMonitor(config, request.steps or (), request.may_skip)
+            self._view = self._items.subscription
 
     def subscription(self) -> Subscription | None:
         return self._view if self._fail_fast is None else EVERYTHING

@@ -1,38 +1,38 @@
 """Follows a growing value, and tells when nothing that comes later can make it fit its schema.
 
 It consults only the schema's `Shape`, so none of the user's code runs. What a repair may yet take
-back is the grammar's knowledge, and comes from `grammar/revisions.py`.
+back is the grammar's knowledge, and comes from `grammar/revisions.py`. What coercion and reshaping
+could save is followed by `containers.py`.
 """
 
+from math import inf
 from typing import Any, final
 
 from ..grammar.changes import DONE, OPENED, STARTED, TEXT, Change
-from ..grammar.repairs import Path
+from ..grammar.repairs import Path, RepairKind
 from ..grammar.revisions import MAX_TAKEN_BACK_KEY, certain_length, may_be_reread, may_become_key
 from ..schema.base import Violation
-from ..schema.coercion import coerce, may_hold_a_value
-from ..schema.shape import Branch, Shape, describe_types, type_of
-
-
-@final
-class _OpenContainer:
-    def __init__(self, shape: Shape, branches: list[Branch]) -> None:
-        self.shape = shape
-        self.branches = branches  # the alternatives of its schema that may still fit
+from ..schema.shape import Shape, type_of
+from ..schema.strings import may_hold_a_value
+from .containers import NOTHING, OpenContainer, wrong_type
+from .wanted import Wanted
 
 
 @final
 class FailFastMonitor:
-    def __init__(self, shape: Shape, may_repair: bool) -> None:
+    """Takes every change to a text's live value, in order."""
+
+    def __init__(self, shape: Shape, may_repair: bool, refused: frozenset[RepairKind]) -> None:
         # When a piece of a string is at fault: how many of its characters came after the fault.
         self.surplus = 0
-        self._root = shape
+        self._root = Wanted(shape, None, refused)
         self._may_repair = may_repair
+        self._refused = refused
         self._is_following = False
-        self._open: list[_OpenContainer] = []
-        self._string_shape = shape
+        self._open: list[OpenContainer] = []
+        self._string_wanted = NOTHING
         self._string_length = 0
-        self._string_may_be_coerced = False
+        self._string_limit = -1.0  # the greatest length that could fit, or -1 before any text
         self._unconfirmed: Violation | None = None
 
     def review(self, change: Change) -> Violation | None:
@@ -52,11 +52,8 @@ class FailFastMonitor:
             return None
         if kind == TEXT:
             return self._grow(path, value)
-        if kind == OPENED and isinstance(value, str):
-            self._string_shape, self._string_length = self._shape_at(path), 0
-            return None if self._may_be_a_key(path) else self._check_place(path)
         if kind == OPENED:
-            return self._check_place(path) or self._enter(path, value)
+            return self._begin_string(path) if isinstance(value, str) else self._enter(path, value)
         if kind == DONE and isinstance(value, (dict, list)):
             return self._leave(path, value)
         if kind == DONE:
@@ -67,76 +64,92 @@ class FailFastMonitor:
     def _may_be_a_key(self, path: Path) -> bool:
         return self._may_repair and may_become_key(path)
 
-    def _shape_at(self, path: Path) -> Shape:
-        if not path:
-            return self._root
-        parent = self._open[-1]
-        return parent.shape.child_among(parent.branches, path[-1])
+    def _wanted_at(self, path: Path) -> list[Wanted]:
+        return self._open[-1].wanted_at(path[-1]) if path else [self._root]
 
-    def _check_place(self, path: Path) -> Violation | None:
-        """Whether any value at all may stand at `path`."""
+    def _begin_entry(self, path: Path, value: Any) -> Violation | None:
         if not path:
             return None
-        step = path[-1]
         parent = self._open[-1]
-        if isinstance(step, int):
-            roomy = [branch for branch in parent.branches if step < branch.max_items]
-            if not roomy:
-                return Violation(path[:-1], f"has more than {step} items")
-            parent.branches = roomy
-        parent.branches = [branch for branch in parent.branches if branch.child(step).branches]
-        return None if parent.branches else Violation(path, "is not allowed here")
+        parent.begin_entry(path[-1], value)
+        return self._certain(parent.doubt, path, value, []) if parent.is_ruled_out() else None
 
-    def _enter(self, path: Path, container: Any) -> Violation | None:
-        shape = self._shape_at(path)
-        kind = type_of(container)
-        branches = [branch for branch in shape.branches if kind in branch.types]
-        self._open.append(_OpenContainer(shape, branches))
-        if branches:
-            return None
-        if self._may_repair and not path:
+    def _enter(self, path: Path, value: Any) -> Violation | None:
+        violation = self._begin_entry(path, value)
+        if violation is not None or not self._is_following:
+            return violation
+        container = OpenContainer(path, value, self._wanted_at(path))
+        if self._may_repair and not path and type_of(value) not in self._root.shape.types:
             # A citation before the answer, or the first object of a list that lacks its brackets.
             self._is_following = False
             return None
-        return Violation(path, f"expected {describe_types(shape.types)}, got {kind}")
-
-    def _leave(self, path: Path, container: Any) -> Violation | None:
-        branches = self._open.pop().branches
-        if self._may_repair and not path:
-            return None  # this value is over, and a better one may follow
-        if isinstance(container, list):
-            least = min(branch.min_items for branch in branches)
-            is_short = len(container) < least
-            return Violation(path, f"has fewer than {least} items") if is_short else None
-        missing = [[key for key in branch.required if key not in container] for branch in branches]
-        if all(missing):
-            return Violation((*path, missing[0][0]), "is required, but its object was closed")
+        if path and isinstance(value, dict):
+            container.may_be_left_out = self._open[-1].may_leave_out(path[-1])
+        if container.is_ruled_out() and not container.may_be_left_out:
+            return self._certain(container.doubt, path, value, [])
+        self._open.append(container)
         return None
 
+    def _leave(self, path: Path, value: Any) -> Violation | None:
+        container = self._open.pop()
+        if self._may_repair and not path:
+            return None  # this value is over, and a better one may follow
+        violation = container.check_finished()
+        if violation is None:
+            return None
+        if violation.keyword == "required" and self._holds_misplaced(value, violation.path[-1]):
+            self._is_following = False
+            return None
+        return self._certain(violation, path, value, container.wanted, is_finished=True)
+
+    def _begin_string(self, path: Path) -> Violation | None:
+        self._string_length, self._string_limit = 0, -1.0
+        if self._may_be_a_key(path):
+            # It rules nothing out yet, but it is no longer the only item of its list.
+            self._string_wanted = self._open[-1].wanted_by_forms(path[-1])
+            return None
+        violation = self._begin_entry(path, "")
+        self._string_wanted = self._wanted_at(path)
+        return violation
+
     def _grow(self, path: Path, piece: str) -> Violation | None:
-        shape = self._string_shape
-        if self._string_length == 0:
-            takes_others = self._may_repair and not shape.types <= {"string"}
-            self._string_may_be_coerced = takes_others and may_hold_a_value(piece[0])
-        limits = [branch.max_length for branch in shape.branches if "string" in branch.types]
-        longest = max(limits, default=0)
-        if self._string_may_be_coerced or (self._may_repair and not path):
-            longest = float("inf")
-        elif self._may_be_a_key(path):
-            longest = max(longest, MAX_TAKEN_BACK_KEY)
-        if self._string_length + len(piece) <= longest:
+        if self._string_limit < 0:
+            self._string_limit = self._limit_for(path, piece[:1])
+        if self._string_limit == inf:
+            return None
+        if self._string_length + len(piece) <= self._string_limit:
             self._string_length += self._lengths(piece)[0]
             return None
         # A character at a time, so that the one at fault does not depend on the chunking.
         for index, character in enumerate(piece):
             counted, certain = self._lengths(character)
-            if certain and self._string_length + certain > longest:
+            if certain and self._string_length + certain > self._string_limit:
                 self.surplus = len(piece) - index - 1
-                if limits:
-                    return Violation(path, f"is longer than {max(limits)} characters")
-                return Violation(path, f"expected {describe_types(shape.types)}, got string")
+                return self._certain(self._too_long(path), path, "", self._string_wanted)
             self._string_length += counted
         return None
+
+    def _limit_for(self, path: Path, first: str) -> float:
+        """How long a string that starts with this character can get, and still be saved."""
+        if self._may_repair and not path:
+            return inf
+        limit = float(MAX_TAKEN_BACK_KEY) if self._may_be_a_key(path) else 0.0
+        for wanted in self._string_wanted:
+            limit = max(limit, wanted.longest_string)
+            if limit == inf:
+                return inf
+            if self._may_repair and may_hold_a_value(first) and wanted.shape.types != {"string"}:
+                return inf
+        if first == "n" and path and self._open[-1].may_leave_out(path[-1]):
+            return max(limit, float(len("null")))
+        return limit
+
+    def _too_long(self, path: Path) -> Violation:
+        shapes = [wanted.shape for wanted in self._string_wanted]
+        limits = [b.max_length for shape in shapes for b in shape.branches if "string" in b.types]
+        if len(limits) == 0:
+            return wrong_type(path, self._string_wanted, "string")
+        return Violation(path, f"is longer than {max(limits)} characters", "maxLength")
 
     def _lengths(self, piece: str) -> tuple[int, int]:
         return certain_length(piece) if self._may_repair else (len(piece), len(piece))
@@ -144,27 +157,86 @@ class FailFastMonitor:
     def _finish_scalar(self, path: Path, value: Any) -> Violation | None:
         if not path:
             return None
+        parent = self._open[-1]
+        forms, wrapped, doubt = parent.forms, parent.wrapped, parent.doubt
+        parent.begin_entry(path[-1], value)
+        if not (self._may_repair and isinstance(value, str) and may_be_reread(value)):
+            parent.check_scalar(path[-1], value)
+        violation = None
+        if parent.is_ruled_out():
+            violation = self._certain(parent.doubt, path, value, [], is_finished=True)
         may_be_citation = self._may_repair and path == (0,) and type(value) is int
         if not (may_be_citation or (isinstance(value, str) and self._may_be_a_key(path))):
-            return self._check_place(path) or self._check_value(path, value)
+            return violation
         # The next change shows whether it is a key or a citation. Until then it rules nothing out.
-        parent = self._open[-1]
-        branches = parent.branches
-        self._unconfirmed = self._check_place(path) or self._check_value(path, value)
-        parent.branches = branches
+        self._unconfirmed = violation
+        parent.forms, parent.wrapped, parent.doubt = forms, wrapped, doubt
         return None
 
-    def _check_value(self, path: Path, value: Any) -> Violation | None:
-        parent = self._open[-1]
-        shapes = [branch.child(path[-1]) for branch in parent.branches]
-        fitting = [b for b, s in zip(parent.branches, shapes, strict=True) if self._fits(value, s)]
-        if fitting:
-            parent.branches = fitting
+    def _certain(
+        self,
+        violation: Violation | None,
+        path: Path,
+        value: Any,
+        tried: list[Wanted],
+        is_finished: bool = False,
+    ) -> Violation | None:
+        """What to report for a value that fails as `tried`, unless a bracket may be missing."""
+        if self._may_belong_further_out(path, value, tried, is_finished):
+            self._is_following = False
             return None
-        expected = dict.fromkeys(b.objection(value) or "" for s in shapes for b in s.branches)
-        return Violation(path, f"expected {' or '.join(expected)}, got {value!r}")
+        for container in self._open:
+            if len(container.forms) == 0 and container.doubt is not None:
+                return container.doubt  # as the judge would, name the first thing that was wrong
+        return violation
 
-    def _fits(self, value: Any, shape: Shape) -> bool:
-        if self._may_repair and isinstance(value, str) and may_be_reread(value):
-            return True
-        return shape.admits(value) or (self._may_repair and coerce(value, shape).may_fit)
+    def _may_belong_further_out(
+        self, path: Path, value: Any, tried: list[Wanted], is_finished: bool
+    ) -> bool:
+        """Whether an enclosing container could take this value, or one of those around it.
+
+        A closing bracket may be missing before it, which only the end of the text will show.
+        """
+        if RepairKind.MISSING_BRACKET in self._refused:
+            return False
+        for depth in range(1, len(path)):
+            step = path[depth]
+            if step == 0 or (isinstance(step, str) and self._open[depth].keys_to(step) == [step]):
+                continue  # a bracket is not put right after its opener
+            entry = self._open[depth + 1] if depth + 1 < len(path) else None
+            failed = [one.shape for one in (tried if entry is None else entry.wanted)]
+            for outer in range(depth):
+                for shape in self._open[outer].places_for(step, path[outer]):
+                    if shape in failed:
+                        continue
+                    if entry is not None:
+                        could_fit = _could_hold(shape, entry, path[depth + 1])
+                    elif is_finished:
+                        could_fit = Wanted(shape, None, self._refused).takes(value)
+                    else:
+                        could_fit = type_of(value) in shape.types
+                    if could_fit:
+                        return True
+        return False
+
+    def _holds_misplaced(self, value: Any, key: str | int) -> bool:
+        """Whether a missing key stands further in, after where a closing bracket may be missing."""
+        if RepairKind.MISSING_BRACKET in self._refused:
+            return False
+        for member in value.values():
+            while isinstance(member, (dict, list)) and len(member) > 0:
+                if isinstance(member, dict) and key in list(member)[1:]:
+                    return True
+                member = list(member.values())[-1] if isinstance(member, dict) else member[-1]
+        return False
+
+
+def _could_hold(shape: Shape, container: OpenContainer, step: str | int) -> bool:
+    """Whether a shape has room for the entries of an open container, as far as `step`."""
+    if isinstance(step, int):
+        return "array" in shape.types
+    keys = container.keys_to(step)
+    return any(
+        "object" in branch.types and (not branch.properties or branch.properties.issuperset(keys))
+        for branch in shape.branches
+    )

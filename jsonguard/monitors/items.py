@@ -1,4 +1,9 @@
-"""Checks each item of a subscribed array as it is finished."""
+"""Checks each item of a subscribed array as it is finished.
+
+Reshaping can give an array items that were not written as its items. So a first item that fails
+waits while the array as a whole could still be read another way, and a finished value that had to
+be reshaped gives the items that it turns out to hold.
+"""
 
 from typing import Any, Final, final
 
@@ -8,6 +13,9 @@ from ..grammar.repairs import Path
 from ..grammar.revisions import may_become_key
 from ..grammar.values import copied
 from ..schema.base import Fit, Violation
+from ..schema.coercion import coerce
+from ..schema.reshaping import targets_of
+from .wanted import Wanted
 
 # Two more kinds of change, which this monitor adds to the grammar's.
 ITEM: Final = "item"  # the value is the item's `Fit`
@@ -16,15 +24,21 @@ SKIPPED: Final = "skipped"  # the value is the `Violation`
 
 @final
 class ItemMonitor:
-    def __init__(self, config: Config, subscription: Subscription, may_skip: bool) -> None:
+    """`steps` is the pattern of the items' paths."""
+
+    def __init__(self, config: Config, steps: tuple[str, ...], may_skip: bool) -> None:
         # The paths to leave out, for each candidate by the offset where it starts.
         self.skipped: dict[int, list[Path]] = {}
         self.violation_offset = 0
+        self.subscription = _with_enclosing_values(steps)
         self._config = config
-        self._subscription = subscription
+        self._items = Subscription.to_pattern(steps)
+        self._depth = len(steps)
         self._may_skip = may_skip
         self._candidate_start = 0
         self._unconfirmed: Violation | None = None
+        self._waiting: list[Change] = []  # the items so far of an array that may be reshaped
+        self._given: set[Path] = set()
         # From the first item with a string that a repair may yet change, all wait here in order.
         self._held: dict[Path, Change] | None = None
 
@@ -35,11 +49,12 @@ class ItemMonitor:
             self.release(for_view)
             self._candidate_start = change.offset
             self._unconfirmed = None
+            self._waiting, self._given = [], set()
         elif change.kind == RESET and isinstance(change.value, list):
             self._forget((*path, len(change.value)))
-        elif change.kind == DONE and self._subscription.matches(path):
+        elif change.kind == DONE and self.subscription.matches(path):
             if self._held is None:
-                return self._unconfirmed or self._check(change, for_view)
+                return self._finish(change, for_view)
             self._held[path] = change
         elif change.kind == RESET and self._held is not None and path in self._held:
             self._held[path] = Change(DONE, path, change.value, self._held[path].offset)
@@ -53,19 +68,31 @@ class ItemMonitor:
         """Check the items that were held back, now that they can change no more."""
         held, self._held = self._held, None
         for change in [] if held is None else list(held.values()):
-            violation = self._unconfirmed or self._check(change, for_view)
+            violation = self._finish(change, for_view)
             if violation is not None:
                 return violation
         return None
 
     def _lies_in_item(self, path: Path) -> bool:
-        return any(self._subscription.matches(path[: n + 1]) for n in range(len(path)))
+        """Whether it is in an item, or in what reshaping could make one."""
+        return self.subscription.matches(path[: self._depth - 1])
 
-    def _check(self, change: Change, for_view: list[Change]) -> Violation | None:
+    def _finish(self, change: Change, for_view: list[Change]) -> Violation | None:
+        if len(change.path) < self._depth:
+            return self._finish_enclosing(change, for_view)
+        if len(self._waiting) == 0:
+            return self._unconfirmed or self._check(change, for_view, True)
+        self._waiting.append(change)
+        return None if self._may_be_reshaped(change) else self._check_waiting(for_view)
+
+    def _check(self, change: Change, for_view: list[Change], may_wait: bool) -> Violation | None:
         path = change.path
         fit = fit_item(self._config, path, change.value)
         if fit.ok:
-            for_view.append(Change(ITEM, path, fit, change.offset))
+            self._give(Change(ITEM, path, fit, change.offset), for_view)
+            return None
+        if may_wait and path[-1:] == (0,) and self._may_be_reshaped(change):
+            self._waiting.append(change)
             return None
         first = fit.violations()[0]
         violation = first._replace(path=path + first.path)
@@ -78,6 +105,56 @@ class ItemMonitor:
         else:
             return violation
         return None
+
+    def _give(self, item: Change, for_view: list[Change]) -> None:
+        self._given.add(item.path)
+        for_view.append(item)
+
+    def _check_waiting(self, for_view: list[Change]) -> Violation | None:
+        waiting, self._waiting = self._waiting, []
+        for change in waiting:
+            violation = self._unconfirmed or self._check(change, for_view, False)
+            if violation is not None:
+                return violation
+        return None
+
+    def _may_be_reshaped(self, item: Change) -> bool:
+        """Whether the item may be the whole array, or else a part of the array's only item."""
+        array, index = self._wanted_at(item.path[:-1]), item.path[-1]
+        if array is None:
+            return False
+        refused = self._config.refused
+        only_items = targets_of(array.shape, refused).items
+        inner = [Wanted(only.child(index), None, refused) for only in only_items]
+        return any(one.takes(item.value) for one in [array] * (index == 0) + inner)
+
+    def _finish_enclosing(self, change: Change, for_view: list[Change]) -> Violation | None:
+        """Give the items that only a repair of this finished value brings to light."""
+        path = change.path
+        is_the_array = len(path) == self._depth - 1 and isinstance(change.value, list)
+        if len(self._waiting) == 0 and (is_the_array or not path):
+            return None  # its items have been given, or it is the judge's to reshape
+        wanted = self._wanted_at(path)
+        if wanted is None:
+            return None
+        coerced = coerce(change.value, wanted.shape, wanted.name)
+        if not (coerced.may_fit and coerced.is_changed) or coerced.needs_any(self._config.refused):
+            return self._check_waiting(for_view)
+        self._waiting = []
+        for inner_path, item in _at(self._items, path).find(coerced.value):
+            if path + inner_path not in self._given:
+                fit = fit_item(self._config, path + inner_path, item)
+                if fit.ok:
+                    self._give(Change(ITEM, path + inner_path, fit, change.offset), for_view)
+        return None
+
+    def _wanted_at(self, path: Path) -> Wanted | None:
+        schema = self._config.schema
+        if schema is None or self._config.repair == "none":
+            return None
+        step = path[-1] if path else None
+        name = step if isinstance(step, str) else None
+        return Wanted(schema.shape.at(path), name, self._config.refused)
 
     def _may_be_no_item(self, path: Path, value: Any) -> bool:
         """Whether it may turn out to be a citation such as `[1]`, or the next key."""
@@ -92,9 +169,28 @@ class ItemMonitor:
         self._unconfirmed = None
         if self._held is not None:
             self._held.pop(path, None)
+        if self._waiting and self._waiting[-1].path == path:
+            self._waiting.pop()
         skipped = self.skipped.get(self._candidate_start)
         if skipped and skipped[-1] == path:
             skipped.pop()
+
+
+def _with_enclosing_values(steps: tuple[str, ...]) -> Subscription:
+    """The items, their array, and each item of an outer array that holds one of those."""
+    root = Subscription.to_pattern(steps)
+    for length in range(len(steps)):
+        if length == len(steps) - 1 or steps[length - 1 : length] == ("*",):
+            _at(root, steps[:length]).is_wanted = True
+    return root
+
+
+def _at(subscription: Subscription, path: Path) -> Subscription:
+    for step in path:
+        child = subscription.child(step)
+        assert child is not None
+        subscription = child
+    return subscription
 
 
 def fit_item(config: Config, path: Path, item: Any) -> Fit:

@@ -1,1 +1,1 @@
-"""Checking, coercion and salvage. The schema libraries load only when a schema is given."""
+"""Checking, coercion, reshaping and salvage. The schema libraries load only when they are used."""

@@ -50,9 +50,9 @@ class JsonSchema(Schema):
         """See `Schema.fit`."""
         if self._accepts(data):
             return Fit(data, data)
-        if may_repair and (coerced := coerce_refused(data, self.shape)).coercions:
+        if may_repair and (coerced := coerce_refused(data, self.shape)).is_changed:
             return self.fit(coerced.value, may_repair=False).after(coerced)
-        return Fit(None, data, lambda: find_violations(data, self.shape))
+        return self._refusal(data, lambda: find_violations(data, self.shape))
 
     def part(self, layout: Shape) -> Schema:
         """See `Schema.part`."""

@@ -15,12 +15,11 @@ from pydantic_core import SchemaValidator, ValidationError, to_json
 from ..grammar.repairs import Path
 from .core_schemas import is_pydantics_own
 from .references import Node
-from .shape import ANY_OF_KEYS, BEHIND_VALIDATOR
+from .shape import ANY_OF_KEYS, BEHIND_VALIDATOR, FIELD_NAMES
 from .validators import Formats
 
 # Keywords for notes on a subschema. A note that is not JSON is a tuple, which validators skip.
 ORIGIN = "x-jsonguard-origin"
-FIELD_NAMES = "x-jsonguard-names"
 MEANS_DEFAULT = "x-jsonguard-means-default"
 
 _BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
@@ -44,12 +43,6 @@ class Origin(NamedTuple):
 
     core: Any
     config: dict[str, Any]
-
-
-class FieldNames(NamedTuple):
-    """The attribute that each of an object's JSON keys sets."""
-
-    by_key: dict[str, str]
 
 
 class Outline:
@@ -124,7 +117,7 @@ class Outline:
             return {"anyOf": [inner, {"type": "null"}]}
         passes_on = kind in _PASSING_ON or (kind == "function-wrap" and is_pydantics_own(core))
         if passes_on and not core.get("custom_init") and core.get("on_error", "raise") == "raise":
-            return {"allOf": [inner]}
+            return {"allOf": [inner]} | ({"title": core["cls"].__name__} if "cls" in core else {})
         return {BEHIND_VALIDATOR: inner}
 
     def _string(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
@@ -199,7 +192,7 @@ class Outline:
             "type": "object",
             "properties": _properties(members),
             "required": list(dict.fromkeys(keys[0] for keys in needed if len(keys) == 1)),
-            FIELD_NAMES: FieldNames(names),
+            FIELD_NAMES: names,
         }
         if choices := [keys for keys in needed if len(keys) > 1]:
             node[ANY_OF_KEYS] = choices

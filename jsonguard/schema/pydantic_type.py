@@ -24,9 +24,9 @@ from pydantic_core import (
 from .base import Fit, Schema
 from .coercion import coerce_refused
 from .core_schemas import has_choices, is_lazy, runs_user_code
-from .outline import FIELD_NAMES, MEANS_DEFAULT, ORIGIN, Origin, Outline
+from .outline import MEANS_DEFAULT, ORIGIN, Origin, Outline
 from .pydantic_errors import is_from_a_validator, raise_if_too_deep, violations_of
-from .shape import Branch, Shape, Shapes
+from .shape import FIELD_NAMES, Branch, Shape, Shapes
 from .validators import Validators
 from .violations import find_violations
 
@@ -74,10 +74,10 @@ class PydanticType(Schema):
                 return strict
         if self.shape.validator.accepts(data):
             return self._validate_well_typed(data, source)
-        if may_repair and (coerced := coerce_refused(data, self.shape)).coercions:
+        if may_repair and (coerced := coerce_refused(data, self.shape)).is_changed:
             return self.fit(coerced.value, may_repair=False).after(coerced)
         if self._is_lazy:
-            return Fit(None, data, partial(find_violations, data, self.shape))
+            return self._refusal(data, partial(find_violations, data, self.shape))
         return strict or self._validate(data, source, strict=True)
 
     def _validate_well_typed(self, data: Any, source: str | None) -> Fit:
@@ -98,7 +98,7 @@ class PydanticType(Schema):
             return Fit(self._validate_json(source or _as_json(given), strict=strict), data)
         except ValidationError as error:
             raise_if_too_deep(error)
-            return Fit(error, data, partial(violations_of, error, data))
+            return self._refusal(data, partial(violations_of, error, data), error)
 
     def part(self, layout: Shape) -> Schema:
         """See `Schema.part`."""
@@ -123,7 +123,7 @@ class PydanticType(Schema):
         if owner is not None and owner.get("root_model"):
             return lambda value: _instance(owner["cls"], {"root": value}, {"root"})
         if owner is not None and (names := branch.keyword(FIELD_NAMES)):
-            return partial(_sketch_object, owner["cls"], names[0].by_key)
+            return partial(_sketch_object, owner["cls"], names[0])
         for core in cores:
             if core["type"] in _COMPOSITE and not runs_user_code(core):
                 return partial(_sketch_scalar, SchemaValidator(self._standalone(core)))

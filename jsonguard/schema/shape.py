@@ -11,10 +11,11 @@ import operator
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from math import inf
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
 from .references import Node
+from .spelling import by_plain_key
 from .validators import Validator, Validators
 
 Conjunction: TypeAlias = tuple[Node, ...]  # subschemas that all apply
@@ -23,8 +24,10 @@ Conjunction: TypeAlias = tuple[Node, ...]  # subschemas that all apply
 BEHIND_VALIDATOR = "x-jsonguard-behind"
 # Holds, for each required field that has several aliases, the keys of which one must be present.
 ANY_OF_KEYS = "x-jsonguard-any-of-keys"
+# Holds the attribute that each key of an object sets.
+FIELD_NAMES = "x-jsonguard-names"
 
-_ALL_TYPES = frozenset({"null", "boolean", "integer", "number", "string", "array", "object"})
+ALL_TYPES = frozenset({"null", "boolean", "integer", "number", "string", "array", "object"})
 _TYPE_NAMES = {
     type(None): "null",
     bool: "boolean",
@@ -32,6 +35,11 @@ _TYPE_NAMES = {
     str: "string",
     list: "array",
     dict: "object",
+}
+# A schema with no `type` that has one of these keywords is still written for that type.
+_IMPLIED_TYPES = {
+    **dict.fromkeys(("properties", "required", "additionalProperties"), "object"),
+    **dict.fromkeys(("items", "prefixItems"), "array"),
 }
 _BOUNDS = {
     "minimum": (operator.ge, "at least"),
@@ -41,6 +49,13 @@ _BOUNDS = {
 }
 # Unions inside unions multiply. Past this many branches a union is ignored, which is sound.
 _MAX_BRANCHES = 512
+
+
+class Objection(NamedTuple):
+    """What a branch expects that a scalar is not, and the keyword that says so."""
+
+    expected: str
+    keyword: str
 
 
 def type_of(value: object) -> str:
@@ -59,6 +74,7 @@ class Shapes:
         self._behind_validators = behind_validators
         self._made: dict[frozenset[frozenset[int]], Shape] = {}
         self.root = self.of([(validators.document,)])
+        self.anything = self.of([()])
 
     def of(self, sources: Iterable[Conjunction]) -> Shape:
         """The shape of a value that must fit all the subschemas of at least one source."""
@@ -145,6 +161,16 @@ class Shape:
         return frozenset[str]().union(*(branch.types for branch in self.branches))
 
     @cached_property
+    def named_types(self) -> frozenset[str]:
+        """The types that the schema asks for. A repair never turns a value into any other."""
+        return frozenset[str]().union(*(branch.named_types() for branch in self.branches))
+
+    @cached_property
+    def unlimited_types(self) -> frozenset[type]:
+        """The Python types of which `admits` takes every scalar."""
+        return frozenset(kind for branch in self.branches for kind in branch.unlimited_types())
+
+    @cached_property
     def options(self) -> list[Any]:
         """The only values that may stand here, or nothing if a branch does not list its values."""
         if any(branch.options is None for branch in self.branches):
@@ -171,7 +197,10 @@ class Shape:
 
     def admits(self, scalar: object) -> bool:
         """False only if the scalar is sure to fail as it stands."""
-        return any(branch.objection(scalar) is None for branch in self.branches)
+        for branch in self.branches:  # noqa: SIM110 (a generator would double the cost)
+            if branch.objection(scalar) is None:
+                return True
+        return False
 
     @cached_property
     def is_free_text(self) -> bool:
@@ -204,7 +233,7 @@ class Branch:
         for allowed in self.keyword("enum") + constants:
             known: list[Any] | None = self.options
             self.options = allowed if known is None else [o for o in known if o in allowed]
-        self.types = _ALL_TYPES
+        self.types = ALL_TYPES
         for names in self.keyword("type"):
             self.types &= _with_integers([names] if isinstance(names, str) else names)
         if self.options is not None:
@@ -212,19 +241,22 @@ class Branch:
                 type_of(o) if type(o) in (*_TYPE_NAMES, float) else "" for o in self.options
             }
         self.required = [key for keys in self.keyword("required") for key in keys]
-        self._aliased = [keys for fields in self.keyword(ANY_OF_KEYS) for keys in fields]
+        # For each required field, the keys of which one must be present.
+        self.needed_keys: list[list[str]] = [[key] for key in self.required] + [
+            keys for fields in self.keyword(ANY_OF_KEYS) for keys in fields
+        ]
         self.properties = {key for declared in self.keyword("properties") for key in declared}
         self.min_items = max(self.keyword("minItems"), default=0)
         self.max_items = min(self.keyword("maxItems"), default=inf)
         self.min_length = max(self.keyword("minLength"), default=0)
         self.max_length = min(self.keyword("maxLength"), default=inf)
         self._bounds = [
-            (*_BOUNDS[name], bound)
+            (name, *_BOUNDS[name], bound)
             for name in _BOUNDS
             for bound in self.keyword(name)
             if not isinstance(bound, bool)
         ]
-        self._positions = max((len(shapes.item_schemas(node)[0]) for node in nodes), default=0)
+        self.positions = max((len(shapes.item_schemas(node)[0]) for node in nodes), default=0)
         self._has_patterns = bool(self.keyword("patternProperties"))
         self._children: dict[str | int | None, Shape] = {}
 
@@ -232,36 +264,59 @@ class Branch:
         """Each value that the subschemas give to the keyword `name`."""
         return [node[name] for node in self.nodes if name in node]
 
-    def objection(self, scalar: Any) -> str | None:
+    def objection(self, scalar: Any) -> Objection | None:
         """What this branch expects that the scalar is not, or None."""
         if self.options is not None and scalar not in self.options:
-            return f"one of {self.options!r}"
+            return Objection(
+                f"one of {self.options!r}", "enum" if self.keyword("enum") else "const"
+            )
         kind = type_of(scalar)
         if kind not in self.types:
-            return describe_types(self.types)
+            return Objection(describe_types(self.types), "type")
         if kind == "string" and not self.min_length <= len(scalar) <= self.max_length:
             if len(scalar) < self.min_length:
-                return f"at least {self.min_length} characters"
-            return f"at most {self.max_length} characters"
+                return Objection(f"at least {self.min_length} characters", "minLength")
+            return Objection(f"at most {self.max_length} characters", "maxLength")
         if kind in ("integer", "number"):
-            for holds, words, bound in self._bounds:
+            for keyword, holds, words, bound in self._bounds:
                 if not holds(scalar, bound):
-                    return f"{words} {bound}"
+                    return Objection(f"{words} {bound}", keyword)
         return None
+
+    def unlimited_types(self) -> list[type]:
+        """The Python types of scalar to which it can have no objection."""
+        kinds: dict[type, str] = {type(None): "null", bool: "boolean"}
+        if not self._bounds:
+            kinds |= {int: "integer", float: "number"}
+        if (self.min_length, self.max_length) == (0, inf):
+            kinds[str] = "string"
+        return [kind for kind, name in kinds.items() if name in self.types and self.options is None]
+
+    def named_types(self) -> frozenset[str]:
+        """Its types, or if it allows them all, those that its keywords are written for."""
+        if self.types != ALL_TYPES:
+            return self.types
+        return frozenset(kind for keyword, kind in _IMPLIED_TYPES.items() if self.keyword(keyword))
 
     def missing(self, members: dict[str, Any]) -> list[str]:
         """The required keys that an object lacks. A field with aliases goes by its first."""
-        return [key for key in self.required if key not in members] + [
-            keys[0] for keys in self._aliased if members.keys().isdisjoint(keys)
-        ]
+        return [keys[0] for keys in self.needed_keys if members.keys().isdisjoint(keys)]
 
-    def refused_entries(self, container: Any, is_finite: bool) -> list[Any]:
-        """The keys or indexes of the entries that do not fit as they stand."""
-        if isinstance(container, dict):
-            return [k for k, v in container.items() if not self.child(k).test(is_finite)(v)]
-        first = min(self._positions, len(container))
-        refused = [n for n in range(first) if not self.child(n).test(is_finite)(container[n])]
-        verdicts = map(self.child(first).test(is_finite), container[first:])
+    def distinct_fields(self, keys: list[str]) -> list[str]:
+        """The keys without any that is only another name for an earlier one."""
+        fields = {k: name for names in self.keyword(FIELD_NAMES) for k, name in names.items()}
+        return list({fields.get(key, key): key for key in reversed(keys)}.values())[::-1]
+
+    @cached_property
+    def spellings(self) -> dict[str, list[str]]:
+        """The properties, grouped by their plain spelling."""
+        return by_plain_key(self.properties)
+
+    def refused_items(self, items: list[Any], is_finite: bool) -> list[int]:
+        """The indexes of the items that do not fit as they stand."""
+        first = min(self.positions, len(items))
+        refused = [n for n in range(first) if not self.child(n).test(is_finite)(items[n])]
+        verdicts = map(self.child(first).test(is_finite), items[first:])
         return refused + [n for n, fits in enumerate(verdicts, first) if not fits]
 
     def matches_tags(self, members: dict[str, Any]) -> bool:
@@ -286,7 +341,7 @@ class Branch:
         # Keys and indexes that the schema does not name share one entry, so memory stays flat.
         slot: str | int | None
         if isinstance(step, int):
-            slot = min(step, self._positions)
+            slot = min(step, self.positions)
         elif step in self.properties:
             slot = step
         elif self._has_patterns:

@@ -51,7 +51,7 @@ class Assessor:
         members = candidate.value
         branches = config.schema.layout.branches_for(members)
         has_all = all(one.properties and one.properties <= members.keys() for one in branches)
-        if has_all and self._checks.fit(candidate).ok:
+        if branches and has_all and self._checks.fit(candidate).ok:
             return candidate.closed_at(self._scanned_length)
         return candidate
 
@@ -65,6 +65,8 @@ class Assessor:
         elif not self._is_cut(candidate):
             fit = self._checks.fit(candidate)
             outcome.data = fit.data
+            if fit.is_lone_item:
+                self._doubt_list_without_brackets(outcome)
         else:
             outcome.cut_path = () if candidate.open_end is None else candidate.open_end.cut_path
             if may_salvage and self._config.partial != "reject":
@@ -80,14 +82,18 @@ class Assessor:
         outcome = Outcome(fit.data, [item.start for item in items], is_list=True)
         for index, item in enumerate(items):
             outcome.repairs.absorb(item.repairs, (index,))
+        self._doubt_list_without_brackets(outcome)
+        self._add_fit(outcome, fit, items[0])
+        return outcome
+
+    def _doubt_list_without_brackets(self, outcome: Outcome) -> None:
+        """Only a clean end shows that no more items were to come."""
         if not self._end.is_clean:
             outcome.cut_path = ()
             outcome.is_partial = self._config.partial != "reject"
             if not outcome.is_partial:
                 where = "in a list without brackets"
                 outcome.errors += problems.cut_off(self._end, self._text, (), where)
-        self._add_fit(outcome, fit, items[0])
-        return outcome
 
     def finished_data(self, candidate: Candidate) -> Any:
         """The candidate's value without any part that was still being written."""
@@ -123,15 +129,14 @@ class Assessor:
         open_end, schema = candidate.open_end, self._config.schema
         if open_end is None:
             fit = self._checks.fit(candidate) if candidate.closed_by_guess else None
-            return fit if fit is not None and fit.ok else None
+            return fit if fit is not None and fit.ok and not fit.relies_on_end(None) else None
         path = open_end.newest_path
         keeps_string = open_end.in_string and self._config.partial == "strings"
         if keeps_string and schema is not None:
             keeps_string = schema.layout.at(path).is_free_text
         for part in finished_parts(candidate.value, path, open_end.in_string, keeps_string):
             fit = self._checks.fit_part(candidate, part)
-            # The start of a string must not be coerced: "12" may have gone on as "1250".
-            if fit.ok and not (keeps_string and path in [at for _, at in fit.repairs]):
+            if fit.ok and not fit.relies_on_end(path, keeps_string):
                 return fit
         return None
 
@@ -149,6 +154,10 @@ class Assessor:
             return
         listed = [(kind, path) for kind, path in repairs if outcome.repairs.count(kind)]
         paths = [path for _, path in listed] + [violation.path for violation in violations]
+        if fit is not None and fit.is_reshaped:
+            paths = [fit.written_path(path) for path in paths]
+            for tally in outcome.repairs.tallies.values():
+                tally.places = [(at, fit.repaired_path(path)) for at, path in tally.places]
         offsets = iter(locate(paths, self._text, candidate.start, self._config.grammar))
         for kind, path in listed:
             outcome.repairs.place(kind, next(offsets), path)

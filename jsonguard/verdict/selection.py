@@ -55,7 +55,7 @@ def _as_one_list(candidates: list[Candidate], checks: Checks, config: Config) ->
     in_a_row = all(one.placement.follows_value for one in candidates[1:])
     if config.schema is None or not in_a_row or not all(one.is_closed() for one in candidates):
         return None
-    if any(checks.fit(one).ok for one in candidates):
+    if any(checks.fit(one).ok and not checks.fit(one).is_lone_item for one in candidates):
         return None
     fit = config.fit([one.value for one in candidates])
     return fit if fit.ok else None
@@ -66,7 +66,11 @@ def _best_ranked(rivals: list[Candidate], checks: Checks, config: Config) -> lis
     # Values joined by commas are one list that lost its brackets: to pick one would drop the rest.
     is_list = any(one.placement.follows_value and one.placement.follows_comma for one in rivals)
     ranks = [
-        (0 if is_list else _fitness(one, checks, config), one.placement.fenced) for one in rivals
+        # To pick one item of a list would drop the others too, so its fence does not count.
+        (0, False)
+        if one.is_closed() and checks.fit(one).is_lone_item
+        else (0 if is_list else _fitness(one, checks, config), one.placement.fenced)
+        for one in rivals
     ]
     best = max(ranks)
     return [
@@ -78,14 +82,18 @@ def _best_ranked(rivals: list[Candidate], checks: Checks, config: Config) -> lis
 
 
 def _fitness(candidate: Candidate, checks: Checks, config: Config) -> int:
-    """2 if it fits or still may, 1 if it fits once its bad items are skipped, and else 0."""
+    """3 if it fits or still may, 2 if once reshaped, 1 if once bad items are skipped, else 0."""
     if config.schema is None:
-        return 2
+        return 3
     if not candidate.is_closed():
-        return 2 if type_of(candidate.value) in config.schema.shape.types else 0
+        if type_of(candidate.value) in config.schema.shape.types:
+            return 3
+        return 2 if candidate.is_cut() and candidate.has_quotes and not candidate.is_scalar() else 0
     if not checks.fit(candidate).ok:
         return 0
-    return 1 if checks.skipped(candidate) else 2
+    if checks.skipped(candidate):
+        return 1
+    return 2 if checks.fit(candidate).is_reshaped and config.multiple != "all" else 3
 
 
 def _distinct(rivals: list[Candidate]) -> list[Candidate]:

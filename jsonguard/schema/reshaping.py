@@ -1,0 +1,265 @@
+"""The rules for reading a value of the wrong shape as the one that its schema wants.
+
+Each rule says where a reshaping may be tried at all. `coercion.py` tries them and accepts a unique
+fit, and the monitors ask the same rules what could still save a value that is being written.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from math import inf
+from typing import Any
+
+from ..grammar.repairs import RepairKind
+from .echo import is_echo, is_subschema
+from .shape import ALL_TYPES, Branch, Shape
+from .spelling import by_plain_key, plain_key, words_of
+from .strings import looks_like_json
+
+# A key with one of these words in it, or that is one of the others, says that it holds no answer.
+_NO_ANSWER_WORDS = frozenset(
+    "error errors err exception exceptions failure failed refusal refused warning warnings not "
+    "example examples invalid wrong incorrect previous old exclude excluded rejected removed "
+    "deleted".split()
+)
+_NO_ANSWER_KEYS = frozenset(
+    "fault detail problem sample template draft before original thinking thought thoughts "
+    "reasoning unknown no never without avoid".split()
+)
+_ITEM_KEYS = ("item", "items")
+
+# An envelope is a tool call, or a schema with values in it: one payload, with labels beside it.
+_PAYLOAD_KEYS = frozenset(
+    "arguments args parameters params input function tool_input action_input function_call "
+    "properties items".split()
+)
+_ENVELOPE_TYPES = ("function", "function_call", "tool_call", "tool_use", "object", "array")
+_LABEL_TYPES: dict[str, type] = {
+    **dict.fromkeys("name id call_id tool tool_name function action recipient_name".split(), str),
+    **dict.fromkeys(("type", "title", "description", "$schema", "$id"), str),
+    **{"required": list, "additionalProperties": bool, "$defs": dict, "definitions": dict},
+}
+# These are so common as fields that a schema which declares one still lets it be a label.
+_SHARED_LABELS = ("name", "type", "title", "description")
+
+_SEVERAL = re.compile(r"[,;|\n\t，、；]| (?:and|or|&|/|\+) ")
+_NOTHING = frozenset(("", "null", "none", "nil", "n/a", "na", "-", "undefined", "unknown", "empty"))
+
+
+class Targets:
+    """What a value at one shape could be put into, without a repair of a refused kind."""
+
+    def __init__(self, shape: Shape, refused: frozenset[RepairKind]) -> None:
+        may_wrap = RepairKind.WRAPPED_IN_LIST not in refused
+        # The shape of the only item, for each list that may have just one.
+        self.items = _only_items(shape) if may_wrap else []
+        # The key and the shape of the list, for each object that needs nothing but its one list.
+        self.lists = [found for branch in shape.branches if (found := _only_list(branch))]
+        if RepairKind.WRAPPED_IN_OBJECT in refused:
+            self.lists = []
+        held = [held for _, held in self.lists]
+        held_items = [item for one in held if may_wrap for item in _only_items(one)]
+        # The branches that a written object, array or string may turn out to belong to.
+        self._near_objects = _branches_of("object", [shape, *self.items])
+        self.objects = _branches_of("object", [shape, *self.items, *held_items])
+        self.own_fields = frozenset(key for b in shape.branches for key in b.properties)
+        self.fields = frozenset(key for branch in self.objects for key in branch.properties)
+        self.arrays = _branches_of("array", [shape, *self.items, *held])
+        respells = RepairKind.ENUM_SPELLING not in refused
+        strings = _branches_of("string", [shape, *self.items])
+        lengths = (inf if b.options and respells else b.max_length for b in strings)
+        self.longest_string = float(max(lengths, default=0))
+        # A wrapper is known by what it holds. A map's keys are data, so none is a wrapper.
+        self.may_be_wrapped = "array" in shape.types or bool(self.fields)
+        self.titles = {plain_key(t) for b in self.objects for t in b.keyword("title")}
+
+    def barred_keys(self, branch: Branch) -> frozenset[str]:
+        """An object with a field of the wanted one is not the only item of that one's list."""
+        return frozenset() if branch in self._near_objects else self.own_fields
+
+
+@lru_cache(4096)
+def targets_of(shape: Shape, refused: frozenset[RepairKind] = frozenset()) -> Targets:
+    """The shape's targets, worked out once."""
+    return Targets(shape, refused)
+
+
+def is_placeholder(value: Any) -> bool:
+    """Whether a model writes this for a field that it has nothing to say about."""
+    return value is None or value in ("", "null", {})
+
+
+def may_leave_out(key: str, branch: Branch) -> bool:
+    """Whether `key` is an optional field."""
+    is_field = key in branch.properties and bool(branch.child(key).branches)
+    return is_field and not any(key in keys for keys in branch.needed_keys)
+
+
+def declared_key(key: str, branch: Branch) -> str | None:
+    """The one property that an undeclared key spells in another style."""
+    if key in branch.properties or not branch.properties:
+        return None
+    # A field that pydantic takes under two such names is one field.
+    alike = branch.distinct_fields(branch.spellings.get(plain_key(key), []))
+    return alike[0] if len(alike) == 1 else None
+
+
+def respelled_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
+    """The new name of each misspelled key, if the object fails for its keys as they stand."""
+    undeclared = [key for key in members if key not in branch.properties]
+    if not branch.missing(members) and all(branch.child(key).branches for key in undeclared):
+        return {}
+    written = by_plain_key(members)
+    return {
+        key: new
+        for key in undeclared
+        if (new := declared_key(key, branch)) and len(written[plain_key(key)]) == 1
+    }
+
+
+def keys_but_labels(members: dict[str, Any], shape: Shape) -> list[str]:
+    """The keys that could not be an envelope's own. A value that has just opened is empty."""
+    return [key for key, value in members.items() if not _is_label(key, value, shape)]
+
+
+def _is_label(key: str, value: Any, shape: Shape) -> bool:
+    if type(value) is not _LABEL_TYPES.get(key):
+        return False
+    if key == "type" and value and value not in _ENVELOPE_TYPES:
+        return False
+    return key in _SHARED_LABELS or not _declaring(key, shape)
+
+
+def may_be_payload(key: str, members: dict[str, Any], shape: Shape, name: str | None) -> bool:
+    """Whether a member could hold the whole value, going by its key and its JSON type.
+
+    `name` is the key under which the wrapper itself stands.
+    """
+    targets, value = targets_of(shape), members[key]
+    if len(members) > 1 and key not in _PAYLOAD_KEYS:
+        return False
+    if declaring := _declaring(key, shape):
+        # A field is a wrapper only when the whole object was written into it by mistake.
+        kind = "object" if isinstance(value, dict) else "string" if isinstance(value, str) else None
+        return kind is not None and all(kind not in b.child(key).types for b in declaring)
+    if _repeats(key, name):
+        return True
+    says_no = plain_key(key) not in targets.titles and _says_no_answer(key)
+    return targets.may_be_wrapped and not says_no
+
+
+def may_be_in_wrapper(key: str, kind: type, shape: Shape, name: str | None) -> bool:
+    """Whether a wrapper could have a member with this key and this type of value."""
+    return _is_label(key, kind(), shape) or may_be_payload(key, {key: kind()}, shape, name)
+
+
+def payload_key(members: dict[str, Any], shape: Shape, name: str | None) -> str | None:
+    """The key of the one member that could hold the whole value, if the rest are only labels."""
+    keys = list(members) if len(members) == 1 else keys_but_labels(members, shape)
+    if len(keys) != 1 or is_echo(members, shape):
+        return None
+    (key,) = keys
+    payload = members[key]
+    if (
+        key == "properties"
+        and isinstance(payload, dict)
+        and any(map(is_subschema, payload.values()))
+    ):
+        return None
+    return key if may_be_payload(key, members, shape, name) else None
+
+
+def loses_nothing(members: dict[str, Any], key: str, inner: Any, shape: Shape) -> bool:
+    """Whether the value under `key` shows that the object around it was only a wrapper."""
+    # A field of the schema that stands outside must stand inside too, or it would be lost.
+    fields = [one for one in members if _declaring(one, shape)]
+    if fields and not (isinstance(inner, dict) and all(one in inner for one in fields)):
+        return False
+    if isinstance(inner, list):
+        return are_items(inner, shape)
+    if not isinstance(inner, dict):
+        return inner is not None
+    # If it could be two kinds of object, the key may have been what told them apart.
+    kinds = [b for b in shape.branches_for(inner) if _resembles(inner, b) and not b.missing(inner)]
+    return len(kinds) == 1
+
+
+def adds_no_meaning(key: str, shape: Shape, name: str | None) -> bool:
+    """Whether a key tells nothing about a scalar or a list under it, as `usd` or `dislikes` do."""
+    targets = targets_of(shape)
+    return _repeats(key, name) or (key in _ITEM_KEYS and bool(targets.items or targets.lists))
+
+
+def is_one_item(value: Any, item: Shape) -> bool:
+    """Whether a value reads as exactly one item: not as several, as none, or as something else."""
+    if isinstance(value, dict):
+        return any(_is_whole_object(value, b) for b in item.branches if "object" in b.types)
+    if isinstance(value, str) and not item.options:
+        is_nothing = value.strip().lower() in _NOTHING
+        return not (is_nothing or looks_like_json(value) or _SEVERAL.search(value))
+    if isinstance(value, list):
+        return bool(value) and "array" in item.named_types
+    return value is not None
+
+
+def are_items(items: list[Any], shape: Shape) -> bool:
+    """Whether each object in a list is of the kind that the list holds."""
+    return all(
+        is_of_its_kind(item, shape.child(index))
+        for index, item in enumerate(items)
+        if isinstance(item, dict)
+    )
+
+
+def is_of_its_kind(value: Any, shape: Shape) -> bool:
+    """False for an object that fits only because the schema ignores the keys that it has."""
+    if not isinstance(value, dict):
+        return True
+    return any(not b.properties or _resembles(value, b) for b in shape.branches_for(value))
+
+
+def _resembles(members: dict[str, Any], branch: Branch) -> bool:
+    """Whether the branch declares at least half of the object's keys."""
+    return 0 < len(members) <= 2 * len(branch.properties & members.keys())
+
+
+def _is_whole_object(members: dict[str, Any], branch: Branch) -> bool:
+    """Whether the object is one of the branch's, and not a wrapper that shares a key with it."""
+    others = [key for key in members if key not in branch.properties]
+    if any(map(_says_no_answer, others)):
+        return False
+    if not branch.properties:
+        is_typed_map = any(branch.child(key).types != ALL_TYPES for key in others)
+        return is_typed_map and not any(isinstance(one, list) for one in members.values())
+    holds_more = any(isinstance(members[key], (dict, list)) for key in others)
+    return _resembles(members, branch) and not holds_more
+
+
+def _declaring(key: str, shape: Shape) -> list[Branch]:
+    return [branch for branch in targets_of(shape).objects if key in branch.properties]
+
+
+def _repeats(key: str, name: str | None) -> bool:
+    return name is not None and plain_key(key) == plain_key(name)
+
+
+def _says_no_answer(key: str) -> bool:
+    return key.lower() in _NO_ANSWER_KEYS or not _NO_ANSWER_WORDS.isdisjoint(words_of(key))
+
+
+def _branches_of(kind: str, shapes: list[Shape]) -> list[Branch]:
+    return list(dict.fromkeys(b for shape in shapes for b in shape.branches if kind in b.types))
+
+
+def _only_items(shape: Shape) -> list[Shape]:
+    lists = [branch for branch in shape.branches if "array" in branch.named_types()]
+    return [branch.child(0) for branch in lists if branch.min_items <= 1 <= branch.max_items]
+
+
+def _only_list(branch: Branch) -> tuple[str, Shape] | None:
+    keys = [key for key in branch.properties if branch.child(key).types - {"null"} == {"array"}]
+    keys = branch.distinct_fields(sorted(keys))
+    if "object" not in branch.types or len(keys) != 1 or branch.missing({keys[0]: []}):
+        return None
+    return keys[0], branch.child(keys[0])

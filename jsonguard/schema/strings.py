@@ -1,0 +1,104 @@
+"""What a refused string may stand for: a value of an enum, or JSON of another type."""
+
+import json
+import re
+from decimal import Decimal
+from typing import Any
+
+import jiter
+
+from ..grammar.cursor import Cursor
+from ..grammar.document import Document
+from ..grammar.draft import Draft
+from ..grammar.options import GrammarOptions
+from ..grammar.repairs import RepairKind
+from ..grammar.states import CLOSED
+from ..grammar.transcript import Transcript
+from .coerced import Coerced, Coercion
+from .shape import Shape
+from .spelling import plain_spelling
+from .validators import holds_infinity
+
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]{1,300})?([eE][-+]?[0-9]{1,3})?")
+_WORDS = {"true": True, "false": False, "True": True, "False": False, "null": None}
+_FENCED = re.compile(r"```(?:json)?\s*+(.*)```", re.DOTALL)
+# The depth is jiter's, so that valid and broken JSON in a string have one limit.
+_GRAMMAR = GrammarOptions(
+    max_depth=200, literal_backslashes=False, refused=frozenset(), expects=lambda *_: False
+)
+_LOSSY = frozenset({RepairKind.ELLIPSIS, RepairKind.NON_JSON_VALUE})
+_ENUM_RULES = ((RepairKind.ENUM_CASE, str.lower), (RepairKind.ENUM_SPELLING, plain_spelling))
+
+
+def as_option(text: str, shape: Shape) -> Coerced | None:
+    """The enum value that the text spells in another style, or None if it is like none of them."""
+    options = {o for branch in shape.branches for o in branch.options or () if isinstance(o, str)}
+    for kind, simplified in _ENUM_RULES if options else ():
+        wanted = simplified(text)
+        alike = [option for option in options if simplified(option) == wanted]
+        if len(alike) == 1 and alike != [text]:
+            return Coerced(alike[0], True, [(kind, ())])
+        if alike:
+            return Coerced(text, False)
+    return None
+
+
+def may_hold_a_value(start: str) -> bool:
+    """Whether a string that starts like this could be coerced to another type."""
+    return start.lstrip()[:1] in "{[`-0123456789tfnTF"
+
+
+def looks_like_json(text: str) -> bool:
+    """Whether the text starts as an object or an array does, fenced or not."""
+    return text.lstrip().startswith(("{", "[", "```"))
+
+
+def held_scalar(text: str) -> Any:
+    """The number or literal that the text spells exactly, or ValueError."""
+    if text in _WORDS:
+        return _WORDS[text]
+    number = _NUMBER.fullmatch(text)
+    if number and not any(number.groups()):
+        return int(text)
+    if number and Decimal(repr(float(text))) == Decimal(text):
+        return float(text)
+    raise ValueError("no JSON scalar")
+
+
+def held_container(text: str) -> tuple[Any, list[Coercion]]:
+    """The whole object or array that the text holds, and the repairs it needed, or ValueError."""
+    text = text.strip()
+    repairs: list[Coercion] = []
+    if fenced := _FENCED.fullmatch(text):
+        text, repairs = fenced[1].rstrip(), [(RepairKind.FENCE, ())]
+    if not text.startswith(("{", "[")):
+        raise ValueError("no JSON container")
+    try:
+        value = jiter.from_json(text.encode(), allow_inf_nan=False)
+    except ValueError:
+        value = _repaired(text, repairs)
+    if holds_infinity(value):
+        raise ValueError("a number is too large to keep")
+    return value, repairs
+
+
+def _repaired(text: str, repairs: list[Coercion]) -> Any:
+    """What the grammar makes of broken JSON. Its repairs are added to `repairs`."""
+    transcript = Transcript()
+    transcript.append(text)
+    cursor = Cursor(transcript)
+    cursor.final = True
+    draft = Draft(cursor, _GRAMMAR, None)
+    document = Document(draft, False)
+    end = document.read(text, 0)
+    # A string has no finish reason, so JSON that needs its last bracket supplied may be cut.
+    is_whole = document.state == CLOSED and not document.closed_by_guess and end == len(text)
+    if not is_whole or draft.fault is not None or not _LOSSY.isdisjoint(draft.repairs.tallies):
+        raise ValueError("the JSON is cut, or cannot be repaired")
+    value = draft.tree.root
+    if RepairKind.BARE_VALUE in draft.repairs.tallies and len(value) == 1 and text[0] == "[":
+        raise ValueError("a note in brackets, such as [unknown], is not a list")
+    json.dumps(value, ensure_ascii=False).encode()  # a lone surrogate raises a ValueError
+    for _, kind, path, count in draft.repairs.entries():
+        repairs += [(kind, path)] * count
+    return value

@@ -1,0 +1,385 @@
+"""Values of the wrong shape: what is reshaped, what must not be, and what the views make of it."""
+
+import datetime
+import json
+from typing import Literal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import BaseModel, ConfigDict, TypeAdapter, field_validator
+from pydantic.alias_generators import to_camel
+from support.parsing import assert_same, in_any_chunking, pushed
+from support.reshaping import misshapen
+from workloads import tokens
+
+import jsonguard
+from jsonguard.schema.prepare import prepare_schema
+from jsonguard.schema.validators import Validator
+
+
+class Stop(BaseModel):
+    town: str
+    nights: int
+
+
+class Trip(BaseModel):
+    stops: list[Stop]
+
+
+class Booking(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+    guest_name: str
+    state: Literal["on_hold", "paid", "A+", "1-2"] = "paid"
+    bed_count: int = 1
+    tags: list[str] = []
+    sizes: list[int] = []
+    billing: Stop | None = None
+    shipping: Stop | None = None
+
+
+class Node(BaseModel):
+    name: str
+    children: list["Node"] = []
+
+
+class ErrorReport(BaseModel):
+    message: str
+
+
+class Loose(BaseModel):
+    name: str = ""
+
+
+class Cat(BaseModel):
+    name: str
+    purrs: bool = True
+
+
+class Dog(BaseModel):
+    name: str
+    barks: bool = True
+
+
+YORK = {"town": "York", "nights": 2}
+BATH = {"town": "Bath", "nights": 1}
+TEXT = json.dumps(YORK)
+
+
+def booking(**members):
+    return {"guestName": "Ida", **members}
+
+
+RESHAPED = [
+    (Stop, {"output": YORK}, YORK, "unwrapped"),
+    (Stop, {"a": {"b": YORK}}, YORK, "unwrapped"),
+    (Stop, {"json": TEXT}, YORK, "unwrapped decoded_string"),
+    (Stop, {"name": "book", "arguments": TEXT}, YORK, "unwrapped decoded_string"),
+    (
+        Stop,
+        {"id": "1", "type": "function", "function": {"name": "f", "arguments": YORK}},
+        YORK,
+        "unwrapped",
+    ),
+    (
+        Stop,
+        {"title": "Stop", "type": "object", "properties": YORK, "required": ["town"]},
+        YORK,
+        "unwrapped",
+    ),
+    (
+        Stop,
+        {"town": TEXT.replace("2", '"x"'), "nights": "2"},
+        {"town": TEXT.replace("2", '"x"'), "nights": 2},
+        "coerced_scalar",
+    ),
+    (Stop, {"nights": TEXT}, YORK, "unwrapped decoded_string"),
+    (Stop, [YORK], YORK, "single_item"),
+    (Stop, {"results": [YORK]}, YORK, "unwrapped single_item"),
+    (Stop, {"town": ["York"], "nights": {"nights": 2}}, YORK, "single_item unwrapped"),
+    (Stop, {"Town": "York", "nights:": "2"}, YORK, "key_spelling coerced_scalar"),
+    (ErrorReport, {"ErrorReport": {"message": "m"}}, {"message": "m"}, "unwrapped"),
+    (list[Stop], YORK, [YORK], "wrapped_in_list"),
+    (list[Stop], {"stops": [YORK, BATH]}, [YORK, BATH], "unwrapped"),
+    (list[Stop], [[YORK, BATH]], [YORK, BATH], "single_item"),
+    (list[Stop], [{"stop": YORK}, BATH], [YORK, BATH], "unwrapped"),
+    (list[int], {"type": "array", "items": [1, 2]}, [1, 2], "unwrapped"),
+    (list[Loose], {"people": [{"name": "a"}]}, [{"name": "a"}], "unwrapped"),
+    (list[tuple[str, int]], ["a", 1], [["a", 1]], "wrapped_in_list"),
+    (Trip, [YORK, BATH], {"stops": [YORK, BATH]}, "wrapped_in_object"),
+    (Trip, [YORK], {"stops": [YORK]}, "wrapped_in_object"),
+    (Trip, [], {"stops": []}, "wrapped_in_object"),
+    (Trip, YORK, {"stops": [YORK]}, "wrapped_in_object wrapped_in_list"),
+    (Trip, {"item": [YORK]}, {"stops": [YORK]}, "unwrapped wrapped_in_object"),
+    (Trip, {"stops": {"item": YORK}}, {"stops": [YORK]}, "unwrapped wrapped_in_list"),
+    (Trip, {"stops": {"stops": [YORK]}}, {"stops": [YORK]}, "unwrapped"),
+    (Trip, {"stops": TEXT}, {"stops": [YORK]}, "decoded_string wrapped_in_list"),
+    (
+        Trip,
+        {"stops": "[{'town': 'York', 'nights': 2,}]"},
+        {"stops": [YORK]},
+        "decoded_string quotes trailing_comma",
+    ),
+    (Trip, {"stops": f"```json\n[{TEXT}]\n```"}, {"stops": [YORK]}, "decoded_string fence"),
+    (Booking, {"guest_name": "Ida", "bed-count": 2}, booking(bedCount=2), "key_spelling"),
+    (Booking, booking(state="On Hold"), booking(state="on_hold"), "enum_spelling"),
+    (Booking, booking(state="onHold"), booking(state="on_hold"), "enum_spelling"),
+    (Booking, booking(tags="sea view"), booking(tags=["sea view"]), "wrapped_in_list"),
+    (Booking, booking(tags="42"), booking(tags=["42"]), "wrapped_in_list"),
+    (Booking, booking(tags={"item": "a"}), booking(tags=["a"]), "unwrapped wrapped_in_list"),
+    (Booking, booking(sizes="4"), booking(sizes=[4]), "wrapped_in_list coerced_scalar"),
+    (Booking, booking(bedCount=None, state="", tags="null", sizes={}), booking(), "placeholder"),
+    (
+        Booking,
+        booking(billing={}, shipping="null"),
+        booking(shipping=None),
+        "placeholder coerced_scalar",
+    ),
+]
+
+TRAPS = [
+    (Stop, {"error": YORK}),
+    (Stop, {"previousStop": YORK}),
+    (Stop, {"from": YORK, "to": BATH}),
+    (Stop, {"output": YORK, "confidence": 0.1}),
+    (Stop, {"name": "Ida", "home": YORK}),
+    (Stop, [YORK, BATH]),
+    (Stop, {"town": "York", "nights": {"weeks": 2}}),
+    (Stop, {"town": "York", "nights": None}),
+    (Stop, {"town": "York", "days": 2}),
+    (Stop, {"Town": "York", "TOWN": "Bath", "nights": 1}),
+    (Stop, {"town": "York", "nights": []}),
+    (Cat | Dog, {"dog": {"name": "Rex"}}),
+    (Node, {"children": {"name": "leaf"}}),
+    (Node, {"children": {"name": "leaf", "children": []}}),
+    (Node, {"name": 5, "arguments": {"name": "a"}}),
+    (dict[str, int], {"ida": {"age": 3}}),
+    (list[Loose], {"total": 0}),
+    (list[Loose], {"name": "team", "members": [{"name": "a"}]}),
+    (list[Loose], {}),
+    (list[str], {"errors": ["none"]}),
+    (list[list[int]], [1, 2]),
+    (Trip, {"skipped": [YORK]}),
+    (Trip, {"stops": None}),
+    (Trip, {"stops": f"[{TEXT}"}),
+    (Trip, {"stops": f"[{TEXT}, ...]"}),
+    (Trip, {"stops": f"[{TEXT}] and more"}),
+    (Booking, booking(tags="red, green")),
+    (Booking, booking(tags="red and green")),
+    (Booking, booking(tags="N/A")),
+    (Booking, booking(tags="[unknown]")),
+    (Booking, booking(tags='["a", "b')),
+    (Booking, booking(tags='["\\ud800",]')),
+    (Booking, booking(tags="[1]")),
+    (Booking, booking(tags={"colour": "red"})),
+    (Booking, booking(state="A")),
+    (Booking, booking(state="A-")),
+    (Booking, booking(state="12")),
+    (Booking, booking(bedCount="many")),
+    (Booking, booking(billing={"shipping": YORK})),
+]
+
+
+@pytest.mark.parametrize(
+    ("schema", "written"),
+    [
+        ({"maximum": 10}, 11),
+        ({"maxLength": 1}, "12"),
+        ({"maxLength": 1}, "[]"),
+        ({"items": {"type": "string"}}, [1]),
+        ({"properties": {"a": {}}, "required": ["a"]}, {"b": [1]}),
+        ({"type": "array", "items": {"maximum": 10}}, [11]),
+        ({"type": ["integer", "array"], "maximum": 10}, 11),
+        ({"type": ["integer", "array"], "maximum": 10}, "11"),
+    ],
+)
+def test_a_rule_is_not_escaped_by_a_change_of_type(schema, written):
+    assert not jsonguard.parse(json.dumps({"x": written}), {"properties": {"x": schema}}).ok
+
+
+def both_kinds(annotation):
+    return annotation, TypeAdapter(annotation).json_schema()
+
+
+def as_call(arguments):
+    call = {"id": "1", "type": "function", "function": {"name": "f", "arguments": arguments}}
+    message = {"role": "assistant", "tool_calls": [call]}
+    return {"choices": [{"index": 0, "message": message, "finish_reason": "tool_calls"}]}
+
+
+@pytest.mark.parametrize(("annotation", "written", "meant", "kinds"), RESHAPED)
+def test_reshaped(annotation, written, meant, kinds):
+    text = json.dumps(written)
+    for schema in both_kinds(annotation):
+        result = in_any_chunking(text, schema)
+        assert result.status == "repaired"
+        assert_same(result.data, meant)
+        assert {repair.kind for repair in result.repairs} == set(kinds.split())
+        assert pushed(text, schema, fail_fast=True) == result
+        assert jsonguard.parse(text, schema, repair="none").errors[0].kind == "schema"
+        deep = jsonguard.parse(json.dumps({"x": written}), dict[str, annotation])
+        assert deep.data == {"x": meant}
+
+
+@pytest.mark.parametrize(("annotation", "written"), TRAPS)
+def test_traps(annotation, written):
+    for schema in both_kinds(annotation):
+        result = in_any_chunking(json.dumps(written), schema)
+        assert {error.kind for error in result.errors} == {"schema"}
+
+
+def test_tool_arguments():
+    def f(town: str, days: list[datetime.date], since: datetime.date | None = None): ...
+
+    arguments = json.dumps({"input": {"Town": "York", "days": "2026-01-02", "since": ""}})
+    (call,) = jsonguard.loads(as_call(arguments), tools=[f])
+    assert call.result.value == {"town": "York", "days": [datetime.date(2026, 1, 2)], "since": None}
+
+
+@pytest.mark.parametrize("annotation", [Stop, Trip, list[Stop]])
+@pytest.mark.parametrize("wrap", [lambda one: one, lambda one: {"name": "n", "schema": one}])
+def test_an_echo_of_the_schema_is_named(annotation, wrap):
+    text = json.dumps(wrap(TypeAdapter(annotation).json_schema()))
+    for schema in both_kinds(annotation):
+        assert "sent back the schema itself" in jsonguard.parse(text, schema).errors[0].message
+    assert "itself" not in jsonguard.parse('{"type": "object"}', annotation).errors[0].message
+
+
+def test_paths_lead_into_the_result_and_offsets_into_the_text():
+    text = """{"output": [{"Stops": {"town": 'York', "nights": "2"}}]}"""
+    found = {(r.kind, r.path, text[r.offset :][:4]) for r in jsonguard.parse(text, Trip).repairs}
+    assert found == {
+        ("unwrapped", (), '{"St'),
+        ("single_item", (), '{"St'),
+        ("key_spelling", ("stops",), '{"to'),
+        ("wrapped_in_list", ("stops",), '{"to'),
+        ("quotes", ("stops", 0, "town"), "'Yor"),
+        ("coerced_scalar", ("stops", 0, "nights"), '"2"}'),
+    }
+
+
+def test_an_error_after_reshaping_is_placed():
+    class Short(Stop):
+        @field_validator("nights")
+        @classmethod
+        def refuse(cls, nights):
+            raise ValueError("too long")
+
+    text = json.dumps({"output": YORK})
+    (error,) = jsonguard.parse(text, list[Short]).errors
+    assert (error.path, error.offset) == ((0, "nights"), text.index("2"))
+
+
+def test_a_value_that_fits_as_it_stands_wins():
+    wrapped = json.dumps({"output": BATH})
+    for text in (f"{wrapped}\n{TEXT}", f"{TEXT}\n```json\n{wrapped}\n```"):
+        assert in_any_chunking(text, Stop).data == YORK
+    assert in_any_chunking(f'{{"town": 1}}\n{wrapped}', Stop).data == BATH
+    assert jsonguard.parse(f"{wrapped}\n{TEXT}", Stop, multiple="all").data == [BATH, YORK]
+
+
+@pytest.mark.parametrize(
+    ("text", "finish_reason", "kind"),
+    [
+        (f"{TEXT}\n", "length", "cut_off"),
+        (f'{TEXT}\n{{"town": "Ba', "length", "cut_off"),
+        (TEXT[:-1], "stop", "cut_off"),
+        (f'{TEXT}\n{{"town": 1}}', "stop", "multiple_values"),
+        (f"```json\n{TEXT}\n```\nAnd:\n{json.dumps(BATH)}", "stop", "multiple_values"),
+    ],
+)
+def test_one_item_never_stands_for_a_longer_list(text, finish_reason, kind):
+    assert jsonguard.parse(text, list[Stop], finish_reason=finish_reason).errors[0].kind == kind
+
+
+def test_items_side_by_side_are_still_joined():
+    assert jsonguard.parse(f"{TEXT}\n{json.dumps(BATH)}", list[Stop]).data == [YORK, BATH]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'[{TEXT}, {{"to',
+        f'{{"from": {TEXT}, "to',
+        '{"town": "York", "nights": [1, 2',
+        '{"town": "York", "Nights": "1',
+    ],
+)
+def test_what_was_cut_is_not_reshaped(text):
+    result = jsonguard.parse(text, Stop, partial="strings", finish_reason="length")
+    assert result.errors[0].kind == "cut_off"
+
+
+@pytest.mark.parametrize("invalid", ["raise", "skip"])
+@pytest.mark.parametrize(
+    "first",
+    [
+        {"stops": YORK},
+        {"stops": [[YORK]]},
+        {"stops": [{"item": [YORK]}]},
+        {"Stops": [YORK]},
+        [YORK],
+    ],
+)
+def test_items_come_in_the_order_of_the_result(first, invalid):
+    text = json.dumps([first, {"stops": [BATH]}])
+    items = jsonguard.stream(text, list[Trip]).items("*.stops", invalid=invalid)
+    assert [stop.town for stop in items] == ["York", "Bath"]
+
+
+def test_items_that_waited_in_vain_are_skipped():
+    answer = jsonguard.stream(json.dumps([[YORK, YORK], BATH]), list[Stop])
+    assert list(answer.items(invalid="skip")) == [Stop(**BATH)]
+    assert answer.result().data == [BATH]
+
+
+@settings(max_examples=150)
+@given(misshapen(), st.sampled_from(["raise", "skip"]))
+def test_the_views_end_up_agreeing_with_the_result(case, invalid):
+    schema = {
+        "properties": {"rows": {"type": "array", "items": case[0]}},
+        "required": ["rows"],
+        "type": "object",
+    }
+    for written in (
+        {"rows": [case[1]] * 2},
+        {"rows": [case[1]]},
+        {"rows": case[1]},
+        {"a": {"rows": [case[1]]}},
+    ):
+        text = json.dumps(written)
+        result = jsonguard.parse(text, schema)
+        if result.ok:
+            answer = jsonguard.stream(tokens(text), schema)
+            assert list(answer.items("rows", invalid=invalid)) == result.data["rows"]
+            assert answer.result() == result
+            assert list(jsonguard.stream(tokens(text), schema).partials())[-1] == result.value
+
+
+def test_typed_views_of_a_wrapped_answer():
+    def stream():
+        return jsonguard.stream(json.dumps({"output": [YORK]}), Stop)
+
+    assert list(stream().partials())[-1] == Stop(**YORK)
+    assert list(stream().text("town")) == ["York"]
+    assert list(stream().events())[-1].value == list(stream())[-1] == YORK
+
+
+@pytest.mark.parametrize("leaf", [{"name": "a"}, {"name": 1}])
+@pytest.mark.parametrize(
+    "around",
+    [lambda one: {"a": one}, lambda one: [one], lambda one: {"Name": "a", "children": one}],
+)
+def test_work_grows_in_step_with_the_depth(around, leaf, monkeypatch):
+    asked, ask = [], Validator.accepts_finite
+    monkeypatch.setattr(Validator, "accepts_finite", lambda *args: asked.append(1) or ask(*args))
+    counts = []
+    for depth in (10, 40):
+        value = leaf
+        for _ in range(depth):
+            value = around(value)
+        asked.clear()
+        fit = prepare_schema(Node.model_json_schema()).fit(value, may_repair=True)
+        assert not (fit.ok and leaf["name"] == 1)
+        counts.append(len(asked))
+    assert counts[1] < 5 * counts[0]
