@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextvars import ContextVar
 from time import monotonic
 from types import ModuleType
-from typing import Any, ClassVar, Unpack
+from typing import Any, Unpack
 
 from ..config import Config
 from ..errors import GuardError
@@ -128,9 +128,9 @@ class AsyncBody(_Body):
 
 
 class _Transport:
-    _library: ClassVar[ModuleType]
+    _library: ModuleType
     _default_type: type[Any]
-    _body_type: ClassVar[type[_Body]]
+    _body_type: type[_Body]
 
     def __init__(
         self,
