@@ -78,7 +78,7 @@ class PendingCall:
             self._channel().feed("{}")
             evidence = self._channel().finish()
         config = self._channel().config
-        doubt = self._doubt(end)
+        doubt = self._doubt(end, is_last)
         if is_last or doubt or problems.of_ending(end) or not _is_closed(evidence):
             result = judge(evidence, end, config).result
             result = as_last_call(result, end) if is_last else result
@@ -87,14 +87,14 @@ class PendingCall:
         call = self._settled or self._named(judge(evidence, _NORMAL_END, config).result)
         return replace(call, result=replace(call.result, **ending_fields(end)))
 
-    def _doubt(self, end: End) -> str:
+    def _doubt(self, end: End, is_last: bool) -> str:
         """Why the arguments cannot be trusted even if they are closed, or else nothing."""
         if self._is_incomplete:
             return _INCOMPLETE
         if not self._is_unproven or end.ending is Ending.STOP or problems.of_ending(end):
             return ""
-        # A token limit cuts only the last call, which is rejected for that.
-        return "" if end.ending is Ending.TOKEN_LIMIT else _UNPROVEN
+        # The last call before a token limit is rejected anyway, with that as the cause.
+        return "" if is_last and end.ending is Ending.TOKEN_LIMIT else _UNPROVEN
 
     def _named(self, arguments: Result[Any]) -> ToolCall:
         return judge_call(self.id, self.name, arguments, self._config.tools)

@@ -146,7 +146,7 @@ def content_parts(content: Any) -> Iterator[Delta]:
         elif kind in ("thinking", "reasoning", "reasoning_content"):
             yield from reasoning(part, "thinking", "reasoning")
             yield from reasoning(get(part, "reasoning_content"), "text")
-            for piece in list_at(part, "thinking", "summary"):
+            for piece in (*list_at(part, "thinking", "summary"), *list_at(part, "content")):
                 yield from reasoning(piece, "text")
 
 

@@ -24,11 +24,14 @@ _ARGUMENTS = {
 }
 # The fields of a content block that arrive in pieces. Any other field replaces its earlier value.
 _GROWING = frozenset(
-    "text thinking reasoning reasoning_content signature partial_json refusal args".split()
+    "text thinking reasoning reasoning_content signature partial_json refusal args input".split()
 )
 # These fields are dicts whose own fields arrive in pieces. Each of those is kept under its path.
 _NESTED = ("reasoning_content", "extras", "additional_kwargs", "response_metadata")
 _STEP = "\0"
+# Over Bedrock, only the first chunk of these blocks has its true type. The rest of a server's own
+# call looks like a call for the application, and the rest of its result looks like the answer.
+_SERVER_CALL, _SERVER_RESULT = "server_tool_use", "tool_result"
 
 
 class LangChainWriter(Writer):
@@ -109,6 +112,7 @@ class LangChain(Provider):
     def __init__(self, choice: int, max_chars: int = 0) -> None:
         super().__init__(choice, max_chars)
         self._calls = CallKeys(self.blocks)
+        self._latest_block: OpenBlock | None = None
         self._latest_metadata: Any = None
 
     @staticmethod
@@ -124,9 +128,9 @@ class LangChain(Provider):
             yield from self._extras(extras)
         content = get(message, "content")
         for block in content if isinstance(content, list) else [content]:
-            if isinstance(block, str):
-                yield block and self.blocks.ensure("string", "text").count(block)
-            elif block is not None:
+            if block and isinstance(block, str):
+                yield self.blocks.ensure(("after", self._latest_block), "text").count(block)
+            elif block:
                 yield from self._content_block(block)
         yield from self._tool_calls(message, extras)
         if usage := get(message, "usage_metadata"):
@@ -157,10 +161,13 @@ class LangChain(Provider):
         index = index if isinstance(index, (int, str)) else object()
         is_text = get(source, "type") in ("text", "output_text")
         block = self.blocks.at(index)
+        if is_text and block is not None and block.fields.get("type") == _SERVER_RESULT:
+            self.blocks.extend(block, "content", get(source, "text"))
+            return
         # Only the first chunk of a block has its phase.
         phase = get(source, "phase") or (block and block.fields.get("phase"))
         is_answer = is_text and phase != "commentary"
-        block = self.blocks.ensure(index, "text" if is_answer else "other")
+        block = self._latest_block = self.blocks.ensure(index, "text" if is_answer else "other")
         self._keep(block, fields_of(source, "index", *(("type", "text") if is_answer else ())))
         if is_answer:
             yield block.count(text_at(source, "text"))
@@ -172,13 +179,18 @@ class LangChain(Provider):
         if pieces := list_at(message, "tool_call_chunks"):
             for position, piece in enumerate(pieces):
                 call_id, name = text_at(piece, "id"), text_at(piece, "name")
-                key = self._calls.block_of(index_at(piece, "index"), call_id, name, position)
-                yield Call(key, call_id, name, get(piece, "args"))
+                index = index_at(piece, "index")
+                block = self.blocks.at(index)
+                if block is None or block.fields.get("type") != _SERVER_CALL:
+                    key = self._calls.block_of(index, call_id, name, position)
+                    yield Call(key, call_id, name, get(piece, "args"))
             return
         parsed = list_at(message, "tool_calls")
         calls = list_at(extras, "tool_calls") or [*parsed, *list_at(message, "invalid_tool_calls")]
         raw = _raw_arguments(message) if calls else {}
-        for call in calls:
+        # LangChain lists the calls that it could not parse apart. The content may show the order.
+        places = {call_id: place for place, call_id in enumerate(raw)}
+        for call in sorted(calls, key=lambda call: places.get(text_at(call, "id"), len(places))):
             function, call_id = get(call, "function") or call, text_at(call, "id")
             arguments = raw.get(call_id) or get(function, "arguments", "args")
             is_unproven = bool(parsed) and call is parsed[-1] and not isinstance(arguments, str)
