@@ -260,6 +260,15 @@ def test_open_keywords_do_not_reach_a_hidden_parameter(key):
     assert f"no argument called '{key}'" in called({key: "x"}, tool, "query").errors[0].message
 
 
+def test_an_alias_names_the_argument_for_the_model_only():
+    def mail(from_: int = Field(alias="from"), **headers): ...
+
+    definition = jsonguard.tool_definition(mail, api="responses", strict=False)
+    assert list(definition["parameters"]["properties"]) == ["from"]
+    assert called({"from": 1}, mail, "mail").value == {"from_": 1}
+    assert not called({"from": 1, "from_": "unchecked"}, mail, "mail").ok
+
+
 def test_a_shown_parameter_needs_its_type():
     with pytest.raises(TypeError, match=r"cannot be resolved.*Connection"):
         jsonguard.tool_definition(refund, api="chat")

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import SimpleNamespace
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +21,12 @@ from pydantic.fields import FieldInfo
 from .injected import Injected
 
 Function = Callable[..., Any]
+
+
+class _Keyword(NamedTuple):
+    """Notes a field's parameter, since a `Field` given as the default may replace our alias."""
+
+    name: str
 
 
 def function_name(function: Function) -> str:
@@ -47,7 +53,6 @@ def parameters_model(function: Function) -> type[BaseModel]:
     bound = {key for layer in layers if isinstance(layer, partial) for key in layer.keywords}
     config = ConfigDict(extra="forbid")
     fields: dict[str, Any] = {}
-    shown = set()
     for parameter in _parameters(function):
         if parameter.kind is parameter.VAR_KEYWORD:
             config["extra"] = "allow"
@@ -57,14 +62,14 @@ def parameters_model(function: Function) -> type[BaseModel]:
             raise TypeError(f"a tool gets its arguments by name, but {name}() has {parameter}")
         else:
             # Numbered fields, since a parameter may be called `schema`, `copy` or `_id`.
-            annotation = Annotated[hint, Field(alias=parameter.name)]  # type: ignore[valid-type]
+            notes = Field(alias=parameter.name), _Keyword(parameter.name)
+            annotation = Annotated[hint, *notes]  # type: ignore[valid-type]
             default: FieldInfo | object = parameter.default
             fields[f"p{len(fields)}"] = (annotation, ... if default is parameter.empty else default)
-            shown.add(parameter.name)
     validators = {}
     if config["extra"] == "allow":
         declared = {p.name for p in _parameters(layers[-1]) if p.kind is not p.VAR_KEYWORD}
-        validators["refuse_hidden"] = _refusing((declared | bound) - shown)
+        validators["refuse_hidden"] = _refusing(declared | bound)
     try:
         return create_model(name, __config__=config, __validators__=validators, **fields)
     except PydanticUserError as error:
@@ -81,8 +86,13 @@ def arguments_type(model: type[BaseModel]) -> Any:
 
 def _keyword_arguments(model: BaseModel) -> dict[str, Any]:
     fields = type(model).model_fields
-    named = {field.alias or name: getattr(model, name) for name, field in fields.items()}
+    named = {_keyword(name, field): getattr(model, name) for name, field in fields.items()}
     return named | (model.model_extra or {})
+
+
+def _keyword(name: str, field: FieldInfo) -> str:
+    noted = (note.name for note in field.metadata if isinstance(note, _Keyword))
+    return next(noted, field.alias or name)
 
 
 def _refusing(hidden: set[str]) -> Any:
