@@ -186,9 +186,7 @@ class Result(Generic[T]):
             )
         from pydantic_core import to_jsonable_python
 
-        waiting = (
-            to_jsonable_python(output, inf_nan_mode="strings", fallback=str) for output in given
-        )
+        waiting = iter(copied(to_jsonable_python(given, fallback=str), finite=True))
         return record_of(self).replies(
             [
                 Reply(sent, next(waiting))

@@ -132,7 +132,7 @@ def test_a_bad_end_is_named(chunks, ending):
 def test_commentary_and_server_tools_are_not_the_answer():
     response = RESPONSES.stored('{"a": 1}', "completed")
     aside = {
-        **RESPONSES.stored('{"a": 2}', "completed")["output"][0],
+        **RESPONSES.stored('{"a": 2}', "completed")["output"][-1],
         "id": "c",
         "phase": "commentary",
     }

@@ -152,8 +152,7 @@ class Chat(Provider):
         if usage and self._reason and not has_choices:
             # Baseten sends text after its `stop`. The closing usage shows that none was lost.
             yield Finish(self._reason)
-        if error := get(chunk, "error") or get(groq, "error"):
-            yield provider_error(error)
+        yield from (provider_error(body) for body in (groq, chunk) if get(body, "error"))
 
     def _message_in(self, choice: Any) -> Any:
         """Perplexity sends a `delta` and a `message`. The message counts if no delta has text."""

@@ -108,8 +108,8 @@ class Gemini(Provider):
                     yield from self._part(as_dict(part))
                 yield from _finish(candidate)
         yield from blocked_prompt(chunk)
-        if error := get(chunk, "error"):
-            yield provider_error(error)
+        if get(chunk, "error"):
+            yield provider_error(chunk)
 
     def _withdraw_all(self) -> Iterator[Delta]:
         """The SDK has run the calls so far by itself, and now streams the answer to its replies."""

@@ -84,8 +84,8 @@ class Ollama(Provider):
             self._repeats = 0
             self.note("", {name: get(chunk, name) for name in _USAGE})
             yield from finish(chunk, "done_reason")
-        if error := get(chunk, "error"):
-            yield provider_error(error)
+        if get(chunk, "error"):
+            yield provider_error(chunk)
 
     def finish(self) -> Iterator[Delta]:
         if self._repeats >= _REPEAT_LIMIT:
