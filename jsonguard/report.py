@@ -8,46 +8,45 @@ from .grammar.values import copied, same
 
 if TYPE_CHECKING:
     from .providers.history import Usage
-    from .result import Problem, Repair, Result
+    from .result import Problem, Repair, Result, ToolCall
 
 # Reports are stored, so a change that an older reader cannot follow needs a new number.
 FORMAT_VERSION = 1
 
 
 def report_of(result: Result[Any]) -> dict[str, Any]:
-    is_rejected = result.status == "rejected"
-    value = copied(plain_value(result), finite=True)
+    # A batch makes one for each row, so empty lists are not looped over and nothing is read twice.
+    status, calls = str(result.status), result.tool_calls
+    value = copied(plain_value(result), True)
     report: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
-        "status": result.status.value,
+        "status": status,
         "ok": result.ok,
-        "ending": result.ending.value,
+        "ending": str(result.ending),
         "finish_reason": result.finish_reason,
         "value": value,
-        "repairs": [_repair_report(repair) for repair in result.repairs],
-        "errors": [_problem_report(problem) for problem in result.errors],
+        "repairs": list(map(_repair_report, result.repairs)) if result.repairs else [],
+        "errors": list(map(_problem_report, result.errors)) if result.errors else [],
         "cut_path": None if result.cut_path is None else list(result.cut_path),
         "refusal": result.refusal,
         "exception": None if result.exception is None else _describe(result.exception),
-        "tool_calls": [
-            {"id": call.id, "name": call.name, "result": call.result.to_dict()}
-            for call in result.tool_calls
-        ],
+        "tool_calls": list(map(_call_report, calls)) if calls else [],
     }
-    repeats_value = not is_rejected and same(result.data, value)
+    repeats_value = status != "rejected" and same(result.data, value)
     if not repeats_value:
-        report["data"] = copied(result.data, finite=True)
-    if not (repeats_value and result.status == "valid") or _has_text_beside_calls(result):
+        report["data"] = copied(result.data, True)
+    is_plain = repeats_value and status == "valid"
+    if not is_plain or (result.value is not result.data and _has_text_beside_calls(result)):
         report["text"] = result.text
-    if result.warnings:
+    if warnings := result.warnings:
         report["warnings"] = [
             {"kind": warning.kind.value, "path": list(warning.path), "message": warning.message}
-            for warning in result.warnings
+            for warning in warnings
         ]
-    if result.model is not None:
-        report["model"] = result.model
-    if result.usage is not None:
-        report["usage"] = _usage_report(result.usage)
+    if (model := result.model) is not None:
+        report["model"] = model
+    if (usage := result.usage) is not None:
+        report["usage"] = _usage_report(usage)
     if result.attempts:
         report["attempts"] = [attempt.to_dict() for attempt in result.attempts]
     return report
@@ -71,11 +70,15 @@ def plain_value(result: Result[Any]) -> Any:
 
 
 def _has_text_beside_calls(result: Result[Any]) -> bool:
-    return bool(result.text) and _is_call_list(result) and result.value is not result.data
+    return bool(result.text) and _is_call_list(result)
 
 
 def _is_call_list(result: Result[Any]) -> bool:
     return isinstance(result.value, list) and result.value == list(result.tool_calls)
+
+
+def _call_report(call: ToolCall) -> dict[str, Any]:
+    return {"id": call.id, "name": call.name, "result": call.result.to_dict()}
 
 
 def _usage_report(usage: Usage) -> dict[str, int | None]:
@@ -84,7 +87,7 @@ def _usage_report(usage: Usage) -> dict[str, int | None]:
 
 def _repair_report(repair: Repair) -> dict[str, Any]:
     return {
-        "kind": repair.kind.value,
+        "kind": str(repair.kind),
         "offset": repair.offset,
         "path": list(repair.path),
         "guess": repair.guess,
@@ -94,7 +97,7 @@ def _repair_report(repair: Repair) -> dict[str, Any]:
 
 def _problem_report(problem: Problem) -> dict[str, Any]:
     report = {
-        "kind": problem.kind.value,
+        "kind": str(problem.kind),
         "message": problem.message,
         "path": list(problem.path),
         "offset": problem.offset,

@@ -13,7 +13,7 @@ from ..grammar.repairs import Path
 from ..grammar.valid import DECLINED, decode_valid
 from ..result import AnswerWarning, WarningKind
 from ..scan.call_formats import holds_call_markup
-from ..schema.shape import Shape
+from ..schema.shape import Branch, Shape
 from .redaction import known_path
 
 _MAX_WARNINGS: Final = 20
@@ -60,7 +60,8 @@ class Origin:
         else:
             search.walk(data, (), layout)
         # Each key is followed by a colon, so a key can only have been lost if colons are left over.
-        if text.count(":") + text.count("：") > search.colons:
+        answer = text[min(self._starts) :] if self._starts else ""
+        if answer.count(":") + answer.count("：") > search.colons:
             for index, start in enumerate(self._starts):
                 for path in repeated_keys(text, start, self._config.grammar):
                     search.add(
@@ -77,28 +78,38 @@ class _Search:
         self.found: list[AnswerWarning] = []
         self.colons = 0  # in the value written as JSON: one for each key, and those in strings
         self._config = config
+        self._pending: list[tuple[object, Path, Shape | None]] = []
 
-    def walk(self, root: Any, root_path: Path, root_shape: Shape | None) -> None:
-        if isinstance(root, str):
+    def walk(self, root: object, root_path: Path, root_shape: Shape | None) -> None:
+        if isinstance(root, str) and _needs_a_look(root):
             self._check_string(root, root_path)
-        pending: list[tuple[Any, Path, Shape | None]] = []
-        if isinstance(root, (dict, list)):
-            pending.append((root, root_path, root_shape))
-        while pending:
-            container, path, shape = pending.pop()
-            branches = [] if shape is None else shape.branches_for(container)
-            entries: Any = (
-                container.items() if isinstance(container, dict) else enumerate(container)
-            )
-            for step, entry in entries:
-                if isinstance(entry, str):
-                    self._check_string(entry, (*path, step))
-                elif isinstance(entry, (dict, list)):
-                    child = None if shape is None else shape.child_among(branches, step)
-                    pending.append((entry, (*path, step), child))
+        self._pending.append((root, root_path, root_shape))
+        while self._pending:
+            container, path, shape = self._pending.pop()
             if isinstance(container, dict):
+                branches = [] if shape is None else shape.branches_for(container)
+                for key, member in container.items():
+                    self._visit(member, path, key, shape, branches)
                 self.colons += len(container)
-                self._check_object(container, path, [branch.properties for branch in branches])
+                self._check_object(container, path, branches)
+            elif isinstance(container, list):
+                branches = [] if shape is None else shape.branches_for(container)
+                for index, item in enumerate(container):
+                    self._visit(item, path, index, shape, branches)
+
+    def _visit(
+        self, entry: object, path: Path, step: str | int, shape: Shape | None, among: list[Branch]
+    ) -> None:
+        """`path`, `shape` and the branches `among` are those of the entry's container."""
+        if isinstance(entry, str):
+            if _needs_a_look(entry):
+                self._check_string(entry, path + (step,))
+        elif isinstance(entry, (dict, list)):
+            # Only objects are checked against the schema, so a list of scalars needs no shape.
+            child = (
+                None if shape is None or _is_flat_list(entry) else shape.child_among(among, step)
+            )
+            self._pending.append((entry, path + (step,), child))
 
     def add(self, kind: WarningKind, path: Path, what: str) -> None:
         if len(self.found) < _MAX_WARNINGS:
@@ -121,11 +132,15 @@ class _Search:
             what = "holds tool-call markup, so other arguments may be trapped inside it"
             self.add(WarningKind.CALL_MARKUP, path, what)
 
-    def _check_object(self, members: dict[str, Any], path: Path, declared: list[Any]) -> None:
-        """`declared` has the properties of each alternative that the schema allows here."""
-        if not declared or not all(declared):
+    def _check_object(self, members: dict[str, Any], path: Path, branches: list[Branch]) -> None:
+        """`branches` are the alternatives that the schema allows here."""
+        known: set[str] | None = None
+        for branch in branches:
+            if not branch.properties:
+                return
+            known = branch.properties if known is None else known | branch.properties
+        if known is None:
             return
-        known = set().union(*declared)
         if members and known.isdisjoint(members):
             names = printable(", ".join(sorted(known)))
             self.add(WarningKind.NO_KNOWN_PROPERTY, path, f"has none of the properties {names}")
@@ -135,3 +150,17 @@ class _Search:
                 if held is not DECLINED and held and held.keys() <= known - members.keys():
                     what = "is a string of JSON with properties that belong beside it"
                     self.add(WarningKind.JSON_IN_STRING, (*path, key), what)
+
+
+def _needs_a_look(string: str) -> bool:
+    """A quick test that clears most strings. A batch runs it on each string of each row."""
+    return ":" in string or "<" in string or not string.isprintable()
+
+
+def _is_flat_list(value: object) -> bool:
+    if not isinstance(value, list):
+        return False
+    for item in value:  # noqa: SIM110 (compiled, a loop is faster than a generator)
+        if isinstance(item, (dict, list)):
+            return False
+    return True
