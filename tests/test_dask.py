@@ -3,6 +3,7 @@
 import os
 from typing import Annotated
 
+import duckdb
 import pandas as pd
 import pytest
 from dask.distributed import Client, LocalCluster
@@ -59,3 +60,7 @@ def test_workers_read_and_write_their_own_partitions(client, fatal_guard, tmp_pa
     )
     assert list(frame["value"]) == [[n] for n in range(3600)]
     assert summary.statuses == {"valid": 3600}
+    tables = duckdb.read_parquet(str(tmp_path / "out" / "*.parquet"), union_by_name=True)
+    assert tables.order("file, row").select("value").fetchall() == [
+        (f"[{n}]",) for n in range(3600)
+    ]
