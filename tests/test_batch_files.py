@@ -121,6 +121,7 @@ def test_rows_under_a_key(tmp_path):
         ("other.csv", b"My export\nid,answer,why\n1,2,3", r"column called 'out'.*'answer'"),
         ("open.csv", b'id,out,why\n1,"{', "bad quoting"),
         ("cut.json", json.dumps(RECORDS).encode()[:-9], "after row 3"),
+        ("fenced.json", b"```json\n" + SAVED["indented.json"], "starts with ````json"),
         ("labels.json", pd.DataFrame(RECORDS).set_index("id").to_json().encode(), "by columns"),
         ("cut.jsonl.gz", gzip.compress(LINES)[:-20], "ended before"),
         ("cut.parquet", as_parquet()[:-20], "magic bytes"),
@@ -163,6 +164,12 @@ def test_the_delimiter_is_the_one_that_gives_the_columns(tmp_path):
     assert [outcome(r) for r in reports(tmp_path, "in.csv", body, field="out")] == [
         ("valid", [1, 2])
     ]
+
+
+def test_a_space_after_each_comma(tmp_path):
+    body = b'id, "out", why\na, "[1, 2]", stop\nb, 12, length'
+    found = reports(tmp_path, "in.csv", body, **FIELDS)
+    assert [outcome(r) for r in found] == [("valid", [1, 2]), ("rejected", "cut_off")]
 
 
 def test_an_empty_cell_in_a_lone_column_is_a_row(tmp_path):

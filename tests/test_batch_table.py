@@ -75,7 +75,8 @@ def surprising(tmp_path_factory):
     last = {"mixed": "high", "number": 1.5, "digits": "x", "flag": 2, "day": "soon", "big": 2**70}
     last |= {"late": 'a "b",\nc', "Number": [1], "odd": "\ud800\0"}
     rows = [json.dumps(usual)] * ROWS_BEFORE_THE_SURPRISE + ['{"tags": ["a", "b', json.dumps(last)]
-    return {ending: table_of(folder, rows, f"t.{ending}") for ending in ("csv", "parquet")}
+    with pytest.warns(UserWarning, match="first cell of value.mixed, value.digits"):
+        return {ending: table_of(folder, rows, f"t.{ending}") for ending in ("csv", "parquet")}
 
 
 @pytest.mark.parametrize("loader", LOADERS)

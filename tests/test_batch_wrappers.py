@@ -1,8 +1,10 @@
 """Whatever a program stored around an answer is opened, wherever it stands, and never passes."""
 
 import json
+from typing import Annotated
 
 import pytest
+from pydantic import AfterValidator
 from support.cli import strict_lines, write_lines
 from support.data import outside
 from support.stored import CUT, WHOLE, chat, openai_result, outcome
@@ -107,6 +109,7 @@ def test_what_holds_no_usable_answer_says_why(held, kind):
         {"type": "expired", "since": 2020},
         {"status_code": 404, "meaning": "not found"},
         {"key": "a", "status": "open"},
+        {"request": {"days": 3}, "status": "approved"},
         {"key": "a", "error": "a typo in line 3"},
         {"status": "completed", "output": [1]},
         {"role": "engineer", "content": "x"},
@@ -131,12 +134,39 @@ def test_an_answer_that_only_resembles_a_wrapper_is_left_alone(answer):
         ([message("Hello")], list[dict[str, str]]),
         ([WHOLE, CUT], list[str]),
         (WHOLE, str),
+        ({"type": "expired"}, {"properties": {"type": {"enum": ["expired", "live"]}}}),
+        ({"response": {"status_code": 404}}, {"properties": {"response": {}, "path": {}}}),
         ({"content": WHOLE}, {"properties": {"content": {"type": "string"}}}),
     ],
 )
 def test_a_schema_may_ask_for_what_looks_like_a_wrapper(answer, schema):
     (report,) = parse_rows([{"out": json.dumps(answer)}], jsonguard.Guard(schema), field="out")
     assert outcome(report) == ("valid", answer)
+
+
+def test_a_providers_error_is_no_answer_even_if_the_schema_has_that_key():
+    row = {"out": {"error": {"message": "Overloaded", "type": "server_error"}}}
+    (report,) = parse_rows([row], jsonguard.Guard({"properties": {"error": {}}}), field="out")
+    assert outcome(report) == ("rejected", "provider")
+
+
+def test_a_logs_own_request_and_status_are_no_failure():
+    row = {"request": {"messages": []}, "status": "ok", "out": json.loads(WHOLE)}
+    assert [report["status"] for report in parse_rows([row], field="out")] == ["valid"]
+
+
+def test_without_excerpts_no_message_quotes_a_row():
+    def refuse(name):
+        raise KeyError(name)
+
+    guard = jsonguard.Guard(list[Annotated[str, AfterValidator(refuse)]], excerpts=False)
+    rows = ['["Jo Lee"]', {"Jo Lee": 1}, "Error code: 400 - Jo Lee"]
+    assert [report["errors"][0]["message"] for report in parse_rows(rows, guard)] == [
+        "Checking this row raised KeyError.",
+        "The row's shape is unknown.",
+        "The request failed.",
+    ]
+    assert judge_saved(rows[2].encode(), guard).errors[0].message == "The request failed."
 
 
 def test_the_quick_look_at_keys_lets_no_recorded_response_by():

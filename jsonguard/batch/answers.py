@@ -6,10 +6,9 @@ wrapper is never taken for the answer in one place and opened in another.
 
 import codecs
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Literal, TypeAlias
-
-import jiter
 
 from ..guard import Guard
 from ..providers.base import as_text
@@ -18,7 +17,7 @@ from ..providers.ollama import Ollama
 from ..providers.registry import provider_of
 from ..providers.wire import WireFormat
 from ..result import ProblemKind, Result
-from .decoding import decode_stored
+from .decoding import decode_json, decode_stored, top_level_keys
 from .fields import usual_keys, usual_reason
 from .vendors import RESULT_KEYS, NoAnswerError, failed_request, response_in_result
 
@@ -28,7 +27,9 @@ BodyFormat: TypeAlias = Literal["text", "response", "sse", "ndjson"]
 _TEXT_KEYS = "text content generated_text generation completion output response answer".split()
 _WRAPPER_KEYS = RESPONSE_KEYS | RESULT_KEYS | frozenset(_TEXT_KEYS)
 # For text that is not plain JSON. A wrapper shows itself near its start.
-_WRAPPER_START = re.compile(rf"""\[?\s*'|.{{0,300}}?["'](?:{"|".join(_WRAPPER_KEYS)})["']:""", re.S)
+_WRAPPER_KEY = re.compile(rf"""["'](?:{"|".join(_WRAPPER_KEYS)})["']:""")
+_WRAPPER_KEY_WITHIN = 320
+_PYTHON_STRINGS = re.compile(r"\[?\s*'")
 _LOGGED_EXCEPTION = re.compile(
     r"Error code: \d{3}|(?:ERROR|Error|Exception):|[\w.]+(?:Error|Exception)[:(]"
     r"|Traceback \(most recent call last\)|An error occurred \(\w+\)|[45]\d\d [A-Z_]{6,}\."
@@ -73,6 +74,8 @@ class AnswerJudge:
         if not isinstance(value, list):
             if is_response(value):
                 return self.judge_response(value, reason)
+            if isinstance(value, dict) and self._schema_names_all(value):
+                return None
             if (response := response_in_result(value)) is not None:
                 judge = self.judge_response if provider_of(response) else self.judge_wrapped
                 return judge(response, reason)
@@ -110,13 +113,14 @@ class AnswerJudge:
         start = text.lstrip()
         wire: WireFormat | None = None
         if start[:1] in '{["':
-            try:
-                value = jiter.from_json(start.encode(), cache_mode="keys")
-            except ValueError:
-                value = None
-                if _WRAPPER_START.match(start):
-                    value = decode_stored(start)
-                    wire = "ndjson" if value is None and _is_ndjson(start) else None
+            keys = top_level_keys(start)
+            if keys is not None and _WRAPPER_KEYS.isdisjoint(keys):
+                return self._guard.parse(text, finish_reason=reason)
+            if _WRAPPER_KEY.search(start, 0, _WRAPPER_KEY_WITHIN) or _PYTHON_STRINGS.match(start):
+                value = decode_stored(start)
+                wire = "ndjson" if value is None and _is_ndjson(start) else None
+            else:
+                value = _decode_if_json(start)
             if value is not None and (result := self.judge_wrapped(value, reason)) is not None:
                 return result
         elif _LOGGED_EXCEPTION.match(start):
@@ -165,10 +169,24 @@ class AnswerJudge:
             return self._judge_text(record[key], reason)
         return None
 
+    def _schema_names_all(self, keys: Iterable[Any]) -> bool:
+        """An object whose keys are all the schema's own is an answer, whatever they are called."""
+        schema = self._guard._config.schema
+        return schema is not None and any(
+            branch.properties.issuperset(keys) for branch in schema.layout.branches
+        )
+
     def _schema_wants_string(self, path: tuple[str | int, ...]) -> bool:
         """A model may be asked for a chat message, say. Then what looks like a wrapper is none."""
         schema = self._guard._config.schema
         return schema is not None and schema.layout.at(path).types - {"null"} == {"string"}
+
+
+def _decode_if_json(text: str) -> Any:
+    try:
+        return decode_json(text)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _is_sse(text: str) -> bool:

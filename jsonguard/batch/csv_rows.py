@@ -26,6 +26,7 @@ def csv_rows(lines: Iterator[str], columns: Sequence[str]) -> Iterator[CsvRow | 
         return
     start, delimiter, header = _find_header(head, columns)
     dialect: dict[str, Any] = {"delimiter": delimiter, "strict": True}
+    dialect["skipinitialspace"] = f"{delimiter} " in head[start]
     if _escapes_with_backslashes(head[start + 1 :], dialect):
         dialect["escapechar"] = "\\"
     reader = csv.reader(chain(head[start + 1 :], lines), **dialect)
@@ -41,11 +42,7 @@ def _find_header(head: list[str], columns: Sequence[str]) -> tuple[int, str, lis
     delimiters = hint[1] if hint else _DELIMITERS
     lines = [(n, line) for n, line in enumerate(head) if line.strip(f"{_DELIMITERS} \n")]
     readings = [
-        (
-            number,
-            delimiter,
-            [name.strip() for name in next(csv.reader([line], delimiter=delimiter))],
-        )
+        (number, delimiter, _names_in(line, delimiter))
         for number, line in lines[bool(hint) : _MAX_TITLE_LINES]
         for delimiter in sorted(delimiters, key=line.count, reverse=True)
     ]
@@ -57,6 +54,11 @@ def _find_header(head: list[str], columns: Sequence[str]) -> tuple[int, str, lis
         if not _has_column(best[2], name):
             raise ValueError(f"it needs one column called {name!r}, and its columns are {best[2]}")
     return best
+
+
+def _names_in(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
 
 
 def _has_column(header: list[str], name: str) -> bool:

@@ -10,6 +10,7 @@ import re
 import warnings
 from typing import IO, Any
 
+from ..display import printable
 from .table import Table
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
@@ -27,6 +28,13 @@ def write_csv(table: Table, file: IO[bytes]) -> None:
     text_columns = [n for n, kind in enumerate(table.types().values()) if kind is str]
     misleading = _misleading_columns(table, text_columns)
     header = table.header()
+    if misleading:
+        names = printable(", ".join(header[n] for n in sorted(misleading)))
+        warnings.warn(
+            f"the first cell of {names} gets an apostrophe, or readers would guess a type that "
+            "later cells do not fit. A .parquet table needs none.",
+            stacklevel=2,
+        )
     _write_rows(file, [list(map(_as_inert_text, header))], csv.QUOTE_ALL)
     for columns in table.blocks():
         for n in text_columns:

@@ -1,15 +1,18 @@
-"""Decodes what a program stored as text. Model text is never decoded here, only by the guard."""
+"""Decodes what a program stored as text. An answer's value comes only from the guard."""
 
 import ast
 import json
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import jiter
+import msgspec
 
 _PYTHON_STARTS = ("{'", "[{'", "['")
 # Python's own parser needs some hundred bytes of memory for each character.
 _MAX_PYTHON_CHARS = 1 << 21
+_decode_top_level = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def decode_json(text: str) -> Any:
@@ -19,6 +22,14 @@ def decode_json(text: str) -> Any:
         return jiter.from_json(data, cache_mode="keys")
     except ValueError:
         return json.loads(text)  # it takes deeper nesting and lone surrogates
+
+
+def top_level_keys(text: str) -> Iterable[str] | None:
+    """The keys of a JSON object, found without building its values. None for any other text."""
+    try:
+        return _decode_top_level(text)
+    except (ValueError, RecursionError):
+        return None
 
 
 def decode_stored(text: str) -> Any:

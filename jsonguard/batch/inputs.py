@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Literal, TypeAlias
 
+from ..display import printable
 from ..providers.logged import LOOKS_LIKE_JSON, is_response
 from .csv_rows import csv_rows
 from .decoding import decode_stored
@@ -121,10 +122,10 @@ class Inputs:
             return iter(
                 [SavedFile(path.relative_to(folder).as_posix(), to_utf8(body, layout.encoding))]
             )
-        return self._text_rows(_open(path, stack), form, stack)
+        return self._text_rows(_open(path, stack), form, ending, stack)
 
     def _text_rows(
-        self, raw: IO[bytes], form: InputFormat | None, stack: ExitStack
+        self, raw: IO[bytes], form: InputFormat | None, ending: str, stack: ExitStack
     ) -> Iterator[Any]:
         layout = self._layout
         # A bad byte in JSON Lines must spoil only its own row.
@@ -149,6 +150,8 @@ class Inputs:
         start = head.lstrip()
         if form == "array" and not start.startswith("["):
             raise ValueError("it does not start with `[`")
+        if form is None and ending == ".json" and start[:1] not in '{["':
+            raise ValueError(f"it starts with `{printable(start[:20])}`, which is not JSON")
         if form == "jsonl":
             return line_rows(_lines(head, file))
         if start.startswith("["):

@@ -1,5 +1,6 @@
 """Gives one stored row its id and its verdict."""
 
+import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ from .vendors import NoAnswerError, raise_if_failed, raise_logged_failure
 
 # How the messages start that go with a report whose `text` is a whole row, not an answer.
 _ABOUT_THE_ROW = ("The row", "The request failed", "This is", "Checking this row")
+_DETAILS = re.compile(r"[:;] .*", re.DOTALL)
 _INCOMPLETE = (ProblemKind.PROVIDER, ProblemKind.SYNTAX)
 
 
@@ -110,6 +112,8 @@ class RowParser:
             message = f"Checking this row raised {type(error).__name__}: {printable(str(error))}"
             no_answer = NoAnswerError(ProblemKind.SCHEMA, message)
             result = replace(_rejection(no_answer.problem), exception=error)
+        if not self.quotes_model_text:
+            result = replace(result, errors=(_without_details(no_answer.problem),))
         if isinstance(record, Unreadable):
             record = record.text
         text = str(row) if type(row) is JsonLine else as_text(record)
@@ -124,7 +128,7 @@ class RowParser:
         keys = usual_keys(tuple(record))
         row_id = usual_id(record, keys) if self.id_field is None else lookup(record, self.id_field)
         if self.finish_reason_field is None:
-            reason = usual_reason(record, keys)
+            reason = usual_reason(record, keys) if keys.reasons or keys.metadata else None
         else:
             reason = as_reason(lookup(record, self.finish_reason_field))
         return None if row_id is MISSING else row_id, reason
@@ -173,12 +177,18 @@ def judge_saved(
     try:
         return AnswerJudge(guard).judge_file(body, form, reason)
     except NoAnswerError as error:
-        return replace(_rejection(error.problem), text=body.decode(errors="backslashreplace"))
+        problem = error.problem if guard._config.excerpts else _without_details(error.problem)
+        return replace(_rejection(problem), text=body.decode(errors="backslashreplace"))
 
 
 def _rejection(problem: Problem) -> Result[Any]:
     ending = Ending.PROVIDER_ERROR if problem.kind is ProblemKind.PROVIDER else Ending.UNKNOWN
     return Result(Status.REJECTED, ending=ending, errors=(problem,))
+
+
+def _without_details(problem: Problem) -> Problem:
+    """Our messages about a row quote it, or an exception, only after a colon or a semicolon."""
+    return replace(problem, message=_DETAILS.sub(".", problem.message))
 
 
 def _decode(line: str) -> Any:

@@ -70,8 +70,9 @@ def raise_if_failed(record: Any) -> None:
     if get(record, "response", "result", "modelOutput"):
         return
     # Vertex repeats the request, and has its error in `status`.
-    if isinstance(get(record, "request"), dict) and (error := error or get(record, "status")):
-        raise failed_request(error)
+    is_vertex = get(record, "response", "processed_time", "key") is not None
+    if is_vertex and isinstance(get(record, "request"), dict) and get(record, "error", "status"):
+        raise failed_request(error or get(record, "status"))
     # Bedrock and Gemini, and OpenAI for a request that never ran.
     is_gemini = get(record, "key", "metadata") is not None and get(error, "message") is not None
     if error and (is_result or is_gemini):

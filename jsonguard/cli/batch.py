@@ -1,6 +1,7 @@
 """Judge many stored outputs: a report for each row, a table, and why rows fail."""
 
 import argparse
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -13,6 +14,8 @@ from .options import ALL_OK, REJECTED, add_encoding, add_guard_options, exit_sta
 from .summary_text import summary_text
 
 _BLOCKS_A_WORKER = 3
+# A block of rows keeps more objects alive than the default allows between two searches for cycles.
+_OBJECTS_A_COLLECTION = 50_000
 # The flags that `parse_files` takes under the same name.
 _PASSED_ON = """input_format encoding rows_at field id_field finish_reason_field values rejects
     summary table keep group_by requests resubmit token_cap""".split()
@@ -68,6 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.jobs < 1:
         raise ValueError("--jobs must be at least 1")
     guard = guard_from(arguments)
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     output = arguments.output
     # Someone who asks for a table does not want every report on their screen as well.
     if output is None and not ((arguments.table or arguments.resubmit) and sys.stdout.isatty()):

@@ -1,7 +1,6 @@
 import contextlib
 import io
 import json
-import signal
 import subprocess
 import sys
 import warnings
@@ -20,7 +19,8 @@ def run(*arguments, stdin=b"", cwd="."):
     streams = {"stdin": io.TextIOWrapper(stdin), "stdout": out, "stderr": err}
     with (
         mock.patch.multiple(sys, **streams, path=[*sys.path]),
-        mock.patch.object(signal, "signal"),
+        mock.patch("signal.signal"),
+        mock.patch("gc.set_threshold"),
         warnings.catch_warnings(action="always", category=UserWarning),
         contextlib.chdir(cwd),
     ):
