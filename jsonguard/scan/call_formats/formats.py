@@ -65,10 +65,12 @@ class CallFormat:
 
 
 _NAME = r"(?:functions\.|default_api\.)?(?P<name>[\w.-]{1,128}?)"
-_KEY = r"(?P<key>[^<>\"\n]{1,128}+)"
+_KEY = r"(?P<key>[^<>\"'\n]{1,128}+)"
+_QUOTE = "[\"']"
+_FUNCTION_TAG = f"<function={_QUOTE}?{_NAME}{_QUOTE}?>"
 _LIST = r"(?P<list>\[\s*+)"
 _DSML = r"[｜|]{1,2}DSML[｜|]{1,2} ?"
-_XML_WRAPPER = rf"(?:\w{{1,16}}:|{_DSML})?(?:tool_calls?|function_calls?|TOOLCALL)>"
+_XML_WRAPPER = rf"(?:\w{{1,16}}:|{_DSML})?(?:tool_calls?|tool_use|function_calls?|TOOLCALL)>"
 
 
 def _deepseek(words: str) -> str:
@@ -115,11 +117,13 @@ _KEYWORDS = r"(?P<bracket>\()(?=\s*+(?:\w++\s*+=|[){\"']))"
 
 _PYTHON = Literals("\"\"\"|'''|\"|'")
 _GEMMA = Literals(r"<\|\"\|>|<escape>|\"|'", has_bare_keys=True)
-_QWEN = Tags(f"<parameter={_KEY}>", "</parameter>", "</function>", pads_values=True)
+_QWEN = Tags(
+    f"<parameter={_QUOTE}?{_KEY}{_QUOTE}?>", "</parameter>", "</function>", pads_values=True
+)
 _GLM = Tags(rf"<arg_key>{_KEY}</arg_key>\s*+<arg_value>", "</arg_value>", "</tool_call>")
 _PREFIX = rf"(?:\w{{1,16}}:|{_DSML})?"
 _INVOKE = Tags(
-    rf'<{_PREFIX}parameter name="{_KEY}"(?: string="(?P<is_string>true|false)")?>',
+    f'<{_PREFIX}parameter name={_QUOTE}{_KEY}{_QUOTE}(?: string="(?P<is_string>true|false)")?>',
     f"</{_PREFIX}parameter>",
     f"</{_PREFIX}invoke>",
 )
@@ -130,9 +134,9 @@ _ANYWHERE, _AFTER_OPENER, _APART, _LINE_START = Place
 
 # The first row that matches wins.
 _ROWS: tuple[tuple[str, Place, str, JsonObject | Envelope | Literals | Tags], ...] = (
-    ("Llama's function tag", _ANYWHERE, rf"<function={_NAME}>\s*+(?=\{{)", _JSON),
-    ("Qwen's XML", _ANYWHERE, f"<function={_NAME}>", _QWEN),
-    ("DSML, MiniMax", _ANYWHERE, f'<{_PREFIX}invoke name="{_NAME}">', _INVOKE),
+    ("Llama's function tag", _ANYWHERE, rf"{_FUNCTION_TAG}\s*+(?=\{{)", _JSON),
+    ("Qwen's XML", _ANYWHERE, _FUNCTION_TAG, _QWEN),
+    ("DSML, MiniMax", _ANYWHERE, f"<{_PREFIX}invoke name={_QUOTE}{_NAME}{_QUOTE}>", _INVOKE),
     (
         "harmony",
         _ANYWHERE,
@@ -144,14 +148,15 @@ _ROWS: tuple[tuple[str, Place, str, JsonObject | Envelope | Literals | Tags], ..
     ("Gemma", _AFTER_OPENER, rf"call:{_NAME}(?P<bracket>[{{(])", _GEMMA),
     ("Mistral", _AFTER_OPENER, rf"{_NAME}(?:\[CALL_ID\]\w++)?\[ARGS\]", _JSON),
     ("DeepSeek V3", _AFTER_OPENER, rf"function{_deepseek('tool sep')}{_NAME}\s*+```\w*+", _JSON),
-    ("DeepSeek V3.1", _AFTER_OPENER, _NAME + _deepseek("tool sep"), _JSON),
+    ("DeepSeek V3.1", _AFTER_OPENER, rf"{_NAME}{_deepseek('tool sep')}(?=\s*+[{{<`])", _JSON),
     ("Kimi", _AFTER_OPENER, rf"{_NAME}(?::\d++)?\s*+<\|tool_call_argument_begin\|>", _JSON),
     ("GLM", _AFTER_OPENER, rf"{_NAME}\s*+(?=<arg_key>|</tool_call>)", _GLM),
     ("a name, then JSON", _AFTER_OPENER, rf"{_NAME}\s*+(?=\{{)", _JSON),
     (
         "pythonic",
         _AFTER_OPENER,
-        rf"{_LIST}?(?P<print>print\(\s*+)?{_NAME}(?:\.call)?(?P<bracket>\()",
+        rf"{_LIST}?(?P<print>print\(\s*+)?{_NAME}(?:\.call)?(?P<bracket>\()"
+        r"(?=\s*+(?:[^\w\s]|\d|\w++\s*+[=,)]))",
         _PYTHON,
     ),
     (
@@ -166,11 +171,17 @@ _ROWS: tuple[tuple[str, Place, str, JsonObject | Envelope | Literals | Tags], ..
         rf"{_ENVELOPES}(?={_ENVELOPE_START}{_ARGUMENTS}(?s:.*?)[}}\"]\s*+,{_NAMED}\s*+\}})",
         _ENVELOPE,
     ),
+    (
+        "bare JSON, with the name too far to see",
+        _APART,
+        rf"{_ENVELOPES}(?={_ENVELOPE_START}{_member('arguments')}\{{)",
+        _ENVELOPE,
+    ),
     ("bare pythonic list", _APART, _LIST + _NAME + _KEYWORDS, _PYTHON),
     (
         "bare pythonic",
         _LINE_START,
-        rf"{_NAME}(?P<bracket>\()(?=\s*+\w++\s*+=|\)\s*?(?:\n|\Z))",
+        rf"{_NAME}(?P<bracket>\()(?=\s*+(?:\w++\s*+=|[{{\"'])|\)\s*?(?:\n|\Z))",
         _PYTHON,
     ),
     ("GLM-4", _LINE_START, rf"{_NAME}\r?\n(?=\{{)", _JSON),
