@@ -22,6 +22,7 @@ COMPILED = [
         "views/[!_]*.py",
         "channel.py",
         "calls.py",
+        "splitter.py",
         "turn.py",
     )
     for path in sorted(Path("jsonguard").glob(pattern))

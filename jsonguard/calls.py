@@ -14,6 +14,7 @@ from .verdict import problems
 from .verdict.calls import as_doubted, as_last_call, judge_call
 from .verdict.evidence import Evidence
 from .verdict.judge import ending_fields, judge
+from .verdict.text_calls import Markup, with_markup
 
 _NORMAL_END: Final = End(Ending.STOP)
 _INCOMPLETE: Final = "The provider marks this call as incomplete."
@@ -28,6 +29,7 @@ class PendingCall:
         self.id: str | None = None
         self.name = ""
         self.arguments: Channel | None = None  # made once they begin, when the name is known
+        self.markup: Markup | None = None  # of a call that the model wrote as text
         self._config = config
         self._live = live
         self._request = request
@@ -39,7 +41,10 @@ class PendingCall:
 
     def add(self, part: Call) -> None:
         self.id = self.id or part.id or None
-        self.name = self.name or part.name or ""
+        if isinstance(part.key, Markup):
+            self.markup = part.key
+        if part.name and not self.name:
+            self._take_name(part.name)
         self._is_incomplete = self._is_incomplete or part.is_incomplete
         self._is_unproven = self._is_unproven or part.is_unproven
         if part.arguments:
@@ -55,7 +60,8 @@ class PendingCall:
 
     def settle(self) -> ToolCall | None:
         """The verdict before the turn ends, for a closed call that another call has followed."""
-        if self._is_incomplete or self._is_unproven:
+        # Later text can show that a written call was a draft, and a native call outranks it.
+        if self._is_incomplete or self._is_unproven or self.markup is not None:
             return None
         channel = self.arguments
         # Some servers send `{}` before the real arguments, so empty ones wait for the end.
@@ -78,6 +84,12 @@ class PendingCall:
             self._channel().feed("{}")
             evidence = self._channel().finish()
         config = self._channel().config
+        if self.markup is not None:
+            # Text after a written call shows that it was over, as another call would.
+            is_whole = _is_closed(evidence) and not is_last and not problems.of_ending(end)
+            result = judge(evidence, _NORMAL_END if is_whole else end, config).result
+            result = with_markup(replace(result, **ending_fields(end)), self.markup, end, config)
+            return self._named(as_last_call(result, end) if is_last else result)
         doubt = self._doubt(end, is_last)
         if is_last or doubt or problems.of_ending(end) or not _is_closed(evidence):
             result = judge(evidence, end, config).result
@@ -87,7 +99,18 @@ class PendingCall:
         call = self._settled or self._named(judge(evidence, _NORMAL_END, config).result)
         return replace(call, result=replace(call.result, **ending_fields(end)))
 
+<<<<<<< HEAD
     def _doubt(self, end: End, is_last: bool) -> str:
+=======
+    def _take_name(self, name: str) -> None:
+        """Arguments that came before the name are read again, now that their schema is known."""
+        self.name = name
+        if self.arguments is not None and self._config.tools is not None:
+            early, self.arguments = self.text(), None
+            self._channel().feed(early)
+
+    def _doubt(self, end: End) -> str:
+>>>>>>> 74f4d8f (Add text_calls, and events for the whole turn)
         """Why the arguments cannot be trusted even if they are closed, or else nothing."""
         if self._is_incomplete:
             return _INCOMPLETE
@@ -102,9 +125,8 @@ class PendingCall:
     def _channel(self) -> Channel:
         if self.arguments is None:
             config = self._config.for_arguments(self.name)
-            self.arguments = (
-                LiveChannel(config, self._request) if self._live else StoredChannel(config)
-            )
+            request = self._request if self.name or self._config.tools is None else None
+            self.arguments = LiveChannel(config, request) if self._live else StoredChannel(config)
         return self.arguments
 
 

@@ -40,6 +40,9 @@ class Channel:
     def length(self) -> int:
         return len(self.text())
 
+    def since(self, offset: int) -> str:
+        return self.text()[offset:]
+
     def finish(self) -> Evidence:
         """No more text will come."""
         raise NotImplementedError
@@ -157,6 +160,9 @@ class LiveChannel(Channel):
 
     def length(self) -> int:
         return self._scanner.transcript.length
+
+    def since(self, offset: int) -> str:
+        return self._scanner.transcript.between(offset, self.length())
 
     def value(self) -> Any:
         return self.preview.value()

@@ -28,6 +28,7 @@ class Config:
 
     schema: Schema | None = None
     tools: Mapping[str, Schema | None] | None = None
+    text_calls: bool = False
     repair: RepairOption = "all"
     refuse: tuple[RepairKind, ...] = ()
     partial: PartialOption = "reject"
@@ -66,8 +67,8 @@ class Config:
 
     @cached_property
     def takes_text(self) -> bool:
-        """Whether plain text can hold an answer. With only `tools`, it cannot."""
-        return self.tools is None or self.schema is not None
+        """Whether plain text goes straight to the scanner, as an answer."""
+        return self.tools is None or (self.schema is not None and not self.text_calls)
 
     @cached_property
     def stops_early(self) -> bool:
@@ -97,6 +98,7 @@ class Config:
                 self,
                 schema=schema,
                 tools=None,
+                text_calls=False,
                 partial="reject",
                 multiple="reject",
                 is_for_arguments=True,

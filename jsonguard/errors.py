@@ -70,6 +70,8 @@ def _diagnose(result: Result[Any]) -> tuple[type[GuardError], str]:
             ', or keep the finished part with partial="values"' if _may_salvage(result) else ""
         )
         return TruncatedError, f"{remedy}{salvage}."
+    if "text_call" in kinds:
+        return MalformedError, "Set that option, or have the server parse the model's tool calls."
     if "multiple_values" in kinds:
         if result.tool_calls:
             return MalformedError, "Pass tools=... to get every call."

@@ -16,6 +16,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "backslashes": get_args(BackslashOption),
 }
 _SWITCHES = (
+    "text_calls",
     "fail_fast",
     "stop_counting",
     "excerpts",
@@ -55,6 +56,7 @@ class Options(ValueOptions, total=False):
 
     multiple: MultipleOption
     tools: Tools | None
+    text_calls: bool
 
 
 # These three split `Options` by what they make of the value, so that overloads can type it.
@@ -73,6 +75,7 @@ class AllValuesOptions(ValueOptions, total=False):
 class ToolOptions(ValueOptions, total=False):
     multiple: MultipleOption
     tools: Required[Tools]
+    text_calls: bool
 
 
 def check_options(options: Mapping[str, Any]) -> None:
@@ -89,6 +92,8 @@ def check_options(options: Mapping[str, Any]) -> None:
             _check_count(name, value, least=_LEAST_COUNTS[name])
         if name == "idle_timeout" and value is not None:
             _check_seconds(name, value)
+    if options.get("text_calls") and options.get("tools") is None:
+        raise ValueError("text_calls=True needs tools=..., to tell a call from other text")
     if options.get("backslashes") == "literal" and options.get("repair") == "none":
         raise ValueError('backslashes="literal" is a repair, which repair="none" forbids')
 

@@ -43,6 +43,7 @@ class ProblemKind(StrEnum):
     BLOCKED = "blocked"
     PROVIDER = "provider"
     UNKNOWN_TOOL = "unknown_tool"
+    TEXT_CALL = "text_call"
 
 
 class WarningKind(StrEnum):

@@ -32,10 +32,12 @@ from .providers.registry import PLAIN_RECORD, end_of
 from .providers.wire import WireFormat
 from .result import Result
 from .scan.results import Scan
+from .splitter import Splitter
 from .verdict.calls import as_repeated_call, judge_calls
 from .verdict.ending import EndSignals
 from .verdict.judge import judge
 from .verdict.redaction import without_excerpts
+from .verdict.text_calls import with_unread_calls
 
 
 @final
@@ -44,6 +46,7 @@ class Turn:
         self.config = config
         self.text: Channel = LiveChannel(config, None) if live else StoredChannel(config)
         self.calls: list[PendingCall] = []
+        self.splitter = Splitter(config) if config.text_calls else None  # it comes before `text`
         self.reasoning: SideText | None = None  # what the provider sent in a field of its own
         self.result: Result[Any] | None = None  # set by `close`
         self.answer_start: int | None = None  # the offset of the answer, if the text has just one
@@ -86,7 +89,8 @@ class Turn:
     def output_size(self) -> int:
         """A number that grows with all that the model writes, and not with keep-alives."""
         reasoning = 0 if self.reasoning is None else self.reasoning.length
-        return self.text.length() + self._other_chars + reasoning
+        held = 0 if self.splitter is None else self.splitter.length()
+        return self.text.length() + held + self._other_chars + reasoning
 
     def fail(self, exception: BaseException) -> None:
         """The source raised this in place of a chunk."""
@@ -107,7 +111,7 @@ class Turn:
     def take_touched_calls(self) -> list[int]:
         """The index of each call that has been written to since this was last asked."""
         touched, self._touched_calls = self._touched_calls, []
-        return touched
+        return [number for number in touched if number < len(self.calls)]
 
     def is_call_list(self) -> bool:
         """With `tools` the answer is the list of calls, unless there are none and a schema."""
@@ -119,6 +123,9 @@ class Turn:
         if self.result is None:
             self._hear_last_signals(finish_reason)
             self._takes_text = False
+            if self.splitter is not None and not self.is_stopped():
+                self.splitter.close(self._signals.decide(None))
+                self._take_split(self.splitter)
             result = self._judge_calls() if self.calls or self.is_call_list() else self._judge()
             self.result = result if self.config.excerpts else without_excerpts(result, self.config)
         return self.result
@@ -129,11 +136,7 @@ class Turn:
         if self.is_stopped():
             return
         if not self._has_wire and isinstance(chunk, (str, bytes, bytearray, memoryview)):
-            if not self._takes_text:
-                raise TypeError(
-                    "with tools=..., pass the provider's response: plain text has no calls"
-                )
-            self.text.feed_bytes(bytes(chunk))  # type: ignore[arg-type]
+            self._feed_plain(chunk if isinstance(chunk, str) else bytes(chunk))
             return
         decoder = self.decoder or self._start_decoder(None)
         only_text = decoder.only_text
@@ -143,6 +146,20 @@ class Turn:
         else:
             self._take(decoder.feed(chunk))
             self._is_stopped = self._is_stopped or decoder.is_broken
+
+    def _feed_plain(self, chunk: str | bytes) -> None:
+        if self.splitter is None and not self._takes_text:
+            raise TypeError(
+                "with tools=..., pass the provider's response, "
+                "or text_calls=True to read the calls in plain text"
+            )
+        channel = self.text if self.splitter is None else self.splitter
+        if isinstance(chunk, str):
+            channel.feed(chunk)
+        else:
+            channel.feed_bytes(chunk)
+        if self.splitter is not None:
+            self._take_split(self.splitter)
 
     def _start_decoder(self, wire: WireFormat | None) -> Decoder:
         self._signals.expects_reason = self._live
@@ -154,6 +171,8 @@ class Turn:
             if isinstance(delta, str):
                 self._add_text(delta)
             elif isinstance(delta, Call):
+                if self.splitter is not None:
+                    self._withdraw(self.splitter.yield_to_native_calls())
                 self._add_to_call(delta)
             elif isinstance(delta, Finish):
                 self._signals.add_finish(delta)
@@ -166,6 +185,10 @@ class Turn:
             elif isinstance(delta, PastLimit):
                 self.refuse(delta.message)
             elif isinstance(delta, Withdrawal):
+                if self.splitter is not None and delta.characters > 0:
+                    self._count(self.splitter.take_back(delta.characters))
+                    self._take_split(self.splitter)
+                    delta = delta._replace(characters=0)
                 self._withdraw(delta)
             if self.is_stopped():
                 return
@@ -173,7 +196,24 @@ class Turn:
     def _add_text(self, text: str) -> None:
         if text:
             self._signals.add_text()
-            self.text.feed(text)
+            if self.splitter is None:
+                self.text.feed(text)
+            else:
+                self._feed_plain(text)
+
+    def _take_split(self, splitter: Splitter) -> None:
+        for delta in splitter.take_deltas():
+            if isinstance(delta, str):
+                self.text.feed(delta)
+            elif isinstance(delta, Call):
+                self._add_to_call(delta)
+            else:
+                self._withdraw(delta)
+            if self.is_stopped():
+                splitter.stop_after(self.text)
+                return
+        if splitter.stop is not None and splitter.stop.fault is not None:
+            self.text.refuse(splitter.stop.fault.message, splitter.stop.fault.is_limit)
 
     def _add_reasoning(self, text: str) -> None:
         self.reasoning = self.reasoning or SideText(self.config, self._live)
@@ -222,7 +262,8 @@ class Turn:
             self._count(len(kept))  # which bounds the work of reading it again
         for key in withdrawal.calls:
             del self.calls[self._call_numbers.pop(key, len(self.calls)) :]
-        self._touched_calls = [n for n in self._touched_calls if n < len(self.calls)]
+        if not self.calls:
+            self._repeated_calls = None
 
     def _count(self, size: int) -> None:
         self._other_chars += size
@@ -252,9 +293,13 @@ class Turn:
 
     def _judge(self) -> Result[Any]:
         evidence = self.text.finish()
-        verdict = judge(evidence, self._decide_end(evidence.stop), self.config)
+        end = self._decide_end(evidence.stop)
+        verdict = judge(evidence, end, self.config)
         self.answer_start = verdict.answer_start
-        return self._with_record(verdict.result, evidence.scan, None)
+        result = verdict.result
+        if self.config.tools is not None:
+            result = self._with_text_calls(result, end)
+        return self._with_record(result, evidence.scan, None)
 
     def _judge_calls(self) -> Result[Any]:
         stop = self.text.stop
@@ -263,13 +308,24 @@ class Turn:
             stop = stop or call.stop()
         end = self._decide_end(stop)
         self._touched_calls = list(range(len(self.calls)))
-        calls = tuple([call.judge(end, call is self.calls[-1]) for call in self.calls])
+        ends_in_call = self.splitter is None or not self.splitter.goes_on_after_calls()
+        last = self.calls[-1] if self.calls and ends_in_call else None
+        calls = tuple([call.judge(end, call is last) for call in self.calls])
         repeats = self._repeated_calls
         if end.ending is Ending.REPETITION and repeats is not None and repeats.is_runaway(False):
             calls = (*calls[: repeats.start], *map(as_repeated_call, calls[repeats.start :]))
         text = self.text.text()
         result = judge_calls(calls, text, self.text.stop, end, self.config)
+        if self.config.tools is not None:
+            result = self._with_text_calls(result, end)
+            text = result.text
         return self._with_record(result, self.text.finish().scan if text else None, text)
+
+    def _with_text_calls(self, result: Result[Any], end: End) -> Result[Any]:
+        """Count in the markup that gave no call, and the calls that were not asked to be read."""
+        if self.splitter is not None:
+            return self.splitter.with_markup(result, end)
+        return result if self.calls else with_unread_calls(result, end, self.config)
 
     def _with_record(
         self, result: Result[Any], scan: Scan | None, prose: str | None
@@ -279,7 +335,10 @@ class Turn:
         if self.decoder is None and spans is None and prose is None:
             return result
         passages = [] if self.reasoning is None else [self.reasoning.text()]
-        if scan is not None and spans is not None:
+        if self.splitter is not None and self.calls:
+            passages.append(self.splitter.reasoning())
+            prose = self.splitter.prose()
+        elif scan is not None and spans is not None:
             passages += [scan.text[start:end].strip() for start, end in spans]
         record = PLAIN_RECORD if self.decoder is None else self.decoder.record()
         if self._runaway is not None and not self.calls:

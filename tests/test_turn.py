@@ -2,7 +2,6 @@
 
 import copy
 import json
-import sys
 import warnings
 from typing import Annotated
 
@@ -12,6 +11,7 @@ from hypothesis import strategies as st
 from pydantic import AfterValidator, BaseModel
 from support import strategies
 from support.data import CORPUS, rows
+from support.work import lines_run
 from workloads import RECORDS_SCHEMA, file_write, records, tokens
 
 import jsonguard
@@ -150,24 +150,6 @@ def test_an_error_in_closing_the_source_does_not_lose_the_answer():
     result = jsonguard.stream(Source(['{"a": 1}'])).result()
     assert (result.status, result.ending) == ("valid", "unknown")
     assert isinstance(result.exception, ConnectionResetError)
-
-
-def lines_run(work):
-    """How many lines of Python `work` runs, which unlike its time is the same on every run."""
-    count = 0
-
-    def trace(*_):
-        nonlocal count
-        count += 1
-        return trace
-
-    previous = sys.gettrace()
-    sys.settrace(trace)
-    try:
-        work()
-    finally:
-        sys.settrace(previous)
-    return count
 
 
 class Record(BaseModel):

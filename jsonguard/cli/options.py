@@ -35,6 +35,7 @@ def add_guard_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("how answers are judged", argument_default=argparse.SUPPRESS)
     group.add_argument("--schema", metavar="FILE", help="a JSON Schema file, or module:Class")
     group.add_argument("--tools", metavar="FILE", help="a file of tool definitions, or module:name")
+    group.add_argument("--text-calls", action="store_true", help="read tool calls written as text")
     group.add_argument("--fail-fast", action="store_true", help="stop a stream that cannot fit")
     group.add_argument(
         "--stop-counting", action="store_true", help="also stop text that repeats but for numbers"

@@ -47,6 +47,11 @@ class SideText:
         """What is kept of the text: its first section, which is nearly always all of it."""
         return self._first.text()
 
+    def since(self, offset: int) -> str:
+        """What is kept of the text from this offset on."""
+        first = self._first
+        return first.between(offset, first.length) if offset < first.length else ""
+
     def explain_cut(self) -> Stop | None:
         """The runaway that the text ends in, if any."""
         return explain_cut(self._section.text(), self._config, _IN_ONE_PASSAGE)

@@ -20,6 +20,7 @@ from ..views.items import Items
 from ..views.partials import Partials
 from ..views.paths import PathLike, steps_of, why_path_cannot_exist
 from ..views.text import Text
+from ..views.turn_events import TurnEvents
 from ..views.values import Values
 
 T = TypeVar("T")
@@ -61,8 +62,8 @@ class BaseStream(Generic[T]):
     def _calls(self) -> View:
         return self._claim(Calls)
 
-    def _events(self) -> View:
-        return self._claim(Events)
+    def _events(self, turn: bool) -> View:
+        return self._claim(TurnEvents if turn else Events)
 
     def _claim(self, view_type: type[View], *arguments: Any) -> View:
         if self._is_claimed or self._has_begun:

@@ -75,9 +75,9 @@ class Stream(BaseStream[T]):
         """Each tool call that is fit to run, once it is finished."""
         return self._run(self._calls())
 
-    def events(self) -> Iterator[Event]:
-        """Each change to the live value."""
-        return self._run(self._events())
+    def events(self, *, turn: bool = False) -> Iterator[Event]:
+        """Each change to the live value; with `turn`, also the prose, reasoning and calls."""
+        return self._run(self._events(turn))
 
     def result(self) -> Result[T]:
         """Read what is left, and give the verdict. A rejection is returned, not raised."""
@@ -179,9 +179,9 @@ class AsyncStream(BaseStream[T]):
         """Each tool call that is fit to run, once it is finished."""
         return self._run(self._calls())
 
-    def events(self) -> AsyncIterator[Event]:
-        """Each change to the live value."""
-        return self._run(self._events())
+    def events(self, *, turn: bool = False) -> AsyncIterator[Event]:
+        """Each change to the live value; with `turn`, also the prose, reasoning and calls."""
+        return self._run(self._events(turn))
 
     async def result(self) -> Result[T]:
         """Read what is left, and give the verdict. A rejection is returned, not raised."""

@@ -11,6 +11,7 @@ from ..monitors.stop import Stop
 from ..result import Problem, ProblemKind, Result, Status, ToolCall
 from . import problems
 from .judge import result_of
+from .problems import rejected
 
 # How many repairs and errors the whole turn lists; each call's own result has the rest.
 _MAX_ENTRIES: Final = 20
@@ -21,12 +22,12 @@ def as_last_call(arguments: Result[Any], end: End) -> Result[Any]:
     if end.ending is not Ending.TOKEN_LIMIT or arguments.cut_path is not None:
         return arguments
     cut = problems.cut_off(end, arguments.text, (), "in the last tool call")
-    return replace(_rejected(arguments, cut), cut_path=())
+    return replace(rejected(arguments, cut), cut_path=())
 
 
 def as_repeated_call(call: ToolCall) -> ToolCall:
     """A call that the model made in its loop is no part of the answer, and must not be run."""
-    return replace(call, result=_rejected(call.result, [problems.repeated_call()]))
+    return replace(call, result=rejected(call.result, [problems.repeated_call()]))
 
 
 def as_doubted(arguments: Result[Any], message: str) -> Result[Any]:
@@ -34,17 +35,17 @@ def as_doubted(arguments: Result[Any], message: str) -> Result[Any]:
     if arguments.cut_path is not None:
         return arguments
     cut = Problem(ProblemKind.CUT_OFF, message, (), len(arguments.text))
-    return replace(_rejected(arguments, [cut]), cut_path=())
+    return replace(rejected(arguments, [cut]), cut_path=())
 
 
 def judge_call(
     call_id: str | None, name: str, arguments: Result[Any], tools: Mapping[str, object] | None
 ) -> ToolCall:
     if tools is not None and name not in tools:
-        arguments = _rejected(arguments, [problems.unknown_tool(name, tools)])
+        arguments = rejected(arguments, [problems.unknown_tool(name, tools)])
     elif tools is not None and arguments.ok and not isinstance(arguments.data, dict):
         message = "The arguments of a tool call must be an object."
-        arguments = _rejected(arguments, [Problem(ProblemKind.SCHEMA, message)])
+        arguments = rejected(arguments, [Problem(ProblemKind.SCHEMA, message)])
     return ToolCall(call_id, name, arguments)
 
 
@@ -89,7 +90,3 @@ def _errors_of(calls: tuple[ToolCall, ...], text: str, end: End, config: Config)
     elif not calls and end.is_not_over:
         errors.append(problems.not_over(end, text))
     return errors
-
-
-def _rejected(result: Result[Any], reasons: list[Problem]) -> Result[Any]:
-    return replace(result, status=Status.REJECTED, value=None, errors=(*reasons, *result.errors))

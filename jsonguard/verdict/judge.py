@@ -17,6 +17,7 @@ from .cuts import Place, place_of, sign_of_more
 from .evidence import Evidence
 from .outcome import Assessor, Outcome
 from .selection import select
+from .text_calls import pieces_of_calls
 from .warnings import Origin
 
 
@@ -46,6 +47,8 @@ def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
             errors = [problems.not_over(end, evidence.text), *errors]
         if listed and (outcome.data is not None or not errors):
             errors = errors + _refusals(listed, evidence.text, config)
+        if listed and not errors and config.tools is None and not config.is_for_arguments:
+            errors = pieces_of_calls(evidence.text, outcome.starts, config)
     if errors:
         status = Status.REJECTED
     elif outcome.is_partial:

@@ -1,6 +1,8 @@
 """The wording of each reason for a rejection: what happened, and where."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 from ..config import Config
 from ..display import dotted, position, printable
@@ -9,7 +11,7 @@ from ..grammar.draft import Fault
 from ..grammar.repairs import Path
 from ..monitors.stop import Stop
 from ..providers.registry import cause_of
-from ..result import Problem, ProblemKind, Repair
+from ..result import Problem, ProblemKind, Repair, Result, Status
 from ..schema.base import Violation
 
 _CAUSES = {
@@ -22,6 +24,11 @@ _CAUSES = {
     Ending.ABORTED: "The output was stopped",
     Ending.STOP: "The provider reports a normal end, but the output stops",
 }
+
+
+def rejected(result: Result[Any], reasons: list[Problem]) -> Result[Any]:
+    """The same result, ruled out for these reasons before any that it had."""
+    return replace(result, status=Status.REJECTED, value=None, errors=(*reasons, *result.errors))
 
 
 def of_ending(end: End) -> list[Problem]:

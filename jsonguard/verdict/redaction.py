@@ -23,6 +23,7 @@ _CAUSES: Final = {
     ProblemKind.BLOCKED: "The output was blocked",
     ProblemKind.PROVIDER: "The provider reported a failure",
     ProblemKind.UNKNOWN_TOOL: "The model called a tool that it was not given",
+    ProblemKind.TEXT_CALL: "The model wrote a tool call as text, which only text_calls=True reads",
 }
 _EXPLAINED_BY_ENDING: Final = (ProblemKind.CUT_OFF, ProblemKind.BLOCKED)
 

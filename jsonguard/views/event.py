@@ -7,13 +7,24 @@ from ..grammar.repairs import Path
 
 
 @dataclass(frozen=True, slots=True)
+class CallStart:
+    """A tool call whose arguments have yet to come. Nothing about it has been checked."""
+
+    id: str | None
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
 class Event:
-    """One change to the live value.
+    """One change to the live value, or with `turn=True` anything else that the model writes.
 
     `text` adds characters to the string at `path`, and `done` gives the finished value there.
     `reset` replaces what was shown at `path` with `value`; None clears it for a new start.
+
+    `prose` and `reasoning` give new text. `call_start` gives a call's `id` and `name`, and `call`
+    the `ToolCall` once it is fit to run; the path of both is the call's index.
     """
 
-    kind: Literal["text", "done", "reset"]
+    kind: Literal["text", "done", "reset", "prose", "reasoning", "call_start", "call"]
     path: Path
     value: Any

@@ -2,6 +2,7 @@
 
 from typing import Any, final
 
+from ..calls import PendingCall
 from ..channel import Channel, LiveChannel
 from ..config import Config
 from ..grammar.changes import RESET, Change
@@ -23,6 +24,7 @@ class LiveValue:
         self._version = 0
         self._arguments: list[Any] = []
         self._call_versions: dict[int, int] = {}
+        self._first_call: PendingCall | None = None
 
     def is_call_list(self) -> bool:
         return self._has_tools and self._turn.is_call_list()
@@ -57,8 +59,9 @@ class LiveValue:
         if channel is self._channel and not self.is_call_list():
             return channel.take_changes()
         changes = []
-        if channel is not self._channel and self._channel.preview.has_value():
-            # A tool call outranks the text before it.
+        is_replaced = channel is not self._channel and self._channel.preview.has_value()
+        if self._lost_all_calls() or is_replaced:
+            # A tool call outranks the text before it, and any calls in that text.
             changes.append(Change(RESET, (), None))
         self._channel = channel
         if not self.is_call_list():
@@ -88,12 +91,22 @@ class LiveValue:
         return _live(turn.text if arguments is None else arguments)
 
     def _follow_calls(self) -> bool:
-        has_changed = False
+        has_changed = self._lost_all_calls()
         for number, arguments in self._touched_calls():
             version = arguments.preview.version()
             has_changed = has_changed or version != self._call_versions.get(number, 0)
             self._call_versions[number] = version
         return has_changed
+
+    def _lost_all_calls(self) -> bool:
+        """Whether the calls that were shown have been taken back, which this also forgets."""
+        calls, first = self._turn.calls, self._first_call
+        self._first_call = calls[0] if len(calls) > 0 else None
+        if first is None or first is self._first_call:
+            return False
+        self._arguments.clear()
+        self._call_versions.clear()
+        return True
 
     def _touched_calls(self) -> list[tuple[int, LiveChannel]]:
         """The calls with new arguments, whose values this also brings up to date."""

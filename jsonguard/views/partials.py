@@ -51,7 +51,9 @@ class Partials(View):
         changed: dict[int, SnapshotBuilder] = {}
         for change in self._live.take_changes():
             if len(change.path) == 0:
-                continue  # it clears the text that came before the calls
+                # It clears the text, or the calls in it, that came before these calls.
+                self._call_builders, self._arguments = {}, []
+                continue
             number = int(change.path[0])
             if number not in self._call_builders or (change.kind == RESET and change.value is None):
                 schema = self._live.config_at(change.path)[0].schema
