@@ -24,6 +24,15 @@ GUARDS = [
     jsonguard.Guard(SCHEMA, multiple="last", repair="safe"),
 ]
 WITH_TOOLS = jsonguard.Guard(tools={"get_weather": SCHEMA})
+WRITTEN = [json.loads(row) for row in (ROOT / "corpus/text_calls.jsonl").read_bytes().splitlines()]
+TEXT_CALL_GUARDS = [
+    jsonguard.Guard(schema, tools=WRITTEN[0]["tools"], text_calls=True, **options)
+    for schema, options in (
+        (None, {}),
+        (None, {"max_whitespace": 6, "max_repeat": 24, "max_depth": 3, "max_chars": 400}),
+        (SCHEMA, {"fail_fast": True, "backslashes": "literal"}),
+    )
+]
 VIEWS = ["__iter__", "partials", "items", "text", "calls", "events"]
 
 
@@ -42,10 +51,10 @@ def _refuse(constant):
     raise ValueError(constant)
 
 
-def _watched(guard, chunks, view, **how):
-    answer = guard.stream(chunks, **how)
+def _watched(guard, chunks, view, wire=None, **how):
+    answer = guard.stream(chunks, wire=wire)
     try:
-        list(getattr(answer, view)())
+        list(getattr(answer, view)(**how))
     except jsonguard.GuardError:
         assert not answer.result().ok
     json.dumps(answer.result().to_dict(), allow_nan=False)
@@ -86,7 +95,20 @@ def wire(data):
     assert _watched(guard, _split(data, 1 + pick % 50), view, wire=form) == whole
 
 
+def text_calls(data):
+    """Calls written as text: any split gives the same turn, and a cut one is never `ok`."""
+    pick = sum(data)
+    guard, chunks = TEXT_CALL_GUARDS[pick % 3], _split(data, 1 + pick % 5)
+    whole, split = _pushed(guard, [data]), _watched(guard, chunks, "events", turn=True)
+    assert (split, split.messages()) == (whole, whole.messages())
+    _watched(guard, chunks, VIEWS[pick % 7 % len(VIEWS)])
+    assert not TEXT_CALL_GUARDS[0].parse(data, finish_reason="length").ok
+    assert _watched(UNGUARDED, chunks, "events", turn=True) == _pushed(UNGUARDED, [data])
+
+
 def _seeds(target):
+    if target == "text_calls":
+        return [row["text"].encode() for row in WRITTEN]
     if target != "wire":
         rows = (ROOT / "corpus/repairs.jsonl").read_bytes().splitlines()
         cases = [json.loads(row) for row in rows]
@@ -105,6 +127,6 @@ if __name__ == "__main__":
     flags = [f"-artifact_prefix={corpus}-", "-timeout=10", f"-dict={ROOT}/fuzz/words.dict", *flags]
     atheris.Setup(
         [sys.argv[0], str(corpus), *flags],
-        {"valid": valid, "chunking": chunking, "wire": wire}[target],
+        {"valid": valid, "chunking": chunking, "wire": wire, "text_calls": text_calls}[target],
     )
     atheris.Fuzz()
