@@ -99,9 +99,6 @@ class PendingCall:
         call = self._settled or self._named(judge(evidence, _NORMAL_END, config).result)
         return replace(call, result=replace(call.result, **ending_fields(end)))
 
-<<<<<<< HEAD
-    def _doubt(self, end: End, is_last: bool) -> str:
-=======
     def _take_name(self, name: str) -> None:
         """Arguments that came before the name are read again, now that their schema is known."""
         self.name = name
@@ -109,8 +106,7 @@ class PendingCall:
             early, self.arguments = self.text(), None
             self._channel().feed(early)
 
-    def _doubt(self, end: End) -> str:
->>>>>>> 74f4d8f (Add text_calls, and events for the whole turn)
+    def _doubt(self, end: End, is_last: bool) -> str:
         """Why the arguments cannot be trusted even if they are closed, or else nothing."""
         if self._is_incomplete:
             return _INCOMPLETE
