@@ -1,7 +1,7 @@
 """Backslashes that a model did not escape, within one string and across the whole answer."""
 
 import pytest
-from support.parsing import assert_same, in_any_chunking, pushed
+from support.parsing import assert_rejected, assert_same, in_any_chunking, pushed
 
 import jsonguard
 from jsonguard.grammar.rules import backslashes
@@ -15,14 +15,26 @@ MENDED = [
     (r'["\sqrt{2}", "50\%"]', [r"\sqrt{2}", r"50\%"]),
     (r'{"\alpha": "\beta", "\frac12": 1}', {r"\alpha": r"\beta", r"\frac12": 1}),
     (r'["\\sin x \times 2\nnext", "\pi"]', [r"\sin x \times 2" "\nnext", r"\pi"]),
+    (r'["50\%", "\$5", "\sqrt{2}"]', [r"50\%", r"\$5", r"\sqrt{2}"]),
+    (r'["\rank A", "x\to0", "\pi", "1,\!000"]', [r"\rank A", r"x\to0", r"\pi", r"1,\!000"]),
+    (
+        r'["docs\notes.txt", ".\tests", "\\nas\team", "C:\Users", "bin\release", "src\test"]',
+        [r"docs\notes.txt", r".\tests", r"\\nas\team", r"C:\Users", r"bin\release", r"src\test"],
+    ),
+    # Two backslashes end a row, whether or not they were escaped.
+    (r'["\begin{matrix}1\\2\\x\\\pi\end{matrix}"]', [r"\begin{matrix}1\\2\\x\\\pi\end{matrix}"]),
+    (r'["\alpha \\\\ \beta"]', [r"\alpha \\ \beta"]),
     # It leaves alone what was surely meant as a control character.
     (r'["\pi", "a\tvalue\nnext\r\n", "so\ne = 2"]', [r"\pi", "a\tvalue\nnext\r\n", "so\ne = 2"]),
     (r'["Option C:\nthe rest", "\pi", "\u000crac"]', ["Option C:\nthe rest", r"\pi", "\x0crac"]),
+    (r'["C:\Users", "a.txt\nb.txt", "yes\nno"]', [r"C:\Users", "a.txt\nb.txt", "yes\nno"]),
     (r'["\frac", "it\'s", "a\_b"]', ["\x0crac", "it's", "a_b"]),
     # The string that was provisional is gone.
     (r'{"a": ["\frac"], "a": 1, "b": "\pi"}', {"a": 1, "b": r"\pi"}),
     # Other languages' escapes.
     ('["one \\\ntwo \\\r\nthree"]', ["one two three"]),
+    ('["\\pi:\\n\\\n- one"]', ["\\pi:\n- one"]),
+    (r'["\u{1F600}", "it\x27s"]', ["😀", "it's"]),
     (r'["1\xa0000\xa0km", "caf\xe9", "\U0001F600"]', ["1\xa0000\xa0km", "café", "😀"]),
     (r'["\d \ud83d\ude00", "C:\udead\x"]', ["\\d 😀", r"C:\udead\x"]),
 ]
@@ -33,10 +45,13 @@ TWO_READINGS = [
     r"""["s.replace('\xa0', ' ')"]""",
     r'["it\xe2\x80\x99s"]',
     r'{"\frac12": 1, "b": "\pi"}',
+    r'["50\%", "\d"]',
+    r'{"a": "50\%", "b": 1',
     # Each of these would leave half of a surrogate pair.
     r'["\d \ud83d"]',
     r'["it\'s \udead"]',
     r"['\U0000d800']",
+    r'["\u{d83d}"]',
     r'{"a\_\ud83d": 1}',
     r"[\"\\ud83d\"]",
     r"{\"\\ud83d\": 1}",
@@ -50,7 +65,7 @@ def test_mended(text, value):
 
 @pytest.mark.parametrize("text", TWO_READINGS)
 def test_rejected(text):
-    assert "has two readings" in in_any_chunking(text).errors[0].message
+    assert_rejected(in_any_chunking(text), "syntax", "has two readings")
 
 
 def test_valid_json_is_left_alone():
@@ -103,6 +118,8 @@ class TestViews:
     ("text", "member"),
     [
         (r'{"a": "\frac", "b": "\pi"}', {"enum": [r"\frac", r"\pi"]}),
+        (r'{"a": "src\test", "b": "C:\Users"}', {"enum": [r"src\test", r"C:\Users"]}),
+        (r'{"a": "\u{1F600}"}', {"maxLength": 1}),
         (r'{"a": "x\xa0y"}', {"maxLength": 3}),
         ('{"a": "x\\\ny"}', {"maxLength": 2}),
         (r"{\"a\": \"\\u00e9\\n\\\"\\ud83d\\ude00\"}", {"maxLength": 4}),

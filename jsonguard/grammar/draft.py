@@ -48,6 +48,7 @@ class Draft:
         self.tree = Tree(subscription)
         self.repairs = RepairLog()
         self.fault: Fault | None = None
+        self.pending_fault: Fault | None = None  # it stands unless a later string clears it
         self.opens_block = False  # no prose comes before it in its text or fence
         self.has_quotes = False  # a quoted key or item tells JSON from a bracket in prose
         self.has_bare_words = False

@@ -6,9 +6,10 @@ module what they may take back, so a new repair cannot take back more than is st
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Final
 
-from .chars import COLON, LOOKAHEAD, NEWLINE, RETURN, SPACE, TAB, is_letter
+from .chars import COLON, LOOKAHEAD, NEWLINE, ODD_SPACES, RETURN, SPACE, TAB, is_letter
 from .repairs import Path
 
 if TYPE_CHECKING:
@@ -18,27 +19,39 @@ if TYPE_CHECKING:
 MAX_TAKEN_BACK_KEY: Final[int] = LOOKAHEAD
 
 # A string that lacks its closing quote runs over these before the mistake shows.
-STRUCTURE: Final = " \t\r\n,，[]{}"
+STRUCTURE: Final = " \t\r\n,，[]{}" + ODD_SPACES
 # A quote of the wrong kind at the end of such a string was meant to close it.
 STRAY_QUOTES: Final = "'\"`“”’"
 _REMOVABLE_FROM_END: Final = STRUCTURE + STRAY_QUOTES + "\\"
 
-# The commands that JSON reads as a newline, a return or a tab, and then some letters. It reads
-# those that start with b or f as a backspace or a form feed, which no answer means.
+# The commands that JSON reads as a newline or a tab, and then some letters. The others need no
+# list, since no answer means a backspace, a form feed or a lone return before lower-case letters.
 LATEX_COMMANDS: Final = frozenset(
     (
         "nabla natural ncong nearrow neg neq newcommand newline nexists ngeq ngtr nleq nless nmid "
-        "noindent nolimits nonumber not notin nparallel nsim nsubseteq nwarrow "
-        "rangle rbrace rbrack rceil ref rfloor rho right rightarrow rightharpoonup "
-        "rightleftharpoons rtimes rvert rVert "
+        "newpage nicefrac nleftarrow nleqslant ngeqslant noindent nolimits nonumber normalsize not "
+        "notag notin nparallel nrightarrow nRightarrow nsim nsubset nsubseteq nsupseteq nwarrow "
+        "rVert "
         "tag tan tanh tau tbinom text textbf textcircled textcolor textdegree textit textnormal "
         "textrm textsc textsf textstyle textsubscript textsuperscript texttt tfrac therefore "
-        "theta tilde times tiny top triangle triangledown triangleleft triangleq triangleright"
+        "textasciitilde textbackslash textdollar texteuro textmu textsl textup textwidth theta "
+        "thickapprox thicksim thinspace tilde times tiny top triangle triangledown triangleleft "
+        "triangleq triangleright twoheadrightarrow"
     ).split()
 )
-# These are so short that they count only after a space or an operator, as in `x \to 0`.
+# These are so short that they count only after a space or an operator, or before a digit.
 _SHORT_COMMANDS: Final = frozenset(["ne", "ni", "nu", "rm", "to", "tt"])
 _BEFORE_SHORT_COMMAND: Final = " $({=_^"
+# Folders whose first letter JSON takes for an escape, and that are common enough to mark a path.
+FOLDERS: Final = "temp|tmp|tests|test|target|tools|templates|node_modules"
+_DECODED_FOLDERS: Final = "|".join(["\\" + name for name in FOLDERS.split("|")])
+# A whole string that was a relative path or a network share, before JSON decoded its backslashes.
+_DECODED_PATH: Final = re.compile(
+    r"(?:\.\.?|\\[\w.$-]++)(?:[\n\r\t][\w.-]++)++"  # it starts with dots or a server
+    r"|[\w-]++(?:[\n\r\t][\w-]++)++(?:\.\w++)*\.[A-Za-z]\w{0,4}"  # it ends in a file's name
+    rf"|[\w-]++(?:{_DECODED_FOLDERS})(?:[\n\r\t][\w.-]++)*+"
+)
+_LONGEST_PATH: Final = 260
 _BACKSPACE: Final = 8
 _FORM_FEED: Final = 12
 
@@ -68,12 +81,16 @@ def may_be_reread(value: str) -> bool:
 
     That happens when another string shows that the answer's backslashes were not escaped.
     """
-    return _has_misread_escape(value, True)
+    return _has_misread_escape(value, True) or _was_path(value)
 
 
 def has_latex_command(value: str) -> bool:
     """Whether a control character in `value` looks like the start of a LaTeX command."""
     return _has_misread_escape(value, False)
+
+
+def _was_path(value: str) -> bool:
+    return len(value) <= _LONGEST_PATH and " " not in value and bool(_DECODED_PATH.fullmatch(value))
 
 
 def _has_misread_escape(value: str, drives_count: bool) -> bool:
@@ -98,8 +115,14 @@ def _starts_command(value: str, i: i64, control: i64) -> bool:
         return False
     name = ("n" if control == NEWLINE else "r" if control == RETURN else "t") + value[i + 1 : end]
     if name in _SHORT_COMMANDS:
-        return i == 0 or value[i - 1] in _BEFORE_SHORT_COMMAND
-    return name in LATEX_COMMANDS
+        return i == 0 or value[i - 1] in _BEFORE_SHORT_COMMAND or value[end : end + 1].isdigit()
+    return is_command(name)
+
+
+def is_command(name: str) -> bool:
+    """Whether a backslash before `name` is LaTeX's, and starts no control character."""
+    is_after_return = name[0] == "r" and len(name) > 2 and name[1:3].islower()
+    return name[0] in "bf" or is_after_return or name in LATEX_COMMANDS
 
 
 def _follows_drive(value: str, i: i64) -> bool:

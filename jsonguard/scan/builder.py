@@ -31,7 +31,7 @@ class CandidateBuilder:
             self.end,
             self.placement,
             draft.repairs,
-            fault=draft.fault,
+            fault=draft.fault or draft.pending_fault,
             open_end=None if self.document.state == CLOSED else self._open_end(has_unread_text),
             has_value=self.tree.version > 0,
             has_quotes=draft.has_quotes,

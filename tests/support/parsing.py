@@ -25,6 +25,13 @@ def assert_same(actual, expected):
     assert json.dumps(actual) == json.dumps(expected)
 
 
+def assert_rejected(result, kind, reason=""):
+    """The first error is of this kind, and its message holds `reason`."""
+    assert result.status == "rejected"
+    assert result.errors[0].kind == kind
+    assert reason in result.errors[0].message
+
+
 def grows_into(part, whole):
     """Whether `part` holds only starts of strings, and values, that are in `whole`."""
     if isinstance(part, dict) and isinstance(whole, dict):

@@ -12,9 +12,12 @@ from typing import Final, final
 from ..repairs import RepairKind
 from ..revisions import has_latex_command
 from .notations import (
+    ENVIRONMENT,
     LATEX_NAME,
     LATEX_START,
+    LINE_BREAK,
     MATH,
+    ROW_BREAK,
     SHORT_LATEX_NAME,
     is_file_then_text,
     path_spans,
@@ -40,16 +43,21 @@ PATH: Final = 4
 UNICODE: Final = re.compile(
     r"\\u(?:[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|[0-9a-fA-F]{4})"
 )
-PYTHON_ESCAPE: Final = re.compile(r"\\(?:x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5})")
+# How Python and JavaScript write a character by its number.
+FOREIGN_ESCAPE: Final = re.compile(
+    r"\\(?:x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5}|u\{[0-9a-fA-F]{4,5}\})"
+)
 LINE_CONTINUATION: Final = re.compile(r"\\\r?\n")
 
 _ESCAPE: Final = re.compile(rf"{UNICODE.pattern}|\\(?:\r\n|.|\Z)", re.DOTALL)
 _BROKEN_UNICODE: Final = re.compile(r"\\u(?=[0-9a-fA-F]{0,2}[0-9])")
 _SURROGATE: Final = re.compile(r"[\ud800-\udfff]")
+_MATH_SPACE: Final = re.compile(r"\\[!:][\w\\]")
 _UNDERSCORE_IS_NOTATION: Final = re.compile(r"\A\^|\\[bf]")
 # Signs that `\xa0` is itself the subject: it is quoted, in a regex's set, or one of UTF-8's bytes.
 _ESCAPE_AS_CODE: Final = re.compile(
-    r"\\x[0-9]|\\x[c-fC-F].\\x[89abAB]|['\"`\[^|/](?:\\x..)++['\"`\]|/+*-]|\\x..(?:-\\|[\]+*])"
+    r"\\x(?!27\w)[0-9]|\\x[c-fC-F].\\x[89abAB]"
+    r"|['\"`\[^|/](?:\\x..)++['\"`\]|/+*-]|\\x..(?:-\\|[\]+*])"
 )
 
 # No notation escapes these marks, so a backslash before one is a slip.
@@ -67,6 +75,7 @@ class Reading:
         self.value = value
         self.kind = kind
         self.evidence = evidence
+        self.needs_latex = False  # it holds only if another string shows that the answer is LaTeX
 
 
 @final
@@ -106,6 +115,11 @@ def decode_unicode(escape: str) -> str:
     return chr(0x10000 + ((first - 0xD800) << 10) + int(escape[8:12], 16) - 0xDC00)
 
 
+def decode_foreign(escape: str) -> str:
+    """The character of a match of FOREIGN_ESCAPE."""
+    return chr(int(escape[2:].strip("{}"), 16))
+
+
 def has_lone_surrogate(value: str) -> bool:
     """Whether `value` holds half of a UTF-16 pair."""
     return _SURROGATE.search(value) is not None
@@ -122,11 +136,13 @@ def _has_only_slips(source: Source) -> bool:
     """Each invalid escape, if there is any, is needless or continues a line."""
     if "_" in source.marks and (source.has_math or _UNDERSCORE_IS_NOTATION.search(source.raw)):
         return False
+    if source.evidence & LATEX and _MATH_SPACE.search(source.raw):
+        return False
     return all(_is_slip(mark) or mark == "_" for mark in source.marks)
 
 
-def _has_only_python_escapes(source: Source) -> bool:
-    return all(PYTHON_ESCAPE.match(source.raw, m.start()) for m in source.invalid if m[0] != "\\'")
+def _has_only_foreign_escapes(source: Source) -> bool:
+    return all(FOREIGN_ESCAPE.match(source.raw, m.start()) for m in source.invalid if m[0] != "\\'")
 
 
 def _has_broken_unicode(source: Source) -> bool:
@@ -162,7 +178,7 @@ def _read_slips(source: Source) -> Reading | None:
     return Reading(value, RepairKind.NEEDLESS_ESCAPE if source.marks else None)
 
 
-def _read_python_escapes(source: Source) -> Reading | None:
+def _read_foreign_escapes(source: Source) -> Reading | None:
     """In Python's quotes they are characters. In JSON's, only where they stand in running text."""
     raw = source.raw
     if source.quote != "'" and _ESCAPE_AS_CODE.search(raw):
@@ -170,9 +186,9 @@ def _read_python_escapes(source: Source) -> Reading | None:
     pieces: list[str] = []
     done = 0
     for match in source.invalid:
-        escape = PYTHON_ESCAPE.match(raw, match.start())
+        escape = FOREIGN_ESCAPE.match(raw, match.start())
         if escape:
-            pieces += [_decode(raw[done : escape.start()]), chr(int(escape.group()[2:], 16))]
+            pieces += [_decode(raw[done : escape.start()]), decode_foreign(escape.group())]
             done = escape.end()
     return Reading("".join(pieces) + _decode(raw[done:]), RepairKind.BACKSLASH)
 
@@ -180,11 +196,18 @@ def _read_python_escapes(source: Source) -> Reading | None:
 def _read_unescaped(source: Source) -> Reading | None:
     raw = source.raw
     is_latex = source.has_math or any(LATEX_START.match(raw, m.start()) for m in source.invalid)
+    is_latex = is_latex or (source.evidence & LATEX != 0 and has_latex_command(_decode(raw)))
     evidence = UNESCAPED | (PATH if source.paths else LATEX if is_latex else 0)
     value = _decode_unescaped(source, is_latex)
     if not source.invalid and value == _decode(raw):
         return Reading(value, None)
     return Reading(value, RepairKind.BACKSLASH, evidence)
+
+
+def _read_if_latex(source: Source) -> Reading | None:
+    reading = Reading(_decode_unescaped(source, True), RepairKind.BACKSLASH)
+    reading.needs_latex = True
+    return reading
 
 
 def _reject(source: Source) -> Reading | None:
@@ -196,9 +219,9 @@ BACKSLASH_RULES: Final[
 ] = [
     (_has_paths, _read_paths),
     (_has_only_slips, _read_slips),
-    (_has_only_python_escapes, _read_python_escapes),
+    (_has_only_foreign_escapes, _read_foreign_escapes),
     (_has_broken_unicode, _reject),
-    (_may_be_markdown, _reject),
+    (_may_be_markdown, _read_if_latex),
     (_always, _read_unescaped),
 ]
 
@@ -233,6 +256,7 @@ def _decode_unescaped(source: Source, is_latex: bool) -> str:
     next_path = 0
     has_dollars = "$" in raw
     dollars = 0
+    line_break = ROW_BREAK if ENVIRONMENT.search(raw) else LINE_BREAK
     for match in _ESCAPE.finditer(raw):
         start = match.start()
         escape = match.group()
@@ -249,7 +273,9 @@ def _decode_unescaped(source: Source, is_latex: bool) -> str:
             in_prose = has_dollars and dollars % 2 == 0 and SHORT_LATEX_NAME.match(raw, start)
             keep = is_latex and not in_prose and bool(LATEX_NAME.match(raw, start))
         elif mark == "\\":
-            keep = is_latex and raw[done : done + 1] in (" ", "\n")  # LaTeX's line break
+            keep = is_latex and bool(line_break.match(raw, start))
+        elif mark in _LINE_BREAKS:
+            keep = not raw.endswith("\\n", 0, start)  # after `\n`, it only continues the line
         else:
             keep = mark not in ('"', "/", "'") and not UNICODE.match(escape)
         pieces.append(escape if keep else _decode_escape(escape))

@@ -19,21 +19,21 @@ if TYPE_CHECKING:
 
     from ..strings import StringReader
 
-_LONGEST_PYTHON_ESCAPE: Final = len(r"\U0001F600")
+_LONGEST_FOREIGN_ESCAPE: Final = len(r"\U0001F600")
 _COMMAND_CHARS: Final = 24
 
 
 def read_invalid(string: StringReader, text: str, i: i64) -> i64:
-    """Keep the backslash at `i`, unless it may continue a line or be one of Python's escapes."""
-    if text[i + 1] in "xU\r" and string.cursor.lacks(text, i, _LONGEST_PYTHON_ESCAPE):
+    """Keep the backslash at `i`, unless it may continue a line or be another language's escape."""
+    if text[i + 1] in "xuU\r" and string.cursor.lacks(text, i, _LONGEST_FOREIGN_ESCAPE):
         return string.cursor.wait(i)
     string.must_reread = True
     match = backslashes.LINE_CONTINUATION.match(text, i)
     if match:
         return match.end()
-    match = backslashes.PYTHON_ESCAPE.match(text, i)
+    match = backslashes.FOREIGN_ESCAPE.match(text, i)
     if match:
-        character = chr(int(match.group()[2:], 16))
+        character = backslashes.decode_foreign(match.group())
         if not backslashes.has_lone_surrogate(character):
             string.extend(character)
             return match.end()

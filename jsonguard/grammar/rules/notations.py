@@ -6,7 +6,7 @@ The patterns read a string as it was written, before any escape is decoded.
 import re
 from typing import Final
 
-from ..revisions import LATEX_COMMANDS
+from ..revisions import FOLDERS, LATEX_COMMANDS, is_command
 
 MATH: Final = re.compile(r"(?<!\\)\$[^$]*[^$\\]\$")
 # An invalid escape that looks like LaTeX: a name of two letters or more, or the start of a formula.
@@ -14,9 +14,13 @@ LATEX_START: Final = re.compile(r"\\(?:[A-Za-z][a-z]+|[(\[])")
 # A `\n`, `\r` or `\t` that begins a command, in a string that is known to hold LaTeX.
 LATEX_NAME: Final = re.compile(
     rf"\\(?:{'|'.join(sorted(LATEX_COMMANDS))}|to|tt|rm|nu|n[ei](?![).:,]))(?![A-Za-z])"
-    r"|(?<!\\[nt])\\[rt][a-z]{2}"  # any other name, unless the tab indents a line
+    r"|\\r[a-z]{2}|(?<!\\[nt])\\t[a-z]{2}"  # any other name, unless the tab indents a line
 )
 _NAME: Final = re.compile(r"\\([A-Za-z]+)")
+# Two backslashes that break a line. Inside an environment, a row may follow with no space.
+LINE_BREAK: Final = re.compile(r"(?<!\\)\\\\[ \n]")
+ROW_BREAK: Final = re.compile(r"(?<!\\)\\\\(?:[\s\d-]|[A-Za-z](?![A-Za-z])|\\[A-Za-z])")
+ENVIRONMENT: Final = re.compile(r"(?<!\\)\\begin\{")
 SHORT_LATEX_NAME: Final = re.compile(r"\\n[eui](?![A-Za-z])")
 
 _PATH_START: Final = re.compile(
@@ -25,6 +29,7 @@ _PATH_START: Final = re.compile(
     r"(?=\\(?!\\))"
     r"|\A\\\\[\w.$-]+(?=\\(?!\\))"  # a network share
     r"|\A(?=[\w .-]*+(?:\\[\w .-]++)++(?<=\w)\Z)(?=.*\.\w{1,5}\Z)"  # a relative file name
+    rf"|\A(?=[\w-]++\\(?:r[a-z]|(?:{FOLDERS})\b)[\w.\\-]*+\Z)"  # a relative folder
 )
 # Names joined by backslashes: a path or a namespace, if one of them is an invalid escape.
 _JOINED_NAMES: Final = re.compile(r"(?<![^\s'(])[\w.-]++(?:\\(?!n(?![a-z]))[\w.-]++){2,}+")
@@ -56,7 +61,7 @@ def ends_in_path(raw: str) -> bool:
 def starts_known_command(ahead: str) -> bool:
     """Whether the escape at the start of `ahead` is surely no control character."""
     match = _NAME.match(ahead)
-    return match is not None and (ahead[1] in "bf" or match.group(1) in LATEX_COMMANDS)
+    return match is not None and is_command(match.group(1))
 
 
 def is_file_then_text(raw: str) -> bool:

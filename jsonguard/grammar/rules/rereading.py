@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ..changes import PROVISIONAL, SETTLED
-from ..draft import Draft, ProvisionalString
+from ..draft import Draft, Fault, ProvisionalString
 from ..repairs import Path, RepairKind
 from ..revisions import has_latex_command, may_be_reread
 from ..states import ESCAPED
@@ -47,8 +47,12 @@ def _read(draft: Draft, raw: str, quote: str, offset: i64, is_key: bool) -> str 
     if reading is None:
         _fail(draft, offset, is_key)
         return None
+    if reading.needs_latex and draft.pending_fault is None:
+        draft.pending_fault = Fault(offset, draft.tree.container_path(), _message(is_key), False)
     if reading.evidence & ~draft.backslash_evidence:
         draft.backslash_evidence |= reading.evidence
+        if reading.evidence & backslashes.LATEX:
+            draft.pending_fault = None
         _reread_earlier_strings(draft)
         if draft.fault is not None:
             return None
@@ -99,4 +103,8 @@ def _value_at(value: Any, path: Path) -> object:
 
 
 def _fail(draft: Draft, offset: i64, is_key: bool) -> None:
-    draft.fail(offset, f"a backslash in this {'key' if is_key else 'string'} has two readings")
+    draft.fail(offset, _message(is_key))
+
+
+def _message(is_key: bool) -> str:
+    return f"a backslash in this {'key' if is_key else 'string'} has two readings"
