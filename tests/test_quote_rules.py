@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.parsing import assert_same, in_any_chunking
+from support.parsing import assert_rejected, assert_same, in_any_chunking
 
 from jsonguard.grammar.chars import ODD_SPACES
 
@@ -27,11 +27,20 @@ MENDED = [
     ),
     ('{"a": "A "big" one\nfell.\n"b": 1}', {"a": 'A "big" one\nfell.', "b": 1}, "missing_quote"),
     ('{"a": "\\sqrt{2}\n\\frac12\n"b": 1}', {"a": "\\sqrt{2}\n\\frac12", "b": 1}, "missing_quote"),
+    (
+        '{"a": "In [0, 5)\nor not\n"b": 1}',
+        {"a": "In [0, 5)\nor not", "b": 1},
+        "missing_quote",
+    ),
+    ('{"a": "In (0, 5].\nSo.\n"b": 1}', {"a": "In (0, 5].\nSo.", "b": 1}, "missing_quote"),
+    ('{"a": "x\ny,\n\xa0\xa0"b": 1}', {"a": "x\ny", "b": 1}, "missing_quote"),
     # An inner quote has no partner, or the pair is empty.
     ('{"a": "a mark (") ends it", "b": 1}', {"a": 'a mark (") ends it', "b": 1}, "inner_quote"),
     ('{"a": "drop each `"` and `"`"}', {"a": 'drop each `"` and `"`'}, "inner_quote"),
     ('{"a": "it is `""`, so no"}', {"a": 'it is `""`, so no'}, "inner_quote"),
     ('{"a": "gives \'""\' or """}', {"a": 'gives \'""\' or ""'}, "inner_quote"),
+    ('{"a": """", "b": """"}', {"a": '""', "b": '""'}, "inner_quote"),
+    ('{"a": """"x" and y"""}', {"a": '"x" and y'}, "quotes"),
     ('{"a": "the end" he said", "b": 1}', {"a": 'the end" he said', "b": 1}, "inner_quote"),
     ('["it was over".", "x"]', ['it was over".', "x"], "inner_quote"),
     ('{"a": "got ("9%) of it"}', {"a": 'got ("9%) of it'}, "inner_quote"),
@@ -51,11 +60,25 @@ MENDED = [
     ('{"a": "Er rief „Halt"", "b": 1}', {"a": 'Er rief „Halt"', "b": 1}, "inner_quote"),
     ('{"a": "Die „Top 10", alle"}', {"a": 'Die „Top 10", alle'}, "inner_quote"),
     ('{a: "„Anfang", b: 1}', {"a": "„Anfang", "b": 1}, "bare_key"),
+    ('{"a": "他说“好", 就走了", "b": 1}', {"a": '他说“好", 就走了', "b": 1}, "inner_quote"),
+    # A line is continued between tokens.
+    ('{\\\n"a": "v1", \\\r\n"b": "y"\\\n}', {"a": "v1", "b": "y"}, "line_continuation"),
     # Keys.
+    ("{'a' 'x1', 'b' True}", {"a": "x1", "b": True}, "missing_colon"),
+    ('{"Price ($)"\xa03, "o"\n {"k" null}}', {"Price ($)": 3, "o": {"k": None}}, "missing_colon"),
+    ('{"a" = "v1", "b"=>2}', {"a": "v1", "b": 2}, "missing_colon"),
+    ('{"a:" "x", "b:" 2}', {"a": "x", "b": 2}, "punctuation"),
+    ("{**'a'**: 1\n**`b`**: 2 **dogs'**: 3}", {"a": 1, "b": 2, "dogs'": 3}, "markdown_key"),
     ('{"a" "x", "b" 2, "c"[1], "d" {}}', {"a": "x", "b": 2, "c": [1], "d": {}}, "missing_colon"),
     ('{"a": "v1", "b" true}', {"a": "v1", "b": True}, "missing_colon"),
     ('{**a b**: "v1", **"c"**: 2, **d:** 3}', {"a b": "v1", "c": 2, "d": 3}, "markdown_key"),
     # Values.
+    (r"{\\\"a\\\": [\\\"x, y\\\", 1]}", {"a": ["x, y", 1]}, "quotes"),
+    (r"{\'a\': \'x\'}", {"a": "x"}, "quotes"),
+    ('[""a"", ""b, c"", 1]', ["a", "b, c", 1], "inner_quote"),
+    ('"[""a"",""b""]"', ["a", "b"], "inner_quote"),
+    ('[""a"", ""b"", "c"]', ['"a"', '"b"', "c"], "inner_quote"),
+    ("42\xa0", 42, "punctuation"),
     ('{"a": <|"|>x, "y"<|"|>}', {"a": 'x, "y"'}, "quotes"),
     ('{"a": Apt # 4, "b": 1\n}', {"a": "Apt # 4", "b": 1}, "bare_value"),
     ('{"a": red # a colour\n}', {"a": "red"}, "comment"),
@@ -91,15 +114,20 @@ def test_mended(text, value, kind):
 
 @pytest.mark.parametrize(("text", "reason"), REJECTED)
 def test_rejected(text, reason):
-    (error,) = in_any_chunking(text).errors
-    assert error.kind == "syntax"
-    assert reason in error.message
+    assert_rejected(in_any_chunking(text), "syntax", reason)
 
 
 @pytest.mark.parametrize(
-    "text", ['["„a", "b"]', '["„a", true, "„b", 12, "„c",\n-1]', '{"a": "„b" , "c": "„d"\n}']
+    "text",
+    [
+        '["“a", "b"]',
+        '["“a",' + " " * 253 + "true]",
+        '["„a", "b"]',
+        '["„a", true, "„b", 12, "„c",\n-1]',
+        '{"a": "„b" , "c": "„d"\n}',
+    ],
 )
-def test_an_open_german_quote_leaves_valid_json_alone(text):
+def test_an_open_curly_quote_leaves_valid_json_alone(text):
     result = in_any_chunking(text)
     assert (result.status, result.value) == ("valid", json.loads(text))
 

@@ -1,7 +1,7 @@
 """The rules behind each kind of repair, on cases that are not in the corpus."""
 
 import pytest
-from support.parsing import assert_same, in_any_chunking
+from support.parsing import assert_rejected, assert_same, in_any_chunking
 
 STRING = {"type": "object", "additionalProperties": {"type": "string"}}
 INTEGER = {"type": "object", "additionalProperties": {"type": "integer"}}
@@ -30,6 +30,7 @@ MENDED = [
     ('{"a": 1}<think>or {"a": 2}</think>', A),
     ('<|channel>thought\n{"a": 2}<channel|>{"a": 1}', A),
     ('<|channel|>final <|constrain|>json<|message|>{"a": 1}<|return|>', A),
+    ('<|channel|>analysis<|message|>Not {"a": 2}.<|end|>\n{"a": 1}<|end|>', A),
     ('analysisMaybe {"a": 2}.assistantfinal{"a": 1}', A),
     ('[TOOL_CALLS][{"a": 1}]</s>', [A]),
     ('<｜begin▁of▁sentence｜>{"a": 1}<｜end▁of▁sentence｜>', A),
@@ -126,6 +127,8 @@ MENDED = [
     ('{"l": [1]], "a": 1}', {"l": [1], "a": 1}),
     ('[{"a": 1, {"a": 1}]', [A, A]),
     ('{{"o": {{"a": 1}}}}', {"o": A}),
+    ('{{{"o": {"a": 1}}}}', {"o": A}),
+    ('{{{{"o": {{{{"a": 1}}}}, "a": 1}}}}', {"o": A, "a": 1}),
     ('｛"a"：［1，2］｝', {"a": [1, 2]}),
     ('{"a": (1, "x"), "b": ()}', {"a": [1, "x"], "b": []}),
     (
@@ -146,90 +149,112 @@ MENDED = [
     ("[np.nan]", [None]),
 ]
 
-REJECTED = [
-    "See [1].",
-    "Sources: [1][2]",
-    "[1, 2] [3, 4]",
-    "Studies [1, 2] show nothing.",
-    "I would return [] if there were none.",
-    "[REDACTED]",
-    "- [ ] todo",
-    "Fill in {name: string} please.",
-    "42 is the answer",
-    "1\n```python\nprint(2)\n```",
-    '```python\nx = {"a": 1}\n```',
-    '<think>{"a": 1}',
-    '{"a": 1} {"a": 2}',
-    '{"a": 1}\n{"a": ',
-    '[]\nFor example [{"a": 1}]',
-    '{"a": ??, "b": {"c": 1}}',
-    '{"a" ?, "b": {"c": 1}}',
-    '[f(1), {"a": 1}]',
-    'name": "x", "o": {"a": 1}}',
-    '{"a": ?} For example: {"a": 1}',
-    '{"a": "use "}" to close"}',
-    '{"a": "say "hi", "b": 1}',
-    '{"a": "x"; "b": "y"}',
-    '{"a": "x" + "y"}',
-    r'{"a": "costs \$5"}',
-    r'{"a": "\u12 x"}',
-    '{"a": , "b": 1}',
-    '{"a": [...]}',
-    '{"a": (1)}',
-    '{"l": ["a", "k": 1]}',
-    "[1, 2], 3]",
-    '[{"a": 1}], [2]]',
-    '{\n  first\\_name: ["x"],\n  id: null\n}',
-    '[{"a": [null, "x",},], null,]',
-    '{"l": ["x, 1, true], "a": 1}',
-    '[a, b"]',
-    "[\n#fff(\n]",
-    '{"a": 1/2}',
-    '{"a": 007}',
-    '{"a": 1,250}',
-    '{"a": 1.234.567}',
-    '{"a": 12 kg}',
-    '{"a": 50%}',
-    '{"a": 0x1F}',
-    '{"a": 2 + 2}',
-    '{"a": -}',
-    "[1,000, 2,500]",
-    "[1 000]",
-    "[1 234]",
-    "[tru]",
-    'Given {"a": 2}, it is:\n```python\n{"a": 1}\n```',
-    '```json\n{"a": 1}\n```\nCorrected: {"a": 2',
-    'From ["a", "b"] I pick:\n[2]',
-    "Relevant: [apple, pear]. If none I would return [].",
-    '> {\n>  "a": 1,\n>  "b": [1, 2]\n> }',
-    'name: "Bob", tags: ["a", "b"], age: 3',
-    'Person(tags=["x", "y"])',
-    '{\n "a": [\n  [1, 2,\n  [3, 4]\n ]\n}',
-    '[\n {\n  "u": {\n   "n": "A",\n  "on": true\n }\n]',
-    '{"a": 2023,2024}',
-    '[\n1. "x",\n2. "y"\n]',
-    '["x", ... and 40 more]',
-    "[1, 2, etc.]",
-    "{'a': [u'x', u'y']}",
-    '{"a": true.}',
-    '{"a": ("one "\n "two")}',
-]
+# By the kind of the first error, and words from its message.
+REJECTED = {
+    ("no_json", "holds no JSON answer"): [
+        "See [1].",
+        "Sources: [1][2]",
+        "Studies [1, 2] show nothing.",
+        "I would return [] if there were none.",
+        "[REDACTED]",
+        "- [ ] todo",
+        "Fill in {name: string} please.",
+        "42 is the answer",
+        "1\n```python\nprint(2)\n```",
+        '```python\nx = {"a": 1}\n```',
+        '<think>{"a": 1}',
+        '[f(1), {"a": 1}]',
+        '{\n  first\\_name: ["x"],\n  id: null\n}',
+        '[a, b"]',
+        "[\n#fff(\n]",
+        "[tru]",
+        "Relevant: [apple, pear]. If none I would return [].",
+        '> {\n>  "a": 1,\n>  "b": [1, 2]\n> }',
+        'Person(tags=["x", "y"])',
+        '[\n1. "x",\n2. "y"\n]',
+    ],
+    ("multiple_values", "2 different values"): [
+        "[1, 2] [3, 4]",
+        '{"a": 1} {"a": 2}',
+        '[]\nFor example [{"a": 1}]',
+        '[{"a": 1}], [2]]',
+        'Given {"a": 2}, it is:\n```python\n{"a": 1}\n```',
+        'From ["a", "b"] I pick:\n[2]',
+    ],
+    ("cut_off", "stops before the JSON closes"): [
+        '{"a": 1}\n{"a": ',
+        '```json\n{"a": 1}\n```\nCorrected: {"a": 2',
+    ],
+    ("syntax", "expected a value"): [
+        '{"a": ??, "b": {"c": 1}}',
+        '{"a": ?} For example: {"a": 1}',
+        '{"a": -}',
+        '{"a": 2023,2024}',
+        "{'a': [u'x', u'y']}",
+    ],
+    ("syntax", "expected a key and a colon"): ['{"a" ?, "b": {"c": 1}}'],
+    ("syntax", "more JSON follows"): [
+        'name": "x", "o": {"a": 1}}',
+        '{"a": "use "}" to close"}',
+        "[1, 2], 3]",
+        '[{"a": [null, "x",},], null,]',
+        'name: "Bob", tags: ["a", "b"], age: 3',
+    ],
+    ("syntax", "quotes do not pair up"): [
+        '{"a": "say "hi", "b": 1}',
+        '{"l": ["x, 1, true], "a": 1}',
+    ],
+    ("syntax", "expected a comma"): [
+        '{"a": "x"; "b": "y"}',
+        '{"a": "x" + "y"}',
+        '{"a": 12 kg}',
+        '{"a": 2 + 2}',
+        "[1 000]",
+        "[1 234]",
+        '{"a": ("one "\n "two")}',
+    ],
+    ("syntax", "has two readings"): [r'{"a": "costs \$5"}', r'{"a": "\u12 x"}'],
+    ("syntax", "a value is missing"): ['{"a": , "b": 1}'],
+    ("syntax", "an ellipsis stands"): ['{"a": [...]}'],
+    ("syntax", "parentheses around one value"): ['{"a": (1)}'],
+    ("syntax", "brackets do not pair up"): ['{"l": ["a", "k": 1]}'],
+    ("syntax", "more than one reading"): [
+        '{"a": 1/2}',
+        '{"a": 007}',
+        '{"a": 1,250}',
+        '{"a": 1.234.567}',
+        '{"a": 50%}',
+        '{"a": 0x1F}',
+        "[1,000, 2,500]",
+        '{"a": true.}',
+    ],
+    ("syntax", "the indentation suggests"): [
+        '{\n "a": [\n  [1, 2,\n  [3, 4]\n ]\n}',
+        '[\n {\n  "u": {\n   "n": "A",\n  "on": true\n }\n]',
+    ],
+    ("syntax", "may not be an item"): ['["x", ... and 40 more]', "[1, 2, etc.]"],
+}
 
 SETTLED_BY_SCHEMA = [
-    ('{"a": 007, "b": 1/2}', STRING, {"a": "007", "b": "1/2"}),
-    ('{"a": 1,250}', INTEGER, {"a": 1250}),
-    ('{"a": "x"} or {"a": 1}', INTEGER, A),
-    ('{"a": 1}\n{"a": 2}', {"type": "array"}, [A, {"a": 2}]),
+    ('{"a": 007, "b": 1/2}', STRING, {"a": "007", "b": "1/2"}, "syntax"),
+    ('{"a": 1,250}', INTEGER, {"a": 1250}, "syntax"),
+    ('{"a": "x"} or {"a": 1}', INTEGER, A, "multiple_values"),
+    ('{"a": 1}\n{"a": 2}', {"type": "array"}, [A, {"a": 2}], "multiple_values"),
 ]
 
 UNSETTLED_BY_SCHEMA = [
-    ('{"a": 007}', INTEGER),
-    ('{"a": "007"}', INTEGER),
-    ('{"a": "1.5"}', INTEGER),
-    ('{"a": 1,250}', NUMBER),
-    ('{"a": "0.12345678901234567890123"}', NUMBER),
-    ('{"a": 1}, {"a": "x"}', INTEGER),
-    ('[{"a": 1}], {"a": 2}]', {"type": "array", "items": INTEGER}),
+    ('{"a": 007}', INTEGER, "syntax", "more than one reading"),
+    ('{"a": "007"}', INTEGER, "schema", "not of type 'integer'"),
+    ('{"a": "1.5"}', INTEGER, "schema", "not of type 'integer'"),
+    ('{"a": 1,250}', NUMBER, "syntax", "more than one reading"),
+    ('{"a": "0.12345678901234567890123"}', NUMBER, "schema", "not of type 'number'"),
+    ('{"a": 1}, {"a": "x"}', INTEGER, "multiple_values", "2 different values"),
+    (
+        '[{"a": 1}], {"a": 2}]',
+        {"type": "array", "items": INTEGER},
+        "multiple_values",
+        "2 different values",
+    ),
 ]
 
 
@@ -240,20 +265,22 @@ def test_mended(text, value):
     assert_same(result.value, value)
 
 
-@pytest.mark.parametrize("text", REJECTED)
-def test_rejected(text):
-    assert in_any_chunking(text).status == "rejected"
+@pytest.mark.parametrize(
+    ("text", "kind", "reason"), [(text, *why) for why, texts in REJECTED.items() for text in texts]
+)
+def test_rejected(text, kind, reason):
+    assert_rejected(in_any_chunking(text), kind, reason)
 
 
-@pytest.mark.parametrize(("text", "schema", "value"), SETTLED_BY_SCHEMA)
-def test_a_schema_settles_it(text, schema, value):
-    assert in_any_chunking(text).status == "rejected"
+@pytest.mark.parametrize(("text", "schema", "value", "kind"), SETTLED_BY_SCHEMA)
+def test_a_schema_settles_it(text, schema, value, kind):
+    assert_rejected(in_any_chunking(text), kind)
     assert_same(in_any_chunking(text, schema).value, value)
 
 
-@pytest.mark.parametrize(("text", "schema"), UNSETTLED_BY_SCHEMA)
-def test_a_schema_does_not_settle_it(text, schema):
-    assert in_any_chunking(text, schema).status == "rejected"
+@pytest.mark.parametrize(("text", "schema", "kind", "reason"), UNSETTLED_BY_SCHEMA)
+def test_a_schema_does_not_settle_it(text, schema, kind, reason):
+    assert_rejected(in_any_chunking(text, schema), kind, reason)
 
 
 def test_a_repair_has_its_offset_and_path():

@@ -65,6 +65,7 @@ class Document:
         self.last_token_end: i64 = 0  # the offset after the last comma, opener or value
         self.line_start: i64 = 0
         self.doubled_closer_at: i64 = -1  # where the second brace of a `}}` is due
+        self.extra_closers: i64 = 0  # how many such braces are due there, in a row
         self.comment_start: i64 = 0
         self.comment_end = ""  # the text that ends the open comment
         self.state_after_comment = VALUE
@@ -104,6 +105,11 @@ class Document:
     def is_doubled_closer(self, offset: i64) -> bool:
         """Whether the second brace of a template's `}}` belongs at `offset`."""
         return offset == self.doubled_closer_at
+
+    def pass_doubled_closer(self) -> None:
+        """Take the brace that was due. A template that was escaped twice has more of them."""
+        self.extra_closers -= 1
+        self.doubled_closer_at = self.doubled_closer_at + 1 if self.extra_closers > 0 else -1
 
     def continue_root(self, offset: i64) -> None:
         """Go on inside the root object: its closing brace came too early."""
@@ -212,7 +218,8 @@ class Document:
         top = self.tree.top
         if closer == CLOSE_PAREN and len(top.items) == 1 and self.state == AFTER_VALUE:
             return self.fail(i, "parentheses around one value may or may not be a list")
-        if top.doubled:
+        if top.extra_braces > 0:
+            self.extra_closers = top.extra_braces
             self.doubled_closer_at = self.cursor.base + i + 1
         self.tree.close()
         return self.end_value(i + 1)

@@ -25,6 +25,9 @@ SPACES: Final = rf"[\s{ODD_SPACES}]*+"
 COLON: Final = rf"{SPACES}[:：]"
 NAME: Final = r"[\w$@][\w$@.\-/]*+"
 ELLIPSIS: Final = r"(?:\.{3,}|…+)"
+# Plain text between quotes that were escaped more than once, between escaped apostrophes, or
+# between Gemma's special tokens for a quote, which a server may leave in the text whole or in part.
+IN_MARKED_QUOTES: Final = r"""(\\{2,7}"|\\'|<\|"\|?>)([^\\]*?)\1"""
 
 # A key and its colon. Between quotes of different kinds, a comma more likely parts two values.
 QUOTED_KEY: Final = (
@@ -32,10 +35,11 @@ QUOTED_KEY: Final = (
 )
 KEY: Final = rf"(?:{QUOTED_KEY}|-?{NAME}{ANY_QUOTE}?{COLON}|\*\*[^*\r\n:]++(?:\*\*)?:)"
 # What shows that a quoted key lacks its colon: a whole number or literal, a container, or a string
-# that is not itself a key.
+# that is not itself a key. An equals sign or an arrow may stand in the colon's place.
+_GAP: Final = rf"[ \t{ODD_SPACES}]*+"
 VALUE_WITHOUT_COLON: Final = (
-    rf"(?![\[{{] )[ \t]*+(?:(?!{QUOTED_KEY})\"(?![:,])|[\[{{]"
-    r"|(?:-?\d[\d.eE+-]*+|true|false|null)[ \t]*+[,}\r\n])"
+    rf"(?![\[{{] ){_GAP}(?:=>?{_GAP})?(?:(?!{QUOTED_KEY})[\"'](?![:,])|\s*+[\[{{]"
+    rf"|(?:-?\d[\d.eE+-]*+|[Tt]rue|[Ff]alse|null|None){_GAP}[,}}\r\n])"
 )
 # Where an item could stand, this may as well be the start of a string such as "note: x".
 _KEY_WITHOUT_CLOSING_QUOTE: Final = rf"{ANY_QUOTE}{NAME}{COLON}"
@@ -50,7 +54,9 @@ _COMMA_AND_STRING: Final = re.compile(r"\s*,(?:[ \t\r]*\n\s*\"|\s*\"[^\"\r\n]*\"
 _COLON: Final = re.compile(COLON)
 _VALUE_ON_SAME_LINE: Final = re.compile(rf" *(?:[{QUOTES}{{\[\d-]|true|false|null)")
 _WORD: Final = re.compile(r",?\s*[\w„]")
-_LITERAL_OR_NUMBER: Final = re.compile(r",\s*(?:true|false|null|\d[\d.eE+-]*)\s*(?:[,\]]|\Z)")
+_LITERAL_OR_NUMBER: Final = re.compile(
+    r",\s*(?:(?:true|false|null|\d[\d.eE+-]*)\s*(?:[,\]]|\Z)|\w+\Z)"
+)
 
 _REST_OF_KEY: Final = re.compile(
     rf"[\w$@][^{QUOTES}\r\n,:{{}}]*{ANY_QUOTE}{COLON}\s*"
@@ -63,9 +69,9 @@ _COMMENT_OR_ELLIPSIS: Final = rf"(?://|/\*|#|{ELLIPSIS})"
 _NOT_REST_OF_STRING: Final = r"(?![^\"\r\n]*\",?[ \t]*\r?\n)"
 _AFTER_ANY_VALUE: Final = "|".join(
     [
-        rf"(?:[\s{ODD_SPACES}]|\\[nrt])*[\]}}］｝]",  # a closer of any kind
+        rf"(?:[\s{ODD_SPACES}]|\\[nrt\r\n])*[\]}}］｝]",  # a closer of any kind
         r"\s*(?:```|\Z)",  # a fence, or the end of the text
-        rf"[ \t{ODD_SPACES}]*,?[ \t{ODD_SPACES}]*\r?\n|,\\n",  # the end of the line
+        rf"[ \t{ODD_SPACES}]*,?[ \t{ODD_SPACES}]*\r?\n|, ?\\[n\r\n]",  # the end of the line
         rf"(?:\s*,\s*|\s+{_NOT_REST_OF_STRING}){_COMMENT_OR_ELLIPSIS}|/\*|// ",
     ]
 )
@@ -75,7 +81,7 @@ _AFTER_MEMBER: Final = re.compile(
             _AFTER_ANY_VALUE,
             # Commas, then a key or a bracket.
             rf"{SPACES}[,，][\s,，{ODD_SPACES}]*(?:{KEY}|{_KEY_WITHOUT_CLOSING_QUOTE}|[{{}}\]])",
-            rf",\s*\"{NAME}\"(?= ){VALUE_WITHOUT_COLON}",  # a key with no colon after it
+            rf",\s*[\"']{NAME}[\"'](?=[ =]){VALUE_WITHOUT_COLON}",  # a key with no colon after it
             rf"{SPACES}{QUOTED_KEY}",  # a key with no comma before it
         ]
     )

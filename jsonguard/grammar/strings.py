@@ -178,9 +178,9 @@ class StringReader:
             if self.draft.doubles_quotes and self.quote == QUOTE:
                 return delimiters.open_doubled(self, i)
             if after == self.quote and after != BACKTICK:
-                return delimiters.open_tripled(self, i)
+                return delimiters.open_tripled(self, text, i)
         if self.open_pairs == 0:
-            if self.value.find("„", -LOOKAHEAD) >= 0 and quotes.is_in_german_quotation(self):
+            if self._ends_in_open_quotation():
                 return quotes.read_doubtful(self, text, i)
             if after == COMMA or after == NEWLINE or is_closer(after):
                 size = len(self.value)
@@ -192,6 +192,12 @@ class StringReader:
             if goes_on == lookahead.UNDECIDED:
                 return self.wait_at_quote(i)
         return quotes.read_doubtful(self, text, i)
+
+    def _ends_in_open_quotation(self) -> bool:
+        """The two searches return at once for a string of Latin-1, which most are."""
+        value = self.value
+        has_mark = value.find("„", -LOOKAHEAD) >= 0 or value.find("“", -LOOKAHEAD) >= 0
+        return has_mark and quotes.is_in_curly_quotation(self)
 
     # What the legal moves and the rules share.
 

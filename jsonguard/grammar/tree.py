@@ -30,7 +30,7 @@ class Frame:
         self.items = items
         self.key = ""
         self.start: i64 = 0  # the offset of its opening bracket
-        self.doubled = False  # opened by a template's `{{`
+        self.extra_braces: i64 = 0  # 1 if it was opened by a template's `{{`
         # These two are set only while something inside the container is subscribed to.
         self.subscription: Subscription | None = None
         self.path: Path = ()

@@ -144,7 +144,7 @@ def _word_ends(draft: Draft, text: str, i: i64) -> bool:
         return True
     c: i64 = ord(text[i])
     if draft.tree.depth == 0:
-        return is_space(c) or c == LESS_THAN or c == BACKTICK
+        return is_space(c) or c == LESS_THAN or c == BACKTICK or text[i] in ODD_SPACES
     if c == COMMA or is_space(c) or is_closer(c) or c == CLOSE_PAREN or c > 0xFF00:
         return True
     if c > 127 or c < SPACE:

@@ -18,8 +18,6 @@ from .markers import MARKER_CHARS
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-# Each pattern is matched at the comma.
-
 
 def read_punctuation(
     found: Findings, candidate: CandidateBuilder, text: str, i: i64, c: i64
@@ -40,6 +38,7 @@ def read_punctuation(
 
 def _read_closer(found: Findings, candidate: CandidateBuilder, c: i64, offset: i64) -> None:
     if candidate.document.is_doubled_closer(offset):
+        candidate.document.pass_doubled_closer()
         candidate.end = offset + 1
     elif _allows_bracket_guess(candidate):
         candidate.draft.repairs.add(RepairKind.EXTRA_BRACKET, offset)

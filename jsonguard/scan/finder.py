@@ -177,9 +177,9 @@ class Finder:
             return cursor.wait(i)
         after: i64 = ord(text[i + 1]) if i + 1 < len(text) else 0
         if after == QUOTE and found.surroundings.follows(QUOTE, cursor.base + i):
-            if cursor.lacks(text, i, 3):
+            if cursor.lacks(text, i, 4):
                 return cursor.wait(i)
-            if not text[i + 2 : i + 3].isalnum():
+            if not text[i + 2 : i + 4].removeprefix('"')[:1].isalnum():
                 return self._take_as_prose(i, OPEN_BRACKET)
         if after == SLASH or (is_letter(after) and text[i + 1].isupper()):
             return wrappers.read_tag(found, text, i)

@@ -28,6 +28,10 @@ REASONING_END: Final = re.compile(
     r"|<channel\|>|<\|(?:end_of_thought|end_thinking|/thinking|/think)\|>",
     re.IGNORECASE,
 )
+# Inside reasoning, gpt-oss's end of a message also ends it, if the answer follows with no header.
+OPEN_REASONING_END: Final = re.compile(
+    rf"{REASONING_END.pattern}|<\|end\|>(?=\s{{0,8}}[{{\[`])", re.IGNORECASE
+)
 SPECIAL_TOKEN: Final = re.compile(
     r"<\|(?:start|im_start|channel|constrain|start_header_id)\|>[a-z]{0,12}(?![a-z])"
     r"|<[|｜]?/?[^\W\d][\w▁:.=-]*(?:\s[\w-]+=\"[^\"<>]*\")*\s?/?[|｜]?>"

@@ -47,7 +47,7 @@ def read_tag(found: Findings, text: str, i: i64) -> i64:
 def skip_reasoning(found: Findings, text: str, i: i64) -> i64:
     """Skip to the end of the open block of reasoning."""
     cursor = found.cursor
-    match = markers.REASONING_END.search(text, i)
+    match = markers.OPEN_REASONING_END.search(text, i)
     if match and (match.end() < len(text) or cursor.final):
         found.region = IN_PROSE
         found.surroundings.after_wrapper()

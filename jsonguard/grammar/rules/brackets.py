@@ -19,15 +19,18 @@ if TYPE_CHECKING:
 _RUN: Final = re.compile(r"[\]}](?:\s*[\]}])*")
 _CLOSING_FENCE: Final = re.compile(r"```+(?![\w`])")
 _FENCE_CHARS: Final = 8
+_MOST_EXTRA_BRACES: Final = 3  # a template that was escaped twice has `{{{{`
 
 
 def doubled_opener(document: Document, text: str, i: i64) -> i64:
     """The second brace of a template's `{{`."""
     top = document.tree.top
     offset = document.cursor.base + i
-    if not top.is_object or top.doubled or offset != document.last_token_end:
+    if not top.is_object or offset != document.last_token_end + top.extra_braces:
         return NO_MATCH
-    top.doubled = True
+    if top.extra_braces == _MOST_EXTRA_BRACES:
+        return NO_MATCH
+    top.extra_braces += 1
     document.draft.note_in_container(RepairKind.DOUBLED_BRACES, offset)
     return i + 1
 
@@ -36,8 +39,11 @@ def doubled_closer(document: Document, text: str, i: i64) -> i64:
     """The second brace of a template's `}}`. If a `]` stands in its place, that is read anew."""
     if not document.is_doubled_closer(document.cursor.base + i):
         return NO_MATCH
-    document.doubled_closer_at = -1
-    return i + 1 if text[i] in "}｝" else i
+    if text[i] not in "}｝":
+        document.doubled_closer_at = -1
+        return i
+    document.pass_doubled_closer()
+    return i + 1
 
 
 def tuple_opener(document: Document, text: str, i: i64) -> i64:

@@ -9,7 +9,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Final
 
-from ..chars import QUOTE
+from ..chars import LOOKAHEAD, QUOTE
+from ..lookahead import value_plainly_ends
 from ..repairs import RepairKind
 from ..states import DOUBLED, ESCAPED, NO_MATCH, TRIPLE
 from . import backslashes
@@ -33,8 +34,16 @@ def open_doubled(string: StringReader, i: i64) -> i64:
     return i + 1
 
 
-def open_tripled(string: StringReader, i: i64) -> i64:
-    """The quote at `i` is the second of three that open the string."""
+def open_tripled(string: StringReader, text: str, i: i64) -> i64:
+    """The quote at `i` is the second of three that open the string, or starts an empty pair."""
+    cursor = string.cursor
+    is_fourth = text[i + 2 : i + 3] == text[i]
+    if cursor.lacks(text, i, 3 + LOOKAHEAD if is_fourth else 3):
+        return string.wait_at_quote(i)
+    if is_fourth and value_plainly_ends(text[i + 3 : i + 3 + LOOKAHEAD], string.tree.top.is_object):
+        string.draft.note(RepairKind.INNER_QUOTE, cursor.base + i)
+        string.extend(text[i : i + 2])
+        return string.end(i + 2, 1)
     string.quoting = TRIPLE
     string.start += 2
     string.draft.note(RepairKind.QUOTES, string.cursor.base + i - 1)

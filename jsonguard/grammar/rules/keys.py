@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final, final
 
 from ..chars import LOOKAHEAD, ODD_SPACES, QUOTE, QUOTES, is_quote, skip_spaces
 from ..draft import Draft
-from ..lookahead import ANY_QUOTE, COLON, NAME, VALUE_WITHOUT_COLON
+from ..lookahead import ANY_QUOTE, COLON, IN_MARKED_QUOTES, NAME, VALUE_WITHOUT_COLON
 from ..repairs import RepairKind
 from ..states import ESCAPED
 from . import delimiters, rereading
@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 
 _WORDS: Final = rf"{NAME}(?: {NAME})*+"
 _BEFORE_VALUE: Final = rf":(?:[\s{QUOTES}\[{{]|(?:-?[\d.]+|\w+)\s*[,}}])"
+_SPACE_AND_VALUE: Final = rf"(?= ){VALUE_WITHOUT_COLON}"
 
 
 @final
 class KeyRule:
-    """One way to write a key. The pattern's group is the key, and `before` must follow it."""
+    """One way to write a key. The pattern's last group is the key, and `before` must follow it."""
 
     def __init__(self, name: str, kind: RepairKind, pattern: str, before: str = COLON) -> None:
         self.name = name
@@ -38,11 +39,14 @@ _DOUBLED_QUOTES: Final = KeyRule("doubled quotes", RepairKind.QUOTES, r'""([^"\n
 KEY_RULES: Final = [
     _ESCAPED_QUOTES,
     _DOUBLED_QUOTES,
+    KeyRule("bold and quoted", RepairKind.MARKDOWN_KEY, r"\*\*(['`])([^*'`\n]++)\1(?:\*\*)?"),
     KeyRule("bold", RepairKind.MARKDOWN_KEY, r'\*\*"?([^*"\n:{}\[\]]++)"?(?:\*\*)?'),
+    KeyRule("marked quotes", RepairKind.QUOTES, IN_MARKED_QUOTES),
     KeyRule("single quotes", RepairKind.QUOTES, r"'((?:[^'\\\n]|\\.)*+)'"),
     KeyRule(
         "other quotes", RepairKind.QUOTES, rf"{ANY_QUOTE}([^{QUOTES}\n:{{}}\[\]]*+){ANY_QUOTE}"
     ),
+    KeyRule("a colon inside", RepairKind.PUNCTUATION, rf'"({_WORDS}):"', _SPACE_AND_VALUE),
     KeyRule("no closing quote", RepairKind.MISSING_QUOTE, rf"{ANY_QUOTE}({_WORDS})", _BEFORE_VALUE),
     KeyRule("an apostrophe", RepairKind.INNER_QUOTE, rf"'({_WORDS}'{_WORDS})'"),
     KeyRule("a quoted word", RepairKind.INNER_QUOTE, rf'"({_WORDS} "{_WORDS}"(?: {_WORDS})?)"'),
@@ -53,7 +57,9 @@ KEY_RULES: Final = [
 _JSON_STRING: Final = re.compile(r'"((?:[^"\\]++|\\.)*+)"', re.DOTALL)
 _CONTROL: Final = re.compile(r"[\x00-\x1f]")
 _SPACED_KEY: Final = re.compile(rf"({_WORDS})(?={COLON})")
-_KEY_WITHOUT_COLON: Final = re.compile(rf'"({_WORDS})"(?={VALUE_WITHOUT_COLON})')
+_KEY_WITHOUT_COLON: Final = re.compile(
+    rf"([\"'])([\w$@][^{QUOTES}\\\n,:{{}}\[\]]*+)(?<! )\1(?={VALUE_WITHOUT_COLON})"
+)
 _MAY_BE_CUT: Final = re.compile(
     rf"\\?{ANY_QUOTE}{{0,2}}[^{QUOTES}\n:{{}}\[\]<]*+{ANY_QUOTE}{{0,2}}\s*\Z"
 )
@@ -83,11 +89,12 @@ def read_unusual_key(draft: Draft, text: str, i: i64) -> i64:
     for rule in KEY_RULES:
         match = rule.pattern.match(window)
         if match:
-            return _apply(draft, rule, match.group(1), i, i + match.end())
+            return _apply(draft, rule, match.groups()[-1], i, i + match.end())
     match = _KEY_WITHOUT_COLON.match(window)
     if match:
         draft.has_quotes = True
-        return accept_key(draft, match.group(1), None, i, i + match.end())
+        kind = None if match.group(1) == '"' else RepairKind.QUOTES
+        return accept_key(draft, match.group(2), kind, i, i + match.end())
     # Words with spaces are a key only where this is plainly an object, and not a brace in prose.
     match = _SPACED_KEY.match(window)
     if match and (draft.has_quotes or draft.opens_block):

@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from ..chars import CLOSE_PAREN, FULL_WIDTH, LOOKAHEAD, OPEN_BRACE, is_letter, is_quote
-from ..lookahead import ELLIPSIS, VALUE_WITHOUT_COLON
+from ..lookahead import ELLIPSIS, KEY, VALUE_WITHOUT_COLON
 from ..repairs import RepairKind
 from ..states import AFTER_VALUE, FIRST_ENTRY, IN_COMMENT, NEXT_ENTRY, NO_MATCH, VALUE
 
@@ -24,6 +24,7 @@ _OMISSION: Final = re.compile(
     re.IGNORECASE,
 )
 _VALUE_WITHOUT_COLON: Final = re.compile(VALUE_WITHOUT_COLON)
+_KEY: Final = re.compile(KEY)
 _BOLD_COLON: Final = re.compile(r"[^*]:\*\*")
 _REST_OF_NUMBER: Final = re.compile(r"[-+]|\d{3}(?!\d)")
 _STARTS_AN_ITEM: Final = re.compile(
@@ -47,9 +48,12 @@ def full_width_mark(document: Document, text: str, i: i64) -> i64:
 
 
 def escaped_space(document: Document, text: str, i: i64) -> i64:
-    """A line break or a tab, escaped as if it were inside a string."""
+    """A line break or a tab that is escaped as if inside a string, or a continued line."""
     if i + 1 == len(text):
         return document.cursor.wait(i)
+    if text[i + 1] in "\r\n":
+        document.draft.note_in_container(RepairKind.LINE_CONTINUATION, document.cursor.base + i)
+        return i + 1
     if text[i + 1] not in "nrt":
         return NO_MATCH
     document.draft.note_in_container(RepairKind.NEEDLESS_ESCAPE, document.cursor.base + i)
@@ -113,14 +117,14 @@ def extra_comma(document: Document, text: str, i: i64) -> i64:
 
 
 def missing_colon(document: Document, text: str, i: i64) -> i64:
-    """A value directly after its key."""
+    """A value directly after its key, or after `=` or `=>`."""
     if document.cursor.lacks(text, i):
         return document.cursor.wait(i)
     if not _VALUE_WITHOUT_COLON.match(text[i : i + LOOKAHEAD]):
         return NO_MATCH
     document.draft.note(RepairKind.MISSING_COLON, document.cursor.base + i)
     document.state = VALUE
-    return i
+    return i + 2 if text.startswith("=>", i) else i + 1 if text[i] == "=" else i
 
 
 def end_of_bold_key(document: Document, text: str, i: i64) -> i64:
@@ -142,7 +146,10 @@ def missing_comma(document: Document, text: str, i: i64) -> i64:
         return NO_MATCH
     if document.tree.top.is_object:
         c: i64 = ord(FULL_WIDTH.get(text[i], text[i]))
-        is_entry = is_quote(c) or (on_new_line and (is_letter(c) or c == OPEN_BRACE))
+        if text[i] == "*" and document.cursor.lacks(text, i):
+            return document.cursor.wait(i)
+        is_bold_key = text[i] == "*" and _KEY.match(text[i : i + LOOKAHEAD]) is not None
+        is_entry = is_quote(c) or is_bold_key or (on_new_line and (is_letter(c) or c == OPEN_BRACE))
     elif document.cursor.lacks(text, i, _ITEM_START_CHARS):
         return document.cursor.wait(i)
     else:

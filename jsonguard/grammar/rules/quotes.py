@@ -14,7 +14,7 @@ from .. import lookahead
 from ..chars import LOOKAHEAD, QUOTE
 from ..repairs import RepairKind
 from ..revisions import STRUCTURE
-from . import unclosed
+from . import delimiters, unclosed
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -27,11 +27,14 @@ OPENS_PAIR: Final = 2
 CLOSES_PAIR: Final = 3
 STANDS_ALONE: Final = 4  # an inch mark or an apostrophe
 IS_AMBIGUOUS: Final = 5
+IS_DOUBLED: Final = 6  # the second of two that open the string
 
 _APOSTROPHES: Final = "'’"
+_DOUBLE_MARK: Final = re.compile('[„“”"]')
 _ELISION: Final = re.compile(r"\d\ds\b|(?:n|em|til|tis|twas|cause|bout)(?![\w'’]|-\w)")
 # A few words, or one sentence or title. Its closing quote may have merged with the string's own.
 _WHOLE_QUOTATION: Final = re.compile(r"\s*+\S*+(?:\s\S++){0,2}\s*|[A-Z][^.!?\n]*+[.!?]*")
+_REST_OF_DOUBLED_LIST: Final = re.compile(r'[^"]++""\s*,\s*""(?:[^"\]]|"")*+(?:\]|"?\Z)')
 _UP_TO_NEXT_QUOTE: Final = re.compile(r'(?:[.!?)]+|[^\w"\\\r\n:]*\w(?:[^"\\\r\n]|\\.)*)"')
 
 
@@ -64,6 +67,11 @@ def read_doubtful(string: StringReader, text: str, i: i64) -> i64:
         return string.end(i, 1)
     if role == OPENS_NEXT_STRING:
         return unclosed.end_before_overrun(string, i)
+    if role == IS_DOUBLED:
+        string.draft.doubles_quotes = True
+        # This is a guess, since each item may be a quotation.
+        string.draft.note(RepairKind.INNER_QUOTE, quote.offset)
+        return delimiters.open_doubled(string, i)
     if role == IS_AMBIGUOUS:
         string.draft.fail(quote.offset, "this quote may or may not end its string")
         return i
@@ -86,15 +94,15 @@ def _role_of(quote: Quote) -> int:
     return ENDS_STRING  # the document will then name what is wrong with the text after it
 
 
-def is_in_german_quotation(string: StringReader) -> bool:
-    """Whether the last quotation mark so far is an opening „."""
-    recent = string.value[-LOOKAHEAD:]
-    return recent.rfind("„") > max(recent.rfind("“"), recent.rfind("”"), recent.rfind('"'))
+def is_in_curly_quotation(string: StringReader) -> bool:
+    """Whether the last quotation mark so far opens a quotation. After „, a “ closes one."""
+    marks = "".join(_DOUBLE_MARK.findall(string.value[-LOOKAHEAD:]))
+    return marks.endswith(("„", "“")) and not marks.endswith("„“")
 
 
-def _closes_german_quotation(quote: Quote) -> bool:
-    """Models often close „ with a straight quote, and German puts the comma after it."""
-    if quote.in_pair or not is_in_german_quotation(quote.string):
+def _closes_quotation_in_sentence(quote: Quote) -> bool:
+    """Models often close „ or “ with a straight quote, and a comma may come after it."""
+    if quote.in_pair or quote.mark != '"' or not is_in_curly_quotation(quote.string):
         return False
     has_bare_keys = RepairKind.BARE_KEY in quote.string.draft.repairs.tallies
     if has_bare_keys and lookahead.key_follows(quote.ahead):
@@ -102,8 +110,17 @@ def _closes_german_quotation(quote: Quote) -> bool:
     return lookahead.sentence_goes_on(quote.ahead, quote.in_object)
 
 
+def _starts_doubled_list(quote: Quote) -> bool:
+    """An array has no key to show that its quotes are doubled, so all its items must show it."""
+    tree = quote.string.tree
+    is_first = quote.before == "" and tree.version == tree.depth + 1
+    if not (is_first and quote.mark == '"' and _REST_OF_DOUBLED_LIST.match(quote.ahead)):
+        return False
+    return not any(frame.is_object for frame in tree.frames())
+
+
 def _valid_json_follows(quote: Quote) -> bool:
-    """The legal move has tested this already, unless a German quotation was open."""
+    """The legal move has tested this already, unless a curly quotation was open."""
     closer = quote.string.tree.top.closer
     goes_on = lookahead.json_goes_on(quote.ahead, 0, closer, quote.in_object, True)
     return goes_on == lookahead.YES and not quote.in_pair
@@ -207,11 +224,8 @@ def _is_apostrophe(quote: Quote) -> bool:
     return quote.mark in _APOSTROPHES
 
 
-def _closes_curly_quote(quote: Quote) -> bool:
-    """Models often close „ or “ with a straight quote."""
-    recent = quote.string.value[-LOOKAHEAD:]
-    last_opener = max(recent.rfind("„"), recent.rfind("“"))
-    return quote.mark == '"' and last_opener > max(recent.rfind("”"), recent.rfind('"'))
+def _is_in_curly_quotation(quote: Quote) -> bool:
+    return quote.mark == '"' and is_in_curly_quotation(quote.string)
 
 
 def _precedes_closing_quote(quote: Quote) -> bool:
@@ -223,8 +237,9 @@ def _precedes_closing_quote(quote: Quote) -> bool:
 
 
 QUOTE_RULES: Final[list[tuple[Callable[[Quote], bool], int]]] = [
-    (_closes_german_quotation, STANDS_ALONE),
+    (_closes_quotation_in_sentence, STANDS_ALONE),
     (_valid_json_follows, ENDS_STRING),
+    (_starts_doubled_list, IS_DOUBLED),
     (_repairable_json_follows, ENDS_STRING),
     (_starts_next_entry, OPENS_NEXT_STRING),
     (_is_inside_word, STANDS_ALONE),
@@ -236,7 +251,7 @@ QUOTE_RULES: Final[list[tuple[Callable[[Quote], bool], int]]] = [
     (_is_between_spaces, STANDS_ALONE),
     (_is_mentioned, STANDS_ALONE),
     (_follows_opening_mark, OPENS_PAIR),
-    (_closes_curly_quote, STANDS_ALONE),
+    (_is_in_curly_quotation, STANDS_ALONE),
     (_starts_empty_pair, OPENS_PAIR),
     (_starts_quotation, OPENS_PAIR),
     (_is_apostrophe, STANDS_ALONE),

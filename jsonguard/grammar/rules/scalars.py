@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Final, final
 
 from ..chars import ODD_SPACES
-from ..lookahead import ELLIPSIS, KEY, QUOTED_KEY
+from ..lookahead import ELLIPSIS, IN_MARKED_QUOTES, KEY, QUOTED_KEY
 from ..repairs import RepairKind
 
 LITERALS: Final[dict[str, object]] = {"true": True, "false": False, "null": None}
@@ -48,8 +48,7 @@ _CLOSED_MEMBER: Final = re.compile(
     rf"((?:(?!,\s*{KEY})[^\"“”\r\n{{}}\[\]\\])+)[\"”](?=\s*(?:,\s*[\"“}}]|[}}\r\n]))"
 )
 _CLOSED_ITEM: Final = re.compile(r"([^\"“”\r\n{}\[\]\\,]+)[\"”](?=\s*[,\]\r\n])")
-# Gemma's special token for a quote, which a server may leave in the text whole or in part.
-_IN_QUOTE_TOKENS: Final = re.compile(r'(<\|"\|?>)([^\\]*?)\1')
+_IN_MARKED_QUOTES: Final = re.compile(IN_MARKED_QUOTES)
 _CLOSED_BY_APOSTROPHE: Final = re.compile(r"([^'\"\r\n{}\[\]\\,:]+)'(?=\s*[,\]}])")
 
 _LOOKS_NUMERIC: Final = re.compile(r"[-+−~≈.$€£¥]*\s*\d")
@@ -100,8 +99,8 @@ def _loose_number(window: str, in_object: bool) -> Scalar | None:
     return Scalar(_to_number(digits), match.end(), RepairKind.NUMBER_FORMAT)
 
 
-def _string_in_quote_tokens(window: str, in_object: bool) -> Scalar | None:
-    match = _IN_QUOTE_TOKENS.match(window)
+def _string_in_marked_quotes(window: str, in_object: bool) -> Scalar | None:
+    match = _IN_MARKED_QUOTES.match(window)
     return Scalar(match.group(2), match.end(), RepairKind.QUOTES) if match else None
 
 
@@ -137,7 +136,7 @@ def _bare_string(window: str, in_object: bool) -> Scalar | None:
 
 SCALAR_RULES: Final[list[Callable[[str, bool], Scalar | None]]] = [
     _loose_number,
-    _string_in_quote_tokens,
+    _string_in_marked_quotes,
     _foreign_literal,
     _string_without_opening_quote,
     _bare_string,

@@ -24,6 +24,9 @@ _LINE_OF_STRUCTURE: Final = re.compile(
     rf"[,，][ \t\r]*+(?:\n[ \t]*+(?:{KEY}|//|/\*|#|{ELLIPSIS})|//|/\*|# )"
     r"|\n[ \t]*+'[^'\n]*+'[ \t]*+:"
 )
+_HALF_OPEN_INTERVAL: Final = re.compile(
+    r"\[[^][()\n,\"]++,[^][()\n,\"]++\)|\([^][()\n,\"]++,[^][()\n,\"]++\]"
+)
 _NEXT_MEMBER: Final = re.compile(rf"[,;]\s*{KEY}")
 _ITEM_SEPARATOR: Final = re.compile(r"[\n,，:]")
 
@@ -91,7 +94,8 @@ def has_structure(text: str) -> bool:
 
 
 def bracket_balance(text: str) -> i64:
-    """How many more brackets `text` opens than it closes."""
+    """How many more brackets `text` opens than it closes. That of `[0, 1)` does not count."""
+    text = _HALF_OPEN_INTERVAL.sub("", text)
     return text.count("{") + text.count("[") - text.count("}") - text.count("]")
 
 
@@ -112,7 +116,7 @@ def _content_length(raw: str) -> i64:
 
 def _closes_outer_bracket(content: str) -> bool:
     depth = 0
-    for character in content:
+    for character in _HALF_OPEN_INTERVAL.sub("", content):
         depth += (character in "[{") - (character in "]}")
         if depth < 0:
             return True
