@@ -3,6 +3,7 @@
 import collections
 import datetime
 import decimal
+import enum
 import json
 import pathlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -107,6 +108,20 @@ def test_every_type_converts_alike(schema, template, has_validator):
 def test_what_pydantic_reads_without_converting_is_valid(schema, text):
     result = jsonguard.parse(text, schema)
     assert (result.status, result.value) == ("valid", TypeAdapter(schema).validate_json(text))
+
+
+@pytest.mark.parametrize(
+    ("option", "right", "wrong"),
+    [
+        (Literal[1, 2], "1", "true"),
+        (Literal[False], "false", "0"),
+        (enum.IntEnum("Stars", "one two"), "1", "true"),
+        (Literal[0, "none"] | None, "0", "false"),
+    ],
+)
+def test_a_boolean_is_no_number_in_a_literal_or_an_enum(option, right, wrong):
+    assert jsonguard.parse(f"[{right}]", list[option]).status == "valid"
+    assert jsonguard.parse(f"[{wrong}]", list[option]).errors[0].path == (0,)
 
 
 def test_a_fallback_is_no_way_around_the_rule():

@@ -28,6 +28,15 @@ def is_lazy(root: Any) -> bool:
     return any(core["type"] == "generator" for core in _cores_in(root))
 
 
+def confuses_booleans(root: Any) -> bool:
+    """Whether a literal or an enum has 0, 1 or a boolean. Even strict mode takes `true` for 1."""
+    return any(
+        getattr(option, "value", option) in (0, 1)
+        for core in _cores_in(root)
+        for option in core.get("expected", core.get("members", ()))
+    )
+
+
 def is_pydantics_own(core: Any) -> bool:
     """Whether a function schema calls pydantic's own code, as those of URLs and defaultdicts do."""
     function = core["function"]["function"]

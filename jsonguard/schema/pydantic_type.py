@@ -22,7 +22,7 @@ from pydantic_core import (
 
 from .base import Fit, Schema
 from .coercion import coerce_refused
-from .core_schemas import has_choices, is_lazy, runs_user_code
+from .core_schemas import confuses_booleans, has_choices, is_lazy, runs_user_code
 from .outline import MEANS_DEFAULT, ORIGIN, Origin, Outline
 from .pydantic_errors import is_from_a_validator, raise_if_too_deep, violations_of
 from .shape import FIELD_NAMES, Branch, Shape, Shapes
@@ -46,9 +46,10 @@ class PydanticType(Schema):
         self._definitions = outline.definitions
         self._sketchers: dict[Branch, Callable[[Any], Any]] = {}
         self._has_choices = has_choices(origin.core)
-        self._is_lazy = is_lazy(origin.core)
+        # Where even strict mode lets a wrong type through, only the outline can refuse it.
+        self._strict_mode_misses = is_lazy(origin.core) or confuses_booleans(origin.core)
         # Asking pydantic first is quickest, but a failed try would run the user's validators.
-        self._asks_outline_first = self._is_lazy or runs_user_code(origin.core)
+        self._asks_outline_first = self._strict_mode_misses or runs_user_code(origin.core)
         validators = Validators(outline.document, formats=outline.formats)
         self.shape = Shapes(validators).root
         self.layout = Shapes(validators, behind_validators=True).root
@@ -75,9 +76,10 @@ class PydanticType(Schema):
             return self._validate_well_typed(data, source)
         if may_repair and (coerced := coerce_refused(data, self.shape)).is_changed:
             return self.fit(coerced.value, may_repair=False).after(coerced)
-        if self._is_lazy:
+        strict = strict or self._validate(data, source, strict=True)
+        if strict.ok and self._strict_mode_misses:
             return self._refusal(data, partial(find_violations, data, self.shape))
-        return strict or self._validate(data, source, strict=True)
+        return strict
 
     def _validate_well_typed(self, data: Any, source: str | None) -> Fit:
         """Validate data that the outline accepts."""
