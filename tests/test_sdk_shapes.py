@@ -1,7 +1,9 @@
 """What the SDKs hand out beside plain text and calls: restarts, servers' own tools and drafts."""
 
 import asyncio
+import base64
 import gc
+import json
 
 import anthropic
 import pytest
@@ -102,6 +104,14 @@ def test_bedrocks_invoke_model(server):
     server.play(json_reply(ANTHROPIC.stored("[1]", "end_turn")), json_reply(llama))
     whole, cut = (jsonguard.parse(client.invoke_model(modelId="m", body="{}")) for _ in range(2))
     assert (whole.value, cut.ending, cut.usage.output_tokens) == ([1], "token_limit", 4)
+
+
+def test_bedrocks_invoke_model_as_a_stream(server):
+    bodies = (json.dumps(event).encode() for event in ANTHROPIC.events("[1]", "end_turn"))
+    server.play(BEDROCK.reply({"chunk": {"bytes": base64.b64encode(b).decode()}} for b in bodies))
+    source = BEDROCK.client(server.url).invoke_model_with_response_stream(modelId="m", body="{}")
+    result = jsonguard.stream(source).result()
+    assert (result.value, result.ending) == ([1], "stop")
 
 
 def test_calls_that_geminis_sdk_ran_itself_are_not_the_answer(server):

@@ -21,7 +21,8 @@ def stream_in(source: Any) -> Any:
     """The stream itself. Bedrock's streaming calls return it inside a dict."""
     if not isinstance(source, dict):
         return source
-    if "contentType" in source and "body" in source and not is_envelope(source):
+    is_from_boto3 = "ResponseMetadata" in source or "contentType" in source
+    if is_from_boto3 and "body" in source and not is_envelope(source):
         return source["body"]
     return source.get("stream", source)
 
