@@ -42,16 +42,27 @@ def test_items_as_they_finish(server):
 
 
 def test_agent_loop(server):
+    written = '<tool_call>{"name": "convert", "arguments": {"degrees": 212}}</tool_call>'
+    bill = {"choices": [], "usage": {"prompt_tokens": 90, "completion_tokens": 6}}
     turns = [
-        CHAT.events("", "length", [("convert", '{"degrees": 21')]),
-        CHAT.events("", "tool_calls", [("convert", '{"degrees": 212, "to": null}')]),
-        CHAT.events("It is 100 C.", "stop"),
+        CHAT.events("One moment.", "length", [("convert", '{"degrees": 21')]),
+        CHAT.events(f"Again.\n{written}", "stop"),
+        [*CHAT.events("It is 100 C.\x1b[2J", "stop"), bill],
     ]
     server.play(*map(CHAT.reply, turns))
-    assert run("agent_loop.py", server.url).splitlines() == [
+    assert [line for line in run("agent_loop.py", server.url).splitlines() if line] == [
+        "One moment.",
+        "[calling convert]",
+        "Again.",
+        "[calling convert]",
         "convert({'degrees': 212.0, 'to': 'celsius'}) = 100.0",
-        "'It is 100 C.'",
+        "It is 100 C.\\x1b[2J",
+        "[90 tokens in, 6 out]",
     ]
+    _, cut, refusal, whole, output = server.requests[-1]["messages"]
+    assert (cut["content"], whole["content"]) == ("One moment.", "Again.")
+    assert refusal["content"].startswith("This call was not run. The output hit the token limit")
+    assert (output["tool_call_id"], output["content"]) == (whole["tool_calls"][0]["id"], "100.0")
 
 
 def test_relay_server(server):

@@ -114,6 +114,34 @@ def test_a_stream_that_is_cut_anywhere_leaves_a_history_that_can_be_sent(api):
         assert json.dumps(replies).count("not run") == len(result.tool_calls) - len(runnable)
 
 
+def test_a_custom_tools_call_is_kept_for_the_application_to_answer():
+    custom = {"id": "1", "type": "custom", "custom": {"name": "sh", "input": "ls"}}
+    message = {"role": "assistant", "content": None, "tool_calls": [custom]}
+    item = {"type": "custom_tool_call", "call_id": "1", "name": "sh", "input": "ls"}
+    for body, said in [
+        ({"choices": [{"message": message, "finish_reason": "tool_calls"}]}, message),
+        ({"object": "response", "status": "completed", "output": [item]}, item),
+    ]:
+        result = GUARD.parse(body)
+        assert (result.tool_calls, result.messages()) == ((), [said])
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "anthropic", "gemini", "bedrock", "ollama"])
+def test_a_call_written_as_text_goes_back_as_the_apis_own(api):
+    text = f'{PROSE}\n<tool_call>{{"name": "weather", "arguments": {{"city": "Oslo"}}}}</tool_call>'
+    result = jsonguard.parse(testing.response(text, api=api), tools=[weather], text_calls=True)
+    native = GUARD.parse(testing.response(PROSE, api=api, calls=[("weather", '{"city": "Oslo"}')]))
+    said = json.dumps(result.messages()).replace('\\"', '"')
+    assert (said.count(PROSE), said.count('{"city": "Oslo"}'), said.count("<tool_call>")) == (
+        1,
+        1,
+        0,
+    )
+    assert len(result.messages()) == len(native.messages())
+    assert result.tool_calls[0].id in said
+    assert result.tool_calls[0].id in json.dumps(result.replies([OUTPUT]))
+
+
 def calls_to(*arguments, ending="stop"):
     return GUARD.parse(testing.response("", ending, calls=[("weather", a) for a in arguments]))
 
