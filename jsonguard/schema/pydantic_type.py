@@ -8,6 +8,7 @@ value only after the type's outline has found every JSON type in it to be right.
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
