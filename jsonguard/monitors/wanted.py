@@ -22,9 +22,7 @@ class Wanted:
         self.name: Final = name
         self.longest_string: Final = targets.longest_string
         self._may_be_in_list = RepairKind.SINGLE_ITEM not in refused
-        self._may_be_in_object = RepairKind.UNWRAPPED not in refused and (
-            targets.may_be_wrapped or name is not None
-        )
+        self._may_be_in_object = RepairKind.UNWRAPPED not in refused
         self._refused = refused
         self._unlimited_types = shape.unlimited_types
         self._fields = targets.fields

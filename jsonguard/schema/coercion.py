@@ -72,10 +72,12 @@ class _Walk:
         return shape.test(self._is_finite)(value)
 
     def _starts_as_the_list(self, value: Any, shape: Shape) -> bool:
-        """A list whose first item fits is the wanted list, as `items()` has taken it to be."""
+        """A list whose first item fits, or is a list where one may stand, is the wanted list."""
         if not (isinstance(value, list) and value and "array" in shape.types):
             return False
-        return self.visit(value[0], shape.child(0), None).may_fit
+        item = shape.child(0)
+        is_inner_list = isinstance(value[0], list) and "array" in item.types
+        return is_inner_list or self.visit(value[0], item, None).may_fit
 
     def _in_place(self, value: Any, shape: Shape, name: str | None) -> Coerced:
         if isinstance(value, str):
@@ -134,6 +136,9 @@ class _Walk:
         inner = self.visit(held, shape, name)
         if type_of(inner.value) not in shape.named_types:
             return Coerced(text, False)
+        has_guessed_bracket = any(kind is RepairKind.MISSING_BRACKET for kind, _ in syntax)
+        if has_guessed_bracket and not reshaping.has_only_declared_keys(inner.value, shape):
+            return Coerced(text, False)  # the bracket may belong before one of the other keys
         repairs = [(kind, inner.repaired_path(path)) for kind, path in syntax]
         repairs.insert(0, (RepairKind.DECODED_STRING, ()))
         return Coerced(inner.value, inner.may_fit, repairs, [Part((), (), inner)])
@@ -169,7 +174,7 @@ class _Walk:
         yield from self._in_a_list(value, shape)
         targets = reshaping.targets_of(shape)
         for key, held in targets.lists:
-            if isinstance(value, list):
+            if isinstance(value, list) and not reshaping.lists_answers(value, key, held):
                 lists = [self._unmoved(value, held)]
             elif isinstance(value, dict) and targets.own_fields.isdisjoint(value):
                 lists = list(self._in_a_list(value, held))

@@ -9,9 +9,11 @@ from .violations import Violation
 _DEFINING = ("$ref", "anyOf", "oneOf", "allOf", "enum")
 
 
-def is_subschema(value: Any) -> bool:
-    """Whether the value reads as the description of a field."""
-    if not isinstance(value, dict) or "value" in value:
+def describes_a_field(value: Any) -> bool:
+    """Whether the value is a subschema, or the name of a type. One with a `value` is filled in."""
+    if isinstance(value, str):
+        return value in ALL_TYPES - {"null"}
+    if not isinstance(value, dict) or "value" in value or isinstance(value.get("items"), list):
         return False
     named = value.get("type")
     types = named if isinstance(named, list) else [named]
@@ -22,11 +24,11 @@ def is_echo(value: Any, shape: Shape) -> bool:
     """Whether the value describes the fields or the items that `shape` asks for."""
     if not isinstance(value, dict):
         return False
-    if value.get("type") == "array" and is_subschema(value.get("items")):
+    if value.get("type") == "array" and describes_a_field(value.get("items")):
         return "array" in shape.types and "object" not in shape.types
     fields = value["properties"] if isinstance(value.get("properties"), dict) else value
     is_declared = any(not branch.properties.isdisjoint(fields) for branch in shape.branches)
-    return is_declared and all(map(is_subschema, fields.values()))
+    return is_declared and all(map(describes_a_field, fields.values()))
 
 
 def with_echo_named(violations: list[Violation], data: Any, shape: Shape) -> list[Violation]:

@@ -12,7 +12,7 @@ from math import inf
 from typing import Any
 
 from ..grammar.repairs import RepairKind
-from .echo import is_echo, is_subschema
+from .echo import describes_a_field, is_echo
 from .shape import ALL_TYPES, Branch, Shape
 from .spelling import by_plain_key, plain_key, words_of
 from .strings import looks_like_json
@@ -21,29 +21,34 @@ from .strings import looks_like_json
 _NO_ANSWER_WORDS = frozenset(
     "error errors err exception exceptions failure failed refusal refused warning warnings not "
     "example examples invalid wrong incorrect previous old exclude excluded rejected removed "
-    "deleted".split()
+    "deleted sample template draft original".split()
 )
 _NO_ANSWER_KEYS = frozenset(
-    "fault detail problem sample template draft before original thinking thought thoughts "
-    "reasoning unknown no never without avoid".split()
+    "fault detail problem before thinking thought thoughts reasoning unknown no never without "
+    "avoid".split()
 )
 _ITEM_KEYS = ("item", "items")
 
 # An envelope is a tool call, or a schema with values in it: one payload, with labels beside it.
-_PAYLOAD_KEYS = frozenset(
-    "arguments args parameters params input function tool_input action_input function_call "
-    "properties items".split()
+_CALL_PAYLOADS = frozenset(
+    "arguments args parameters params input function tool_input toolInput action_input "
+    "function_call schema".split()
 )
-_ENVELOPE_TYPES = ("function", "function_call", "tool_call", "tool_use", "object", "array")
+_SCHEMA_PAYLOADS = frozenset(("properties", "items", "value"))
+_CALL_LABELS = frozenset(
+    "name id call_id tool tool_name toolName toolCallId function action recipient_name".split()
+)
+_ENVELOPE_TYPES = ALL_TYPES | {"function", "function_call", "tool_call", "tool_use"}
 _LABEL_TYPES: dict[str, type] = {
-    **dict.fromkeys("name id call_id tool tool_name function action recipient_name".split(), str),
+    **dict.fromkeys(_CALL_LABELS, str),
     **dict.fromkeys(("type", "title", "description", "$schema", "$id"), str),
     **{"required": list, "additionalProperties": bool, "$defs": dict, "definitions": dict},
 }
 # These are so common as fields that a schema which declares one still lets it be a label.
 _SHARED_LABELS = ("name", "type", "title", "description")
 
-_SEVERAL = re.compile(r"[,;|\n\t，、；]| (?:and|or|&|/|\+) ")
+# Signs that a string holds several items, in words or in a notation of its own, or says "none".
+_NOT_ONE_ITEM = re.compile(r'[,;|\n\t，、；"]| (?:and|or|&|/|\+) |[.!?] \w|</|^\(|^[Nn]o ')
 _NOTHING = frozenset(("", "null", "none", "nil", "n/a", "na", "-", "undefined", "unknown", "empty"))
 
 
@@ -127,7 +132,7 @@ def _is_label(key: str, value: Any, shape: Shape) -> bool:
     if type(value) is not _LABEL_TYPES.get(key):
         return False
     if key == "type" and value and value not in _ENVELOPE_TYPES:
-        return False
+        return plain_key(str(value)) in targets_of(shape).titles
     return key in _SHARED_LABELS or not _declaring(key, shape)
 
 
@@ -137,13 +142,13 @@ def may_be_payload(key: str, members: dict[str, Any], shape: Shape, name: str | 
     `name` is the key under which the wrapper itself stands.
     """
     targets, value = targets_of(shape), members[key]
-    if len(members) > 1 and key not in _PAYLOAD_KEYS:
+    if len(members) > 1 and key not in _CALL_PAYLOADS and key not in _SCHEMA_PAYLOADS:
         return False
     if declaring := _declaring(key, shape):
         # A field is a wrapper only when the whole object was written into it by mistake.
         kind = "object" if isinstance(value, dict) else "string" if isinstance(value, str) else None
         return kind is not None and all(kind not in b.child(key).types for b in declaring)
-    if _repeats(key, name):
+    if key == "value" or _repeats(key, name):
         return True
     says_no = plain_key(key) not in targets.titles and _says_no_answer(key)
     return targets.may_be_wrapped and not says_no
@@ -160,14 +165,19 @@ def payload_key(members: dict[str, Any], shape: Shape, name: str | None) -> str 
     if len(keys) != 1 or is_echo(members, shape):
         return None
     (key,) = keys
-    payload = members[key]
-    if (
-        key == "properties"
-        and isinstance(payload, dict)
-        and any(map(is_subschema, payload.values()))
-    ):
+    if key in _SCHEMA_PAYLOADS and not _is_filled_schema(members, key):
         return None
     return key if may_be_payload(key, members, shape, name) else None
+
+
+def _is_filled_schema(members: dict[str, Any], key: str) -> bool:
+    """Whether it is a schema with values in it. `{"title": "Tools", "items": [...]}` is data."""
+    if not _CALL_LABELS.isdisjoint(members):
+        return False
+    if key != "properties":
+        return len(members) == 1 or "type" in members
+    fields = members[key].values() if isinstance(members[key], dict) else ()
+    return not any(map(describes_a_field, fields))
 
 
 def loses_nothing(members: dict[str, Any], key: str, inner: Any, shape: Shape) -> bool:
@@ -188,7 +198,8 @@ def loses_nothing(members: dict[str, Any], key: str, inner: Any, shape: Shape) -
 def adds_no_meaning(key: str, shape: Shape, name: str | None) -> bool:
     """Whether a key tells nothing about a scalar or a list under it, as `usd` or `dislikes` do."""
     targets = targets_of(shape)
-    return _repeats(key, name) or (key in _ITEM_KEYS and bool(targets.items or targets.lists))
+    is_item_key = key in _ITEM_KEYS and bool(targets.items or targets.lists)
+    return is_item_key or key == "value" or _repeats(key, name)
 
 
 def is_one_item(value: Any, item: Shape) -> bool:
@@ -197,7 +208,7 @@ def is_one_item(value: Any, item: Shape) -> bool:
         return any(_is_whole_object(value, b) for b in item.branches if "object" in b.types)
     if isinstance(value, str) and not item.options:
         is_nothing = value.strip().lower() in _NOTHING
-        return not (is_nothing or looks_like_json(value) or _SEVERAL.search(value))
+        return not (is_nothing or looks_like_json(value) or _NOT_ONE_ITEM.search(value))
     if isinstance(value, list):
         return bool(value) and "array" in item.named_types
     return value is not None
@@ -209,6 +220,25 @@ def are_items(items: list[Any], shape: Shape) -> bool:
         is_of_its_kind(item, shape.child(index))
         for index, item in enumerate(items)
         if isinstance(item, dict)
+    )
+
+
+def lists_answers(items: list[Any], key: str, held: Shape) -> bool:
+    """Whether a list holds whole answers, each with its own list under `key`, and not items."""
+    is_field_of_item = key in targets_of(held).fields
+    return not is_field_of_item and any(isinstance(one, dict) and key in one for one in items)
+
+
+def has_only_declared_keys(value: Any, shape: Shape) -> bool:
+    """Whether each object in the value is a map, or has only keys that its schema declares."""
+    if not isinstance(value, (dict, list)):
+        return True
+    branches = shape.branches_for(value)
+    if isinstance(value, dict):
+        branches = [b for b in branches if not b.properties or b.properties >= value.keys()]
+    entries = value.items() if isinstance(value, dict) else enumerate(value)
+    return bool(branches) and all(
+        has_only_declared_keys(entry, shape.child_among(branches, step)) for step, entry in entries
     )
 
 

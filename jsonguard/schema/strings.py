@@ -91,8 +91,11 @@ def _repaired(text: str, repairs: list[Coercion]) -> Any:
     draft = Draft(cursor, _GRAMMAR, None)
     document = Document(draft, False)
     end = document.read(text, 0)
-    # A string has no finish reason, so JSON that needs its last bracket supplied may be cut.
-    is_whole = document.state == CLOSED and not document.closed_by_guess and end == len(text)
+    # A string has no finish reason, so JSON that does not end in a closing bracket may be cut.
+    rest = text[end:]
+    is_whole = document.state == CLOSED and not rest.strip("]} \t\r\n")
+    if rest and draft.mended_brackets:
+        raise ValueError("a bracket is left over, so the guess about an earlier one was wrong")
     if not is_whole or draft.fault is not None or not _LOSSY.isdisjoint(draft.repairs.tallies):
         raise ValueError("the JSON is cut, or cannot be repaired")
     value = draft.tree.root
@@ -101,4 +104,6 @@ def _repaired(text: str, repairs: list[Coercion]) -> Any:
     json.dumps(value, ensure_ascii=False).encode()  # a lone surrogate raises a ValueError
     for _, kind, path, count in draft.repairs.entries():
         repairs += [(kind, path)] * count
+    if rest:
+        repairs.append((RepairKind.EXTRA_BRACKET, ()))
     return value

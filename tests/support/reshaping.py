@@ -18,6 +18,7 @@ MISSHAPINGS = [
     lambda value: {"name": "f", "arguments": value},
     lambda value: {"type": "object", "properties": value, "required": []},
     lambda value: {"lapCount": value},
+    lambda value: {"type": "string", "value": value},
     json.dumps,
     lambda value: next(iter(value.values()), {}) if isinstance(value, dict) else value,
     lambda value: value[0] if isinstance(value, list) and value else value,
