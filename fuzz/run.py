@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import atheris
+import jsonschema
 
 with atheris.instrument_imports(include=["jsonguard"]):
     import jsonguard
@@ -34,6 +35,42 @@ TEXT_CALL_GUARDS = [
     )
 ]
 VIEWS = ["__iter__", "partials", "items", "text", "calls", "events"]
+
+
+def _object(required, is_closed=False, **properties):
+    rules = {"required": required.split(), "additionalProperties": not is_closed}
+    return {"type": "object", "properties": properties, **rules}
+
+
+def _list(items):
+    return {"type": "array", "items": items}
+
+
+NUMBER, WORD = {"type": "integer", "minimum": 0}, {"type": "string", "maxLength": 4}
+ROW = _object("name", name=WORD, lapCount=NUMBER, tags=_list(WORD))
+TAGGED = [_object("type", True, type={"const": tag}, value=NUMBER) for tag in ("on_hold", "a")]
+TREE = _object("name", True, name=WORD, rows=_list({"$ref": "#"}))
+# Each schema, the path of a list in it, and a value that fits.
+SHAPED = [
+    (_list(ROW), (), [{"name": "a", "lapCount": 1, "tags": ["a"]}, {"name": "b"}]),
+    (_object("rows", rows=_list(ROW)), ("rows",), {"rows": [{"name": "a", "tags": ["a", "b"]}]}),
+    (_object("", True, rows=_list({"anyOf": TAGGED})), ("rows",), {"rows": [{"type": "on_hold"}]}),
+    (_list(_list(NUMBER)), (), [[1, 2], [3]]),
+    (TREE, ("rows",), {"name": "a", "rows": [{"name": "b", "rows": []}]}),
+]
+MISSHAPINGS = [
+    *(lambda value, key=key: {key: value} for key in "output item rows name value error".split()),
+    *(lambda _, other=other: other for other in (None, "", "null", {}, [], -1, "On Hold")),
+    lambda value: [value],
+    lambda value: [value, value],
+    lambda value: {"name": "f", "arguments": value},
+    lambda value: {"properties": value, "type": "object"},
+    lambda value: value[0] if isinstance(value, list) and value else value,
+    lambda value: next(iter(value.values()), {}) if isinstance(value, dict) else value,
+    lambda value: {k.upper(): v for k, v in value.items()} if isinstance(value, dict) else value,
+    json.dumps,
+    repr,
+]
 
 
 def _pushed(guard, chunks, finish_reason=None):
@@ -106,7 +143,44 @@ def text_calls(data):
     assert _watched(UNGUARDED, chunks, "events", turn=True) == _pushed(UNGUARDED, [data])
 
 
+def _misshapen(value, choices):
+    """The value with a mistake of shape wherever the fuzzer's bytes choose one."""
+    if isinstance(value, dict):
+        value = {key: _misshapen(member, choices) for key, member in value.items()}
+    elif isinstance(value, list):
+        value = [_misshapen(item, choices) for item in value]
+    for _ in range(3):
+        choice = next(choices, 0) % 64 - 1
+        if not 0 <= choice < len(MISSHAPINGS):
+            break
+        value = MISSHAPINGS[choice](value)
+    return value
+
+
+def reshaping(data):
+    """Against jsonschema: what fits is untouched, and what is accepted fits. Streams agree."""
+    choices = iter(data)
+    schema, path, value = SHAPED[next(choices, 0) % len(SHAPED)]
+    value = _misshapen(value, choices)
+    text, fits = json.dumps(value), jsonschema.Draft202012Validator(schema).is_valid
+    result = jsonguard.parse(text, schema)
+    assert (result.status == "valid") == fits(value)
+    hasty = _pushed(jsonguard.Guard(schema, fail_fast=True), _split(text, 3))
+    if not result.ok:
+        assert not hasty.ok
+        return
+    assert fits(result.data)
+    assert hasty == result
+    answer = jsonguard.stream(_split(text, 3), schema)
+    assert list(answer.items(path)) == (result.data.get(path[0], []) if path else result.data)
+    assert answer.result() == result
+    for end in range(1 + len(data) % 7, len(text), 7):
+        assert not jsonguard.parse(text[:end], schema, finish_reason="length").ok
+
+
 def _seeds(target):
+    if target == "reshaping":
+        return [bytes([number, *[0] * 24]) for number in range(len(SHAPED))]
     if target == "text_calls":
         return [row["text"].encode() for row in WRITTEN]
     if target != "wire":
@@ -127,6 +201,6 @@ if __name__ == "__main__":
     flags = [f"-artifact_prefix={corpus}-", "-timeout=10", f"-dict={ROOT}/fuzz/words.dict", *flags]
     atheris.Setup(
         [sys.argv[0], str(corpus), *flags],
-        {"valid": valid, "chunking": chunking, "wire": wire, "text_calls": text_calls}[target],
+        {one.__name__: one for one in (valid, chunking, wire, text_calls, reshaping)}[target],
     )
     atheris.Fuzz()
