@@ -18,6 +18,7 @@ COMPILED = [
         "grammar/**/[!_]*.py",
         "scan/[!_]*.py",
         "monitors/[!_]*.py",
+        "readings/[!_]*.py",
         "verdict/[!_]*.py",
         "views/[!_]*.py",
         "channel.py",

@@ -177,7 +177,6 @@ REJECTED = {
         "[1, 2] [3, 4]",
         '{"a": 1} {"a": 2}',
         '[]\nFor example [{"a": 1}]',
-        '[{"a": 1}], [2]]',
         'Given {"a": 2}, it is:\n```python\n{"a": 1}\n```',
         'From ["a", "b"] I pick:\n[2]',
     ],
@@ -197,7 +196,6 @@ REJECTED = {
         'name": "x", "o": {"a": 1}}',
         '{"a": "use "}" to close"}',
         "[1, 2], 3]",
-        '[{"a": [null, "x",},], null,]',
         'name: "Bob", tags: ["a", "b"], age: 3',
     ],
     ("syntax", "quotes do not pair up"): [
@@ -217,7 +215,7 @@ REJECTED = {
     ("syntax", "a value is missing"): ['{"a": , "b": 1}'],
     ("syntax", "an ellipsis stands"): ['{"a": [...]}'],
     ("syntax", "parentheses around one value"): ['{"a": (1)}'],
-    ("syntax", "brackets do not pair up"): ['{"l": ["a", "k": 1]}'],
+    ("syntax", "brackets do not pair up"): ['{"l": ["a", "k": 1]}', '[{"a": 1}], [2]]'],
     ("syntax", "more than one reading"): [
         '{"a": 1/2}',
         '{"a": 007}',
@@ -227,10 +225,6 @@ REJECTED = {
         '{"a": 0x1F}',
         "[1,000, 2,500]",
         '{"a": true.}',
-    ],
-    ("syntax", "the indentation suggests"): [
-        '{\n "a": [\n  [1, 2,\n  [3, 4]\n ]\n}',
-        '[\n {\n  "u": {\n   "n": "A",\n  "on": true\n }\n]',
     ],
     ("syntax", "may not be an item"): ['["x", ... and 40 more]', "[1, 2, etc.]"],
 }
@@ -249,12 +243,6 @@ UNSETTLED_BY_SCHEMA = [
     ('{"a": 1,250}', NUMBER, "syntax", "more than one reading"),
     ('{"a": "0.12345678901234567890123"}', NUMBER, "schema", "not of type 'number'"),
     ('{"a": 1}, {"a": "x"}', INTEGER, "multiple_values", "2 different values"),
-    (
-        '[{"a": 1}], {"a": 2}]',
-        {"type": "array", "items": INTEGER},
-        "multiple_values",
-        "2 different values",
-    ),
 ]
 
 

@@ -5,16 +5,26 @@ from .chars import skip_spaces
 from .cursor import Cursor
 from .document import Document
 from .draft import Draft, Fault
+from .edits import EditedText
 from .options import GrammarOptions
 from .repairs import Path
 from .transcript import Transcript
 from .values import same
 
 
-def locate(paths: list[Path], text: str, start: int, options: GrammarOptions) -> list[int]:
+def locate(
+    paths: list[Path],
+    text: str,
+    start: int,
+    options: GrammarOptions,
+    edited: EditedText | None = None,
+) -> list[int]:
     """The offset of each path's value, or of its nearest ancestor, in the document at `start`."""
     if not any(paths):
         return [start] * len(paths)
+    if edited is not None:
+        moved = locate(paths, edited.text, edited.edited_offset(start), options)
+        return [edited.original_offset(offset) for offset in moved]
     offsets = _value_offsets(text, start, options, Subscription.to_paths(paths))
     found: list[int] = []
     for path in paths:
@@ -49,7 +59,7 @@ def repeated_keys(text: str, start: int, options: GrammarOptions) -> list[Path]:
     """Each member of the document at `start` that replaces an earlier one with another value."""
     repeated: list[Path] = []
     finished: list[dict[str | int, object]] = []  # the entries of each open container
-    for change in _changes(text, start, options, EVERYTHING):
+    for change in changes_of(text, start, options):
         is_container = isinstance(change.value, (dict, list))
         if change.kind == OPENED and is_container:
             finished.append({})
@@ -65,9 +75,10 @@ def repeated_keys(text: str, start: int, options: GrammarOptions) -> list[Path]:
     return repeated
 
 
-def _changes(
-    text: str, start: int, options: GrammarOptions, subscription: Subscription
+def changes_of(
+    text: str, start: int, options: GrammarOptions, subscription: Subscription = EVERYTHING
 ) -> list[Change]:
+    """What the grammar reports as it reads the document at `start` once more."""
     transcript = Transcript()
     transcript.append(text)
     cursor = Cursor(transcript)
@@ -82,7 +93,7 @@ def _value_offsets(
 ) -> dict[Path, int]:
     offsets: dict[Path, int] = {(): start}
     open_string: Path | None = None
-    for change in _changes(text, start, options, subscription):
+    for change in changes_of(text, start, options, subscription):
         is_word = change.path != open_string and not isinstance(change.value, (dict, list))
         if change.kind == OPENED or (change.kind == DONE and is_word):
             offsets[change.path] = change.offset

@@ -13,6 +13,8 @@ class RepairKind(StrEnum):
     PROSE = "prose"
     REASONING = "reasoning"
     SPECIAL_TOKEN = "special_token"
+    LATEX = "latex"
+    REPEATED_TAIL = "repeated_tail"
     INLINE_VALUE = "inline_value"
     DUPLICATE_VALUE = "duplicate_value"
     OUTRANKED_VALUE = "outranked_value"
@@ -67,6 +69,7 @@ class RepairKind(StrEnum):
 # Repairs whose text has a plausible second reading.
 GUESSES: Final = frozenset(
     [
+        RepairKind.REPEATED_TAIL,
         RepairKind.INLINE_VALUE,
         RepairKind.OUTRANKED_VALUE,
         RepairKind.JOINED_VALUES,

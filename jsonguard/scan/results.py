@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Final, final
 
 from ..grammar.draft import Fault
+from ..grammar.edits import EditedText
 from ..grammar.repairs import Path, RepairKind, RepairLog
 
 
@@ -90,15 +91,36 @@ class Candidate:
         repairs = RepairLog()
         repairs.absorb(self.repairs)
         repairs.add(RepairKind.MISSING_BRACKET, end)
+        return self.revised(self.start, end, repairs, None).with_guessed_end()
+
+    def with_guessed_end(self) -> Candidate:
+        """A copy that is closed, but only by a repair."""
         return Candidate(
             self.value,
             self.start,
-            end,
+            self.end,
             self.placement,
-            repairs,
+            self.repairs,
             has_quotes=self.has_quotes,
             has_bare_words=self.has_bare_words,
             closed_by_guess=True,
+        )
+
+    def revised(self, start: int, end: int, repairs: RepairLog, fault: Fault | None) -> Candidate:
+        """A copy with these in place of its own."""
+        return Candidate(
+            self.value,
+            start,
+            end,
+            self.placement,
+            repairs,
+            fault=fault,
+            open_end=self.open_end,
+            has_value=self.has_value,
+            has_quotes=self.has_quotes,
+            has_bare_words=self.has_bare_words,
+            has_placeholder=self.has_placeholder,
+            closed_by_guess=self.closed_by_guess,
         )
 
     def is_scalar(self) -> bool:
@@ -116,11 +138,20 @@ class Scan:
         wrappers: RepairLog,
         *,
         reasoning: list[tuple[int, int]] | None = None,
+        edited: EditedText | None = None,
     ) -> None:
         self.text: Final = text
         self.candidates: Final = candidates
         self.wrappers: Final = wrappers  # the prose, fences and tags that were passed over
         self.reasoning: Final = reasoning  # where each block of reasoning starts and ends
+        # What the grammar read, if that was not `text` as it stands. All offsets are in `text`.
+        self.edited: Final = edited
+
+    def with_candidates(self, candidates: list[Candidate]) -> Scan:
+        """A copy with these in place of its own."""
+        return Scan(
+            self.text, candidates, self.wrappers, reasoning=self.reasoning, edited=self.edited
+        )
 
     def is_one_plain_value(self) -> bool:
         """Whether the text is one closed value and whitespace, so there is nothing to choose."""

@@ -3,6 +3,7 @@
 from typing import Final, final
 
 from ..grammar.repairs import Path
+from ..grammar.values import same
 from ..monitors.stop import Stop
 from ..scan.results import Scan
 
@@ -21,3 +22,18 @@ class Evidence:
         self.stop: Final = stop
         # The items that the caller chose to go without, by the offset of their candidate.
         self.skipped: Final = skipped
+
+    def with_scan(self, scan: Scan) -> "Evidence":
+        """The same evidence, with another reading of its text."""
+        if scan is self.scan:
+            return self
+        skipped = self.skipped
+        if skipped and scan.edited is not None:
+            # In a value that now reads differently, the same paths may lead to other items.
+            before = {one.start: one.value for one in self.scan.candidates}
+            skipped = {
+                one.start: skipped[one.start]
+                for one in scan.candidates
+                if one.start in skipped and same(one.value, before.get(one.start))
+            }
+        return Evidence(self.text, scan, self.stop, skipped)

@@ -8,6 +8,7 @@ from typing import Any, Final, final
 from ..config import Config
 from ..ending import RUNAWAYS, End
 from ..grammar.repairs import GUESSES, RepairKind, RepairLog
+from ..readings.review import reviewed
 from ..result import Problem, Repair, Result, Status
 from ..scan.results import Candidate, Scan
 from ..schema.base import MAX_VIOLATIONS
@@ -30,10 +31,12 @@ class Verdict:
 
 def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
     repairs = RepairLog()
-    repairs.absorb(evidence.scan.wrappers)
-    if _has_runaway_after_value(evidence):
-        repairs.add(RepairKind.PROSE, len(evidence.scan.text))
     try:
+        if not evidence.scan.is_one_plain_value():
+            evidence = evidence.with_scan(reviewed(evidence.scan, not end.is_clean, config))
+        repairs.absorb(evidence.scan.wrappers)
+        if _has_runaway_after_value(evidence):
+            repairs.add(RepairKind.PROSE, len(evidence.scan.text))
         outcome = _outcome_of(evidence, end, config, repairs)
     except RecursionError:
         outcome = _rejection([problems.too_deep()])

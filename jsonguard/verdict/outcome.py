@@ -6,8 +6,7 @@ from typing import Any, final
 
 from ..config import Config
 from ..ending import End
-from ..grammar.draft import Fault
-from ..grammar.locate import find_outdented, locate
+from ..grammar.locate import locate
 from ..grammar.repairs import Path, RepairKind, RepairLog
 from ..result import Problem
 from ..scan.results import Candidate
@@ -36,6 +35,7 @@ class Assessor:
     def __init__(self, evidence: Evidence, end: End, checks: Checks, config: Config) -> None:
         self._text = evidence.text
         self._scanned_length = len(evidence.scan.text)
+        self._edited = evidence.scan.edited
         self._end = end
         self._checks = checks
         self._config = config
@@ -58,7 +58,7 @@ class Assessor:
     def assess(self, candidate: Candidate, may_salvage: bool = True) -> Outcome:
         outcome = Outcome(self.finished_data(candidate), [candidate.start])
         outcome.repairs.absorb(candidate.repairs)
-        fault = candidate.fault or self._against_indentation(candidate)
+        fault = candidate.fault
         fit = None
         if fault is not None:
             outcome.errors.append(problems.of_fault(fault, self._text))
@@ -118,12 +118,6 @@ class Assessor:
             found.append(problems.unpaired_quotes(cut_path))
         return found
 
-    def _against_indentation(self, candidate: Candidate) -> Fault | None:
-        """A supplied bracket is a guess, which the text's indentation may show to be wrong."""
-        if RepairKind.MISSING_BRACKET not in candidate.repairs.tallies:
-            return None
-        return find_outdented(self._text, candidate.start, self._config.grammar)
-
     def _salvage(self, candidate: Candidate) -> Fit | None:
         """The longest finished part that fits the schema."""
         open_end, schema = candidate.open_end, self._config.schema
@@ -158,7 +152,9 @@ class Assessor:
             paths = [fit.written_path(path) for path in paths]
             for tally in outcome.repairs.tallies.values():
                 tally.places = [(at, fit.repaired_path(path)) for at, path in tally.places]
-        offsets = iter(locate(paths, self._text, candidate.start, self._config.grammar))
+        offsets = iter(
+            locate(paths, self._text, candidate.start, self._config.grammar, self._edited)
+        )
         for kind, path in listed:
             outcome.repairs.place(kind, next(offsets), path)
         for violation in violations:

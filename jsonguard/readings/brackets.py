@@ -1,0 +1,251 @@
+"""Chooses where a document's missing, extra or wrong brackets belong.
+
+At each bracket that does not pair up, `pairing.py` lists the single changes that would mend it, and
+`weighing.py` counts what speaks against each. They are then narrowed down in this order:
+
+1. A reading that overwrites a member is out.
+2. The schema keeps the readings that fit it best.
+3. The layout and the siblings' shapes keep those that are best by both. If they disagree, none is.
+4. A common slip beats a rare one.
+5. A list may well hold several types, so the siblings' types are weak evidence. They count only if
+   some reading mixes no types at all, and they choose only among common slips.
+
+If what is left gives one value, that is the reading. Otherwise the brackets are ambiguous.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import Final, final
+
+from ..grammar.draft import Fault
+from ..grammar.edits import Edit
+from ..grammar.repairs import RepairKind
+from ..schema.shape import Shape
+from .pairing import Budget, Change, Pairing
+from .tokens import CLOSERS, END, KEY, OPENERS, Token
+from .weighing import Reading
+
+AMBIGUOUS: Final = "the brackets do not pair up, and can be mended in more than one way"
+UNPAIRED: Final = "the brackets do not pair up"
+OVERWRITES: Final = "mending its brackets or quotes would overwrite a member"
+OUTDENTED: Final = "a bracket is missing, and the indentation suggests that it belongs elsewhere"
+
+# Each change is weighed on the tokens that the changes span, and on this many after them.
+_TOKENS_AHEAD: Final = 1000
+# The changes for one bracket may cost this many tokens to weigh, but some are always weighed.
+_TOKENS_TO_WEIGH: Final = 60_000
+_LEAST_WEIGHED: Final = 8
+
+_COMMON: Final = 0
+_UNCOMMON: Final = 1
+_RARE: Final = 2
+_UNRANKED: Final = 3  # neither beats another slip, nor is beaten
+_PLURAL: Final = re.compile(r"(?i)(?:(?<![siu])s|list|array|data|children|people)\Z")
+
+
+@final
+class _Option:
+    def __init__(self, change: Change, reading: Reading) -> None:
+        self.change: Final = change
+        self.objections: Final = reading.objections
+        self.outline: Final = "".join(reading.symbols)
+
+
+@final
+class BracketSearch:
+    """Mends the brackets of one outline. `run` leaves either `edits` or a `fault`."""
+
+    def __init__(
+        self, tokens: list[Token], shape: Shape | None, is_ended: bool, budget: Budget
+    ) -> None:
+        self.edits: Final[list[Edit]] = []
+        self.fault: Fault | None = None
+        self._tokens: Final = tokens
+        self._is_ended: Final = is_ended  # something shows that the document was not cut short
+        self._budget: Final = budget
+        self._pairing: Final = Pairing(tokens, budget)
+        self._settled: Final = Reading(tokens, shape)
+        self._changes: Final[list[Change]] = []
+        self._schema_chose = False
+
+    def run(self) -> None:
+        """Mend each misplaced bracket in turn."""
+        pairing = self._pairing
+        if pairing.is_sound():
+            return
+        reach = 0
+        while reach < pairing.whole:
+            misplaced = pairing.misplaced()
+            changes, reach = pairing.furthest_changes()
+            changes = [change for change in changes if self._agrees_with_earlier(change)]
+            change = self._choose(changes, misplaced, reach) if changes else UNPAIRED
+            if isinstance(change, str):
+                self._fail(misplaced, change)
+                return
+            self._make(change)
+        self._settled.read_to(len(self._tokens) - 1)
+        objections = self._settled.objections
+        if objections.overwritten > 0:
+            self._fail(self._changes[0].index, OVERWRITES)
+        elif objections.outdented > 0 and not self._schema_chose:
+            self._fail(self._changes[0].index, OUTDENTED)
+
+    def _fail(self, index: int, message: str) -> None:
+        self.edits.clear()
+        self.fault = Fault(self._tokens[index].start, (), message, False)
+
+    def _make(self, change: Change) -> None:
+        settled, tokens = self._settled, self._tokens
+        settled.read_to(change.index)
+        path = settled.container_path()
+        settled.make(change)
+        self._pairing.make(change)
+        self._changes.append(change)
+        start = end = tokens[change.index].start
+        new = change.added
+        if change.removed:
+            kind = RepairKind.WRONG_BRACKET if new else RepairKind.EXTRA_BRACKET
+            end = tokens[change.index + change.removed - 1].end
+        else:
+            kind = RepairKind.MISSING_BRACKET
+            if new in OPENERS:
+                path = settled.container_path()
+            else:
+                start = end = tokens[change.index - 1].end  # before any comma or comment
+        self.edits.append(Edit(start, end, new, kind, path))
+
+    def _agrees_with_earlier(self, change: Change) -> bool:
+        """A model repeats a slip. Opposite slips in one document more likely mean a wrong guess."""
+        if not self._changes:
+            return True
+        earlier = self._changes[-1]
+        slips = {self._slip(self._changes[0]), self._slip(earlier), self._slip(change)}
+        if len(slips) == 1 or slips in ({"+}", "}"}, {"-}", "}"}):
+            return True
+        spans_all = earlier.index == 0 and self._tokens[change.index].symbol == END
+        if spans_all and slips == {"+{", "+}"}:
+            return True  # the members were written with no braces around them
+        # Within one run of closers, only the number that is closed in the end matters.
+        between = self._tokens[earlier.index : change.index]
+        return slips <= {"+}", "-}", "}"} and all(one.symbol in CLOSERS for one in between)
+
+    def _slip(self, change: Change) -> str:
+        """`+` adds, `-` removes and no sign replaces; `{` is any opener, and `}` any closer."""
+        bracket = (change.added or self._tokens[change.index].symbol)[0]
+        sign = "+" if not change.removed else "" if change.added else "-"
+        return sign + ("{" if bracket in OPENERS else "}")
+
+    def _choose(self, changes: list[Change], misplaced: int, reach: int) -> Change | str:
+        """The one likely change, or else why there is none."""
+        may_be_cut = self._tokens[misplaced].symbol == END and not self._is_ended
+        if len(changes) == 1 and not may_be_cut:
+            return changes[0]
+        end = min(reach, changes[-1].index + _TOKENS_AHEAD, len(self._tokens) - 1)
+        self._settled.read_to(changes[0].index)
+        cost = end - changes[0].index + self._settled.depth() + 1
+        tried, left_out = self._least_usual(changes, max(_LEAST_WEIGHED, _TOKENS_TO_WEIGH // cost))
+        self._budget.steps -= cost * len(tried)
+        if self._budget.steps < 0:
+            return AMBIGUOUS
+        options = [self._weigh(change, end) for change in tried]
+        best = self._narrow(options, misplaced)
+        if isinstance(best, str):
+            return best
+        if self._context(best.change) in left_out:
+            return AMBIGUOUS
+        if may_be_cut and not self._rules_out_cut(best, end):
+            return UNPAIRED
+        return best.change
+
+    def _weigh(self, change: Change, end: int) -> _Option:
+        reading = self._settled.branch()
+        reading.make(change)
+        reading.read_to(end)
+        return _Option(change, reading)
+
+    def _narrow(self, options: list[_Option], misplaced: int) -> _Option | str:
+        whole = [one for one in options if one.objections.overwritten == 0]
+        if not whole:
+            return OVERWRITES
+        least = min([one.objections.against_schema() for one in whole])
+        fitting = [one for one in whole if one.objections.against_schema() == least]
+        violations = min([one.objections.violations for one in fitting])
+        # The layout speaks for any reading that the schema does not rule out.
+        allowed = [one for one in options if one.objections.violations <= violations]
+        self._schema_chose = self._schema_chose or len(allowed) < len(options)
+        layout = min([one.objections.layout for one in allowed])
+        unlike = min([one.objections.unlike for one in fitting])
+        likely = [
+            one
+            for one in fitting
+            if one.objections.layout <= layout and one.objections.unlike == unlike
+        ]
+        if not likely:
+            return AMBIGUOUS
+        is_uniform = self._settled.objections.mixed == 0 and any(
+            one.objections.mixed == 0 for one in likely
+        )
+        commonest = min([self._rarity(one.change, misplaced) for one in likely])
+        likely = [
+            one for one in likely if self._rarity(one.change, misplaced) in (commonest, _UNRANKED)
+        ]
+        if is_uniform and (commonest == _COMMON or len({one.outline for one in likely}) == 1):
+            likely = [one for one in likely if one.objections.mixed == 0]
+        return likely[-1] if len({one.outline for one in likely}) == 1 else AMBIGUOUS
+
+    def _rules_out_cut(self, best: _Option, end: int) -> bool:
+        """Whether the schema or the layout is against the text as the start of a longer one."""
+        change, tokens = best.change, self._tokens
+        if tokens[change.index].symbol == END:
+            return False
+        if change.index == 0 and tokens[0].symbol == "[" != tokens[1].symbol:
+            return False  # a list in place of its one item is more likely a list that was cut
+        as_cut = self._settled.branch()
+        as_cut.read_to(end)
+        if best.objections.against_schema() < as_cut.objections.against_schema():
+            return True
+        # Valid JSON may be laid out oddly, so only a flawless layout with a closer added counts.
+        return not change.removed and best.objections.layout == 0 < as_cut.objections.layout
+
+    def _rarity(self, change: Change, misplaced: int) -> int:
+        """Models lose closers and miscount runs of brackets. They seldom slip in any other way."""
+        slip, index, tokens = self._slip(change), change.index, self._tokens
+        if slip == "+}" or slip == "}":
+            return _COMMON
+        # Before the first token, the index wraps round to END.
+        before, symbol, after = tokens[index - 1], tokens[index].symbol, tokens[index + 1].symbol
+        if slip == "-}":
+            if index + 1 == misplaced and after not in CLOSERS + END:
+                # It ends the root too early, but a list may as well be an item of another list.
+                return _COMMON if after == KEY else _UNCOMMON
+            return _COMMON if before.symbol in CLOSERS or after in CLOSERS else _UNCOMMON
+        if slip == "-{" and symbol in (before.symbol, after):
+            return _COMMON
+        if before.symbol != KEY:
+            return _UNCOMMON if slip == "+{" else _RARE
+        # One square bracket beside one value: only the key can say whether a list was meant.
+        # It may cast doubt, as in `"tags": "a"]` and `"age": [3`, but it settles nothing.
+        is_plural = _PLURAL.search(before.text) is not None
+        casts_doubt = is_plural and symbol != "[" if slip == "+{" else not is_plural
+        return _UNRANKED if casts_doubt else _RARE
+
+    def _least_usual(self, changes: list[Change], most: int) -> tuple[list[Change], set[str]]:
+        """The `most` changes whose surroundings are rarest, and the surroundings of the rest.
+
+        In a long and regular document, the slip is at the place that looks like no other.
+        """
+        if len(changes) <= most:
+            return changes, set()
+        contexts = [self._context(change) for change in changes]
+        counts = Counter(contexts)
+        ranked = sorted([(counts[context], -number) for number, context in enumerate(contexts)])
+        numbers = [-negated for _, negated in ranked]
+        tried = [changes[number] for number in sorted(numbers[:most])]
+        return tried, {contexts[number] for number in numbers[most:]}
+
+    def _context(self, change: Change) -> str:
+        nearby = self._tokens[max(0, change.index - 2) : change.index + 2]
+        written = "".join([f"{token.symbol}{token.indent}" for token in nearby])
+        return f"{written} {change.removed}{change.added}"

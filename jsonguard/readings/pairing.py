@@ -1,0 +1,186 @@
+"""Finds the single changes that would let an outline's brackets pair up again.
+
+Only the order of the symbols counts here. `weighing.py` says which change is the likely one.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from .tokens import CLOSER_OF, CLOSERS, END, KEY, OPENERS, SCALAR, Token
+
+_OTHER_KIND: Final = {"}": "]", "]": "}", "{": "[", "[": "{"}
+
+
+@final
+class Nesting:
+    """The open containers, and whether a value is due.
+
+    Equal nestings are one object, so two readings that have come to agree can share their work.
+    """
+
+    def __init__(self, closer: str, outer: Nesting | None, after_value: Nesting | None) -> None:
+        self.closer: Final = closer  # of the innermost container, and empty outside the root
+        self.outer: Final = outer  # what that closer leads to
+        self._after_value: Final = after_value  # set while a value is due
+        self._next: Final[dict[str, Nesting | None]] = {}
+
+    def after(self, symbol: str) -> Nesting | None:
+        """The nesting that follows `symbol`, or None if it cannot stand here."""
+        if symbol not in self._next:
+            self._next[symbol] = self._follow(symbol)
+        return self._next[symbol]
+
+    def is_finished(self) -> bool:
+        """Whether the root has been closed."""
+        return self.outer is None and self._after_value is None
+
+    def closers(self) -> str:
+        """The closers of all open containers, innermost first. None can stand before a value."""
+        closers = ""
+        nesting = self
+        while nesting.outer is not None and nesting._after_value is None:
+            closers += nesting.closer
+            nesting = nesting.outer
+        return closers
+
+    def _follow(self, symbol: str) -> Nesting | None:
+        after_value = self if self.closer == "]" else self._after_value
+        if symbol == KEY:
+            return Nesting("}", self.outer, self) if self.closer and after_value is None else None
+        if symbol in CLOSERS:
+            return self.outer if symbol == self.closer and self._after_value is None else None
+        if symbol in OPENERS and after_value is not None:
+            return Nesting(CLOSER_OF[symbol], after_value, None)
+        return after_value if symbol == SCALAR else None
+
+
+@final
+class Change:
+    """Puts the brackets `added` in place of `removed` tokens, from the token at `index` on."""
+
+    def __init__(self, index: int, removed: int, added: str) -> None:
+        self.index: Final = index
+        self.removed: Final = removed
+        self.added: Final = added
+
+
+@final
+class Budget:
+    """The steps that are left for one text. It keeps the time linear, whatever the text holds."""
+
+    def __init__(self, steps: int) -> None:
+        self.steps = steps
+
+
+@final
+class Pairing:
+    """Follows an outline from one misplaced bracket to the next, as changes are made to it."""
+
+    def __init__(self, tokens: list[Token], budget: Budget) -> None:
+        self.whole: Final = len(tokens)  # how far a reading gets if nothing more is misplaced
+        self._tokens: Final = tokens
+        self._budget: Final = budget
+        self._start = 0  # the first token after the latest change
+        self._nesting = Nesting("", None, Nesting("", None, None))  # before that token
+        self._reaches: Final[dict[tuple[int, Nesting], int]] = {}
+        self._surplus_from: Final = _surplus_closers(tokens)
+
+    def is_sound(self) -> bool:
+        """Whether the outline begins with a whole value, and no closer after it is left over."""
+        nestings = self._nestings()
+        index = len(nestings) - 1
+        is_followed = self._tokens[index].symbol == KEY or self._surplus_from[index] > 0
+        return nestings[-1].is_finished() and not is_followed
+
+    def misplaced(self) -> int:
+        """The index of the first token that cannot stand where it does."""
+        return self._start + len(self._nestings()) - 1
+
+    def furthest_changes(self) -> tuple[list[Change], int]:
+        """The changes that get furthest past the first misplaced token, and how far that is."""
+        nestings = self._nestings()
+        best: list[Change] = []
+        furthest = self._start + len(nestings)
+        for offset, nesting in enumerate(nestings):
+            for change in self._changes_at(self._start + offset, nesting):
+                reach = self._reach(change.index + change.removed, _after(nesting, change.added))
+                if reach > furthest:
+                    best, furthest = [change], reach
+                elif reach == furthest:
+                    best.append(change)
+            if self._budget.steps < 0:
+                return [], furthest
+        return best, furthest
+
+    def make(self, change: Change) -> None:
+        """Go on from after `change`."""
+        nesting = _after(self._nestings()[change.index - self._start], change.added)
+        assert nesting is not None
+        self._start, self._nesting = change.index + change.removed, nesting
+
+    def _nestings(self) -> list[Nesting]:
+        """The nesting before each token, from the latest change to the first misplaced token."""
+        nestings: list[Nesting] = []
+        nesting: Nesting | None = self._nesting
+        while nesting is not None:
+            symbol = self._tokens[self._start + len(nestings)].symbol
+            nestings.append(nesting)
+            nesting = nesting.after(symbol)
+        self._budget.steps -= len(nestings)
+        return nestings
+
+    def _changes_at(self, index: int, nesting: Nesting) -> list[Change]:
+        symbol = self._tokens[index].symbol
+        if symbol == END:
+            return [Change(index, 0, nesting.closers())] if nesting.closers() else []
+        changes = [Change(index, 0, "{" if symbol == KEY or symbol == "}" else "[")]
+        is_first_entry = self._tokens[index - 1].symbol in OPENERS and nesting.after(symbol)
+        if nesting.closer and not is_first_entry:
+            changes.append(Change(index, 0, nesting.closer))
+        if symbol in _OTHER_KIND:
+            changes += [Change(index, 1, ""), Change(index, 1, _OTHER_KIND[symbol])]
+            if symbol in CLOSERS and self._tokens[index + 1].symbol == _OTHER_KIND[symbol]:
+                changes.append(Change(index, 2, _OTHER_KIND[symbol] + symbol))
+        return changes
+
+    def _reach(self, index: int, nesting: Nesting | None) -> int:
+        """The index of the first token from `index` on that is misplaced, or else `whole`."""
+        if nesting is None:
+            return -1
+        passed: list[tuple[int, Nesting]] = []
+        while True:
+            reach = self._reaches.get((index, nesting), -1)
+            if reach >= 0:
+                break
+            token = self._tokens[index]
+            following = nesting.after(token.symbol)
+            if following is None:
+                is_whole = nesting.is_finished() and token.symbol == END and token.commas == 0
+                reach = self.whole if is_whole else index
+                break
+            passed.append((index, nesting))
+            index, nesting = index + 1, following
+        for state in passed:
+            self._reaches[state] = reach
+        self._budget.steps -= len(passed) + 1
+        return reach
+
+
+def _after(nesting: Nesting, symbols: str) -> Nesting | None:
+    for symbol in symbols:
+        following = nesting.after(symbol)
+        if following is None:
+            return None
+        nesting = following
+    return nesting
+
+
+def _surplus_closers(tokens: list[Token]) -> list[int]:
+    """For each token, how many closers from there on have no opener from there on."""
+    counts: list[int] = []
+    count = 0
+    for token in reversed(tokens):
+        count = max(0, count + (token.symbol in CLOSERS) - (token.symbol in OPENERS))
+        counts.append(count)
+    return counts[::-1]
