@@ -1,7 +1,8 @@
 """Which of the candidates in a text is the answer.
 
 The steps, in order: leave out what reads as prose (`standing.py`), join values that can only be
-one list, keep the best ranked, drop repeats, and apply the `multiple` option to what is left.
+one list, leave out echoed templates (`templates.py`), keep the best ranked, drop repeats, and apply
+the `multiple` option to what is left.
 """
 
 import json
@@ -14,6 +15,7 @@ from ..schema.base import Fit
 from ..schema.shape import type_of
 from .checks import Checks
 from .standing import Standing, contenders
+from .templates import without_templates
 
 
 @final
@@ -38,7 +40,10 @@ def select(candidates: list[Candidate], text: str, checks: Checks, config: Confi
     if joined is not None:
         repairs.add(RepairKind.JOINED_VALUES, likely[0].start)
         return Selection(likely, repairs, joined)
-    best = _best_ranked(likely, checks, config)
+    # Where the caller takes several values, one that looks like a template may be one of them.
+    are_items = config.multiple == "all" or _is_lone_item(likely[-1], checks)
+    answers = likely if are_items else without_templates(likely, text)
+    best = _best_ranked(answers, checks, config)
     _note_unused(repairs, likely, best, RepairKind.OUTRANKED_VALUE)
     chosen = _distinct(best[::-1] if config.multiple == "last" else best)
     _note_unused(repairs, best, chosen, RepairKind.DUPLICATE_VALUE)
@@ -68,7 +73,7 @@ def _best_ranked(rivals: list[Candidate], checks: Checks, config: Config) -> lis
     ranks = [
         # To pick one item of a list would drop the others too, so its fence does not count.
         (0, False)
-        if one.is_closed() and checks.fit(one).is_lone_item
+        if _is_lone_item(one, checks)
         else (0 if is_list else _fitness(one, checks, config), one.placement.fenced)
         for one in rivals
     ]
@@ -79,6 +84,10 @@ def _best_ranked(rivals: list[Candidate], checks: Checks, config: Config) -> lis
         # The model was cut while it wrote another answer, fenced or not.
         if rank == best or (rank[0] == best[0] and rival.is_cut() and rival.placement.stands_apart)
     ]
+
+
+def _is_lone_item(candidate: Candidate, checks: Checks) -> bool:
+    return candidate.is_closed() and checks.fit(candidate).is_lone_item
 
 
 def _fitness(candidate: Candidate, checks: Checks, config: Config) -> int:
