@@ -195,14 +195,26 @@ def test_an_interrupted_run_leaves_the_old_output(tmp_path, mishap):
     assert (os.listdir(tmp_path), output.read_text()) == (["out.jsonl"], "old")
 
 
-def test_workers_are_the_commands_own_children_whatever_python_prefers():
-    """Python 3.14 prefers a fork server, under which no signal would tell of a worker's death."""
-    program = (
-        "import multiprocessing, os; from jsonguard.cli.workers import worker_pool\n"
-        "multiprocessing.set_start_method('forkserver')\n"
-        "with worker_pool(2) as pool: print(pool.submit(os.getppid).result() == os.getpid())"
-    )
-    assert subprocess.check_output([sys.executable, "-P", "-c", program]) == b"True\n"
+KILLED_WHILE_SENDING = """
+import multiprocessing.connection, os, signal
+from jsonguard.cli.workers import worker_pool
+
+def send_half_and_die():
+    def send(self, data):
+        os.write(self.fileno(), len(data).to_bytes(4) + data[:1])
+        os.kill(os.getpid(), signal.SIGKILL)
+    multiprocessing.connection.Connection.send_bytes = send
+
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])  # as if another thread received it
+with worker_pool(2) as pool:
+    pool.submit(send_half_and_die).result()
+"""
+
+
+def test_a_worker_killed_while_it_sends_a_result_ends_the_run():
+    command = [sys.executable, "-P", "-c", KILLED_WHILE_SENDING]
+    done = subprocess.run(command, capture_output=True, timeout=60)
+    assert (done.returncode, b"a worker process died" in done.stderr) == (2, True)
 
 
 def test_a_full_disk_leaves_no_output(tmp_path):

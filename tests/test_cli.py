@@ -80,6 +80,7 @@ def test_each_repair_is_shown_with_its_place():
         ("[1,]", ["--refuse", "trailing_comma"], "that --refuse does not allow"),
         ("[[1]]", ["--max-depth", "1"], "--max-depth"),
         ("[]", ["--max-chars", "0"], "--max-chars must be at least 1"),
+        ("[]", ["--text-calls"], "--text-calls needs --tools, to tell"),
         ('["\\frac"]', [], "--backslashes literal keeps"),
         (
             'partial="values" max_depth',
@@ -90,6 +91,17 @@ def test_each_repair_is_shown_with_its_place():
 )
 def test_advice_is_given_in_flags(text, flags, advice):
     assert advice in run("repair", *flags, stdin=text).stderr
+
+
+def test_calls_written_as_text(tmp_path):
+    (tmp_path / "tools.json").write_text('{"refund": {"required": ["order"]}}')
+    text = '<tool_call>{"name": "refund", "arguments": {"order": 7}}</tool_call>'
+    flags = ["--tools", "tools.json"]
+    for command, stdin in (("repair", text), ("batch", json.dumps(text))):
+        assert "or --text-calls to read" in run(command, *flags, stdin=stdin, cwd=tmp_path).stderr
+    done = run("batch", *flags, "--text-calls", "--values", stdin=json.dumps(text), cwd=tmp_path)
+    ((call,),) = strict_lines(done.stdout)
+    assert (call["name"], call["arguments"]) == ("refund", {"order": 7})
 
 
 def test_a_wrapped_schema_is_read_for_what_it_is(tmp_path):

@@ -5,44 +5,66 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
 
 from .options import WRONG_CALL
 
 _IS_POSIX = os.name == "posix"
-# Only the death of our own child sends us a signal. A fork server, which is the default on Linux
-# from Python 3.14, would make the workers our grandchildren.
+# A forked worker has nothing to import. From Python 3.14 on, forking is no longer the default.
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_SECONDS_BETWEEN_CHECKS = 0.5
+
+
+class _WorkerDied(BaseException):
+    """Raised wherever the main thread happens to be, so no `except Exception` may catch it."""
 
 
 @contextmanager
 def worker_pool(jobs: int) -> Iterator[ProcessPoolExecutor]:
     """A pool whose loss of a worker ends the command with a message."""
-
-    # A pool waits for ever on a worker that was killed while it sent a result. So we watch for
-    # deaths ourselves, and after one we leave without waiting for the pool.
-    def on_child_exit(*_: object) -> None:
-        if len(multiprocessing.active_children()) < jobs:
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            raise BrokenExecutor
-
     context = multiprocessing.get_context(_START_METHOD)
-    with ProcessPoolExecutor(jobs, context, initializer=_start_worker) as pool:
-        try:
-            if _IS_POSIX:
-                signal.signal(signal.SIGCHLD, on_child_exit)
+    try:
+        with (
+            _watching_workers() as check,
+            ProcessPoolExecutor(jobs, context, _start_worker) as pool,
+        ):
             # The first task starts the workers, and a fork is safe only before any thread runs.
             pool.submit(int).result()
+            check()  # so that it knows the workers before one can die
             yield pool
-        except BrokenExecutor:
-            message = "jsonguard: a worker process died, so no output file was written"
-            print(message, file=sys.stderr, flush=True)
-            os._exit(WRONG_CALL)
-        finally:
-            if _IS_POSIX:
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    except (BrokenExecutor, _WorkerDied):
+        print(
+            "jsonguard: a worker process died, so the run was stopped", file=sys.stderr, flush=True
+        )
+        os._exit(WRONG_CALL)  # an ordinary exit would wait for the pool
+
+
+@contextmanager
+def _watching_workers() -> Iterator[Callable[[], None]]:
+    """A pool waits for ever on a worker that was killed while it sent a result.
+
+    A timer looks for such deaths. SIGCHLD would not do: it comes only once, and if another thread
+    receives it, the main thread sleeps on.
+    """
+    workers: set[BaseProcess] = set()
+
+    def check(*_: object) -> None:
+        workers.update(multiprocessing.active_children())
+        if any(worker.exitcode for worker in workers):
+            raise _WorkerDied
+
+    if not _IS_POSIX:
+        yield check
+        return
+    signal.signal(signal.SIGALRM, check)
+    signal.setitimer(signal.ITIMER_REAL, _SECONDS_BETWEEN_CHECKS, _SECONDS_BETWEEN_CHECKS)
+    try:
+        yield check
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _start_worker() -> None:
@@ -50,7 +72,6 @@ def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if _IS_POSIX:
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         os.setpgrp()
     threading.Thread(target=_end_with_parent, daemon=True).start()
