@@ -37,7 +37,7 @@ class OpenContainer:
         for index in range(1, len(wanted)):
             forms = forms + [form for form in wanted[index].forms(is_object) if form not in forms]
         self.forms = forms
-        self.wrapped = [one for one in wanted if one.may_be_wrapped_in(is_object)]
+        self.wrapped = wanted if wanted[0].may_be_wrapped_in(is_object) else NOTHING
         if len(forms) == 0:
             self.doubt = wrong_type(path, wanted, type_of(value))
 
@@ -60,7 +60,7 @@ class OpenContainer:
         wanted = self.wanted_by_forms(step)
         if len(self._labelled) > 0:
             anything = self._labelled[0].shape.shapes.anything
-            wanted = [*wanted, Wanted(anything, None, frozenset())]
+            wanted = [*wanted, Wanted(anything, None, self._labelled[0].refused)]
         if len(self._payloads) > 0:
             wanted = wanted + [one for one in self._payloads if one not in wanted]
         return wanted
@@ -74,6 +74,13 @@ class OpenContainer:
     def may_leave_out(self, step: str | int) -> bool:
         """Whether a placeholder here would be dropped."""
         return any(form.entry(step).is_optional for form in self.forms)
+
+    def admits(self, step: str | int, scalar: object) -> bool:
+        """Whether it has one form, which takes this scalar as it stands. That is the usual case."""
+        if len(self.forms) != 1:
+            return False
+        wanted = self.forms[0].entry(step).wanted
+        return len(wanted) > 0 and wanted[0].admits(scalar)
 
     def check_scalar(self, step: str | int, value: Any) -> None:
         """Keep the ways that allow this finished scalar as the newest entry."""

@@ -38,6 +38,8 @@ class FailFastMonitor:
     def review(self, change: Change) -> Violation | None:
         """The violation that this change makes certain, if any."""
         kind, path, value = change.kind, change.path, change.value
+        if kind == TEXT and self._string_limit == inf and self._unconfirmed is None:
+            return None  # most changes are pieces of a string that may be of any length
         if kind == STARTED:
             # After prose, a value may be an example or an echo of the schema, and not the answer.
             self._is_following = bool(value)
@@ -63,6 +65,9 @@ class FailFastMonitor:
 
     def _may_be_a_key(self, path: Path) -> bool:
         return self._may_repair and may_become_key(path)
+
+    def _may_be_reread(self, value: object) -> bool:
+        return self._may_repair and isinstance(value, str) and may_be_reread(value)
 
     def _wanted_at(self, path: Path) -> list[Wanted]:
         return self._open[-1].wanted_at(path[-1]) if path else [self._root]
@@ -106,10 +111,13 @@ class FailFastMonitor:
         self._string_length, self._string_limit = 0, -1.0
         if self._may_be_a_key(path):
             # It rules nothing out yet, but it is no longer the only item of its list.
+            violation = None
             self._string_wanted = self._open[-1].wanted_by_forms(path[-1])
-            return None
-        violation = self._begin_entry(path, "")
-        self._string_wanted = self._wanted_at(path)
+        else:
+            violation = self._begin_entry(path, "")
+            self._string_wanted = self._wanted_at(path)
+        if len(self._string_wanted) > 0 and self._string_wanted[0].longest_string == inf:
+            self._string_limit = inf
         return violation
 
     def _grow(self, path: Path, piece: str) -> Violation | None:
@@ -160,12 +168,12 @@ class FailFastMonitor:
         parent = self._open[-1]
         forms, wrapped, doubt = parent.forms, parent.wrapped, parent.doubt
         parent.begin_entry(path[-1], value)
-        if not (self._may_repair and isinstance(value, str) and may_be_reread(value)):
+        if not (parent.admits(path[-1], value) or self._may_be_reread(value)):
             parent.check_scalar(path[-1], value)
         violation = None
         if parent.is_ruled_out():
             violation = self._certain(parent.doubt, path, value, [], is_finished=True)
-        may_be_citation = self._may_repair and path == (0,) and type(value) is int
+        may_be_citation = self._may_repair and type(value) is int and path == (0,)
         if not (may_be_citation or (isinstance(value, str) and self._may_be_a_key(path))):
             return violation
         # The next change shows whether it is a key or a citation. Until then it rules nothing out.

@@ -12,7 +12,7 @@ from ..grammar.changes import DONE, PROVISIONAL, RESET, SETTLED, STARTED, Change
 from ..grammar.repairs import Path
 from ..grammar.revisions import may_become_key
 from ..grammar.values import copied
-from ..schema.base import Fit, Violation
+from ..schema.base import Fit, Schema, Violation
 from ..schema.coercion import coerce
 from ..schema.reshaping import targets_of
 from .wanted import Wanted
@@ -39,6 +39,7 @@ class ItemMonitor:
         self._unconfirmed: Violation | None = None
         self._waiting: list[Change] = []  # the items so far of an array that may be reshaped
         self._given: set[Path] = set()
+        self._item_schemas = _ItemSchemas(config)
         # From the first item with a string that a repair may yet change, all wait here in order.
         self._held: dict[Path, Change] | None = None
 
@@ -87,7 +88,7 @@ class ItemMonitor:
 
     def _check(self, change: Change, for_view: list[Change], may_wait: bool) -> Violation | None:
         path = change.path
-        fit = fit_item(self._config, path, change.value)
+        fit = _fit(self._config, self._item_schemas.at(path), change.value)
         if fit.ok:
             self._give(Change(ITEM, path, fit, change.offset), for_view)
             return None
@@ -176,6 +177,29 @@ class ItemMonitor:
             skipped.pop()
 
 
+@final
+class _ItemSchemas:
+    """Finds an item's schema once for its array, and not again for each item."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._array: Path | None = None
+        self._first_alike = 0  # the items from this index on share one schema
+        self._shared: Schema | None = None
+
+    def at(self, path: Path) -> Schema | None:
+        schema, array, index = self._config.schema, path[:-1], path[-1]
+        if schema is None:
+            return None
+        if array != self._array:
+            branches = schema.layout.at(array).branches
+            self._array = array
+            self._first_alike = max([branch.positions for branch in branches], default=0)
+            self._shared = self._config.schema_at((*array, self._first_alike))
+        is_alike = isinstance(index, int) and index >= self._first_alike
+        return self._shared if is_alike else self._config.schema_at(path)
+
+
 def _with_enclosing_values(steps: tuple[str, ...]) -> Subscription:
     """The items, their array, and each item of an outer array that holds one of those."""
     root = Subscription.to_pattern(steps)
@@ -195,13 +219,16 @@ def _at(subscription: Subscription, path: Path) -> Subscription:
 
 def fit_item(config: Config, path: Path, item: Any) -> Fit:
     """Check one item. Its value is the caller's to change, since it shares nothing with `item`."""
-    if config.schema is None:
+    return _fit(config, None if config.schema is None else config.schema_at(path), item)
+
+
+def _fit(config: Config, schema: Schema | None, item: Any) -> Fit:
+    if schema is None:
         return Fit(copied(item), item)
-    schema = config.schema_at(path)
     fit = schema.fit(item, may_repair=config.repair != "none")
     if any(kind in config.refused for kind, _ in fit.repairs):
         fit = schema.fit(item, may_repair=False)
-    is_shared = fit.ok and not config.schema.makes_objects
+    is_shared = fit.ok and not schema.makes_objects
     if is_shared:
         fit.value = copied(fit.value)
     return fit

@@ -20,30 +20,35 @@ class Wanted:
         targets = reshaping.targets_of(shape, refused)
         self.shape: Final = shape
         self.name: Final = name
+        self.refused: Final = refused
         self.longest_string: Final = targets.longest_string
         self._may_be_in_list = RepairKind.SINGLE_ITEM not in refused
         self._may_be_in_object = RepairKind.UNWRAPPED not in refused
-        self._refused = refused
         self._unlimited_types = shape.unlimited_types
+        self._words = shape.admitted_words
         self._fields = targets.fields
         self._plain_fields: dict[tuple[str, type], bool] = {}
         self._forms: tuple[list[Form], list[Form]] | None = None  # the schema may be recursive
 
     def admits(self, scalar: object) -> bool:
         """Whether a scalar may fit as it stands."""
-        return type(scalar) in self._unlimited_types or self.shape.admits(scalar)
+        if type(scalar) in self._unlimited_types:
+            return True
+        if isinstance(scalar, str) and scalar in self._words:
+            return True
+        return self.shape.admits(scalar)
 
     def takes(self, value: Any) -> bool:
         """Whether a finished value may fit, with no repair of a refused kind."""
         if not isinstance(value, (dict, list)) and self.admits(value):
             return True
         coerced = coerce(value, self.shape, self.name)
-        return coerced.may_fit and not coerced.needs_any(self._refused)
+        return coerced.may_fit and not coerced.needs_any(self.refused)
 
     def forms(self, is_object: bool) -> "list[Form]":
         """What an object, or else an array, that is written here may turn out to be."""
         if self._forms is None:
-            self._forms = _forms_of(self.shape, self._refused)
+            self._forms = _forms_of(self.shape, self.refused)
         return self._forms[0] if is_object else self._forms[1]
 
     def may_be_wrapped_in(self, is_object: bool) -> bool:

@@ -171,6 +171,12 @@ class Shape:
         return frozenset(kind for branch in self.branches for kind in branch.unlimited_types())
 
     @cached_property
+    def admitted_words(self) -> frozenset[str]:
+        """The strings that its enums list, and that `admits` takes."""
+        listed = [option for branch in self.branches for option in branch.options or ()]
+        return frozenset(word for word in listed if isinstance(word, str) and self.admits(word))
+
+    @cached_property
     def options(self) -> list[Any]:
         """The only values that may stand here, or nothing if a branch does not list its values."""
         if any(branch.options is None for branch in self.branches):
