@@ -180,7 +180,7 @@ class StringReader:
             if after == self.quote and after != BACKTICK:
                 return delimiters.open_tripled(self, text, i)
         if self.open_pairs == 0:
-            if self._ends_in_open_quotation():
+            if not is_closer(after) and self._ends_in_open_quotation():
                 return quotes.read_doubtful(self, text, i)
             if after == COMMA or after == NEWLINE or is_closer(after):
                 size = len(self.value)

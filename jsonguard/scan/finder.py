@@ -24,6 +24,7 @@ from ..grammar.chars import (
     OPEN_BRACKET,
     QUOTE,
     SLASH,
+    SPACE,
     TILDE,
     is_closer,
     is_digit,
@@ -167,7 +168,9 @@ class Finder:
                     return self._begin_candidate(i)
             elif is_digit(c) or c == MINUS or text[i] in "tfnTFN":
                 return self._begin_candidate(i)
-        return self._take_as_prose(i, c)
+        end = _end_of_words(text, self._take_as_prose(i, c))
+        # Of the words that follow, only the last letter can bear on what comes next.
+        return self._take_as_prose(end - 1, ord(text[end - 1])) if end > i + 1 else end
 
     def _read_square_bracket(self, text: str, i: i64) -> i64:
         """A `[` opens an array, unless it is quoted or begins a tag such as `[INST]`."""
@@ -196,3 +199,17 @@ class Finder:
     def _end_candidate(self, candidate: CandidateBuilder, i: i64) -> None:
         self._unobserved_document = None
         self._found.end_candidate(candidate, self._found.cursor.base + i)
+
+
+def _end_of_words(text: str, i: i64) -> i64:
+    """The index after the last letter in the run of ASCII letters and spaces that starts at `i`."""
+    n: i64 = len(text)
+    end = i
+    while i < n:
+        c: i64 = ord(text[i])
+        i += 1
+        if is_letter(c):
+            end = i
+        elif c != SPACE:
+            break
+    return end

@@ -62,4 +62,4 @@ def writes_json_literals(language: str) -> bool:
 
 
 def is_json_language(language: str) -> bool:
-    return language == "" or _JSON_LANGUAGE.fullmatch(language) is not None
+    return language == "json" or language == "" or _JSON_LANGUAGE.fullmatch(language) is not None
