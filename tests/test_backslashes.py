@@ -21,6 +21,10 @@ MENDED = [
         r'["docs\notes.txt", ".\tests", "\\nas\team", "C:\Users", "bin\release", "src\test"]',
         [r"docs\notes.txt", r".\tests", r"\\nas\team", r"C:\Users", r"bin\release", r"src\test"],
     ),
+    (r'["C:\Users", "Saved to ..\tools\new now"]', [r"C:\Users", r"Saved to ..\tools\new now"]),
+    # A raw line break beside a LaTeX command is evidence too.
+    ('["\\theta", "So\n\\boxed{7}"]', [r"\theta", "So\n\\boxed{7}"]),
+    ('["\\f", "one\nothing\\nnext\\tcolumn"]', ["\f", "one\nothing\nnext\tcolumn"]),
     # Two backslashes end a row, whether or not they were escaped.
     (r'["\begin{matrix}1\\2\\x\\\pi\end{matrix}"]', [r"\begin{matrix}1\\2\\x\\\pi\end{matrix}"]),
     (r'["\alpha \\\\ \beta"]', [r"\alpha \\ \beta"]),

@@ -34,6 +34,7 @@ MENDED = [
     ),
     ('{"a": "In (0, 5].\nSo.\n"b": 1}', {"a": "In (0, 5].\nSo.", "b": 1}, "missing_quote"),
     ('{"a": "x\ny,\n\xa0\xa0"b": 1}', {"a": "x\ny", "b": 1}, "missing_quote"),
+    ('{\n "a": "So,\nAnswer: B\n "b": 1}', {"a": "So,\nAnswer: B", "b": 1}, "missing_quote"),
     # An inner quote has no partner, or the pair is empty.
     ('{"a": "a mark (") ends it", "b": 1}', {"a": 'a mark (") ends it', "b": 1}, "inner_quote"),
     ('{"a": "drop each `"` and `"`"}', {"a": 'drop each `"` and `"`'}, "inner_quote"),

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Final
 
-from .chars import COLON, LOOKAHEAD, NEWLINE, ODD_SPACES, RETURN, SPACE, TAB, is_letter
+from .chars import COLON, LOOKAHEAD, NEWLINE, ODD_SPACES, POINT, RETURN, SPACE, TAB, is_letter
 from .repairs import Path
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ FOLDERS: Final = "temp|tmp|tests|test|target|tools|templates|node_modules"
 _DECODED_FOLDERS: Final = "|".join(["\\" + name for name in FOLDERS.split("|")])
 # A whole string that was a relative path or a network share, before JSON decoded its backslashes.
 _DECODED_PATH: Final = re.compile(
-    r"(?:\.\.?|\\[\w.$-]++)(?:[\n\r\t][\w.-]++)++"  # it starts with dots or a server
+    r"\\[\w.$-]++(?:[\n\r\t][\w.-]++)++"  # it starts with a server
     r"|[\w-]++(?:[\n\r\t][\w-]++)++(?:\.\w++)*\.[A-Za-z]\w{0,4}"  # it ends in a file's name
     rf"|[\w-]++(?:{_DECODED_FOLDERS})(?:[\n\r\t][\w.-]++)*+"
 )
@@ -93,7 +93,7 @@ def _was_path(value: str) -> bool:
     return len(value) <= _LONGEST_PATH and " " not in value and bool(_DECODED_PATH.fullmatch(value))
 
 
-def _has_misread_escape(value: str, drives_count: bool) -> bool:
+def _has_misread_escape(value: str, paths_count: bool) -> bool:
     n: i64 = len(value)
     i: i64 = 0
     while i < n:
@@ -101,7 +101,7 @@ def _has_misread_escape(value: str, drives_count: bool) -> bool:
         if c < SPACE:
             if c == _BACKSPACE or c == _FORM_FEED or _starts_command(value, i, c):
                 return True
-            if drives_count and _follows_drive(value, i):
+            if paths_count and (_follows_drive(value, i) or _follows_dots(value, i)):
                 return True
         i += 1
     return False
@@ -130,3 +130,13 @@ def _follows_drive(value: str, i: i64) -> bool:
     if i < 2 or ord(value[i - 1]) != COLON or not is_letter(ord(value[i - 2])):
         return False
     return (i == 2 or not value[i - 3].isalnum()) and value[i + 1 : i + 2].isalnum()
+
+
+def _follows_dots(value: str, i: i64) -> bool:
+    """Whether the control character at `i` stands between a lone `.` or `..` and a name."""
+    start = i
+    while start > 0 and i - start < 2 and ord(value[start - 1]) == POINT:
+        start -= 1
+    if start == i or (start > 0 and ord(value[start - 1]) != SPACE):
+        return False
+    return value[i + 1 : i + 2].islower()

@@ -2,7 +2,8 @@
 
 One invalid escape shows that the model did not escape its backslashes, so the string is read
 again with that in mind: the `\\t` of `\\theta` is then no tab. A `\\n` stays a newline unless it
-starts a LaTeX command or a folder name. What one string shows counts for the whole answer.
+starts a LaTeX command or a folder name. A raw line break shows as much, in a string that has a
+LaTeX command. What one string shows counts for the whole answer.
 """
 
 import re
@@ -21,6 +22,7 @@ from .notations import (
     SHORT_LATEX_NAME,
     is_file_then_text,
     path_spans,
+    starts_known_command,
 )
 
 SIMPLE: Final = {
@@ -50,6 +52,7 @@ FOREIGN_ESCAPE: Final = re.compile(
 LINE_CONTINUATION: Final = re.compile(r"\\\r?\n")
 
 _ESCAPE: Final = re.compile(rf"{UNICODE.pattern}|\\(?:\r\n|.|\Z)", re.DOTALL)
+_RAW_LINE_BREAK: Final = re.compile(r"[^\\\r]\r?\n")
 _BROKEN_UNICODE: Final = re.compile(r"\\u(?=[0-9a-fA-F]{0,2}[0-9])")
 _SURROGATE: Final = re.compile(r"[\ud800-\udfff]")
 _MATH_SPACE: Final = re.compile(r"\\[!:][\w\\]")
@@ -89,6 +92,9 @@ class Source:
         self.invalid = [m for m in _ESCAPE.finditer(raw) if not _is_valid(m.group(), quote)]
         self.marks = {match.group()[1:] for match in self.invalid}
         self.has_math = MATH.search(raw) is not None
+        self.has_raw_latex = _RAW_LINE_BREAK.search(raw) is not None and any(
+            starts_known_command(raw, match.start()) for match in _ESCAPE.finditer(raw)
+        )
         # Without a sign of paths, "Option C:\nthe rest" is none.
         may_hold_paths = self.invalid or evidence & PATH or (evidence and "\\f" in raw)
         self.paths = path_spans(raw) if may_hold_paths else []
@@ -130,6 +136,10 @@ def has_lone_surrogate(value: str) -> bool:
 
 def _has_paths(source: Source) -> bool:
     return len(source.paths) > 0
+
+
+def _has_raw_latex(source: Source) -> bool:
+    return source.has_raw_latex
 
 
 def _has_only_slips(source: Source) -> bool:
@@ -195,8 +205,12 @@ def _read_foreign_escapes(source: Source) -> Reading | None:
 
 def _read_unescaped(source: Source) -> Reading | None:
     raw = source.raw
-    is_latex = source.has_math or any(LATEX_START.match(raw, m.start()) for m in source.invalid)
-    is_latex = is_latex or (source.evidence & LATEX != 0 and has_latex_command(_decode(raw)))
+    is_latex = (
+        source.has_math
+        or source.has_raw_latex
+        or any(LATEX_START.match(raw, match.start()) for match in source.invalid)
+        or (source.evidence & LATEX != 0 and has_latex_command(_decode(raw)))
+    )
     evidence = UNESCAPED | (PATH if source.paths else LATEX if is_latex else 0)
     value = _decode_unescaped(source, is_latex)
     if not source.invalid and value == _decode(raw):
@@ -218,6 +232,7 @@ BACKSLASH_RULES: Final[
     list[tuple[Callable[[Source], bool], Callable[[Source], Reading | None]]]
 ] = [
     (_has_paths, _read_paths),
+    (_has_raw_latex, _read_unescaped),
     (_has_only_slips, _read_slips),
     (_has_only_foreign_escapes, _read_foreign_escapes),
     (_has_broken_unicode, _reject),

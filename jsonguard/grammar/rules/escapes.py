@@ -47,7 +47,7 @@ def read_after_evidence(string: StringReader, text: str, i: i64) -> i64:
     """
     if string.cursor.lacks(text, i, _COMMAND_CHARS):
         return string.cursor.wait(i)
-    if notations.starts_known_command(text[i : i + _COMMAND_CHARS]):
+    if notations.starts_known_command(text[i : i + _COMMAND_CHARS], 0):
         string.must_reread = True
         return string.keep(text, i)
     string.extend(backslashes.SIMPLE[text[i + 1]])

@@ -14,7 +14,7 @@ LATEX_START: Final = re.compile(r"\\(?:[A-Za-z][a-z]+|[(\[])")
 # A `\n`, `\r` or `\t` that begins a command, in a string that is known to hold LaTeX.
 LATEX_NAME: Final = re.compile(
     rf"\\(?:{'|'.join(sorted(LATEX_COMMANDS))}|to|tt|rm|nu|n[ei](?![).:,]))(?![A-Za-z])"
-    r"|\\r[a-z]{2}|(?<!\\[nt])\\t[a-z]{2}"  # any other name, unless the tab indents a line
+    r"|\\r[a-z]{2}|(?<!\\[nt])(?<!\n)\\t[a-z]{2}"  # any other name, unless the tab indents a line
 )
 _NAME: Final = re.compile(r"\\([A-Za-z]+)")
 # Two backslashes that break a line. Inside an environment, a row may follow with no space.
@@ -58,9 +58,9 @@ def ends_in_path(raw: str) -> bool:
     return bool(spans) and spans[-1][1] == len(raw)
 
 
-def starts_known_command(ahead: str) -> bool:
-    """Whether the escape at the start of `ahead` is surely no control character."""
-    match = _NAME.match(ahead)
+def starts_known_command(raw: str, i: int) -> bool:
+    """Whether the escape at `i` is surely no control character."""
+    match = _NAME.match(raw, i)
     return match is not None and is_command(match.group(1))
 
 

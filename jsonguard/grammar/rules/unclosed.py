@@ -24,6 +24,7 @@ _LINE_OF_STRUCTURE: Final = re.compile(
     rf"[,，][ \t\r]*+(?:\n[ \t]*+(?:{KEY}|//|/\*|#|{ELLIPSIS})|//|/\*|# )"
     r"|\n[ \t]*+'[^'\n]*+'[ \t]*+:"
 )
+_LINE_AT_MARGIN: Final = re.compile(r"\n\w")
 _HALF_OPEN_INTERVAL: Final = re.compile(
     r"\[[^][()\n,\"]++,[^][()\n,\"]++\)|\([^][()\n,\"]++,[^][()\n,\"]++\]"
 )
@@ -84,8 +85,14 @@ def _has_other_end(string: StringReader, content: str) -> bool:
     has_only_quotations = "\n" in content and string.open_pairs == 0 and not string.may_hold_key
     if string.inner_quotes > 0 and not (has_only_quotations and string.inner_quotes % 2 == 0):
         return True
-    other_entry = _LINE_OF_STRUCTURE if string.tree.top.is_object else _ITEM_SEPARATOR
-    return _closes_outer_bracket(content) or other_entry.search(content) is not None
+    if _closes_outer_bracket(content):
+        return True
+    if not string.tree.top.is_object:
+        return _ITEM_SEPARATOR.search(content) is not None
+    # Where the next key is indented, a line that starts at the margin is text.
+    is_indented = "\n" in string.overrun and not string.overrun.endswith("\n")
+    lines = _LINE_OF_STRUCTURE.finditer(content)
+    return any(not (is_indented and _LINE_AT_MARGIN.search(line.group())) for line in lines)
 
 
 def has_structure(text: str) -> bool:
