@@ -1,27 +1,101 @@
 """The broken outputs and the real ones in corpus/. Their labels are model-labelled."""
 
+import json
+
 import pytest
-from support.data import rows
-from support.parsing import assert_same, in_any_chunking, pushed
+from support.data import outside, rows
+from support.parsing import assert_rejected, assert_same, in_any_chunking, pushed
+from workloads import tokens
 
 import jsonguard
 
+# The cases that are rejected, by the kind of their first error. A case that has a value, and no
+# `may_reject`, is here only if it is also in OPEN_STRINGS.
+REJECTED = {
+    "cut_off": """
+        noquote-value-closer-before-brace noquote-closer-after-single-quoted-phrase
+        fence-in-string-unclosed one-closer-short-at-end two-braces-missing-at-stop
+        last-brace-eaten-no-schema cut-before-value cut-in-string-list cut-after-open-quote
+        repeats-to-limit grammar-derailed
+    """,
+    "no_json": """
+        reject-plain-prose reject-words-in-braces reject-reasoning-only-with-draft
+        reject-prose-ending-in-brace key-smashed-into-value think-never-closed-at-stop
+        answer-inside-thinking code-in-braces shell-words-for-arguments
+    """,
+    "syntax": """
+        reject-range-for-number closing-quote-escaped closing-quote-escaped-no-bracket
+        colon-lost-before-angle-marks string-cut-into-next-key two-lists-one-key
+    """,
+    "schema": """
+        wrap-string-with-closing-tag echo-schema-fenced echo-value-in-description
+        bare-list-and-renamed-key stringified-with-docstring object-for-string yes-for-boolean
+        key-dotted-path key-holds-xml-attribute sibling-nested-too-deep markup-swallows-required
+        markup-glm-in-key empty-object-for-required sole-string-named-arguments wrapper-is-an-error
+        two-inner-values-fit one-string-or-two schema-echoed-empty
+    """,
+    "multiple_values": """
+        two-different-objects-glued two-json-fences text-fence-then-json-fence
+    """,
+}
+ERROR_KINDS = {name: kind for kind, names in REJECTED.items() for name in names.split()}
 # These end inside an open string, which cannot be told from a cut.
 OPEN_STRINGS = {"noquote-value-closer-before-brace", "noquote-closer-after-single-quoted-phrase"}
+WARNINGS = {
+    "tag-tool-call-closer-in-string": "call_markup",
+    "wrap-args-all-optional": "json_in_string",
+    "key-twice-two-values": "duplicate_key",
+    "markup-swallows-optional": "call_markup",
+    "markup-closing-tags-at-end": "call_markup",
+}
+# For the large models' outputs that have no answer, by the `kind` in their label.
+LARGE_MODELS_ERRORS = {
+    "cut": "cut_off",
+    "no_json": "no_json",
+    "two_answers": "multiple_values",
+    "no_answer": "syntax",
+    "ambiguous_number": "syntax",
+    "broken_escape": "syntax",
+}
 EXPECTED = {row["id"]: row for row in rows("outputs_expected.jsonl")}
 
 
-@pytest.mark.parametrize("case", rows("repairs.jsonl"), ids=lambda case: case["id"])
+@pytest.mark.parametrize(
+    "case", rows("repairs.jsonl") + rows("repairs2.jsonl"), ids=lambda case: case["id"]
+)
 def test_broken_outputs(case):
-    arguments, options = (case["text"], case.get("schema")), case.get("options", {})
+    arguments = case["text"], case.get("schema")
+    options = {"finish_reason": case.get("finish_reason"), **case.get("options", {})}
+    if case["id"] == "repeats-to-limit":
+        options["max_repeat"] = None  # the guard would stop a stream before the text's end
     result = in_any_chunking(*arguments, **options)
-    if case.get("reject") or case["id"] in OPEN_STRINGS:
-        assert result.status == "rejected"
+    if case["id"] in ERROR_KINDS:
+        assert case.get("reject") or case.get("may_reject") or case["id"] in OPEN_STRINGS
+        assert_rejected(result, ERROR_KINDS[case["id"]])
         return
-    assert result.status == "repaired"
+    assert result.ok, result.errors
     assert_same(result.value, case["value"])
+    assert result.repairs or json.loads(case["text"]) == result.value
+    warnings = [WARNINGS[case["id"]]] if case.get("warns") or case["id"] in WARNINGS else []
+    assert [warning.kind for warning in result.warnings] == warnings
     has_guess = any(repair.guess for repair in result.repairs)
     assert jsonguard.parse(*arguments, repair="safe", **options).ok is not has_guess
+
+
+def test_large_models_outputs():
+    lines = (outside("outputs") / "malformed.jsonl").read_bytes().splitlines()
+    missed = []
+    for case in map(json.loads, lines):
+        arguments, reason = (case["text"], case.get("schema")), case.get("finish_reason")
+        result = jsonguard.parse(*arguments, finish_reason=reason)
+        assert pushed(tokens(case["text"]), case.get("schema"), finish_reason=reason) == result
+        if case.get("reject"):
+            assert_rejected(result, LARGE_MODELS_ERRORS[case["kind"]])
+        elif result.ok:
+            assert_same([case["id"], result.value], [case["id"], case["value"]])
+        else:
+            missed.append(case["id"])
+    assert len(missed) <= 0.03 * len(lines), missed
 
 
 @pytest.mark.parametrize("case", rows("outputs.jsonl"), ids=lambda case: case["id"])
