@@ -18,21 +18,22 @@ PEERS = (
     "streaming-json-parser streaming-json-parser-native ijson jiter fast-json-repair "
     "partial-json-parser langchain-core json_repair orjson instructor openai"
 ).split()
-KB100, MB = 100_000, 1_000_000
+MB = 1_000_000
 
 run = json.loads(Path(sys.argv[1]).read_bytes())
-# Seconds for one token, byte or row: by table, row and column.
-cost = defaultdict(lambda: defaultdict(dict))
+# Each pass's seconds for one token, byte or row, or its ratio: by table, row and column.
+passes = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
 memory = {}
-sdk_turns = defaultdict(list)
 for benchmark in run["benchmarks"]:
     info = benchmark["extra_info"]
-    cells, seconds = cost[info["table"]][info["row"]], benchmark["stats"]["min"] / info["amount"]
-    cells[info["column"]] = min(seconds, cells.get(info["column"], seconds))
-    if info["table"] == "sdk":
-        sdk_turns[info["row"]].append(seconds)
+    figure = info.get("ratio") or benchmark["stats"]["median"] / info["amount"]
+    passes[info["table"]][info["row"]][info["column"]].append(figure)
     if "memory" in info:
         memory[info["row"]] = info["memory"]
+cost = {
+    name: {row: {c: median(each) for c, each in cells.items()} for row, cells in rows.items()}
+    for name, rows in passes.items()
+}
 
 
 def label(column):
@@ -56,83 +57,51 @@ def grid(name, figure):
     return table(["", *map(label, columns)], rows)
 
 
-def speedup(name, peer, column=KB100, ours="jsonguard"):
-    return cost[name][peer][column] / cost[name][ours][column]
+def spread(ratios):
+    digits = 2 if median(ratios) < 3 else 1 if median(ratios) < 30 else 0
+    middle, low, high = (f"{pick(ratios):.{digits}f}" for pick in (median, min, max))
+    return [f"{middle}×", f"{low} to {high}"]
 
 
-def growth(name, row):
-    return cost[name][row][MB] / cost[name][row][KB100]
+def comparisons(name):
+    return [
+        (row, rival, ratios)
+        for row, cells in passes[name].items()
+        for rival, ratios in cells.items()
+    ]
 
 
-def sdk_overhead():
-    """The gap is smaller than the noise between best rounds, so neighbouring turns are paired."""
-    return median(map(truediv, sdk_turns["jsonguard"], sdk_turns["iterating"]))
-
-
-def targets():
-    native, batch, loop = "streaming-json-parser", "jsonguard batch", "json_repair and jsonschema"
-    at_least = [
+def batch_comparisons():
+    """The ratios of whole commands, paired by their pass."""
+    times, loop = passes["batch"], "json_repair and jsonschema"
+    pairs = [
+        ("`batch` on long rows", loop, "jsonguard batch", loop, "long rows"),
+        ("`batch` on short rows", loop, "jsonguard batch", loop, "short rows"),
         (
-            "`Parser` on `records`, against streaming-json-parser",
-            speedup("streaming records", native),
-            2,
-        ),
-        (
-            "`Parser` on `file_write`, against streaming-json-parser",
-            speedup("streaming file_write", native),
-            10,
-        ),
-        ("`loads` on valid `records`, against `json.loads`", speedup("valid", "json.loads"), 1),
-        (
-            "The same, with its schema",
-            speedup("valid", "json.loads", ours="jsonguard, with the schema"),
-            0.8,
-        ),
-        ("`loads` on `sloppy`, against fast-json-repair", speedup("sloppy", "fast-json-repair"), 1),
-        ("`loads` on `sloppy`, against json_repair", speedup("sloppy", "json_repair"), 25),
-        (
-            "`partials()` on 100 items, against instructor",
-            speedup("partials", "instructor", "100 items"),
-            20,
-        ),
-        (
-            f"`batch` on long rows, against {loop}",
-            speedup("batch", loop, "long rows", batch),
-            10,
-        ),
-        ("The same, on short rows", speedup("batch", loop, "short rows", batch), 2),
-        (
-            "`batch --jobs 2`, against one job",
-            speedup("batch", batch, "long rows", f"{batch} --jobs 2"),
-            1.5,
+            "`batch --jobs 2` on long rows",
+            "One job",
+            "jsonguard batch --jobs 2",
+            "jsonguard batch",
+            "long rows",
         ),
     ]
-    at_most = [
-        (
-            "A token at 1 MB over one at 100 KB: `records`",
-            growth("streaming records", "jsonguard"),
-            1.5,
-        ),
-        ("The same: `file_write`", growth("streaming file_write", "jsonguard"), 1.5),
-        ("The same: `items`", growth("views", "items"), 1.5),
-        ("The same: `text`", growth("views", "text"), 1.5),
-        (
-            "`loads` on 300 characters, over `json.loads`",
-            1 / speedup("valid", "json.loads", 300),
-            3,
-        ),
-        ("`stream` on the openai SDK, over only iterating", sdk_overhead(), 1.05),
-        ("Peak memory at 10 MB, over the text plus its value", max(memory.values()), 2),
+    return [
+        (title, rival_title, list(map(truediv, times[ours][rows], times[rival][rows])))
+        for title, rival_title, ours, rival, rows in pairs
     ]
+
+
+def against_peers():
     rows = [
-        [what, f"{got:.2f}×", f"at least {bar}×" + " (missed)" * (got < bar)]
-        for what, got, bar in at_least
+        [title, rival, *spread([1 / ratio for ratio in ratios])]
+        for title, rival, ratios in comparisons("peers") + batch_comparisons()
     ]
-    rows += [
-        [what, f"{got:.2f}×", f"at most {bar}×" + " (missed)" * (got > bar)]
-        for what, got, bar in at_most
-    ]
-    return table(["Work", "Measured", "Target"], rows)
+    return table(["Work", "Against", "Times as fast", "Range"], rows)
+
+
+def feature_costs():
+    rows = [[title, rival, *spread(ratios)] for title, rival, ratios in comparisons("features")]
+    return table(["Work", "Against", "Times the cost", "Range"], rows)
 
 
 def draw_chart():
@@ -153,17 +122,15 @@ def draw_chart():
 
 machine = run["machine_info"]
 blocks = {
-    "targets": targets(),
+    "peers": against_peers(),
+    "features": feature_costs(),
+    "memory": (
+        f"While it streams 10 MB, `Parser` peaks at {max(memory.values()):.1f} times the memory "
+        "of the text and its value."
+    ),
     **{
         name: grid(name, lambda s: s * 1e9)
-        for name in (
-            "streaming records",
-            "streaming file_write",
-            "real tokens",
-            "views",
-            "partials",
-            "sdk",
-        )
+        for name in ("streaming records", "streaming file_write", "real tokens", "views")
     },
     **{name: grid(name, lambda s: 1e-6 / s) for name in ("valid", "sloppy")},
     "batch": grid("batch", lambda s: 1 / s),
@@ -176,4 +143,4 @@ blocks = {
 for name, content in blocks.items():
     fill("docs/performance.md", name, content)
 draw_chart()
-print(blocks["targets"])
+print(blocks["peers"], blocks["features"], sep="\n\n")

@@ -17,8 +17,8 @@ import jsonguard
 GUARD = jsonguard.Guard()
 
 
-def jsonguard_pushed(chunks):
-    parser = GUARD.parser()
+def jsonguard_pushed(chunks, guard=GUARD):
+    parser = guard.parser()
     for chunk in chunks:
         parser.feed(chunk)
         _ = parser.value
