@@ -4,7 +4,10 @@ JSONGUARD_COMPILE=no skips compiling, and JSONGUARD_COMPILE=require makes a fail
 MYPYC_OPT_LEVEL=0 builds faster, and runs slower.
 """
 
+import ast
+import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -21,10 +24,14 @@ COMPILED = [
         "readings/[!_]*.py",
         "verdict/[!_]*.py",
         "views/[!_]*.py",
+        "schema/sketches.py",
+        "streaming/feeder.py",
         "channel.py",
         "calls.py",
         "splitter.py",
         "turn.py",
+        "parser.py",
+        "stored.py",
     )
     for path in sorted(Path("jsonguard").glob(pattern))
     # These run once for a view, or define a dataclass that users meet.
@@ -40,9 +47,29 @@ def extensions() -> list[Extension]:
     # The build environment lacks our dependencies, which no compiled module imports.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     level = os.environ.get("MYPYC_OPT_LEVEL", "3")
-    return mypycify(
+    built = mypycify(
         [*flags, *COMPILED], opt_level=level, debug_level="0", group_name="jsonguard._core"
     )
+    for source in built[0].sources:
+        if Path(source).name.startswith("__native"):
+            add_parser_docstrings(Path(source))
+    return built
+
+
+def add_parser_docstrings(c_file: Path) -> None:
+    """mypyc drops docstrings. `Parser` is the one compiled class whose `help()` users read."""
+    module = ast.parse(Path("jsonguard/parser.py").read_text("utf-8"))
+    (parser,) = (node for node in module.body if isinstance(node, ast.ClassDef))
+    code = c_file.read_text("utf-8")
+    for node in [parser, *parser.body]:
+        if isinstance(node, ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+            literal = json.dumps(ast.get_docstring(node)).replace("\\", "\\\\")
+            # A class or a method has its signature there, and C joins neighbouring strings.
+            signature = rf'(?:___Parser___{node.name},\s*METH[^"]*"|"{node.name}\(schema)[^"]*"'
+            code = re.sub(signature, rf"\g<0> {literal}", code, count=1)
+            getter = rf"(___Parser_get_{node.name},\s*NULL, )NULL"
+            code = re.sub(getter, rf"\1{literal}", code, count=1)
+    c_file.write_text(code, "utf-8")
 
 
 class AllOrNothing(build_ext):

@@ -13,8 +13,9 @@ from .result import Result, ToolCall
 from .verdict import problems
 from .verdict.calls import as_doubted, as_last_call, judge_call
 from .verdict.evidence import Evidence
-from .verdict.judge import ending_fields, judge
+from .verdict.judge import judge
 from .verdict.text_calls import Markup, with_markup
+from .verdict.verdict import ending_fields
 
 _NORMAL_END: Final = End(Ending.STOP)
 _INCOMPLETE: Final = "The provider marks this call as incomplete."
@@ -68,7 +69,7 @@ class PendingCall:
         if self._settled is None and isinstance(channel, LiveChannel) and channel.value():
             evidence = channel.evidence_if_closed()
             if evidence is not None:
-                self._settled = self._named(judge(evidence, _NORMAL_END, channel.config).result)
+                self._settled = self._named(judge(evidence, _NORMAL_END, channel.config).result())
         return self._settled
 
     def finish(self) -> None:
@@ -87,16 +88,16 @@ class PendingCall:
         if self.markup is not None:
             # Text after a written call shows that it was over, as another call would.
             is_whole = _is_closed(evidence) and not is_last and not problems.of_ending(end)
-            result = judge(evidence, _NORMAL_END if is_whole else end, config).result
+            result = judge(evidence, _NORMAL_END if is_whole else end, config).result()
             result = with_markup(replace(result, **ending_fields(end)), self.markup, end, config)
             return self._named(as_last_call(result, end) if is_last else result)
         doubt = self._doubt(end, is_last)
         if is_last or doubt or problems.of_ending(end) or not _is_closed(evidence):
-            result = judge(evidence, end, config).result
+            result = judge(evidence, end, config).result()
             result = as_last_call(result, end) if is_last else result
             return self._named(as_doubted(result, doubt) if doubt else result)
         # The model went on to another call, so whatever cut the turn did not cut this one.
-        call = self._settled or self._named(judge(evidence, _NORMAL_END, config).result)
+        call = self._settled or self._named(judge(evidence, _NORMAL_END, config).result())
         return replace(call, result=replace(call.result, **ending_fields(end)))
 
     def _take_name(self, name: str) -> None:

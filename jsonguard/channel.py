@@ -14,10 +14,13 @@ from .grammar.changes import Change
 from .grammar.draft import Fault
 from .grammar.position import Position
 from .grammar.repairs import Path
+from .grammar.valid import DECLINED, decode_valid
 from .monitors.changes import ChangeMonitors, ViewRequest, weight
 from .monitors.runaway import RunawayMonitor, explain_cut
 from .monitors.stop import Stop, stop_for_fault
-from .scan.scanner import Scanner, scan_if_valid
+from .scan.results import scan_of_valid_json
+from .scan.scanner import Scanner
+from .schema.base import Fit
 from .verdict.evidence import Evidence
 from .verdict.preview import Preview
 
@@ -104,6 +107,13 @@ class StoredChannel(Channel):
         super().__init__(config)
         self._pieces: list[str] = []
         self._undecoded = ""  # what follows a bad byte, so that the caller still gets all the text
+        self._is_decoded = False
+        self._data: Any = None
+        self._fit: Fit | None = None
+
+    def reuse(self, data: Any, fit: Fit | None) -> None:
+        """Take what `decode_valid` and the schema have said of the text, so neither runs twice."""
+        self._is_decoded, self._data, self._fit = True, data, fit
 
     def feed(self, chunk: str) -> None:
         if self.stop is None:
@@ -119,9 +129,9 @@ class StoredChannel(Channel):
             self._stop_for_length()
             return self._evidence(Scanner(options), text, None)
         if self.stop is None and len(self._half_character) == 0:
-            scan = scan_if_valid(text, options)
-            if scan is not None:
-                return Evidence(text, scan)
+            data = self._data if self._is_decoded else decode_valid(text, options)
+            if data is not DECLINED:
+                return Evidence(text, scan_of_valid_json(text, data), fit=self._fit)
         scanner = Scanner(options)
         scanner.feed(text)
         if self.stop is None:

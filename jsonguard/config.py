@@ -71,6 +71,11 @@ class Config:
         return self.tools is None or (self.schema is not None and not self.text_calls)
 
     @cached_property
+    def wants_one_value(self) -> bool:
+        """Whether the answer is a value in the text, and no list of values or of calls."""
+        return self.tools is None and self.multiple != "all"
+
+    @cached_property
     def stops_early(self) -> bool:
         """Whether `fail_fast` applies. Under `multiple`, a later value may always be the one."""
         return self.fail_fast and self.schema is not None and self.multiple == "reject"

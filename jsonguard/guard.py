@@ -6,16 +6,16 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar, Unpack, overload
 
+from . import stored
 from .config import Config
 from .options import AllValuesOptions, OneValueOptions, Options, ToolOptions
-from .parser import Parser
+from .parser import Parser, parser_for
 from .providers.registry import reason_of_exception
 from .providers.sources import is_stored
 from .providers.wire import WireFormat
 from .requests.retry import Attempt, Retries
 from .result import Result, ToolCall
 from .streaming.streams import AsyncStream, Stream
-from .turn import Turn
 
 T = TypeVar("T")
 V = TypeVar("V")
@@ -48,13 +48,11 @@ class Guard(Generic[T]):
 
     def loads(self, source: Any, *, finish_reason: str | None = None) -> T:
         """The value in a stored text or response. Raises a `GuardError` if it is rejected."""
-        return self.parse(source, finish_reason=finish_reason).unwrap()
+        return stored.loads(source, self._config, finish_reason)  # type: ignore[no-any-return]
 
     def parse(self, source: Any, *, finish_reason: str | None = None) -> Result[T]:
         """The verdict on a stored text or response, whatever the model wrote."""
-        turn = Turn(self._config, False)
-        turn.feed(source)
-        return turn.close(finish_reason)
+        return stored.parse(source, self._config, finish_reason)
 
     def stream(self, source: Any, *, wire: WireFormat | None = None) -> Stream[T]:
         """Guard an iterable of chunks, an SDK's stream manager, or with `wire` a raw HTTP body."""
@@ -66,7 +64,7 @@ class Guard(Generic[T]):
 
     def parser(self, *, wire: WireFormat | None = None) -> Parser[T]:
         """A new push parser, for a stream that someone else owns."""
-        return Parser(self._config, wire=wire)
+        return parser_for(self._config, wire)
 
     def retry(self, call: Callable[[Attempt], Any], *, attempts: int = 3) -> Result[T]:
         """Call until a result is `ok`, and return the last, with the earlier ones in `.attempts`.

@@ -6,7 +6,6 @@ decide the ending, and judge.
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, final
 
 from .calls import PendingCall
@@ -38,6 +37,7 @@ from .verdict.ending import EndSignals
 from .verdict.judge import judge
 from .verdict.redaction import without_excerpts
 from .verdict.text_calls import with_unread_calls
+from .verdict.verdict import Verdict, result_with
 
 
 @final
@@ -49,7 +49,8 @@ class Turn:
         self.splitter = Splitter(config) if config.text_calls else None  # it comes before `text`
         self.reasoning: SideText | None = None  # what the provider sent in a field of its own
         self.result: Result[Any] | None = None  # set by `close`
-        self.answer_start: int | None = None  # the offset of the answer, if the text has just one
+        self._verdict: Verdict | None = None  # on the text
+        self._has_ended = False
         self._live = live
         self._request: ViewRequest | None = None
         self._signals = EndSignals()
@@ -121,17 +122,36 @@ class Turn:
     def close(self, finish_reason: str | None = None) -> Result[Any]:
         """The verdict. A reason given by the caller counts as the provider's last word."""
         if self.result is None:
-            self._hear_last_signals(finish_reason)
-            self._takes_text = False
-            if self.splitter is not None and not self.is_stopped():
-                self.splitter.close(self._signals.decide(None))
-                self._take_split(self.splitter)
+            self._end_input(finish_reason)
             result = self._judge_calls() if self.calls or self.is_call_list() else self._judge()
             self.result = result if self.config.excerpts else without_excerpts(result, self.config)
         return self.result
 
+    def unwrap(self, finish_reason: str | None) -> Any:
+        """`close().unwrap()`, but an accepted text is spared the cost of a `Result`."""
+        self._end_input(finish_reason)
+        if self.config.tools is None and len(self.calls) == 0:
+            verdict = self._verdict_on_text()
+            if not verdict.is_rejected():
+                return verdict.value()
+        return self.close().unwrap()
+
+    def answer_start(self) -> int | None:
+        """Once closed: the offset of the answer, if the text has just one."""
+        return None if self._verdict is None else self._verdict.answer_start()
+
+    def _end_input(self, finish_reason: str | None) -> None:
+        if self._has_ended:
+            return
+        self._hear_last_signals(finish_reason)
+        self._takes_text = False
+        if self.splitter is not None and not self.is_stopped():
+            self.splitter.close(self._signals.decide(None))
+            self._take_split(self.splitter)
+        self._has_ended = True
+
     def _feed_other(self, chunk: object) -> None:
-        if self.result is not None:
+        if self._has_ended:
             raise ValueError("this parser is closed")
         if self.is_stopped():
             return
@@ -291,15 +311,18 @@ class Turn:
                 return self._signals.decide(self.reasoning.explain_cut())
         return end
 
+    def _verdict_on_text(self) -> Verdict:
+        if self._verdict is None:
+            evidence = self.text.finish()
+            self._verdict = judge(evidence, self._decide_end(evidence.stop), self.config)
+        return self._verdict
+
     def _judge(self) -> Result[Any]:
-        evidence = self.text.finish()
-        end = self._decide_end(evidence.stop)
-        verdict = judge(evidence, end, self.config)
-        self.answer_start = verdict.answer_start
-        result = verdict.result
+        verdict = self._verdict_on_text()
+        result = verdict.result()
         if self.config.tools is not None:
-            result = self._with_text_calls(result, end)
-        return self._with_record(result, evidence.scan, None)
+            result = self._with_text_calls(result, verdict.end)
+        return self._with_record(result, verdict.evidence.scan, None)
 
     def _judge_calls(self) -> Result[Any]:
         stop = self.text.stop
@@ -344,4 +367,6 @@ class Turn:
         if self._runaway is not None and not self.calls:
             record = record.without_side_text()
         reasoning = "\n".join([passage for passage in passages if passage])
-        return replace(result, _record=record._replace(reasoning=reasoning or None, text=prose))
+        if reasoning or prose is not None:
+            record = record._replace(reasoning=reasoning or None, text=prose)
+        return result_with({**vars(result), "_record": record})

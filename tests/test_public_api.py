@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import inspect
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,9 @@ from jsonguard.integrations import httpx, httpx2, langchain
 from jsonguard.options import Options
 
 MADE_BY_USERS = ("Guard", "Parser")
+# The compiled class shows less of its signatures, so they are read from its source.
+PARSER_SOURCE = Path(jsonguard.__file__).with_name("parser.py")
+PLAIN_PARSER = runpy.run_path(str(PARSER_SOURCE), run_name="jsonguard.plain_parser")["Parser"]
 
 
 def signature(function):
@@ -46,7 +50,7 @@ def describe(name, thing):
 def surface():
     for module in (jsonguard, jsonguard.batch):
         for name in module.__all__:
-            yield from describe(name, getattr(module, name))
+            yield from describe(name, PLAIN_PARSER if name == "Parser" else getattr(module, name))
     for module in (integrations, testing):
         for name in module.__all__:
             yield from describe(f"{module.__name__}.{name}", getattr(module, name))
@@ -70,6 +74,10 @@ def test_importing_loads_no_heavy_library():
     assert [name for name in loaded if name.startswith(heavy)] == []
 
 
+def is_property(member):
+    return isinstance(member, property) or inspect.isgetsetdescriptor(member)
+
+
 def test_everything_public_has_a_docstring_that_help_shows():
     missing = []
     for name in jsonguard.__all__:
@@ -79,7 +87,7 @@ def test_everything_public_has_a_docstring_that_help_shows():
             members |= {
                 f"{name}.{key}": member
                 for key, member in vars(thing).items()
-                if not key.startswith("_") and (callable(member) or isinstance(member, property))
+                if not key.startswith("_") and (callable(member) or is_property(member))
             }
         missing += [key for key, member in members.items() if not member.__doc__]
     assert missing == []

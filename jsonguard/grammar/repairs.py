@@ -106,6 +106,12 @@ class Tally:
         self.count = 0
         self.places: list[tuple[int, Path]] = []
 
+    def copy(self) -> "Tally":
+        twin = Tally(self.kind)
+        twin.count = self.count
+        twin.places = self.places.copy()
+        return twin
+
 
 @final
 class RepairLog:
@@ -135,7 +141,12 @@ class RepairLog:
             self.place(kind, offset, path)
 
     def absorb(self, other: "RepairLog", prefix: Path = ()) -> None:
+        if other.is_empty():
+            return
         for kind, tally in other.tallies.items():
+            if len(prefix) == 0 and kind not in self.tallies:
+                self.tallies[kind] = self._latest = tally.copy()
+                continue
             for offset, path in tally.places:
                 self.add(kind, offset, prefix + path)
             self.tallies[kind].count += tally.count - len(tally.places)

@@ -10,7 +10,7 @@ import re
 from typing import TYPE_CHECKING, Final, final
 
 from . import lookahead
-from .changes import DONE, OPENED, RESET, TEXT
+from .changes import DONE, RESET
 from .chars import (
     BACKSLASH,
     BACKTICK,
@@ -93,9 +93,9 @@ class StringReader:
         if quote != QUOTE:
             self.draft.note(RepairKind.QUOTES, offset)
         if tree.announce:
-            tree.tell(OPENED, "")
+            tree.tell_string_opened()
             if end > i + 1:
-                tree.tell(TEXT, self.value)
+                tree.tell_text(self.value)
         return end
 
     def read(self, text: str, i: i64) -> i64:
@@ -213,7 +213,7 @@ class StringReader:
         self.value = value
         tree.replace(value)
         tree.version += 1
-        tree.tell(TEXT, piece)
+        tree.tell_text(piece)
 
     def keep(self, text: str, i: i64) -> i64:
         """Take the character at `i` as content."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Final, final
 
-from .changes import DONE, OPENED, RESET, Change, Subscription
+from .changes import DONE, OPENED, RESET, TEXT, Change, Subscription
 from .chars import CLOSE_BRACE
 from .repairs import Path
 
@@ -58,6 +58,7 @@ class Tree:
         self.announce = subscription is not None  # whether the newest value may be subscribed to
         self.changes: list[Change] = []
         self._subscription = subscription
+        self._string_path: Path | None = None  # of the open string, if it is subscribed to
 
     def add(self, value: object) -> None:
         top = self.top
@@ -137,6 +138,16 @@ class Tree:
             if subscription is not None and subscription.is_wanted:
                 self.changes.append(Change(kind, self._subscribed_path(), value, self.token_start))
 
+    def tell_string_opened(self) -> None:
+        count = len(self.changes)
+        self.tell(OPENED, "")
+        self._string_path = self.changes[count].path if len(self.changes) > count else None
+
+    def tell_text(self, piece: str) -> None:
+        """Report that the open string has grown, if it is subscribed to."""
+        if self.announce and self._string_path is not None:
+            self.changes.append(Change(TEXT, self._string_path, piece, self.token_start))
+
     def tell_all(self, kind: str, path: Path) -> None:
         """Report a change to any subscriber, whichever paths it asked for."""
         if self._subscription is not None and self.depth > 0:
@@ -158,10 +169,10 @@ class Tree:
         return frames
 
     def newest_path(self) -> Path:
-        return tuple([frame.newest_step() for frame in self.frames()])
+        return _path_through(self.top)
 
     def container_path(self) -> Path:
-        return self.newest_path()[:-1]
+        return () if self.top.parent is None else _path_through(self.top.parent)
 
     def next_path(self) -> Path:
         """The path of the value that is about to start."""
@@ -189,3 +200,13 @@ class Tree:
     def _subscribed_path(self) -> Path:
         """`newest_path`, without a walk over the open containers."""
         return self.top.path + (self.top.newest_step(),) if self.depth > 0 else ()
+
+
+def _path_through(frame: Frame) -> Path:
+    """The path of the newest value in this container."""
+    steps: list[str | int] = []
+    while frame.parent is not None:
+        steps.append(frame.newest_step())
+        frame = frame.parent
+    steps.reverse()
+    return tuple(steps)

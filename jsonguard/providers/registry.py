@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 from ..display import printable
@@ -82,6 +83,11 @@ def end_of(finish_reason: object) -> End:
         return _NO_REASON
     if not isinstance(finish_reason, str):
         raise TypeError(f"finish_reason must be a string, not {type(finish_reason).__name__}")
+    return _end_of_word(finish_reason)
+
+
+@lru_cache(maxsize=64)
+def _end_of_word(finish_reason: str) -> End:
     word = finish_reason.strip().lower().removeprefix("finishreason.")
     if word in _EVERYDAY_WORDS and not finish_reason.isupper():
         return End(Ending.UNKNOWN, finish_reason)

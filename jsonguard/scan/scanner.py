@@ -11,11 +11,10 @@ from ..grammar.draft import Fault
 from ..grammar.options import MAX_NUMBER_CHARS, GrammarOptions
 from ..grammar.position import Position
 from ..grammar.transcript import Transcript
-from ..grammar.valid import DECLINED, decode_valid
 from .builder import Observer
 from .finder import Finder
 from .findings import Findings
-from .results import Scan, scan_of_valid_json
+from .results import Scan
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -98,9 +97,3 @@ class Scanner:
         self._retry_at = size * 5 // 4 if size > 2 * LOOKAHEAD else 0
         if size <= MAX_NUMBER_CHARS:
             self._retry_at = min(self._retry_at, MAX_NUMBER_CHARS + 1)
-
-
-def scan_if_valid(text: str, options: GrammarOptions) -> Scan | None:
-    """The scan of a whole text that is valid JSON, made without the grammar."""
-    value = decode_valid(text, options)
-    return None if value is DECLINED else scan_of_valid_json(text, value)

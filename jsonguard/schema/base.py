@@ -11,6 +11,7 @@ from .coerced import Coerced, Coercion
 from .coercion import coerce
 from .echo import with_echo_named
 from .shape import Branch, Shape
+from .sketches import Sketcher
 from .violations import MAX_VIOLATIONS, Violation
 
 __all__ = ["MAX_VIOLATIONS", "Fit", "Schema", "Violation"]
@@ -96,9 +97,9 @@ class Schema(ABC):
     def part(self, layout: Shape) -> Schema:
         """The schema of one value inside this one."""
 
-    def sketch(self, value: Any, branch: Branch) -> Any:
-        """A scalar, or a container of sketches, in its schema's type. No validator runs."""
-        return value
+    def sketcher(self, branch: Branch) -> Sketcher | None:
+        """What gives an unfinished value its type under this branch. None leaves it as it is."""
+        return None
 
     def may_fit(self, data: Any) -> bool:
         """False only if `data` is sure to fail, repaired or not. None of the user's code runs."""

@@ -8,7 +8,6 @@ value only after the type's outline has found every JSON type in it to be right.
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -27,6 +26,7 @@ from .core_schemas import confuses_booleans, has_choices, is_lazy, runs_user_cod
 from .outline import MEANS_DEFAULT, ORIGIN, Origin, Outline
 from .pydantic_errors import is_from_a_validator, raise_if_too_deep, violations_of
 from .shape import FIELD_NAMES, Branch, Shape, Shapes
+from .sketches import ObjectSketcher, ScalarSketcher, Sketcher
 from .validators import Validators
 from .violations import find_violations
 
@@ -45,7 +45,7 @@ class PydanticType(Schema):
         outline = Outline(origin.core, origin.config, null_means_default)
         self._null_means_default = outline.has_nulls_for_defaults
         self._definitions = outline.definitions
-        self._sketchers: dict[Branch, Callable[[Any], Any]] = {}
+        self._sketchers: dict[Branch, Sketcher | None] = {}
         self._has_choices = has_choices(origin.core)
         # Where even strict mode lets a wrong type through, only the outline can refuse it.
         self._strict_mode_misses = is_lazy(origin.core) or confuses_booleans(origin.core)
@@ -113,25 +113,28 @@ class PydanticType(Schema):
         validator = SchemaValidator(core, config)
         return PydanticType(validator, Origin(core, config), self._null_means_default)
 
-    def sketch(self, value: Any, branch: Branch) -> Any:
-        """See `Schema.sketch`."""
+    def sketcher(self, branch: Branch) -> Sketcher | None:
+        """See `Schema.sketcher`."""
         if branch not in self._sketchers:
-            self._sketchers[branch] = self._sketcher(branch)
-        return self._sketchers[branch](value)
+            self._sketchers[branch] = self._make_sketcher(branch)
+        return self._sketchers[branch]
 
-    def _sketcher(self, branch: Branch) -> Callable[[Any], Any]:
+    def _make_sketcher(self, branch: Branch) -> Sketcher | None:
         cores = [origin.core for origin in branch.keyword(ORIGIN)]
         owner = next((core for core in cores if core["type"] in ("model", "dataclass")), None)
         if owner is not None and owner.get("root_model"):
-            return lambda value: _instance(owner["cls"], {"root": value}, {"root"})
+            return ObjectSketcher(owner["cls"], True, None)
         if owner is not None and (names := branch.keyword(FIELD_NAMES)):
-            return partial(_sketch_object, owner["cls"], names[0])
+            return ObjectSketcher(owner["cls"], issubclass(owner["cls"], BaseModel), names[0])
         for core in cores:
             if core["type"] in _COMPOSITE and not runs_user_code(core):
-                return partial(_sketch_scalar, SchemaValidator(self._standalone(core)))
+                return self._scalar_sketcher(core)
         if not cores or cores[-1]["type"] in _ALREADY_TYPED or "function" in cores[-1]:
-            return lambda value: value
-        return partial(_sketch_scalar, SchemaValidator(self._standalone(cores[-1])))
+            return None
+        return self._scalar_sketcher(cores[-1])
+
+    def _scalar_sketcher(self, core: Any) -> Sketcher:
+        return ScalarSketcher(partial(_converted, SchemaValidator(self._standalone(core))))
 
     def _standalone(self, core: Any) -> Any:
         return (
@@ -150,35 +153,11 @@ def _first_origin(nodes: tuple[Any, ...]) -> Origin | None:
     return next((node[ORIGIN] for node in nodes if isinstance(node, dict) and ORIGIN in node), None)
 
 
-def _sketch_scalar(validator: SchemaValidator, value: Any) -> Any:
-    if isinstance(value, (dict, list)):
-        return value
+def _converted(validator: SchemaValidator, scalar: Any) -> Any:
     try:
-        return validator.validate_json(json.dumps(value))
+        return validator.validate_json(json.dumps(scalar))
     except ValidationError:
         return None
-
-
-def _sketch_object(cls: Any, names: dict[str, str], members: Any) -> Any:
-    if not isinstance(members, dict):
-        return members
-    fields, given = dict.fromkeys(names.values()), set()
-    for key, member in members.items():
-        if (name := names.get(key, key)) in fields:
-            fields[name] = member
-            given.add(name)
-    return _instance(cls, fields, given)
-
-
-def _instance(cls: Any, fields: dict[str, Any], given: set[str]) -> Any:
-    """An instance made the way unpickling does, so that none of the class's own code runs."""
-    instance = cls.__new__(cls)
-    if isinstance(instance, BaseModel):
-        instance.__setstate__({"__dict__": fields, "__pydantic_fields_set__": given})
-    else:
-        for name, value in fields.items():
-            object.__setattr__(instance, name, value)
-    return instance
 
 
 def _without_default_nulls(value: Any, layout: Shape) -> Any:

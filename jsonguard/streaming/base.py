@@ -22,10 +22,9 @@ from ..views.paths import PathLike, steps_of, why_path_cannot_exist
 from ..views.text import Text
 from ..views.turn_events import TurnEvents
 from ..views.values import Values
+from .feeder import Feeder
 
 T = TypeVar("T")
-
-EXHAUSTED: Any = object()
 
 # An iterable, an SDK's stream manager, or (async) a call that has yet to be awaited.
 _PROTOCOLS = {
@@ -41,7 +40,7 @@ class BaseStream(Generic[T]):
         self._source = source
         self._opened: Any = None
         self._turn = Turn(config, True, wire)
-        self._has_begun = False
+        self._feeder = Feeder(self._turn)
         self._is_over = False
         self._is_claimed = False
         self._closing_error: Exception | None = None
@@ -66,7 +65,7 @@ class BaseStream(Generic[T]):
         return self._claim(TurnEvents if turn else Events)
 
     def _claim(self, view_type: type[View], *arguments: Any) -> View:
-        if self._is_claimed or self._has_begun:
+        if self._is_claimed or self._feeder.has_begun:
             raise ValueError("a stream is read once, through one view")
         view = view_type(self._turn, *arguments)
         self._is_claimed = True
@@ -79,25 +78,9 @@ class BaseStream(Generic[T]):
             warnings.warn(message, UserWarning, stacklevel=4)
         return steps
 
-    def _take(self, chunk: Any, view: View | None) -> list[Any]:
-        """Give the turn one chunk, and return what the view has to yield for it."""
-        if chunk is EXHAUSTED:
-            self._is_over = True
-            return []
-        turn = self._turn
-        self._has_begun = True
-        try:
-            turn.feed(chunk)
-            found = [] if view is None else view.after_chunk()
-        except RecursionError:
-            turn.refuse("the nesting is too deep for Python's stack")
-            found = []
-        self._is_over = turn.is_stopped()
-        return found
-
     def _recover(self, error: Exception) -> Any:
         """Note what the source raised, and return what to go on reading, if anything."""
-        if not self._has_begun and reason_of_exception(error) is None:
+        if not self._feeder.has_begun and reason_of_exception(error) is None:
             raise error
         raw_stream, self._opened = stream_behind(self._opened, error), None
         if raw_stream is None:

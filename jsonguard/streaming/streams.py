@@ -14,7 +14,8 @@ from ..result import Result, ToolCall
 from ..views.base import View
 from ..views.event import Event
 from ..views.paths import PathLike
-from .base import EXHAUSTED, BaseStream, checked_source
+from .base import BaseStream, checked_source
+from .feeder import EXHAUSTED
 
 if TYPE_CHECKING:
     from .idle import AsyncIdleTimer, IdleTimer
@@ -119,21 +120,23 @@ class Stream(BaseStream[T]):
 
     def _advance(self, view: View | None = None) -> list[Any]:
         try:
-            chunks = self._chunks or self._open()
-            try:
-                chunk = next(chunks, EXHAUSTED)
-            except Exception as error:
-                raw = self._recover(error) or ()
-                self._chunks = iter(raw) if self._timer is None else self._timer.timed(raw)
-                found: list[Any] = []
-            else:
-                found = self._take(chunk, view)
+            found = self._feeder.read(self._chunks or self._open(), view)
+            if self._feeder.is_done:
+                self._end_reading()
         except BaseException:
             self.close()
             raise
-        if self._is_over:
-            self.close()
         return found
+
+    def _end_reading(self) -> None:
+        """Close the source, unless it failed and there is a raw stream behind it to go on with."""
+        error, self._feeder.source_error = self._feeder.source_error, None
+        raw = None if error is None else self._recover(error)
+        if raw is None:
+            self._is_over = True
+            self.close()
+        else:
+            self._chunks = iter(raw) if self._timer is None else self._timer.timed(raw)
 
 
 class AsyncStream(BaseStream[T]):
@@ -236,7 +239,8 @@ class AsyncStream(BaseStream[T]):
                     self._chunks = aiter(raw) if self._timer is None else self._timer.timed(raw)
                 found: list[Any] = []
             else:
-                found = self._take(chunk, view)
+                found = self._feeder.take(chunk, view)
+                self._is_over = self._is_over or self._feeder.is_done
         except BaseException:
             await self.aclose()
             raise

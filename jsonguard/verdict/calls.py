@@ -10,8 +10,8 @@ from ..ending import End, Ending
 from ..monitors.stop import Stop
 from ..result import Problem, ProblemKind, Result, Status, ToolCall
 from . import problems
-from .judge import result_of
 from .problems import rejected
+from .verdict import result_fields, result_with
 
 # How many repairs and errors the whole turn lists; each call's own result has the rest.
 _MAX_ENTRIES: Final = 20
@@ -59,10 +59,9 @@ def judge_calls(
     errors = problems.of_ending(end) or stop_problems or _errors_of(calls, text, end, config)
     cuts = [(n, *c.result.cut_path) for n, c in enumerate(calls) if c.result.cut_path is not None]
     repairs = [replace(r, path=(n, *r.path)) for n, c in enumerate(calls) for r in c.result.repairs]
-    return result_of(
-        end,
-        text,
-        Status.REJECTED if errors else Status.REPAIRED if repairs else Status.VALID,
+    status = Status.REJECTED if errors else Status.REPAIRED if repairs else Status.VALID
+    fields = result_fields(end, text, status)
+    fields.update(
         value=None if errors else list(calls),
         data=[call.result.data for call in calls],
         repairs=tuple(repairs[:_MAX_ENTRIES]),
@@ -70,6 +69,7 @@ def judge_calls(
         cut_path=cuts[0] if cuts else None,
         tool_calls=calls,
     )
+    return result_with(fields)
 
 
 def _errors_of(calls: tuple[ToolCall, ...], text: str, end: End, config: Config) -> list[Problem]:

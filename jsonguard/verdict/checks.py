@@ -19,7 +19,7 @@ class Checks:
 
     def fit(self, candidate: Candidate) -> Fit:
         """The check of a candidate's whole value."""
-        fit = self._fits.get(candidate.start)
+        fit = self._evidence.fit or self._fits.get(candidate.start)
         if fit is None:
             source = None
             if candidate.is_closed() and candidate.repairs.is_empty():

@@ -6,6 +6,7 @@ from ..grammar.repairs import Path
 from ..grammar.values import same
 from ..monitors.stop import Stop
 from ..scan.results import Scan
+from ..schema.base import Fit
 
 
 @final
@@ -16,12 +17,14 @@ class Evidence:
         scan: Scan,
         stop: Stop | None = None,
         skipped: dict[int, list[Path]] | None = None,
+        fit: Fit | None = None,
     ) -> None:
         self.text: Final = text  # longer than the scan's own where a runaway was left unread
         self.scan: Final = scan
         self.stop: Final = stop
         # The items that the caller chose to go without, by the offset of their candidate.
         self.skipped: Final = skipped
+        self.fit: Final = fit  # of a text that is valid JSON, if it has been checked already
 
     def with_scan(self, scan: Scan) -> "Evidence":
         """The same evidence, with another reading of its text."""

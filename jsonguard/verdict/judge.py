@@ -1,15 +1,13 @@
-"""Turns what a text held, how it ended and what the caller allows into a `Result`.
+"""Turns what a text held, how it ended and what the caller allows into a verdict.
 
 It is a pure function: it reads its evidence and changes nothing.
 """
 
-from typing import Any, Final, final
-
 from ..config import Config
 from ..ending import RUNAWAYS, End
-from ..grammar.repairs import GUESSES, RepairKind, RepairLog
+from ..grammar.repairs import RepairKind, RepairLog
 from ..readings.review import reviewed
-from ..result import Problem, Repair, Result, Status
+from ..result import Problem, Repair
 from ..scan.results import Candidate, Scan
 from ..schema.base import MAX_VIOLATIONS
 from . import problems
@@ -19,14 +17,7 @@ from .evidence import Evidence
 from .outcome import Assessor, Outcome
 from .selection import select
 from .text_calls import pieces_of_calls
-from .warnings import Origin
-
-
-@final
-class Verdict:
-    def __init__(self, result: Result[Any], answer_start: int | None) -> None:
-        self.result: Final = result
-        self.answer_start: Final = answer_start  # the offset of the one candidate that was chosen
+from .verdict import Verdict, listed
 
 
 def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
@@ -42,48 +33,28 @@ def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
         outcome = _rejection([problems.too_deep()])
     repairs.absorb(outcome.repairs)
 
-    listed = _list_repairs(repairs)
-    errors = problems.of_ending(end) or problems.of_stop(evidence.stop, evidence.text)
-    if not errors:
-        errors = outcome.errors
+    errors = _errors(outcome, repairs, evidence, end, config)
+    return Verdict(outcome, repairs, errors, evidence, end, config)
+
+
+def _errors(
+    outcome: Outcome, repairs: RepairLog, evidence: Evidence, end: End, config: Config
+) -> list[Problem]:
+    """Why the answer is rejected. What rules out any answer hides the faults of this one."""
+    text, errors = evidence.text, outcome.errors
+    if evidence.stop is not None or not end.is_ordinary:
+        overriding = problems.of_ending(end) or problems.of_stop(evidence.stop, text)
+        if overriding:
+            return overriding
         if end.is_not_over and not config.is_for_arguments and not outcome.is_partial:
-            errors = [problems.not_over(end, evidence.text), *errors]
-        if listed and (outcome.data is not None or not errors):
-            errors = errors + _refusals(listed, evidence.text, config)
-        if listed and not errors and config.tools is None and not config.is_for_arguments:
-            errors = pieces_of_calls(evidence.text, outcome.starts, config)
-    if errors:
-        status = Status.REJECTED
-    elif outcome.is_partial:
-        status = Status.PARTIAL
-    else:
-        status = Status.REPAIRED if listed else Status.VALID
-    runaway_start = None if evidence.stop is None else evidence.stop.runaway_start
-    result = result_of(
-        end,
-        evidence.text,
-        status,
-        value=None if errors else outcome.value,
-        data=outcome.data,
-        repairs=listed,
-        errors=tuple(errors[:MAX_VIOLATIONS]),
-        cut_path=outcome.cut_path,
-        _origin=Origin(config, outcome.starts, outcome.is_list, runaway_start),
-    )
-    return Verdict(result, outcome.starts[0] if outcome.starts and not outcome.is_list else None)
-
-
-def ending_fields(end: End) -> dict[str, Any]:
-    return {
-        "ending": end.ending,
-        "finish_reason": end.finish_reason,
-        "refusal": end.refusal,
-        "exception": end.exception,
-    }
-
-
-def result_of(end: End, text: str, status: Status, **fields: Any) -> Result[Any]:
-    return Result(status, text=text, **ending_fields(end), **fields)
+            errors = [problems.not_over(end, text), *errors]
+    if repairs.is_empty():
+        return errors
+    if config.refused and (outcome.data is not None or not errors):
+        errors = errors + _refusals(listed(repairs), text, config)
+    if not errors and config.tools is None and not config.is_for_arguments:
+        return pieces_of_calls(text, outcome.starts, config)
+    return errors
 
 
 def _outcome_of(evidence: Evidence, end: End, config: Config, repairs: RepairLog) -> Outcome:
@@ -179,15 +150,6 @@ def _has_runaway_after_value(evidence: Evidence) -> bool:
     if stop is None or stop.answer_end is None or stop.answer_end >= len(evidence.text):
         return False
     return len(scan.candidates) > 0 and not scan.candidates[-1].is_cut()
-
-
-def _list_repairs(log: RepairLog) -> tuple[Repair, ...]:
-    if log.is_empty():
-        return ()
-    entries = log.entries()
-    return tuple(
-        [Repair(kind, at, path, kind in GUESSES, count) for at, kind, path, count in entries]
-    )
 
 
 def _refusals(repairs: tuple[Repair, ...], text: str, config: Config) -> list[Problem]:

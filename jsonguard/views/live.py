@@ -76,7 +76,8 @@ class LiveValue:
     def showed_the_answer(self) -> bool:
         """After the verdict: false if the judge chose a candidate that was not the one shown."""
         turn = self._turn
-        return turn.answer_start is None or _live(turn.text).preview.shows(turn.answer_start)
+        start = turn.answer_start()
+        return start is None or _live(turn.text).preview.shows(start)
 
     def config_at(self, path: Path) -> tuple[Config, Path]:
         """The config of the text that a path of the live value lies in, and the path within it."""

@@ -10,15 +10,15 @@ from ..grammar.changes import DONE, OPENED, RESET, TEXT, Change
 from ..grammar.repairs import Path
 from ..grammar.values import copied
 from ..schema.base import Schema
-from ..schema.shape import Branch, Shape
+from .sketch_plan import SketchPlan
 
 
 @final
 class _OpenContainer:
-    def __init__(self, original: Any, shape: Shape | None, step: str | int) -> None:
+    def __init__(self, original: Any, plan: SketchPlan | None, step: str | int) -> None:
         self.original = original  # the parser's own container, which is only read
         self.entries: Any = {} if isinstance(original, dict) else []  # the finished ones, typed
-        self.shape = shape
+        self.plan = plan
         self.step = step  # its key or index in its parent
 
     def add(self, step: str | int, entry: Any) -> None:
@@ -27,12 +27,26 @@ class _OpenContainer:
         else:
             self.entries.append(entry)
 
+    def snapshot(self, has_open_entry: bool, step: str | int, open_entry: Any) -> Any:
+        entries = self.entries
+        copy: Any
+        if isinstance(entries, dict):
+            copy = entries.copy()
+            if has_open_entry:
+                copy[step] = open_entry
+        else:
+            items: list[Any] = entries
+            copy = items + [open_entry] if has_open_entry and open_entry is not None else items[:]
+        return _typed(copy, self.original, self.plan)
+
 
 @final
 class SnapshotBuilder:
     def __init__(self, schema: Schema | None, root_depth: int) -> None:
         """`root_depth` is how many steps of each change's path lead to this value's root."""
-        self._schema = schema if schema is not None and schema.makes_objects else None
+        self._root_plan: SketchPlan | None = None
+        if schema is not None and schema.makes_objects:
+            self._root_plan = SketchPlan(schema, schema.layout, {})
         self._root_depth = root_depth
         self._open: list[_OpenContainer] = []
         self._finished_root: Any = None
@@ -69,25 +83,20 @@ class SnapshotBuilder:
         step = self._string_step
         has_open_entry = self._in_string
         for container in reversed(self._open):
-            entries = container.entries.copy()
-            if has_open_entry and isinstance(entries, dict):
-                entries[step] = newest
-            elif has_open_entry and newest is not None:
-                entries.append(newest)
-            newest = self._typed(entries, container.original, container.shape)
+            newest = container.snapshot(has_open_entry, step, newest)
             step, has_open_entry = container.step, True
         return newest
 
     def _begin(self, step: str | int, value: Any) -> None:
-        shape = self._shape_at(step)
+        plan = self._plan_at(step)
         if isinstance(value, str):
             # The start of an enum or a date is no value of its type, so it is not shown.
-            self._string = "" if shape is None or shape.is_free_text else None
+            self._string = "" if plan is None or plan.is_free_text else None
             self._string_step, self._in_string = step, True
         else:
             if not self._open:
                 self._original_root = value
-            self._open.append(_OpenContainer(value, shape, step))
+            self._open.append(_OpenContainer(value, plan, step))
 
     def _finish(self, step: str | int, value: Any) -> bool:
         was_shown = isinstance(value, (dict, list)) or self._string is not None
@@ -96,9 +105,9 @@ class SnapshotBuilder:
             if self._corrected:
                 self._copy_corrected()
             container = self._open.pop()
-            entry = self._typed(container.entries, value, container.shape)
+            entry = _typed(container.entries, value, container.plan)
         else:
-            entry = self._typed(value, value, self._shape_at(step))
+            entry = _typed(value, value, self._plan_at(step))
         if self._open:
             self._open[-1].add(step, entry)
         else:
@@ -112,10 +121,10 @@ class SnapshotBuilder:
             self._string = None if self._string is None else value
         elif path == open_path and not isinstance(value, str):
             if not self._open:  # the root had been closed too early
-                self._open.append(_OpenContainer(value, self._shape_at(""), ""))
+                self._open.append(_OpenContainer(value, self._plan_at(""), ""))
                 self._original_root = value
             container = self._open[-1]
-            container.entries = self._copy_entries(value, container.shape)
+            container.entries = self._copy_entries(value, container.plan)
         else:
             self._corrected.append(path)
 
@@ -129,47 +138,35 @@ class SnapshotBuilder:
             stale.add((depth, path[depth]))
         self._corrected = []
         if not self._open:
-            self._finished_root = self._copy(self._original_root, self._shape_at(""))
+            self._finished_root = self._copy(self._original_root, self._plan_at(""))
             return
         for depth, step in stale:
             container = self._open[depth]
-            shape = _child(container.shape, container.original, step)
-            container.entries[step] = self._copy(container.original[step], shape)
+            plan = _child(container.plan, container.original, step)
+            container.entries[step] = self._copy(container.original[step], plan)
 
-    def _shape_at(self, step: str | int) -> Shape | None:
-        """The shape of the next value in the innermost open container, or of the root."""
-        if self._schema is None:
-            return None
-        if not self._open:
-            return self._schema.layout
+    def _plan_at(self, step: str | int) -> SketchPlan | None:
+        """The plan for the next value in the innermost open container, or for the root."""
+        if len(self._open) == 0:
+            return self._root_plan
         parent = self._open[-1]
-        return _child(parent.shape, parent.original, step)
+        return _child(parent.plan, parent.original, step)
 
-    def _copy(self, value: Any, shape: Shape | None) -> Any:
-        if shape is None:
+    def _copy(self, value: Any, plan: SketchPlan | None) -> Any:
+        if plan is None:
             return copied(value)
-        entries = self._copy_entries(value, shape) if isinstance(value, (dict, list)) else value
-        return self._typed(entries, value, shape)
+        entries = self._copy_entries(value, plan) if isinstance(value, (dict, list)) else value
+        return plan.typed(entries, value)
 
-    def _copy_entries(self, container: Any, shape: Shape | None) -> Any:
+    def _copy_entries(self, container: Any, plan: SketchPlan | None) -> Any:
         if isinstance(container, dict):
-            return {k: self._copy(v, _child(shape, container, k)) for k, v in container.items()}
-        return [self._copy(v, _child(shape, container, i)) for i, v in enumerate(container)]
-
-    def _typed(self, entries: Any, original: Any, shape: Shape | None) -> Any:
-        if self._schema is None or shape is None:
-            return entries
-        branches: list[Branch]
-        if isinstance(original, (dict, list)):
-            branches = shape.branches_for(original)
-        else:
-            branches = [branch for branch in shape.branches if branch.objection(original) is None]
-        return self._schema.sketch(entries, branches[0]) if branches else entries
+            return {k: self._copy(v, _child(plan, container, k)) for k, v in container.items()}
+        return [self._copy(v, _child(plan, container, i)) for i, v in enumerate(container)]
 
 
-def _child(shape: Shape | None, container: Any, step: str | int) -> Shape | None:
-    """The shape of one entry, or None if the schema says nothing of it."""
-    if shape is None:
-        return None
-    child = shape.child_among(shape.branches_for(container), step)
-    return child if any(child.sources) else None
+def _typed(entries: Any, original: Any, plan: SketchPlan | None) -> Any:
+    return entries if plan is None else plan.typed(entries, original)
+
+
+def _child(plan: SketchPlan | None, container: Any, step: str | int) -> SketchPlan | None:
+    return None if plan is None else plan.child(container, step)
