@@ -30,7 +30,6 @@ IS_AMBIGUOUS: Final = 5
 IS_DOUBLED: Final = 6  # the second of two that open the string
 
 _APOSTROPHES: Final = "'’"
-_DOUBLE_MARK: Final = re.compile('[„“”"]')
 _ELISION: Final = re.compile(r"\d\ds\b|(?:n|em|til|tis|twas|cause|bout)(?![\w'’]|-\w)")
 # A few words, or one sentence or title. Its closing quote may have merged with the string's own.
 _WHOLE_QUOTATION: Final = re.compile(r"\s*+\S*+(?:\s\S++){0,2}\s*|[A-Z][^.!?\n]*+[.!?]*")
@@ -96,8 +95,12 @@ def _role_of(quote: Quote) -> int:
 
 def is_in_curly_quotation(string: StringReader) -> bool:
     """Whether the last quotation mark so far opens a quotation. After „, a “ closes one."""
-    marks = "".join(_DOUBLE_MARK.findall(string.value[-LOOKAHEAD:]))
-    return marks.endswith(("„", "“")) and not marks.endswith("„“")
+    recent = string.value[-LOOKAHEAD:]
+    low, high = recent.rfind("„"), recent.rfind("“")
+    closed_at = max(recent.rfind("”"), recent.rfind('"'))
+    if high > low > closed_at and recent.find("“", low) == high:
+        return False
+    return max(low, high) > closed_at
 
 
 def _closes_quotation_in_sentence(quote: Quote) -> bool:
