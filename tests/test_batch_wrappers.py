@@ -28,6 +28,10 @@ def gemini(text):
     return {"content": {"role": "model", "parts": [{"text": text}]}}
 
 
+def call(text):
+    return {"name": "label", "arguments": text}
+
+
 def anthropic(text):
     return {"type": "message", **message(blocks(text)), "stop_reason": "end_turn"}
 
@@ -57,6 +61,12 @@ WRAPPERS = {
     "one sample": lambda text: [text],
     "pipeline output": lambda text: [{"generated_text": text}],
     "own record": lambda text: {"text": text, "finish_reason": "stop", "seconds": 3},
+    "tool call": lambda text: {"id": "c", "type": "function", "function": call(text)},
+    "gateway's envelope": lambda text: {"statusCode": 200, "body": json.dumps(chat(text))},
+    "vLLM's output": lambda text: {"outputs": [{"text": text, "finish_reason": "stop"}]},
+    "LangChain's result": lambda text: {
+        "generations": [[{"text": text, "generation_info": {"finish_reason": "stop"}}]]
+    },
     "JSON string": json.dumps,
 }
 
@@ -89,6 +99,9 @@ def test_a_wrapper_is_opened_wherever_it_stands(name):
         (openai_result("a", status=429), "provider"),
         (openai_result("a", status=429)["response"], "provider"),
         ({"type": "expired"}, "provider"),
+        ({"statusCode": 429, "body": "Too many requests"}, "provider"),
+        ({"error": {"message": "no", "code": 429}}, "provider"),
+        (repr(json.dumps(chat(CUT)).encode()), "no_json"),
         ({"error": {"message": "no", "type": "server_error"}}, "provider"),
         ("Error code: 429 - {'error': {'message': 'Rate limit reached'}}", "provider"),
         ('litellm.RateLimitError: {"retry": true}', "provider"),
@@ -115,6 +128,7 @@ def test_what_holds_no_usable_answer_says_why(held, kind):
         {"role": "engineer", "content": "x"},
         {"choices": [{"text": "a"}]},
         {"error": "none"},
+        {"data": [message("Hello")], "result": {"type": "expired"}, "body": "[1]"},
         {"type": "error", "message": "An unused variable", "line": 3},
         ["[1] Smith 2020", "[2] Jones 2021"],
         [{"type": "text", "text": "Name", "required": True}],
@@ -142,6 +156,17 @@ def test_an_answer_that_only_resembles_a_wrapper_is_left_alone(answer):
 def test_a_schema_may_ask_for_what_looks_like_a_wrapper(answer, schema):
     (report,) = parse_rows([{"out": json.dumps(answer)}], jsonguard.Guard(schema), field="out")
     assert outcome(report) == ("valid", answer)
+
+
+def test_a_wrapper_that_we_do_not_know_gets_a_warning():
+    rows = [{"out": {"trace": [{"raw": CUT}]}}, {"out": {"path": "C:\\[1]"}}]
+    suspect, plain = parse_rows(rows, field="out")
+    assert [(w["kind"], w["path"]) for w in suspect["warnings"]] == [
+        ("json_in_string", ["trace", 0, "raw"])
+    ]
+    assert "warnings" not in plain
+    (named,) = parse_rows(rows[:1], field="out.trace.0.raw")
+    assert outcome(named) == ("rejected", "cut_off")
 
 
 def test_a_providers_error_is_no_answer_even_if_the_schema_has_that_key():

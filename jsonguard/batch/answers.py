@@ -19,13 +19,17 @@ from ..providers.wire import WireFormat
 from ..result import ProblemKind, Result
 from .decoding import decode_json, decode_stored, top_level_keys
 from .fields import usual_keys, usual_reason
+from .unknown_wrappers import warn_if_wrapper
 from .vendors import RESULT_KEYS, NoAnswerError, failed_request, response_in_result
 
 BodyFormat: TypeAlias = Literal["text", "response", "sse", "ndjson"]
 
 # Where other programs' own records keep the model's text.
-_TEXT_KEYS = "text content generated_text generation completion output response answer".split()
-_WRAPPER_KEYS = RESPONSE_KEYS | RESULT_KEYS | frozenset(_TEXT_KEYS)
+_TEXT_KEYS = """text content generated_text output_text generation completion output response
+    answer""".split()
+# Where gateways and libraries put a whole response, or a list of such records.
+_ENVELOPE_KEYS = ("data", "body", "result", "outputs", "generations")
+_WRAPPER_KEYS = RESPONSE_KEYS | RESULT_KEYS | frozenset([*_TEXT_KEYS, *_ENVELOPE_KEYS])
 # For text that is not plain JSON. A wrapper shows itself near its start.
 _WRAPPER_KEY = re.compile(rf"""["'](?:{"|".join(_WRAPPER_KEYS)})["']:""")
 _WRAPPER_KEY_WITHIN = 320
@@ -36,7 +40,7 @@ _LOGGED_EXCEPTION = re.compile(
 )
 _PRINTED_OBJECT = re.compile(
     r"\[?\w*(?:Completion|Response|Message|Choice|Block)\(\s*\w+="
-    r"""|content=['"].* additional_kwargs=\{"""
+    r"""|content=['"].* additional_kwargs=\{|b'[\[{]"""
 )
 _SSE_STARTS = ("data:", "event:", ":", "id:", "retry:")
 _STREAM_LINES_SEEN = 32
@@ -60,7 +64,7 @@ class AnswerJudge:
             return result
         if hasattr(held, "model_dump"):
             held = held.model_dump(mode="json")
-        return self._guard.parse(as_text(held), finish_reason=reason)
+        return self._judge_unwrapped(as_text(held), reason)
 
     def judge_wrapped(self, value: Any, reason: str | None) -> Result[Any] | None:
         """The verdict on the answer inside a decoded wrapper, or None if `value` is no wrapper."""
@@ -85,7 +89,9 @@ class AnswerJudge:
             return self.judge_response(rebuilt.response, reason)
         if isinstance(value, list):
             return self._judge_samples(value, reason)
-        return self._judge_record(value, reason) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        return self._judge_record(value, reason) or self._judge_envelope(value, reason)
 
     def judge_response(self, response: Any, reason: str | None) -> Result[Any]:
         """The verdict on what is known to be a provider's response."""
@@ -115,7 +121,7 @@ class AnswerJudge:
         if start[:1] in '{["':
             keys = top_level_keys(start)
             if keys is not None and _WRAPPER_KEYS.isdisjoint(keys):
-                return self._guard.parse(text, finish_reason=reason)
+                return self._judge_unwrapped(text, reason)
             if _WRAPPER_KEY.search(start, 0, _WRAPPER_KEY_WITHIN) or _PYTHON_STRINGS.match(start):
                 value = decode_stored(start)
                 wire = "ndjson" if value is None and _is_ndjson(start) else None
@@ -132,7 +138,13 @@ class AnswerJudge:
             wire = "sse"
         if wire is not None:
             return self._guard.stream([text.encode(errors="surrogatepass")], wire=wire).result()
-        return self._guard.parse(text, finish_reason=reason)
+        return self._judge_unwrapped(text, reason)
+
+    def _judge_unwrapped(self, text: str, reason: str | None) -> Result[Any]:
+        result = self._guard.parse(text, finish_reason=reason)
+        if self._guard._config.schema is None:
+            warn_if_wrapper(result)
+        return result
 
     def _judge_samples(self, items: list[Any], reason: str | None) -> Result[Any] | None:
         """A list of one answer is that answer. Of several, only the caller can choose."""
@@ -163,10 +175,24 @@ class AnswerJudge:
         key = next((key for key in _TEXT_KEYS if isinstance(record.get(key), str)), None)
         if key is None or self._schema_wants_string((key,)):
             return None
-        has_reason = bool(usual_keys(tuple(record)).reasons)
         is_bare = record.keys() <= {key, "id", "index", "model", "usage", "details", "metadata"}
-        if has_reason or (is_bare and LOOKS_LIKE_JSON.match(record[key])):
+        if _has_reason(record) or (is_bare and LOOKS_LIKE_JSON.match(record[key])):
             return self._judge_text(record[key], reason)
+        return None
+
+    def _judge_envelope(self, record: dict[Any, Any], reason: str | None) -> Result[Any] | None:
+        """Answers have these keys too, so only a response or a finish reason inside is a sign."""
+        for key in _ENVELOPE_KEYS:
+            inner = record.get(key)
+            if inner is None or self._schema_names_all([key]):
+                continue
+            if isinstance(inner, str):
+                inner = decode_stored(inner)
+            elif isinstance(inner, list) and len(inner) == 1 and isinstance(inner[0], list):
+                inner = inner[0]  # LangChain has a list of generations for each prompt
+            first = inner[0] if isinstance(inner, list) and inner else inner
+            if isinstance(first, dict) and (_has_reason(first) or is_response(first)):
+                return self.judge_wrapped(inner, reason)
         return None
 
     def _schema_names_all(self, keys: Iterable[Any]) -> bool:
@@ -180,6 +206,12 @@ class AnswerJudge:
         """A model may be asked for a chat message, say. Then what looks like a wrapper is none."""
         schema = self._guard._config.schema
         return schema is not None and schema.layout.at(path).types - {"null"} == {"string"}
+
+
+def _has_reason(record: dict[Any, Any]) -> bool:
+    """Whether the record has a field for the finish reason, or one in its metadata."""
+    keys = usual_keys(tuple(record))
+    return bool(keys.reasons or usual_reason(record, keys))
 
 
 def _decode_if_json(text: str) -> Any:

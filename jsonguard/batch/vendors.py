@@ -59,13 +59,13 @@ def raise_if_failed(record: Any) -> None:
     reply, error = _reply_in(record), get(record, "error")
     is_result = get(record, "custom_id", "recordId", "modelInput") is not None
     # OpenAI, and the servers that imitate it.
-    status = get(reply, "status_code")
+    status = get(reply, "status_code", "statusCode")
     is_http = is_result or reply is not record or get(reply, "body", "request_id") is not None
     if is_http and status not in (None, 200, "200"):
         raise failed_request(get(reply, "body") or error, status)
     # Anthropic.
     is_bare = not isinstance(reply, dict) or reply.keys() <= {"type", "error", "message"}
-    if is_bare and get(reply, "type") in _ANTHROPIC_FAILURES:
+    if is_bare and (is_result or reply is record) and get(reply, "type") in _ANTHROPIC_FAILURES:
         raise failed_request(get(reply, "error") or get(reply, "type"))
     if get(record, "response", "result", "modelOutput"):
         return

@@ -38,7 +38,7 @@ def is_response(value: Any) -> bool:
         return True
     if provider is ErrorBody:
         # An answer may have the type "error" too, as a finding of a review does.
-        is_typed = get(value.get("error"), "type", "status") is not None
+        is_typed = get(value.get("error"), "type", "status", "code") is not None
         return is_typed or (value.get("type") == "error" and isinstance(value.get("error"), dict))
     if any(_is_message(get(choice, "message")) for choice in list_at(value, "choices")):
         return True
@@ -66,6 +66,8 @@ def rebuild_response(part: Any) -> Rebuilt | None:
         return Rebuilt({"object": "response", "output": items, "status": status}, (*place, "type"))
     if _is_message(items[-1]) and all("role" in item for item in items):
         return Rebuilt(_around_message(items[-1]), (*place, "role"))
+    if all(map(_is_call, items)):
+        return Rebuilt(_around_message({"tool_calls": items}), (*place, "type"))
     if all(map(_is_block, items)):
         return Rebuilt(_around_message({"content": items}), (*place, "type"))
     return None
@@ -85,6 +87,11 @@ def _around_message(message: dict[str, Any]) -> dict[str, Any]:
 def _is_message(value: Any) -> bool:
     has_output = isinstance(value, dict) and value.keys() & {"content", "parts", "tool_calls"}
     return bool(has_output) and value.get("role") in _MODEL_ROLES
+
+
+def _is_call(item: dict[str, Any]) -> bool:
+    has_arguments = isinstance(get(item.get("function"), "arguments"), str)
+    return has_arguments and item.get("type") == "function" and "id" in item
 
 
 def _is_output_item(item: dict[str, Any]) -> bool:
