@@ -7,7 +7,7 @@ monitor says to stop. `finish` hands the judge its evidence.
 from __future__ import annotations
 
 import codecs
-from typing import TYPE_CHECKING, Any, final
+from typing import TYPE_CHECKING, Any, Protocol, final
 
 from .config import Config
 from .grammar.changes import Change
@@ -28,11 +28,34 @@ if TYPE_CHECKING:
     from mypy_extensions import i64
 
 
+class TextFilter(Protocol):
+    """Decides what a channel reads of the text that is written to it, and when."""
+
+    received: int  # how many characters have been written
+
+    def feed(self, text: str) -> str:
+        """The text to read, now that this has been written."""
+
+    def flush(self) -> str:
+        """The rest of the text to read, since no more will be written."""
+
+
 class Channel:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.stop: Stop | None = None  # once this is set, more text is ignored
+        self.filter: TextFilter | None = None
         self._half_character = b""
+
+    def write(self, chunk: str) -> None:
+        """Take the model's text, through the filter if there is one."""
+        self.feed(chunk if self.filter is None else self.filter.feed(chunk))
+
+    def flush(self) -> None:
+        """Read what the filter has held back, and take the filter away."""
+        if self.filter is not None:
+            self.feed(self.filter.flush())
+            self.filter = None
 
     def feed(self, chunk: str) -> None:
         raise NotImplementedError
@@ -55,11 +78,12 @@ class Channel:
         try:
             text, used = codecs.utf_8_decode(data, "strict", False)
         except UnicodeDecodeError as error:
-            self.feed(data[: error.start].decode())
+            self.write(data[: error.start].decode())
+            self.flush()
             self._refuse_bytes(data[error.start :])
         else:
             self._half_character = data[used:]
-            self.feed(text)
+            self.write(text)
 
     def refuse(self, message: str, is_limit: bool) -> None:
         """Stop here, and reject whatever has come."""

@@ -75,7 +75,7 @@ class Turn:
     def feed(self, chunk: object) -> None:
         """Add text, UTF-8 bytes, or a provider's chunk. Once stopped, more is ignored."""
         if self._takes_text and isinstance(chunk, str):
-            self.text.feed(chunk)
+            self.text.write(chunk)
         else:
             self._feed_other(chunk)
 
@@ -91,7 +91,8 @@ class Turn:
         """A number that grows with all that the model writes, and not with keep-alives."""
         reasoning = 0 if self.reasoning is None else self.reasoning.length
         held = 0 if self.splitter is None else self.splitter.length()
-        return self.text.length() + held + self._other_chars + reasoning
+        text = self.text.length() if self.text.filter is None else self.text.filter.received
+        return text + held + self._other_chars + reasoning
 
     def fail(self, exception: BaseException) -> None:
         """The source raised this in place of a chunk."""
@@ -144,6 +145,7 @@ class Turn:
         if self._has_ended:
             return
         self._hear_last_signals(finish_reason)
+        self.text.flush()
         self._takes_text = False
         if self.splitter is not None and not self.is_stopped():
             self.splitter.close(self._signals.decide(None))
@@ -164,7 +166,7 @@ class Turn:
         if isinstance(text, str) and text:
             self._add_text(text)
         else:
-            self._take(decoder.feed(chunk))
+            self.take(decoder.feed(chunk))
             self._is_stopped = self._is_stopped or decoder.is_broken
 
     def _feed_plain(self, chunk: str | bytes) -> None:
@@ -175,7 +177,7 @@ class Turn:
             )
         channel = self.text if self.splitter is None else self.splitter
         if isinstance(chunk, str):
-            channel.feed(chunk)
+            channel.write(chunk)
         else:
             channel.feed_bytes(chunk)
         if self.splitter is not None:
@@ -186,7 +188,8 @@ class Turn:
         self.decoder = Decoder(self.config.choice, self.config.max_chars, wire)
         return self.decoder
 
-    def _take(self, deltas: Iterable[Delta]) -> None:
+    def take(self, deltas: Iterable[Delta]) -> None:
+        """Add what a provider's chunks have been decoded into."""
         for delta in deltas:
             if isinstance(delta, str):
                 self._add_text(delta)
@@ -217,7 +220,7 @@ class Turn:
         if text:
             self._signals.add_text()
             if self.splitter is None:
-                self.text.feed(text)
+                self.text.write(text)
             else:
                 self._feed_plain(text)
 
@@ -275,6 +278,7 @@ class Turn:
     def _withdraw(self, withdrawal: Withdrawal) -> None:
         """Go on as if the latest text and calls had never come."""
         if withdrawal.characters > 0:
+            self.text.flush()
             kept = self.text.text()[: -withdrawal.characters]
             config = self.config
             self.text = LiveChannel(config, self._request) if self._live else StoredChannel(config)
@@ -294,10 +298,10 @@ class Turn:
     def _hear_last_signals(self, finish_reason: str | None) -> None:
         reported = None if finish_reason is None else end_of(finish_reason)
         if self.decoder is not None and not self.is_stopped():
-            self._take(self.decoder.finish())
+            self.take(self.decoder.finish())
         exception = self._signals.exception
         if exception is not None:
-            self._take((self.decoder or self._start_decoder(None)).fail(exception))
+            self.take((self.decoder or self._start_decoder(None)).fail(exception))
         if reported is not None and reported.finish_reason is not None:
             self._signals.add_reason(reported)
 
