@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar, Unpack, overload
 
@@ -10,10 +9,9 @@ from . import stored
 from .config import Config
 from .options import AllValuesOptions, OneValueOptions, Options, ToolOptions
 from .parser import Parser, parser_for
-from .providers.registry import reason_of_exception
-from .providers.sources import is_stored
 from .providers.wire import WireFormat
-from .requests.retry import Attempt, Retries
+from .requests.retry import Attempt, Resume, Retries
+from .requests.streams import AsyncRetryStream, RetryStream
 from .result import Result, ToolCall
 from .streaming.streams import AsyncStream, Stream
 
@@ -66,44 +64,33 @@ class Guard(Generic[T]):
         """A new push parser, for a stream that someone else owns."""
         return parser_for(self._config, wire)
 
-    def retry(self, call: Callable[[Attempt], Any], *, attempts: int = 3) -> Result[T]:
+    def retry(
+        self, call: Callable[[Attempt], Any], *, attempts: int = 3, resume: Resume | None = None
+    ) -> Result[T]:
         """Call until a result is `ok`, and return the last, with the earlier ones in `.attempts`.
 
-        `call` may return any stored or stream source. A refusal or a filter is never retried.
+        `call` may return any stored or stream source, a `Stream` or a `Result`. With `resume`, a
+        cut answer is finished instead of started again. A refusal or a filter is never retried.
         """
-        retries = Retries[T](attempts)
-        while retries.attempt is not None:
-            try:
-                source = call(retries.attempt)
-            except Exception as error:
-                source = _response_in(error)
-            retries.record(
-                self.parse(source) if is_stored(source) else self.stream(source).result()
-            )
-        return retries.outcome()
+        return self.stream_retry(call, attempts=attempts, resume=resume).result()
 
-    async def aretry(self, call: Callable[[Attempt], Any], *, attempts: int = 3) -> Result[T]:
+    async def aretry(
+        self, call: Callable[[Attempt], Any], *, attempts: int = 3, resume: Resume | None = None
+    ) -> Result[T]:
         """`retry`, for a call that returns an awaitable or an async source."""
-        retries = Retries[T](attempts)
-        while retries.attempt is not None:
-            try:
-                source = call(retries.attempt)
-                source = await source if inspect.isawaitable(source) else source
-            except Exception as error:
-                source = _response_in(error)
-            if is_stored(source):
-                retries.record(self.parse(source))
-            else:
-                retries.record(await self.astream(source).result())
-        return retries.outcome()
+        return await self.astream_retry(call, attempts=attempts, resume=resume).result()
 
+    def stream_retry(
+        self, call: Callable[[Attempt], Any], *, attempts: int = 3, resume: Resume | None = None
+    ) -> Stream[T]:
+        """`retry` as one stream, whose views run on across the attempts and repeat nothing."""
+        return RetryStream(call, Retries(self._config, attempts, resume))
 
-def _response_in(error: Exception) -> Any:
-    """The response behind an SDK exception that stands for a token limit or a filter."""
-    reason = reason_of_exception(error)
-    if reason is None:
-        raise error
-    return getattr(error, "completion", None) or {"choices": [{"finish_reason": reason}]}
+    def astream_retry(
+        self, call: Callable[[Attempt], Any], *, attempts: int = 3, resume: Resume | None = None
+    ) -> AsyncStream[T]:
+        """`stream_retry`, for a call that returns an awaitable or an async source."""
+        return AsyncRetryStream(call, Retries(self._config, attempts, resume))
 
 
 def _unpickle(schema: Any, options: Mapping[str, Any]) -> Guard[Any]:

@@ -138,7 +138,7 @@ class Result(Generic[T]):
     @cached_property
     def warnings(self) -> tuple[AnswerWarning, ...]:
         """What is suspect in an accepted value. Worked out when first read."""
-        origin: Origin | None = vars(self).get("_origin")
+        origin = origin_of(self)
         if self.status is Status.REJECTED:
             return ()
         if origin is not None:
@@ -211,6 +211,11 @@ class Result(Generic[T]):
 def record_of(result: Result[Any]) -> Record:
     """What is known of a result's turn beside its verdict, including how to write its messages."""
     return vars(result).get("_record") or PLAIN_RECORD
+
+
+def origin_of(result: Result[Any]) -> Origin | None:
+    """How a result was made. A list of calls has no origin, nor has a result that was pickled."""
+    return vars(result).get("_origin")
 
 
 def sent_calls(result: Result[Any]) -> list[SentCall]:

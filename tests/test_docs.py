@@ -92,4 +92,4 @@ def test_each_repair(kind, guess, before, after, options):
 
 
 def test_every_kind_is_listed():
-    assert {row[0] for row in REPAIRS} | {"skipped_item"} == set(RepairKind)
+    assert {row[0] for row in REPAIRS} | {"skipped_item", "resumed"} == set(RepairKind)

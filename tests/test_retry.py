@@ -1,9 +1,11 @@
 import asyncio
 import json
+from itertools import pairwise
 
 import pytest
 from pydantic import BaseModel
-from support.apis import CHAT, MESSAGES
+from support.apis import APIS, BEDROCK, CHAT, GEMINI, LANGCHAIN, MESSAGES, RESPONSES
+from support.models import scripted
 from support.server import json_reply
 
 import jsonguard
@@ -98,3 +100,152 @@ def test_the_sdks_length_exception_is_a_cut(server):
 def test_other_exceptions_are_the_callers():
     with pytest.raises(ZeroDivisionError):
         GUARD.retry(lambda _: 1 / 0)
+
+
+def test_the_budget_stops_at_its_cap():
+    call = scripted(*[('{"to', "length")] * 4)
+    GUARD.retry(call, attempts=4)
+    assert [attempt.budget(800, cap=2000) for attempt in call.attempts] == [800, 1600, 2000, 2000]
+    with pytest.raises(ValueError, match="cap must be"):
+        call.attempts[0].budget(800, cap=0)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason", "most"),
+    [
+        (json.dumps({"total": [f"<|im_end|> {n}" for n in range(9000)]}), "stop", 7000),
+        ('{"total": 1' + ", 1" * 9000, "length", 600),
+        ("", "stop", 600),
+    ],
+    ids=["long", "runaway", "empty"],
+)
+def test_the_failed_answer_goes_back_bounded(answer, reason, most):
+    call = scripted((answer, reason), (WHOLE, "stop"))
+    assert GUARD.retry(call).ok
+    assistant, user = (message["content"] for message in call.attempts[1].messages)
+    assert assistant.startswith(answer[:10] or "(no answer)")
+    assert len(assistant + user) < most
+    assert "<|" not in assistant + user
+
+
+def test_a_long_argument_goes_back_bounded():
+    seen = []
+    calls = [("pay", json.dumps({"total": "word " * 9000}))]
+    jsonguard.Guard(tools={"pay": Invoice}).retry(
+        lambda attempt: seen.append(attempt) or CHAT.stored("", "tool_calls", calls), attempts=2
+    )
+    assert "word word" in json.dumps(seen[1].messages)
+    assert len(json.dumps(seen[1].messages)) < 5000
+
+
+def through_sdk(api, server, streams, *answers):
+    """A call that sends `attempt.messages` through a real SDK, to a server with these answers."""
+    server.play(
+        *(
+            api.reply(api.events(*answer), breaks=answer[1] is None)
+            if streams
+            else json_reply(api.stored(*answer))
+            for answer in answers
+        )
+    )
+    client = api.client(server.url)
+
+    def call(attempt):
+        more = attempt.messages
+        if api is GEMINI:
+            models = client.models
+            generate = models.generate_content_stream if streams else models.generate_content
+            return generate(
+                model="m", contents=[{"role": "user", "parts": [{"text": "JSON"}]}, *more]
+            )
+        if api is BEDROCK:
+            converse = client.converse_stream if streams else client.converse
+            first = {"role": "user", "content": [{"text": "JSON"}]}
+            return converse(modelId="m", messages=[first, *more])
+        if api is LANGCHAIN:
+            return (client[0].stream if streams else client[0].invoke)([*MESSAGES, *more])
+        if api is RESPONSES:
+            return client.responses.create(model="m", input=[*MESSAGES, *more], stream=streams)
+        request = {"model": "m", "messages": [*MESSAGES, *more], "stream": streams}
+        if api.name == "anthropic":
+            return client.messages.create(max_tokens=9, **request)
+        return (client.chat.completions.create if api is CHAT else client.chat)(**request)
+
+    return call
+
+
+def history(request):
+    """The messages as the SDK sent them, once it is checked that their roles alternate."""
+    messages = request.get("messages") or request.get("contents") or request["input"]
+    roles = [one["role"] for one in messages if one.get("role") not in (None, "tool")]
+    assert all(role != following for role, following in pairwise(roles))
+    return [json.dumps(message) for message in messages]
+
+
+EACH_API = pytest.mark.parametrize("api", APIS, ids=str)
+STORED_AND_STREAMED = pytest.mark.parametrize("streams", [False, True], ids=["stored", "streamed"])
+
+
+@EACH_API
+@STORED_AND_STREAMED
+def test_each_sdk_sends_the_failed_answer_and_its_problem(api, streams, server):
+    call = through_sdk(api, server, streams, ('{"total": "lots"}', api.stop), (WHOLE, api.stop))
+    assert GUARD.retry(call).value == Invoice(total=1250)
+    _, answer, complaint = history(server.requests[1])
+    assert ("lots" in answer, "valid integer" in complaint) == (True, True)
+
+
+@EACH_API
+@STORED_AND_STREAMED
+def test_each_sdk_sends_an_error_reply_to_every_call(api, streams, server):
+    reason = api.tool_stop or api.stop
+    calls = [("tip", WHOLE), ("pay", '{"total": "lots"}')]
+    call = through_sdk(api, server, streams, ("", reason, calls), ("", reason, [("pay", WHOLE)]))
+    assert jsonguard.Guard(tools={"pay": Invoice, "tip": Invoice}).retry(call).ok
+    sent = "".join(history(server.requests[1]))
+    assert sent.index("lots") < sent.index("This call was not run")
+    assert (sent.count("This call was not run"), sent.count("Make it again")) == (2, 1)
+
+
+@EACH_API
+@STORED_AND_STREAMED
+@pytest.mark.parametrize("resume", ["prefill", "ask"])
+def test_each_sdk_resumes_after_a_correction(api, streams, resume, server):
+    answers = [
+        ("No.", api.stop),
+        ('{"id": 7, "total": 12', api.limit),
+        (' "total": 1250}', api.stop),
+    ]
+    result = GUARD.retry(through_sdk(api, server, streams, *answers), resume=resume)
+    assert result.text == '{"id": 7, "total": 1250}'
+    sent = history(server.requests[2])
+    assert len(sent) == {"prefill": 4, "ask": 5}[resume]
+    assert json.dumps('{"id": 7,') in sent[3]
+
+
+@EACH_API
+def test_each_sdk_resumes_after_a_lost_connection(api, server):
+    answers = [('{"id": 7, "total": 12', None), (' "total": 1250}', api.stop)]
+    result = GUARD.retry(through_sdk(api, server, True, *answers), resume="prefill")
+    assert (result.data["total"], result.attempts[0].ending) == (1250, "disconnected")
+
+
+@pytest.mark.parametrize("resume", [None, "prefill"])
+def test_a_stall_is_a_cut(server, resume):
+    rest = ' "total": 1250}' if resume else '{"id": 7, "total": 1250}'
+    server.play(CHAT.reply(CHAT.events('{"id": 7, "total": 12', None), waits=True))
+    call = through_sdk(CHAT, server, True, (rest, "stop"))
+    result = jsonguard.Guard(idle_timeout=1).retry(call, resume=resume)
+    assert (result.value, result.attempts[0].ending) == ({"id": 7, "total": 1250}, "stalled")
+    assert len(history(server.requests[1])) == (2 if resume else 1)
+
+
+def test_each_attempt_keeps_its_own_usage():
+    def call(attempt):
+        text, reason = [('{"id": 7, "to', "length"), (' "total": 1}', "stop")][attempt.number - 1]
+        usage = {"prompt_tokens": 1, "completion_tokens": 10 * attempt.number}
+        return {**CHAT.stored(text, reason), "usage": usage}
+
+    result = GUARD.retry(call, resume="prefill")
+    assert [one.usage.output_tokens for one in (*result.attempts, result)] == [10, 20]
+    assert result.messages()[0]["content"] == '{"id": 7, "total": 1}'

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import IO, Any, NamedTuple
 
+from ..config import Config
 from ..display import printable
 from ..requests.retry import Attempt, Retries
-from ..result import record_of
 from .decoding import decode_stored
 from .outputs import json_line
 from .rows import Verdict
@@ -48,7 +48,7 @@ def outcome_of(verdict: Verdict) -> Outcome | None:
     """Ask the retry rules about one row. A row with no id cannot be matched to a request."""
     if verdict.id is None:
         return None
-    retries = Retries[Any](attempts=2)
+    retries = Retries[Any](Config(), attempts=2)
     if verdict.no_answer is None:
         retries.record(verdict.result)
     # With no answer to learn from, the request goes again as its first attempt, if at all.
@@ -56,10 +56,7 @@ def outcome_of(verdict: Verdict) -> Outcome | None:
     attempt = None if is_hopeless else retries.attempt
     if attempt is None:
         return Outcome(_as_key(verdict.id), verdict.result.ok, None)
-    writer = record_of(verdict.result).writer
-    complaints = [writer.user(message["content"]) for message in attempt.feedback]
-    messages = [writer.assistant(verdict.result.text), *complaints] if complaints else []
-    attempt = replace(attempt, previous=None, feedback=messages)
+    attempt = replace(attempt, previous=None, feedback=[])
     return Outcome(_as_key(verdict.id), False, pickle.dumps(attempt))
 
 
@@ -151,9 +148,9 @@ def _amend(body: dict[str, Any], attempt: Attempt, token_cap: int | None) -> Non
                 budget = attempt.budget(tokens)
                 settings[key] = max(tokens, min(budget, token_cap or budget))
     history = next((key for key in _HISTORY_KEYS if key in body), None)
-    if history is None or not attempt.feedback:
+    if history is None or not attempt.messages:
         return
     if isinstance(body[history], str):
         body[history] = [{"role": "user", "content": body[history]}]
     earlier = body[history] if isinstance(body[history], list) else [body[history]]
-    body[history] = [*earlier, *attempt.feedback]
+    body[history] = [*earlier, *attempt.messages]

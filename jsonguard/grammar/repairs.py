@@ -65,6 +65,8 @@ class RepairKind(StrEnum):
     WRAPPED_IN_OBJECT = "wrapped_in_object"
     SKIPPED_ITEM = "skipped_item"
 
+    RESUMED = "resumed"
+
 
 # Repairs whose text has a plausible second reading.
 GUESSES: Final = frozenset(

@@ -25,8 +25,6 @@ _NUMBERED_FILTERS = (6, 7, 8)
 class GeminiWriter(Writer):
     """Writes the wire's camelCase, which the SDK takes too. All replies share one user message."""
 
-    CONTENT = "parts"
-
     def turn(self, parts: Sequence[Part]) -> list[Message]:
         return [{"role": "model", "parts": [_written(part) for part in parts]}]
 

@@ -2,9 +2,9 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from .blocks import Block, BlockKind
 
@@ -66,8 +66,6 @@ class Part(NamedTuple):
 class Writer(ABC):
     """Writes messages in the shape that one API takes in a request."""
 
-    CONTENT: ClassVar[str] = "content"  # the key under which a message holds what it says
-
     @abstractmethod
     def turn(self, parts: Sequence[Part]) -> list[Message]:
         """What the model said, from at least one part."""
@@ -83,21 +81,6 @@ class Writer(ABC):
     def user(self, text: str) -> Message:
         """A message in which the user says this text."""
         return {"role": "user", "content": text}
-
-    def alternating(self, messages: Iterable[Message]) -> list[Message]:
-        """The same messages, with each run of user messages joined, since some APIs refuse one.
-
-        This matters after tool replies, which several APIs send in the user's role.
-        """
-        joined: list[Message] = []
-        for message in messages:
-            if joined and joined[-1].get("role") == message.get("role") == "user":
-                first, second = joined[-1][self.CONTENT], message[self.CONTENT]
-                content = f"{first}\n\n{second}" if isinstance(first, str) else [*first, *second]
-                joined[-1] = {**joined[-1], self.CONTENT: content}
-            else:
-                joined.append(message)
-        return joined
 
 
 class Record(NamedTuple):

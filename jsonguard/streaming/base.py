@@ -38,6 +38,7 @@ class BaseStream(Generic[T]):
         self.skipped: list[Problem] = []
         """Why each item that `items(invalid="skip")` went past was refused."""
         self._source = source
+        self._wire = wire
         self._opened: Any = None
         self._turn = Turn(config, True, wire)
         self._feeder = Feeder(self._turn)
@@ -94,7 +95,9 @@ class BaseStream(Generic[T]):
             self._is_over = True
 
     def _after_verdict(self, view: View) -> list[Any]:
-        result = self._verdict()
+        return self._last_outputs(view, self._verdict())
+
+    def _last_outputs(self, view: View, result: Result[Any]) -> list[Any]:
         is_past_limit = any(error.kind is ProblemKind.LIMIT for error in result.errors)
         return [] if is_past_limit else view.after_verdict(result)
 

@@ -43,18 +43,18 @@ class Origin:
         self, config: Config, starts: list[int], is_list: bool, runaway_start: int | None
     ) -> None:
         self.runaway_start = runaway_start  # the offset in the text at which a runaway began
-        self._config = config
+        self.config = config
         self._starts = starts  # where the candidates that make up the value begin in the text
         self._is_list = is_list  # whether the value is a list of those candidates
 
     def may_salvage(self) -> bool:
         """Whether the `partial` option is still open to the caller."""
-        return self._config.partial == "reject" and not self._config.is_for_arguments
+        return self.config.partial == "reject" and not self.config.is_for_arguments
 
     def warnings(self, data: Any, text: str) -> tuple[AnswerWarning, ...]:
-        search = _Search(self._config)
-        layout = None if self._config.schema is None else self._config.schema.layout
-        if self._config.multiple == "all":
+        search = _Search(self.config)
+        layout = None if self.config.schema is None else self.config.schema.layout
+        if self.config.multiple == "all":
             for index, value in enumerate(data):
                 search.walk(value, (index,), layout)
         else:
@@ -63,7 +63,7 @@ class Origin:
         answer = text[min(self._starts) :] if self._starts else ""
         if answer.count(":") + answer.count("：") > search.colons:
             for index, start in enumerate(self._starts):
-                for path in repeated_keys(text, start, self._config.grammar):
+                for path in repeated_keys(text, start, self.config.grammar):
                     search.add(
                         WarningKind.DUPLICATE_KEY,
                         (index, *path) if self._is_list else path,
