@@ -14,6 +14,7 @@ from .guard import Guard
 from .parser import Parser
 from .providers.history import Usage
 from .requests.check import check_request
+from .requests.drafting import draft_tool
 from .requests.problem import RequestProblem, RequestProblemKind
 from .requests.retry import Attempt
 from .requests.tools import tool_definition
@@ -63,6 +64,7 @@ __all__ = [
     "WarningKind",
     "astream",
     "check_request",
+    "draft_tool",
     "loads",
     "parse",
     "stream",

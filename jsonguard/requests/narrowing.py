@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..display import dotted
 from ..grammar.repairs import Path
 from .dialects import ANTHROPIC, BEDROCK, OPENAI, Dialect, looks_around
-from .nodes import is_typed, walk
+from .nodes import has_type, is_typed, walk
 
 _CONSTRAINTS = (
     "pattern format multipleOf minimum maximum exclusiveMinimum exclusiveMaximum "
@@ -14,8 +15,11 @@ _CONSTRAINTS = (
 _INEXPRESSIBLE = ("allOf", "not", "if", "dependentRequired", "dependentSchemas")
 
 
-class InexpressibleError(Exception):
-    """Its arguments are the path to what strict mode cannot express, and the reason."""
+class InexpressibleError(ValueError):
+    """Says where a schema has something that strict mode cannot express, and why."""
+
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(f"at {dotted(path)}: {reason}")
 
 
 def plain(schema: dict[str, Any]) -> dict[str, Any]:
@@ -50,9 +54,9 @@ class Narrowing:
             strict["anyOf"] = [self.of(branch, path) for branch in branches]
         if "$ref" in node:
             strict = self._reference(node["$ref"], strict)
-        if node.get("type") == "object":
-            strict |= self._object(node, path)
-        if node.get("type") == "array":
+        if has_type(node, "object"):
+            strict = {"type": "object", **strict, **self._object(node, path)}
+        if has_type(node, "array"):
             strict["items"] = self._items(node, path)
         if "$defs" in node:
             strict["$defs"] = {name: self.of(one, (name,)) for name, one in node["$defs"].items()}

@@ -3,7 +3,6 @@
 import re
 from typing import Any, Literal, TypeAlias, get_args
 
-from ..display import dotted
 from ..schema.prepare import is_type
 from .check import TOOL_NAME, check_request
 from .dialects import ANTHROPIC, BEDROCK, OPENAI
@@ -33,7 +32,12 @@ def tool_definition(
 
     name = function_name(function_or_type) if name is None else name
     description, schema = _describe(function_or_type, name)
-    return define(api, name, description, schema, strict=strict)
+    try:
+        return define(api, name, description, schema, strict=strict)
+    except InexpressibleError as error:
+        raise ValueError(
+            f"strict mode cannot express {name}, {error} Or pass strict=False."
+        ) from None
 
 
 def check_api(api: object) -> None:
@@ -52,18 +56,6 @@ def define(
         for problem in check_root(schema, ()):
             raise ValueError(f"{name} cannot be a tool. {problem.message}")
         return _entry(api, name, description, plain(schema), strict=False)
-    try:
-        return _strict_entry(api, name, description, schema)
-    except InexpressibleError as error:
-        path, reason = error.args
-        raise ValueError(
-            f"strict mode cannot express {name}, at {dotted(path)}: {reason} Or pass strict=False."
-        ) from None
-
-
-def _strict_entry(
-    api: ToolApi, name: str, description: str, schema: dict[str, Any]
-) -> dict[str, Any]:
     dialect = _DIALECTS[api]
     problems: list[RequestProblem] = []
     # Anthropic allows few unions, and so few nulls, but there a field may also be optional.
