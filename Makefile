@@ -53,7 +53,7 @@ runaways: $(INSTALLED)
 
 SECONDS_EACH ?= 300
 fuzz: $(INSTALLED) .venv/group-fuzz
-	for target in valid chunking wire text_calls reshaping; do \
+	for target in valid chunking wire text_calls reshaping seams; do \
 		PYTHONPATH="$(CURDIR)" $(BIN)/python fuzz/run.py $$target -max_total_time=$(SECONDS_EACH) || exit; \
 	done
 

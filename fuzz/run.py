@@ -5,6 +5,7 @@ Run it on the interpreted source, as `make fuzz` does, since compiled code gives
 
 import json
 import sys
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,6 +16,10 @@ with atheris.instrument_imports(include=["jsonguard"]):
     import jsonguard
 
 ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests"))
+
+from support import models  # noqa: E402
+
 UNGUARDED = jsonguard.Guard(max_whitespace=None, max_repeat=None)
 SCHEMA = {"properties": {"a": {"type": "integer"}}, "items": {"type": "string", "maxLength": 9}}
 GUARDS = [
@@ -178,7 +183,41 @@ def reshaping(data):
         assert not jsonguard.parse(text[:end], schema, finish_reason="length").ok
 
 
+def seams(data):
+    """Against json.loads: wherever a document is cut and however a model goes on, it is the same.
+
+    The first six bytes choose the cuts and the model. The rest is the document, or if it is none,
+    a cut answer and any reply, which must only not crash.
+    """
+    first_cut, second_cut, way, length, preamble, mode = data[:6].ljust(6, b"\0")
+    whole = data[6:].decode(errors="replace")
+    resume, size = ("prefill", "ask")[mode % 2], (None, 1, 7)[mode % 3]
+    replies = [
+        *(models.goes_on, models.starts_again, models.closes, models.starts_again_and_closes),
+        *(models.overlapping(length), models.overlapping_and_closing(length + 2)),
+    ]
+    around = models.PREAMBLES[preamble] if preamble < len(models.PREAMBLES) else ("", "")
+    reply = models.wrapped(replies[way % len(replies)], *around)
+    expected = UNGUARDED.parse(whole)
+    if is_document := expected.status == "valid" and isinstance(expected.value, (dict, list)):
+        call = models.limited(whole, [first_cut, second_cut], reply, size)
+    else:
+        answers = [(whole[:first_cut], "length"), *[(whole[first_cut:], "stop")] * 3]
+        call = models.scripted(*answers, size=size)
+    answer = UNGUARDED.stream_retry(call, attempts=4, resume=resume)
+    with suppress(jsonguard.GuardError):
+        list(getattr(answer, VIEWS[mode % 7])() if mode % 7 < len(VIEWS) else ())
+    json.dumps(answer.result().to_dict(), allow_nan=False)
+    if is_document and answer.result().ok:
+        assert json.dumps(answer.result().value) == json.dumps(json.loads(whole))
+
+
 def _seeds(target):
+    if target == "seams":
+        texts = [b"[%b, %b, %b]" % (text, text, text) for text in _seeds("valid")[1::2]]
+        return [
+            bytes([30, 40, n, 45, n % 16, n % 251]) + text for n, text in enumerate(texts[:250])
+        ]
     if target == "reshaping":
         return [bytes([number, *[0] * 24]) for number in range(len(SHAPED))]
     if target == "text_calls":
@@ -201,6 +240,8 @@ if __name__ == "__main__":
     flags = [f"-artifact_prefix={corpus}-", "-timeout=10", f"-dict={ROOT}/fuzz/words.dict", *flags]
     atheris.Setup(
         [sys.argv[0], str(corpus), *flags],
-        {one.__name__: one for one in (valid, chunking, wire, text_calls, reshaping)}[target],
+        {one.__name__: one for one in (valid, chunking, wire, text_calls, reshaping, seams)}[
+            target
+        ],
     )
     atheris.Fuzz()
