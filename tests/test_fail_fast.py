@@ -245,3 +245,37 @@ def test_waits_at_what_an_enclosing_container_could_take(schema, start, waits):
     parser = jsonguard.Parser({"type": "array", "items": schema}, fail_fast=True)
     parser.feed(start)
     assert parser.stopped is not waits
+
+
+class Room(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    cat: Cat
+    lives: str
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        '"cat": "kind": "cat", "lives": 1}, "lives": "here"}',
+        '"cat": ["kind": "cat", "lives": 1}, "lives": "here"}',
+        '"cat": {"kind": "cat", "lives": 1, "lives": "here"}',
+        '"cat": {"kind": "cat", "lives": 1}}, "lives": "here"}',
+    ],
+)
+def test_waits_for_a_slip_in_the_brackets_to_show(slip):
+    class House(BaseModel):
+        room: Room
+        rooms: list[Room]
+
+    whole = f'{{"cat": {CAT}, "lives": "here"}}'
+    for text in (
+        f'{{"room": {{{slip}, "rooms": [{whole}]}}',
+        f'{{"room": {whole}, "rooms": [{{{slip}, {whole}]}}',
+    ):
+        assert pushed(text, House, fail_fast=True).value == jsonguard.loads(text, House)
+
+
+def test_a_missing_key_counts_once_the_next_item_begins():
+    start = '[{"cat": {"lives": 1, "kind": "cat"}}, {'
+    result = pushed([start + '"cat": '], list[Room], fail_fast=True)
+    assert (result.text, result.errors[0].path) == (start, (0, "lives"))

@@ -343,6 +343,12 @@ def test_items_come_in_the_order_of_the_result(first, invalid):
     assert [stop.town for stop in items] == ["York", "Bath"]
 
 
+def test_items_of_a_list_with_two_readings_are_not_yielded():
+    with pytest.raises(jsonguard.GuardError):
+        next(jsonguard.stream("[1, 2]", list[list[int]]).items())
+    assert list(jsonguard.stream("[1, [2, 3]]", list[list[int]]).items()) == [[1], [2, 3]]
+
+
 def test_items_that_waited_in_vain_are_skipped():
     answer = jsonguard.stream(json.dumps([[YORK, YORK], BATH]), list[Stop])
     assert list(answer.items(invalid="skip")) == [Stop(**BATH)]

@@ -10,7 +10,7 @@ from typing import Any, Final, final
 from ..grammar.repairs import Path
 from ..schema import reshaping
 from ..schema.base import Violation
-from ..schema.shape import ALL_TYPES, Shape, describe_types, type_of
+from ..schema.shape import describe_types, type_of
 from .wanted import Form, Wanted
 
 # Lists here are shared between containers, so they are replaced and never changed.
@@ -25,6 +25,7 @@ class OpenContainer:
         self.path: Final = path
         self.value: Final = value  # the parser's own, which may be ahead of the changes seen here
         self.wanted: Final = wanted
+        self.finished_entries = 0
         self.may_be_left_out = False  # an optional field may yet turn out to be `{}`
         # Why it is not the wanted value itself. This is reported if nothing else saves it.
         self.doubt: Violation | None = None
@@ -104,25 +105,6 @@ class OpenContainer:
         if self.may_be_left_out and len(self.value) == 0:
             return None
         return None if any(wanted.takes(self.value) for wanted in self.wanted) else violation
-
-    def places_for(self, step: str | int, open_step: str | int) -> list[Shape]:
-        """Where this could take an entry that was written inside its open one, at `open_step`."""
-        branches = [form.branch for form in self.forms]
-        if isinstance(step, int) and isinstance(open_step, int):
-            index = open_step + 1
-            return [branch.child(index) for branch in branches if index < branch.max_items]
-        if isinstance(step, int) or isinstance(open_step, int) or step in self.keys_to(open_step):
-            return []
-        return [
-            branch.child(step)
-            for branch in branches
-            if step in branch.properties or branch.child(step).types != ALL_TYPES
-        ]
-
-    def keys_to(self, step: str | int) -> list[str]:
-        """An object's keys as far as this one, however far the parser has gone on."""
-        keys = list(self.value)
-        return keys[: keys.index(step) + 1] if step in keys else keys
 
     def _keep(self, forms: list[Form], reason: Violation) -> None:
         """The reason that counts is the one which ends the schema's own forms, if it had any."""

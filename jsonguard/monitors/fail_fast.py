@@ -2,7 +2,8 @@
 
 It consults only the schema's `Shape`, so none of the user's code runs. What a repair may yet take
 back is the grammar's knowledge, and comes from `grammar/revisions.py`. What coercion and reshaping
-could save is followed by `containers.py`.
+could save is followed by `containers.py`, and what a misplaced bracket could explain by
+`misplaced.py`.
 """
 
 from math import inf
@@ -14,6 +15,7 @@ from ..grammar.revisions import MAX_TAKEN_BACK_KEY, certain_length, may_be_rerea
 from ..schema.base import Violation
 from ..schema.shape import Shape, type_of
 from ..schema.strings import may_hold_a_value
+from . import misplaced
 from .containers import NOTHING, OpenContainer, wrong_type
 from .wanted import Wanted
 
@@ -27,13 +29,17 @@ class FailFastMonitor:
         self.surplus = 0
         self._root = Wanted(shape, None, refused)
         self._may_repair = may_repair
-        self._refused = refused
+        self._mends_brackets = RepairKind.MISSING_BRACKET not in refused
+        self._drops_brackets = RepairKind.EXTRA_BRACKET not in refused
+        self._mends_quotes = RepairKind.INNER_QUOTE not in refused
         self._is_following = False
         self._open: list[OpenContainer] = []
         self._string_wanted = NOTHING
         self._string_length = 0
         self._string_limit = -1.0  # the greatest length that could fit, or -1 before any text
         self._unconfirmed: Violation | None = None
+        # An object that lacks a key, but that a surplus bracket may have closed too early.
+        self._closed_early: tuple[OpenContainer, Violation] | None = None
 
     def review(self, change: Change) -> Violation | None:
         """The violation that this change makes certain, if any."""
@@ -45,6 +51,7 @@ class FailFastMonitor:
             self._is_following = bool(value)
             self._open = []
             self._unconfirmed = None
+            self._closed_early = None
             return None
         unconfirmed, self._unconfirmed = self._unconfirmed, None
         if unconfirmed is not None and (kind == OPENED or kind == TEXT or (kind == DONE and path)):
@@ -54,20 +61,37 @@ class FailFastMonitor:
             return None
         if kind == TEXT:
             return self._grow(path, value)
+        if kind != OPENED and kind != DONE:
+            # A repair that replaces the root leaves nothing to follow.
+            self._is_following = path != ()
+            return None
+        is_container = isinstance(value, (dict, list))
+        if self._closed_early is not None and not (kind == DONE and is_container):
+            closed, lack = self._closed_early
+            self._is_following = False
+            return None if misplaced.may_go_on(closed, path[-1], value) else lack
         if kind == OPENED:
-            return self._begin_string(path) if isinstance(value, str) else self._enter(path, value)
-        if kind == DONE and isinstance(value, (dict, list)):
-            return self._leave(path, value)
-        if kind == DONE:
-            return self._finish_scalar(path, value)
-        self._is_following = path != ()  # a repair that replaces the root leaves nothing to follow
-        return None
+            return self._enter(path, value) if is_container else self._begin_string(path)
+        violation = self._leave(path, value) if is_container else self._finish_scalar(path, value)
+        if len(self._open) > 0:
+            self._open[-1].finished_entries += 1
+        return violation
 
     def _may_be_a_key(self, path: Path) -> bool:
         return self._may_repair and may_become_key(path)
 
     def _may_be_reread(self, value: object) -> bool:
-        return self._may_repair and isinstance(value, str) and may_be_reread(value)
+        """Whether later text may change how a string's backslashes or quotes are read."""
+        if not (self._may_repair and isinstance(value, str)):
+            return False
+        return may_be_reread(value) or (self._mends_quotes and '"' in value)
+
+    def _may_open_an_object(self, path: Path) -> bool:
+        return (
+            self._mends_brackets
+            and bool(path)
+            and misplaced.may_lack_opener(self._open[-1], path[-1])
+        )
 
     def _wanted_at(self, path: Path) -> list[Wanted]:
         return self._open[-1].wanted_at(path[-1]) if path else [self._root]
@@ -98,14 +122,21 @@ class FailFastMonitor:
     def _leave(self, path: Path, value: Any) -> Violation | None:
         container = self._open.pop()
         if self._may_repair and not path:
+            self._closed_early = None
             return None  # this value is over, and a better one may follow
-        violation = container.check_finished()
-        if violation is None:
+        lack = container.check_finished()
+        if lack is None or self._closed_early is not None:
             return None
-        if violation.keyword == "required" and self._holds_misplaced(value, violation.path[-1]):
+        lacks_key = lack.keyword == "required"
+        if lacks_key and self._mends_brackets and misplaced.holds_further_in(value, lack.path[-1]):
             self._is_following = False
             return None
-        return self._certain(violation, path, value, container.wanted, is_finished=True)
+        violation = self._certain(lack, path, value, container.wanted, is_finished=True)
+        may_reopen = lacks_key and self._drops_brackets and misplaced.ends_in_two_closers(value)
+        if violation is not None and may_reopen:
+            self._closed_early = (container, violation)
+            return None
+        return violation
 
     def _begin_string(self, path: Path) -> Violation | None:
         self._string_length, self._string_limit = 0, -1.0
@@ -141,11 +172,10 @@ class FailFastMonitor:
         """How long a string that starts with this character can get, and still be saved."""
         if self._may_repair and not path:
             return inf
-        limit = float(MAX_TAKEN_BACK_KEY) if self._may_be_a_key(path) else 0.0
+        may_be_key = self._may_be_a_key(path) or self._may_open_an_object(path)
+        limit = float(MAX_TAKEN_BACK_KEY) if may_be_key else 0.0
         for wanted in self._string_wanted:
             limit = max(limit, wanted.longest_string)
-            if limit == inf:
-                return inf
             if self._may_repair and may_hold_a_value(first) and wanted.shape.types != {"string"}:
                 return inf
         if first == "n" and path and self._open[-1].may_leave_out(path[-1]):
@@ -173,8 +203,13 @@ class FailFastMonitor:
         violation = None
         if parent.is_ruled_out():
             violation = self._certain(parent.doubt, path, value, [], is_finished=True)
-        may_be_citation = self._may_repair and type(value) is int and path == (0,)
-        if not (may_be_citation or (isinstance(value, str) and self._may_be_a_key(path))):
+        if isinstance(value, str):
+            is_doubtful = self._may_be_a_key(path) or (
+                violation is not None and self._may_open_an_object(path)
+            )
+        else:
+            is_doubtful = self._may_repair and type(value) is int and path == (0,)
+        if not is_doubtful:
             return violation
         # The next change shows whether it is a key or a citation. Until then it rules nothing out.
         self._unconfirmed = violation
@@ -190,61 +225,12 @@ class FailFastMonitor:
         is_finished: bool = False,
     ) -> Violation | None:
         """What to report for a value that fails as `tried`, unless a bracket may be missing."""
-        if self._may_belong_further_out(path, value, tried, is_finished):
+        if self._mends_brackets and misplaced.may_belong_further_out(
+            self._open, path, value, tried, is_finished
+        ):
             self._is_following = False
             return None
         for container in self._open:
             if len(container.forms) == 0 and container.doubt is not None:
                 return container.doubt  # as the judge would, name the first thing that was wrong
         return violation
-
-    def _may_belong_further_out(
-        self, path: Path, value: Any, tried: list[Wanted], is_finished: bool
-    ) -> bool:
-        """Whether an enclosing container could take this value, or one of those around it.
-
-        A closing bracket may be missing before it, which only the end of the text will show.
-        """
-        if RepairKind.MISSING_BRACKET in self._refused:
-            return False
-        for depth in range(1, len(path)):
-            step = path[depth]
-            if step == 0 or (isinstance(step, str) and self._open[depth].keys_to(step) == [step]):
-                continue  # a bracket is not put right after its opener
-            entry = self._open[depth + 1] if depth + 1 < len(path) else None
-            failed = [one.shape for one in (tried if entry is None else entry.wanted)]
-            for outer in range(depth):
-                for shape in self._open[outer].places_for(step, path[outer]):
-                    if shape in failed:
-                        continue
-                    if entry is not None:
-                        could_fit = _could_hold(shape, entry, path[depth + 1])
-                    elif is_finished:
-                        could_fit = Wanted(shape, None, self._refused).takes(value)
-                    else:
-                        could_fit = type_of(value) in shape.types
-                    if could_fit:
-                        return True
-        return False
-
-    def _holds_misplaced(self, value: Any, key: str | int) -> bool:
-        """Whether a missing key stands further in, after where a closing bracket may be missing."""
-        if RepairKind.MISSING_BRACKET in self._refused:
-            return False
-        for member in value.values():
-            while isinstance(member, (dict, list)) and len(member) > 0:
-                if isinstance(member, dict) and key in list(member)[1:]:
-                    return True
-                member = list(member.values())[-1] if isinstance(member, dict) else member[-1]
-        return False
-
-
-def _could_hold(shape: Shape, container: OpenContainer, step: str | int) -> bool:
-    """Whether a shape has room for the entries of an open container, as far as `step`."""
-    if isinstance(step, int):
-        return "array" in shape.types
-    keys = container.keys_to(step)
-    return any(
-        "object" in branch.types and (not branch.properties or branch.properties.issuperset(keys))
-        for branch in shape.branches
-    )

@@ -1,8 +1,8 @@
 """Checks each item of a subscribed array as it is finished.
 
-Reshaping can give an array items that were not written as its items. So a first item that fails
-waits while the array as a whole could still be read another way, and a finished value that had to
-be reshaped gives the items that it turns out to hold.
+Reshaping can give an array items that were not written as its items. So a first item that fails,
+or fits only inside a list, waits while the array as a whole could still be read another way. A
+finished value that had to be reshaped gives the items that it turns out to hold.
 """
 
 from typing import Any, Final, final
@@ -89,11 +89,12 @@ class ItemMonitor:
     def _check(self, change: Change, for_view: list[Change], may_wait: bool) -> Violation | None:
         path = change.path
         fit = _fit(self._config, self._item_schemas.at(path), change.value)
+        is_doubtful = not fit.ok or (len(fit.repairs) > 0 and fit.is_lone_item)
+        if is_doubtful and may_wait and path[-1:] == (0,) and self._may_be_reshaped(change):
+            self._waiting.append(change)
+            return None
         if fit.ok:
             self._give(Change(ITEM, path, fit, change.offset), for_view)
-            return None
-        if may_wait and path[-1:] == (0,) and self._may_be_reshaped(change):
-            self._waiting.append(change)
             return None
         first = fit.violations()[0]
         violation = first._replace(path=path + first.path)
@@ -140,6 +141,8 @@ class ItemMonitor:
             return None
         coerced = coerce(change.value, wanted.shape, wanted.name)
         if not (coerced.may_fit and coerced.is_changed) or coerced.needs_any(self._config.refused):
+            if all(self._takes_item(one) for one in self._waiting):
+                self._waiting = []  # the array has two readings, so its items are in doubt
             return self._check_waiting(for_view)
         self._waiting = []
         for inner_path, item in _at(self._items, path).find(coerced.value):
@@ -148,6 +151,10 @@ class ItemMonitor:
                 if fit.ok:
                     self._give(Change(ITEM, path + inner_path, fit, change.offset), for_view)
         return None
+
+    def _takes_item(self, item: Change) -> bool:
+        wanted = self._wanted_at(item.path)
+        return wanted is not None and wanted.takes(item.value)
 
     def _wanted_at(self, path: Path) -> Wanted | None:
         schema = self._config.schema
