@@ -157,6 +157,7 @@ def test_a_validator_runs_once(data, ok):
     class Counted(BaseModel):
         n: Annotated[int, AfterValidator(positive)]
         m: int
+        code: int | str = 0
         day: Annotated[datetime.date | None, BeforeValidator(lambda text: text)] = None
 
     assert prepare_schema(Counted).may_fit(data) == (data["m"] != "x")

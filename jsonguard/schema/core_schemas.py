@@ -5,6 +5,7 @@ from typing import Any
 
 # These keys of a core schema hold nothing that validates.
 _NOT_VALIDATING = frozenset({"serialization", "metadata", "default", "expected", "members"})
+_SCALARS = frozenset({"none", "bool", "int", "float", "str"})
 
 
 def runs_user_code(root: Any) -> bool:
@@ -20,7 +21,16 @@ def runs_user_code(root: Any) -> bool:
 
 def has_choices(root: Any) -> bool:
     """Whether one value's failure makes pydantic try something else, as a union does."""
-    return any(core["type"] == "union" or "on_error" in core for core in _cores_in(root))
+    return any(
+        "on_error" in core or (core["type"] == "union" and not _chooses_by_json_type(core))
+        for core in _cores_in(root)
+    )
+
+
+def _chooses_by_json_type(union: Any) -> bool:
+    """Among plain scalars, smart mode prefers the branch that needs no conversion by itself."""
+    choices = [one[0] if isinstance(one, tuple) else one for one in union["choices"]]
+    return union.get("mode", "smart") == "smart" and all(one["type"] in _SCALARS for one in choices)
 
 
 def is_lazy(root: Any) -> bool:
