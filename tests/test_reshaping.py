@@ -300,6 +300,8 @@ def test_a_value_that_fits_as_it_stands_wins():
         (f"{TEXT}\n", "length", "cut_off"),
         (f'{TEXT}\n{{"town": "Ba', "length", "cut_off"),
         (TEXT[:-1], "stop", "cut_off"),
+        (f"{TEXT},\n", "stop", "cut_off"),
+        (f"```json\n{TEXT},\n...\n```", "stop", "cut_off"),
         (f'{TEXT}\n{{"town": 1}}', "stop", "multiple_values"),
         (f"```json\n{TEXT}\n```\nAnd:\n{json.dumps(BATH)}", "stop", "multiple_values"),
     ],

@@ -21,6 +21,7 @@ _LINE_ENDS: Final = re.compile(
     rf"(?:[ \t\]}}]++|{markers.SPECIAL_TOKEN.pattern})*+(?:[\r\n]|{_FENCE}|\Z)"
 )
 _COMMA: Final = re.compile(r"[\s\]}]*+[,，]")
+_LIST_GOES_ON: Final = re.compile(rf"\s*+(?:[,，]\s*+(?:\Z|{_FENCE})|[,，]?\s*+(?:\.\.\.|…))")
 _FENCE_BEGINS: Final = re.compile(r"(?:\A|\n)[ \t]*+``?\Z")
 _TAG_BEGINS: Final = re.compile(r"</?\w{0,16}\Z")
 
@@ -53,6 +54,11 @@ def sign_of_more(candidate: Candidate, scan: Scan) -> str | None:
     if _ends_in_a_new_block(candidate, rest):
         return "inside a later block"
     return None
+
+
+def promises_more_items(candidate: Candidate, text: str) -> bool:
+    """Whether a dangling comma or an ellipsis follows the value."""
+    return _LIST_GOES_ON.match(text, candidate.end) is not None
 
 
 def _ends_in_a_rival(candidate: Candidate, last: Candidate, rest: str) -> bool:

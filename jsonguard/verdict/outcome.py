@@ -14,6 +14,7 @@ from ..schema.base import Fit
 from ..schema.salvage import finished_parts
 from . import problems
 from .checks import Checks
+from .cuts import promises_more_items
 from .evidence import Evidence
 
 
@@ -66,7 +67,9 @@ class Assessor:
             fit = self._checks.fit(candidate)
             outcome.data = fit.data
             if fit.is_lone_item:
-                self._doubt_list_without_brackets(outcome)
+                self._doubt_list_without_brackets(
+                    outcome, promises_more_items(candidate, self._text)
+                )
         else:
             outcome.cut_path = () if candidate.open_end is None else candidate.open_end.cut_path
             if may_salvage and self._config.partial != "reject":
@@ -82,13 +85,13 @@ class Assessor:
         outcome = Outcome(fit.data, [item.start for item in items], is_list=True)
         for index, item in enumerate(items):
             outcome.repairs.absorb(item.repairs, (index,))
-        self._doubt_list_without_brackets(outcome)
+        self._doubt_list_without_brackets(outcome, False)
         self._add_fit(outcome, fit, items[0])
         return outcome
 
-    def _doubt_list_without_brackets(self, outcome: Outcome) -> None:
+    def _doubt_list_without_brackets(self, outcome: Outcome, promises_more: bool) -> None:
         """Only a clean end shows that no more items were to come."""
-        if not self._end.is_clean:
+        if promises_more or not self._end.is_clean:
             outcome.cut_path = ()
             outcome.is_partial = self._config.partial != "reject"
             if not outcome.is_partial:
