@@ -279,3 +279,10 @@ def test_a_missing_key_counts_once_the_next_item_begins():
     start = '[{"cat": {"lives": 1, "kind": "cat"}}, {'
     result = pushed([start + '"cat": '], list[Room], fail_fast=True)
     assert (result.text, result.errors[0].path) == (start, (0, "lives"))
+
+
+def test_a_stopped_tool_call_is_a_schema_error():
+    events = CHAT.events("", "tool_calls", [("f", '{"kind": "cow", "lives": 1}')])
+    result = jsonguard.stream(events, tools={"f": Cat}, fail_fast=True).result()
+    assert result.ending == "aborted"
+    assert [(e.kind, e.path, e.keyword) for e in result.errors] == [("schema", (0, "kind"), "enum")]

@@ -80,6 +80,8 @@ def _errors_of(calls: tuple[ToolCall, ...], text: str, end: End, config: Config)
         for n, call in enumerate(calls)
         for error in call.result.errors
     ]
+    if config.tools is not None and end.ending is Ending.ABORTED and errors:
+        return errors  # They say why the turn was stopped, which a cut would only hide.
     if config.tools is None:
         message = f"The response holds {len(calls)} tool calls, and no single answer."
         errors.append(Problem(ProblemKind.MULTIPLE_VALUES, message))
