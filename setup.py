@@ -19,7 +19,7 @@ COMPILED = [
     str(path)
     for pattern in (
         "grammar/**/[!_]*.py",
-        "scan/[!_]*.py",
+        "scan/**/[!_]*.py",
         "monitors/[!_]*.py",
         "readings/[!_]*.py",
         "verdict/[!_]*.py",
@@ -36,6 +36,8 @@ COMPILED = [
     for path in sorted(Path("jsonguard").glob(pattern))
     # These run once for a view, or define a dataclass that users meet.
     if path.name not in ("paths.py", "event.py")
+    # These describe the formats of calls, and cache with properties that mypyc does not support.
+    and path.name not in ("formats.py", "marker.py")
 ]
 
 

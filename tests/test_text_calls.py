@@ -15,6 +15,7 @@ from workloads import tokens
 
 import jsonguard
 from jsonguard import testing
+from jsonguard.cli.bench import is_compiled
 
 
 def takes(**types):
@@ -306,6 +307,7 @@ def _words(size):
     return " ".join(f"<w{n * n}> [`{n}`]\n" for n in range(size // 16))
 
 
+@pytest.mark.skipif(is_compiled(), reason="compiled lines cannot be counted")
 @pytest.mark.parametrize(
     "document",
     [
