@@ -41,6 +41,7 @@ class Splitter(Channel):
         self._words_length = 0
         self._given_to = 0  # the offset of the end of the last words, or of the start of a call
         self._stopped_at: int | None = None
+        self._shown_to = 0  # the text before this offset is being read for the second time
         self._checksum = 0
 
     def feed(self, chunk: str) -> None:
@@ -67,7 +68,7 @@ class Splitter(Channel):
         """What has been decided since this was last asked, in the order of the text."""
         pieces, self._pieces = self._pieces, []
         for piece in pieces:
-            if self.for_view is not None:
+            if self.for_view is not None and piece.offset >= self._shown_to:
                 self.for_view.append(piece)
             if piece.kind in WORDS:
                 yield self._words(piece)
@@ -90,11 +91,15 @@ class Splitter(Channel):
         self._is_outranked = True
         return self._forget_calls(0)
 
-    def take_back(self, characters: int) -> int:
+    def take_back(self, characters: int, is_outranked: bool) -> int:
         """Start again without the end of the text, and return how much is kept."""
+        self._is_outranked = is_outranked
+        if characters == 0:
+            return 0
         kept = self.text()[:-characters]
         self._reader, self._length = MessageReader(self.config), 0
         self._pieces = [Piece(Kind.RESTART, "", 0)]
+        self._shown_to = len(kept)
         self.feed(kept)
         return len(kept)
 

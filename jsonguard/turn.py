@@ -208,11 +208,7 @@ class Turn:
             elif isinstance(delta, PastLimit):
                 self.refuse(delta.message)
             elif isinstance(delta, Withdrawal):
-                if self.splitter is not None and delta.characters > 0:
-                    self._count(self.splitter.take_back(delta.characters))
-                    self._take_split(self.splitter)
-                    delta = delta._replace(characters=0)
-                self._withdraw(delta)
+                self._take_back(delta)
             if self.is_stopped():
                 return
 
@@ -274,6 +270,16 @@ class Turn:
         self._is_stopped = call.stop() is not None
         if not self._is_stopped:
             self._count(len(part.arguments) + int(is_new))
+
+    def _take_back(self, withdrawal: Withdrawal) -> None:
+        """A provider counts the characters that it sent, and with a splitter not all were words."""
+        if self.splitter is None:
+            self._withdraw(withdrawal)
+            return
+        self._withdraw(Withdrawal(0, withdrawal.calls))
+        has_native_calls = len(self.calls) > 0 and self.calls[0].markup is None
+        self._count(self.splitter.take_back(withdrawal.characters, has_native_calls))
+        self._take_split(self.splitter)
 
     def _withdraw(self, withdrawal: Withdrawal) -> None:
         """Go on as if the latest text and calls had never come."""

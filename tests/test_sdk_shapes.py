@@ -66,6 +66,15 @@ def test_a_fallback_model_writes_an_incomplete_text_afresh(server):
     assert (result.status, result.value, result.model) == ("valid", ["b"], "b")
 
 
+def test_a_fallback_model_writes_a_call_in_the_text_afresh(server):
+    dropped = text_block(1, "[pay(amount=5), pay(amo", incomplete=True)
+    blocks = [*text_block(0, "Paying.\n"), *dropped, *FALLBACK, *text_block(2, "[pay(amount=6)]")]
+    answer = beta_stream(server, blocks, "end_turn", tools=[pay], text_calls=True)
+    events = list(answer.events(turn=True))
+    assert [event.value for event in events if event.kind == "prose"] == ["Paying.\n"]
+    assert answer.result().data == [{"amount": 6}]
+
+
 def test_a_stored_response_holds_its_cut_block_apart(server):
     cut = {"type": "incomplete_text", "text": "[1, 2, 3"}
     body = {"content": [], "stop_reason": "max_tokens", "incomplete_content": [cut]}

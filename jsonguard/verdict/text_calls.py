@@ -19,6 +19,7 @@ _NO_TOOLS: Final = (
     "The JSON is only a piece of a tool call that the model wrote as text. "
     "Such calls are read with tools=... and text_calls=True."
 )
+_LEFT_UNREAD: Final = (ProblemKind.LIMIT, ProblemKind.BLOCKED)
 
 
 @final
@@ -81,7 +82,7 @@ def _without_symptoms(arguments: Result[Any], markup: Markup, end: End) -> Resul
 def with_unread_calls(result: Result[Any], end: End, config: Config) -> Result[Any]:
     """With `tools` but not `text_calls`: a reply that holds a call is not one without calls."""
     text, tools = result.text, config.tools or {}
-    if any(error.kind in (ProblemKind.LIMIT, ProblemKind.BLOCKED) for error in result.errors):
+    if not tools or any(error.kind in _LEFT_UNREAD for error in result.errors):
         return result
     is_plain_answer = result.status is Status.VALID and config.schema is not None
     if is_plain_answer and not any(name in text for name in tools):
