@@ -11,7 +11,7 @@ import jsonguard
 sys.path.insert(0, str(ROOT / "tests"))
 from support import documents
 
-DOCUMENTS = 400
+DOCUMENTS = 300
 TEXTS_EACH = 3
 
 

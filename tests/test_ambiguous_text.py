@@ -7,9 +7,12 @@ from collections import Counter
 import pytest
 from pydantic import BaseModel
 from support.documents import BRACKET_DAMAGE, damaged_documents, realistic_document, schema_of
-from support.parsing import assert_same, in_any_chunking
+from support.parsing import assert_same, in_any_chunking, pushed
+from support.work import lines_run
+from workloads import tokens
 
 import jsonguard
+from jsonguard.cli.bench import is_compiled
 from jsonguard.config import Config
 from jsonguard.readings.review import reviewed
 from jsonguard.scan.scanner import Scanner
@@ -69,6 +72,8 @@ def test_a_schema_that_fits_both_readings_chooses_neither():
         ('[{"u": {"n": "A", "on": true}]', None),
         ('```json\n{"u": {"n": "A", "age": 3}\n```', None),
         ('{"tags": "a"], "n": 1}', None),
+        ("[[8, 0], [{, 2], [5, 9]]", [[8, 0], [2], [5, 9]]),
+        ("[[0, 3], [4, ]]]", [[0, 3], [4]]),
         ('[{"u": {"n": "A"}, "on": true}, {"u": {"n": "A", "on": true}]', USERS * 2),
         ('[\n  {\n    "u": {\n      "n": "A",\n    "on": true\n  }\n]', USERS),
         ('{"m": [[1, 2], [3, 4, [5, 6]], "k": 1}', {"m": [[1, 2], [3, 4], [5, 6]], "k": 1}),
@@ -133,6 +138,59 @@ def test_damaged_brackets_come_back_right_or_are_rejected():
     assert counts["text", False] <= 0.015 * total
     assert counts["schema", True] >= 0.95 * total
     assert counts["text", True] >= 0.83 * total
+
+
+def test_fail_fast_and_the_views_agree_with_the_stored_verdict():
+    for text, original in damaged(8):
+        schema = schema_of(original)
+        stored = jsonguard.parse(text, schema)
+        if stored.ok:
+            assert pushed(tokens(text), schema, fail_fast=True) == stored
+            answer = jsonguard.stream(tokens(text), schema)
+            assert list(answer.partials())[-1] == stored.value
+            assert answer.result() == stored
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ('[{"u": {"n": "A", "on": true}, {"u": {"n": "A"}, "on": true}]', USERS * 2),
+        ('[{"u": {"n": "A"}}, "on": true}, {"u": {"n": "A"}, "on": true}]', USERS * 2),
+        ('[{"u": {"n": "A"}, "on": true}, "u": {"n": "A"}, "on": true}]', USERS * 2),
+        ('[{"u": "n": "A"}, "on": true}]', USERS),
+        ('[{"u": {"n": "A"}, "on": true}, "k": 1}]', [{"u": {"n": "A", "on": True}, "k": 1}]),
+        ("[[1, 2], [3, 4, [5, 6], [7, 8]]", [[1, 2], [3, 4], [5, 6], [7, 8]]),
+        ("[[1, 2], 3, 4], [5, 6]]", [[1, 2], [3, 4], [5, 6]]),
+    ],
+)
+@pytest.mark.parametrize("invalid", ["raise", "skip"])
+def test_items_wait_for_the_verdict_once_a_bracket_is_in_doubt(text, meant, invalid):
+    text, schema = f'{{"rows": {text}}}', schema_of({"rows": meant})
+    answer = jsonguard.stream(list(text), schema, fail_fast=True)
+    assert list(answer.items("rows", invalid=invalid)) == meant
+    assert (answer.result(), answer.skipped) == (jsonguard.parse(text, schema), [])
+
+
+def test_items_are_still_skipped_after_a_bracket_repair():
+    answer = jsonguard.stream(['[{"n": 1, {"n": "x"}, {"n": 3}]'], schema_of([{"n": 1}]))
+    assert list(answer.items(invalid="skip")) == answer.result().value == [{"n": 1}, {"n": 3}]
+    assert [problem.path for problem in answer.skipped] == [(1, "n")]
+
+
+def test_items_of_all_values_are_each_given_once():
+    answer = jsonguard.stream(['{"a": [1, 2]}\n{"a": 3, 4]}'], multiple="all")
+    assert list(answer.items("a")) == [1, 2, 3, 4]
+
+
+def test_text_goes_on_to_the_end_that_the_schema_chose():
+    answer = jsonguard.stream(list('{"n": 1, "text": "s = a + "}" + b"}'), NOTE)
+    assert "".join(answer.text("text")) == 's = a + "}" + b'
+
+
+def test_no_reading_saves_what_fail_fast_would_stop():
+    text, schema = '{"tags": "{x}", "y"]}', schema_of({"tags": [""]})
+    assert pushed(text, schema, fail_fast=True).ending == "aborted"
+    assert_reads(text, None, schema)
 
 
 def test_no_start_of_a_document_passes_as_whole():
@@ -277,3 +335,27 @@ def test_a_slip_in_a_long_document_is_found():
     rows = [{"u": {"n": str(number)}, "on": True} for number in range(1500)]
     text = json.dumps(rows).replace('"700"}', '"700"')
     assert jsonguard.parse(text).value == rows
+
+
+def users(size):
+    return json.dumps([{"u": {"n": str(number)}, "on": True} for number in range(size // 30)])
+
+
+@pytest.mark.skipif(is_compiled(), reason="compiled lines cannot be counted")
+@pytest.mark.parametrize(
+    "document",
+    [
+        lambda size: users(size).replace('"},', '",'),
+        lambda size: users(size).replace('"7"}', '"7"'),
+        lambda size: '{"a": [1}\n' * (size // 10),
+        lambda size: '\\boxed{{"a": 1} ' * (size // 16),
+        lambda size: '{"text": "a "b" c", "n": "x"}\n' * (size // 30),
+        lambda size: '{"a": 0-100}\n' * (size // 13) + '{"a": 1}',
+    ],
+)
+def test_work_grows_in_step_with_size(document):
+    guard = jsonguard.Guard(NOTE)
+    small, large = document(600), document(3_600)
+    guard.parse(small)
+    work = [lines_run(lambda t=text: guard.parse(t)) / len(text) for text in (small, large)]
+    assert work[1] < 1.25 * work[0]

@@ -55,7 +55,7 @@ CAT = '{"kind": "cat", "lives": 1}'
         ('{"pets": [{"kind": "cat", "lives": 10, ', ("pets", 0, "lives")),
         ('{"pets": [{"kind": "cat", "bark": "', ("pets", 0, "bark")),
         ('{"pets": [{"kind": "cat", "name": "Mister', ("pets", 0, "name")),
-        ('{"pets": [{"kind": "cat"}', ("pets", 0, "lives")),
+        ('{"pets": [{"kind": "cat"}, {', ("pets", 0, "lives")),
         (f'```json\n{{"pets": [{CAT}, {CAT}, {{', ("pets",)),
     ],
 )

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, final
 
+from .changes import GUESSED
 from .chars import (
     APOSTROPHE,
     CLOSE_BRACE,
@@ -262,6 +263,7 @@ class Document:
         """Record a repair that guesses where a container ends."""
         self.draft.note_in_container(kind, offset)
         self.draft.mended_brackets = True
+        self.tree.tell_all(GUESSED, ())
 
     def fail(self, i: i64, message: str) -> i64:
         """Give up at index `i`, and return it."""

@@ -62,7 +62,7 @@ class FailFastMonitor:
         if kind == TEXT:
             return self._grow(path, value)
         if kind != OPENED and kind != DONE:
-            # A repair that replaces the root leaves nothing to follow.
+            # A guess at a bracket, or a repair that replaces the root, leaves nothing to follow.
             self._is_following = path != ()
             return None
         is_container = isinstance(value, (dict, list))
@@ -132,7 +132,7 @@ class FailFastMonitor:
             self._is_following = False
             return None
         violation = self._certain(lack, path, value, container.wanted, is_finished=True)
-        may_reopen = lacks_key and self._drops_brackets and misplaced.ends_in_two_closers(value)
+        may_reopen = lacks_key and self._drops_brackets
         if violation is not None and may_reopen:
             self._closed_early = (container, violation)
             return None
@@ -198,15 +198,16 @@ class FailFastMonitor:
         parent = self._open[-1]
         forms, wrapped, doubt = parent.forms, parent.wrapped, parent.doubt
         parent.begin_entry(path[-1], value)
+        may_open_an_object = False
         if not (parent.admits(path[-1], value) or self._may_be_reread(value)):
+            # Asked first, since the check drops the forms that want an object here.
+            may_open_an_object = isinstance(value, str) and self._may_open_an_object(path)
             parent.check_scalar(path[-1], value)
         violation = None
         if parent.is_ruled_out():
             violation = self._certain(parent.doubt, path, value, [], is_finished=True)
         if isinstance(value, str):
-            is_doubtful = self._may_be_a_key(path) or (
-                violation is not None and self._may_open_an_object(path)
-            )
+            is_doubtful = self._may_be_a_key(path) or (violation is not None and may_open_an_object)
         else:
             is_doubtful = self._may_repair and type(value) is int and path == (0,)
         if not is_doubtful:

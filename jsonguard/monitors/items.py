@@ -2,14 +2,25 @@
 
 Reshaping can give an array items that were not written as its items. So a first item that fails,
 or fits only inside a list, waits while the array as a whole could still be read another way. A
-finished value that had to be reshaped gives the items that it turns out to hold.
+finished value that had to be reshaped gives the items that it turns out to hold. Once a bracket is
+in doubt, only the verdict can say where the items end, so the rest wait for it.
 """
 
 from typing import Any, Final, final
 
 from ..config import Config
-from ..grammar.changes import DONE, PROVISIONAL, RESET, SETTLED, STARTED, Change, Subscription
-from ..grammar.repairs import Path
+from ..grammar.changes import (
+    DONE,
+    GUESSED,
+    OPENED,
+    PROVISIONAL,
+    RESET,
+    SETTLED,
+    STARTED,
+    Change,
+    Subscription,
+)
+from ..grammar.repairs import Path, RepairKind
 from ..grammar.revisions import may_become_key
 from ..grammar.values import copied
 from ..schema.base import Fit, Schema, Violation
@@ -35,6 +46,7 @@ class ItemMonitor:
         self._items = Subscription.to_pattern(steps)
         self._depth = len(steps)
         self._may_skip = may_skip
+        self._may_guess = config.repair == "all"
         self._candidate_start = 0
         self._unconfirmed: Violation | None = None
         self._waiting: list[Change] = []  # the items so far of an array that may be reshaped
@@ -42,12 +54,22 @@ class ItemMonitor:
         self._item_schemas = _ItemSchemas(config)
         # From the first item with a string that a repair may yet change, all wait here in order.
         self._held: dict[Path, Change] | None = None
+        self._waits_for_verdict = False  # a bracket is in doubt, so they wait to the end
+        self._lacking: Violation | None = None  # that of an item which may have been closed early
 
     def review(self, change: Change, for_view: list[Change]) -> Violation | None:
         """Add what the view should yield to `for_view`, or return why the text must stop."""
         path = change.path
-        if change.kind == STARTED:
+        lacking, self._lacking = self._lacking, None
+        # A string after an object may be the next key of that object.
+        is_next = change.kind == DONE or (change.kind == OPENED and len(path) == self._depth)
+        if lacking is not None and is_next and not isinstance(change.value, str):
+            return lacking
+        if change.kind == GUESSED:
+            self._hold_for_verdict({})
+        elif change.kind == STARTED:
             self.release(for_view)
+            self._waits_for_verdict = False
             self._candidate_start = change.offset
             self._unconfirmed = None
             self._waiting, self._given = [], set()
@@ -61,7 +83,7 @@ class ItemMonitor:
             self._held[path] = Change(DONE, path, change.value, self._held[path].offset)
         elif change.kind == PROVISIONAL and self._held is None and self._lies_in_item(path):
             self._held = {}
-        elif change.kind == SETTLED:
+        elif change.kind == SETTLED and not self._waits_for_verdict:
             return self.release(for_view)
         return None
 
@@ -89,6 +111,9 @@ class ItemMonitor:
     def _check(self, change: Change, for_view: list[Change], may_wait: bool) -> Violation | None:
         path = change.path
         fit = _fit(self._config, self._item_schemas.at(path), change.value)
+        if may_wait and not self._waits_for_verdict and self._hints_at_bracket(change.value, fit):
+            self._hold_for_verdict({path: change})
+            return None
         is_doubtful = not fit.ok or (len(fit.repairs) > 0 and fit.is_lone_item)
         if is_doubtful and may_wait and path[-1:] == (0,) and self._may_be_reshaped(change):
             self._waiting.append(change)
@@ -102,11 +127,27 @@ class ItemMonitor:
         if self._may_skip:
             self.skipped.setdefault(self._candidate_start, []).append(path)
             for_view.append(Change(SKIPPED, path, violation, change.offset))
+        elif violation.keyword == "required" and may_wait and self._may_guess:
+            self._lacking = violation
         elif self._may_be_no_item(path, change.value):
             self._unconfirmed = violation  # the next item, or else the judge, will confirm it
         else:
             return violation
         return None
+
+    def _hints_at_bracket(self, item: Any, fit: Fit) -> bool:
+        """Whether the item has a square bracket too few or too many for its schema."""
+        if not self._may_guess:
+            return False
+        if fit.ok:
+            return (RepairKind.WRAPPED_IN_LIST, ()) in fit.repairs
+        first = fit.violations()[0]
+        found = Subscription.to_paths([first.path]).find(item) if first.keyword == "type" else []
+        return any(path == first.path and isinstance(value, list) for path, value in found)
+
+    def _hold_for_verdict(self, items: dict[Path, Change]) -> None:
+        self._held = self._held or items
+        self._waits_for_verdict = True
 
     def _give(self, item: Change, for_view: list[Change]) -> None:
         self._given.add(item.path)
@@ -168,9 +209,10 @@ class ItemMonitor:
         """Whether it may turn out to be a citation such as `[1]`, or the next key."""
         if self._config.repair == "none":
             return False
-        return (
-            may_become_key(path) if isinstance(value, str) else path == (0,) and type(value) is int
-        )
+        if not isinstance(value, str):
+            return path == (0,) and type(value) is int
+        branches = self._config.schema_at(path).shape.branches
+        return may_become_key(path) or any(value in branch.properties for branch in branches)
 
     def _forget(self, path: Path) -> None:
         """A repair has taken this item back."""

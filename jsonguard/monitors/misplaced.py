@@ -46,11 +46,6 @@ def holds_further_in(members: dict[str, Any], key: str | int) -> bool:
     return False
 
 
-def ends_in_two_closers(members: dict[str, Any]) -> bool:
-    """Whether an object was closed straight after a container, where models write one too many."""
-    return len(members) > 0 and isinstance(list(members.values())[-1], (dict, list))
-
-
 def may_go_on(closed: OpenContainer, step: str | int, value: Any) -> bool:
     """Whether the entry after a closed object could be one more of that object's members."""
     if isinstance(step, int):

@@ -134,9 +134,13 @@ class Pairing:
         symbol = self._tokens[index].symbol
         if symbol == END:
             return [Change(index, 0, nesting.closers())] if nesting.closers() else []
-        changes = [Change(index, 0, "{" if symbol == KEY or symbol == "}" else "[")]
-        is_first_entry = self._tokens[index - 1].symbol in OPENERS and nesting.after(symbol)
-        if nesting.closer and not is_first_entry:
+        # An added bracket must not invent an empty container among the entries of another.
+        before = self._tokens[index - 1].symbol
+        changes: list[Change] = []
+        if symbol not in CLOSERS or before == KEY:
+            changes.append(Change(index, 0, "{" if symbol == KEY or symbol == "}" else "["))
+        ends_member = symbol in CLOSERS or (symbol == KEY and self._tokens[index].commas > 0)
+        if nesting.closer and (before not in OPENERS or ends_member):
             changes.append(Change(index, 0, nesting.closer))
         if symbol in _OTHER_KIND:
             changes += [Change(index, 1, ""), Change(index, 1, _OTHER_KIND[symbol])]

@@ -4,10 +4,12 @@ import json
 from typing import Final, final
 
 from ..config import Config
+from ..grammar.changes import STARTED, Change
 from ..grammar.draft import Fault
 from ..grammar.edits import Edit
-from ..grammar.locate import find_outdented, repeated_keys
+from ..grammar.locate import changes_of, find_outdented, repeated_keys
 from ..grammar.repairs import RepairKind
+from ..monitors.fail_fast import FailFastMonitor
 from ..scan.results import Candidate, Scan
 from . import outside
 from .brackets import OVERWRITES, UNPAIRED, BracketSearch
@@ -16,7 +18,7 @@ from .quotes import QUOTE_GUESSES, quote_edits
 from .rescan import scan_edited
 from .tokens import CLOSERS, OPENERS, Token, outline
 
-_BRACKET_GUESSES: Final = frozenset(
+BRACKET_GUESSES: Final = frozenset(
     [RepairKind.MISSING_BRACKET, RepairKind.WRONG_BRACKET, RepairKind.EXTRA_BRACKET]
 )
 # After these repairs, the grammar may see other tokens than an outline does.
@@ -41,7 +43,7 @@ def reviewed(scan: Scan, is_cut: bool, config: Config) -> Scan:
 
 
 def _has_bracket_guess(candidate: Candidate) -> bool:
-    return not _BRACKET_GUESSES.isdisjoint(candidate.repairs.tallies)
+    return not BRACKET_GUESSES.isdisjoint(candidate.repairs.tallies)
 
 
 def _has_quote_guess(candidate: Candidate) -> bool:
@@ -128,11 +130,11 @@ class _Review:
         if self._quote_reviews > _MOST_QUOTE_REVIEWS:
             return False
         edits = quote_edits(self._text, candidate, config)
-        if edits:
+        if edits and not self._would_fail_fast(candidate):
             self.edits.extend(edits)
             fence = self._text.find("```", edits[-1].end)
             self._reviewed_to = len(self._text) if fence < 0 else fence
-        return len(edits) > 0
+        return self._reviewed_to > candidate.start
 
     def _review_brackets(self, candidate: Candidate) -> None:
         may_be_whole = not self._is_cut and self._text[-200:].rstrip()[-1:] in ("}", "]", ">")
@@ -144,9 +146,20 @@ class _Review:
         tokens = outline(self._text, candidate.start)
         self._budget.steps -= len(tokens) + (tokens[-1].start - candidate.start) // 8
         edits = self._edits_outside(candidate, tokens) or self._bracket_edits(candidate, tokens)
-        if edits:
+        if edits and not self._would_fail_fast(candidate):
             self.edits.extend(edits)
             self._reviewed_to = max(edits[-1].end, tokens[-1].start)
+
+    def _would_fail_fast(self, candidate: Candidate) -> bool:
+        """No reading may save what `fail_fast` would stop, or that option would change verdicts."""
+        config = self._config
+        is_followed = config.multiple == "reject" and candidate.placement.opens_text
+        if config.schema is None or not is_followed:
+            return False
+        monitor = FailFastMonitor(config.schema.shape, config.repair != "none", config.refused)
+        monitor.review(Change(STARTED, (), True))
+        changes = changes_of(self._text, candidate.start, config.grammar)
+        return any(monitor.review(change) is not None for change in changes)
 
     def _edits_outside(self, candidate: Candidate, tokens: list[Token]) -> list[Edit]:
         depth = 0

@@ -28,7 +28,7 @@ class Objections:
         self.layout = 0  # tokens whose indentation or commas do not suit their place
         self.outdented = 0  # entries that stand left of their siblings and of their bracket
         self.mixed = 0  # values of another type than their siblings
-        self.unlike = 0  # less one for each row or object with the shape of an earlier one
+        self.unlike = 0  # goes down for each row or object with the shape of an earlier one
 
     def against_schema(self) -> int:
         """A key in an object that does not name it is likely to be lost, so it weighs double."""
@@ -231,7 +231,8 @@ class Reading:
             self.objections.unlike -= not self._is_new(kind, KEY)
         elif self._open and self._open[-1].opener == "[":
             outer = self._open[-1]
-            self.objections.unlike -= closed.size == outer.row_size > 1 and not closed.has_rows()
+            if closed.size == outer.row_size and not closed.has_rows():
+                self.objections.unlike -= max(closed.size - 1, 0)  # short rows may match by chance
             outer.row_size = closed.size
 
     def _is_new(self, subject: int, aspect: str) -> bool:

@@ -44,6 +44,15 @@ class Text(View):
         pieces = self.after_chunk()
         if result.ok and not (self._has_yielded and self._live.showed_the_answer()):
             # Only a repair to the whole value, or the final choice, brought the string to light.
-            found = self._subscription.find(result.data)
-            pieces += [value for _, value in found if isinstance(value, str) and value]
+            pieces += self._strings_in(result.data)
+        elif result.ok and result.repairs:
+            # The verdict may have read on from where the live value stopped.
+            shown = "".join(self._strings_in(self._live.shown_value()))
+            whole = "".join(self._strings_in(result.data))
+            if len(whole) > len(shown) > 0 and whole.startswith(shown):
+                pieces.append(whole[len(shown) :])
         return pieces
+
+    def _strings_in(self, root: Any) -> list[str]:
+        found = self._subscription.find(root)
+        return [value for _, value in found if isinstance(value, str) and value]
