@@ -33,7 +33,7 @@ from .shortcuts import astream, loads, parse, stream
 from .streaming.streams import AsyncStream, Stream
 from .views.event import Event
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AnswerWarning",
