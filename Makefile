@@ -1,58 +1,66 @@
 # Each target does its own set-up, in .venv and .cache. It needs Python 3.11+ and nothing else,
 # but for `live` and `workflows`, which need micromamba, and `browser`, which needs Chromium.
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCES := $(shell find jsonguard -name '*.py') pyproject.toml setup.py
 
 # The compiled package lives in .venv, never in the tree, so a stale build cannot hide an edit.
 # PYTHONPATH=$(CURDIR) runs the tree itself, interpreted.
-INSTALLED := .venv/installed
+INSTALLED := $(VENV)/installed
+DEPENDENCIES := $(VENV)/dependencies
 
 .PHONY: demo test test-interpreted lint frameworks browser live installs workflows bench accuracy runaways fuzz clean
 
+# Compiling takes minutes, so on a fresh clone the demo runs from the tree.
+ifeq ($(wildcard $(INSTALLED)),)
+demo: $(VENV)/group-demo
+	@PYTHONPATH="$(CURDIR)" $(BIN)/python examples/replay.py
+else
 demo: $(INSTALLED)
 	@$(BIN)/python examples/replay.py
+endif
 
-test: $(INSTALLED) .venv/group-test
-	$(BIN)/pytest -q
+test: $(INSTALLED) $(VENV)/group-test
+	$(BIN)/pytest -q -n auto --dist loadfile --maxprocesses 4
 
-test-interpreted: $(INSTALLED) .venv/group-test
-	PYTHONPATH="$(CURDIR)" JSONGUARD_EXPECT=interpreted $(BIN)/pytest -q
+test-interpreted: $(DEPENDENCIES) $(VENV)/group-test
+	PYTHONPATH="$(CURDIR)" JSONGUARD_EXPECT=interpreted $(BIN)/pytest -q -n auto --dist loadfile --maxprocesses 4
 
-lint: $(INSTALLED) .venv/group-lint
+lint: $(DEPENDENCIES) $(VENV)/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict jsonguard
 	$(BIN)/lint-imports
 
-live: $(INSTALLED) .venv/group-test .cache/llama .cache/smollm2-135m.gguf
-	$(BIN)/pytest -q tests/live/test_llama.py
+live: $(INSTALLED) $(VENV)/group-test .cache/llama .cache/smollm2-135m.gguf
+	$(BIN)/pytest -q tests/live/test_*.py
 
-frameworks: $(INSTALLED) .venv/group-frameworks
+frameworks: $(INSTALLED) $(VENV)/group-frameworks
 	$(BIN)/pytest -q tests/frameworks/test_recipes.py
 
-browser: $(INSTALLED) .venv/group-browser
+browser: $(INSTALLED) $(VENV)/group-browser
 	$(BIN)/pytest -q tests/browser/test_page_in_chromium.py
 
-installs: .venv/group-installs
+installs: $(VENV)/group-installs
 	$(BIN)/pytest -q tests/installs/test_installs.py -k "$(ONLY)"
 
 workflows: .cache/actionlint
 	.cache/actionlint/bin/actionlint
 
-bench: $(INSTALLED) .venv/group-bench
+bench: $(INSTALLED) $(VENV)/group-bench
 	$(BIN)/pytest -q benchmarks --benchmark-quiet --benchmark-json=.benchmarks/run.json
 	$(BIN)/python benchmarks/report.py .benchmarks/run.json
 
-accuracy: $(INSTALLED) .venv/group-bench
+accuracy: $(INSTALLED) $(VENV)/group-bench
 	$(BIN)/python benchmarks/accuracy.py
 
 runaways: $(INSTALLED)
 	$(BIN)/python benchmarks/runaways.py
 
 SECONDS_EACH ?= 300
-fuzz: $(INSTALLED) .venv/group-fuzz
+fuzz: $(DEPENDENCIES) $(VENV)/group-fuzz
 	for target in valid chunking wire text_calls reshaping seams; do \
 		PYTHONPATH="$(CURDIR)" $(BIN)/python fuzz/run.py $$target -max_total_time=$(SECONDS_EACH) || exit; \
 	done
@@ -60,27 +68,35 @@ fuzz: $(INSTALLED) .venv/group-fuzz
 clean:
 	rm -rf .venv .cache .benchmarks build *.egg-info
 
-.venv/ready:
-	$(PYTHON) -m venv .venv
+$(VENV)/ready:
+	$(PYTHON) -m venv $(VENV)
 	$(PIP) 'pip>=25.1'
 	@mkdir -p .benchmarks .cache && touch $@
 
-$(INSTALLED): .venv/ready $(SOURCES)
-	@echo "Installing jsonguard; compiling takes about a minute."
+$(INSTALLED): $(VENV)/ready $(SOURCES)
+	@echo "Installing jsonguard; compiling takes a few minutes."
 	@rm -rf build
 	$(PIP) .
-	@rm -rf build jsonguard.egg-info && touch $@
+	@rm -rf build jsonguard.egg-info && touch $@ $(DEPENDENCIES)
 
-.venv/group-%: .venv/ready pyproject.toml
+# This installs the package uncompiled, to get its dependencies and its command.
+$(DEPENDENCIES): $(VENV)/ready pyproject.toml
+	JSONGUARD_COMPILE=no $(PIP) .
+	@rm -rf build jsonguard.egg-info $(INSTALLED) && touch $@
+
+$(VENV)/group-%: $(VENV)/ready pyproject.toml
 	$(PIP) --group $*
 	@touch $@
 
 .cache/llama:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" -c conda-forge 'llama.cpp=*=cpu*'
 
+.cache/python3.14:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" -c conda-forge 'python=3.14.*=*cp314'
+
 .cache/actionlint:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" -c conda-forge actionlint
 
-.cache/smollm2-135m.gguf: | .venv/group-live
+.cache/smollm2-135m.gguf: | $(VENV)/group-live
 	$(BIN)/python tests/live/make_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct $@.part
 	mv $@.part $@

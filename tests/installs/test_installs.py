@@ -42,6 +42,7 @@ def find_python(version):
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     for python in [
         *pyenv.glob(f"versions/{version}.*/bin/python"),
+        *ROOT.glob(f".cache/python{version}/bin/python"),
         shutil.which(f"python{version}"),
     ]:
         if python and subprocess.run([python, "-V"], capture_output=True).returncode == 0:
@@ -57,14 +58,14 @@ def sdist(tmp_path_factory):
     return next(folder.glob("*.tar.gz"))
 
 
-@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13", "3.14"])
 @pytest.mark.parametrize("has_compiler", [True, False])
 @pytest.mark.parametrize("origin", ["wheel", "sdist", "git"])
 def test_the_main_job_runs(tmp_path, sdist, version, has_compiler, origin):
     run(find_python(version), "-m", "venv", tmp_path / "venv")
     python = tmp_path / "venv/bin/python"
     pip = [sys.executable, "-m", "pip", "--python", python]
-    # Unoptimised, since eighteen builds are slow enough.
+    # Unoptimised, since so many builds are slow enough.
     compiler = (
         {"CFLAGS": "-O0", "MYPYC_OPT_LEVEL": "0"} if has_compiler else {"CC": "no-such-compiler"}
     )
@@ -86,7 +87,7 @@ def test_the_main_job_runs(tmp_path, sdist, version, has_compiler, origin):
     module = run(python, "-c", "import jsonguard.turn as p; print(p.__file__)", **how).strip()
     assert module.endswith(".py") is not has_compiler
 
-    if (origin, version) == ("wheel", "3.11"):
+    if (origin, has_compiler) == ("wheel", True):
         (tmp_path / "user.py").write_text(USER_FILE)
         run(
             sys.executable,
