@@ -32,6 +32,8 @@ lint: $(DEPENDENCIES) $(VENV)/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict jsonguard
+	@# Its stub hides this file from the run above.
+	$(BIN)/mypy --strict --follow-imports=silent jsonguard/parser.py
 	$(BIN)/lint-imports
 
 live: $(INSTALLED) $(VENV)/group-test .cache/llama .cache/smollm2-135m.gguf

@@ -28,6 +28,7 @@ COMPILED = [
         "streaming/feeder.py",
         "channel.py",
         "calls.py",
+        "call_list.py",
         "splitter.py",
         "turn.py",
         "parser.py",
@@ -48,7 +49,7 @@ def extensions() -> list[Extension]:
 
     # The build environment lacks our dependencies, which no compiled module imports.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    level = os.environ.get("MYPYC_OPT_LEVEL", "3")
+    level = os.environ.get("MYPYC_OPT_LEVEL", "2")
     built = mypycify(
         [*flags, *COMPILED], opt_level=level, debug_level="0", group_name="jsonguard._core"
     )
@@ -79,8 +80,8 @@ class AllOrNothing(build_ext):
 
     def build_extension(self, extension: Extension) -> None:
         if self.compiler.compiler_type == "unix":
-            # The grammar is many small functions: inline them, and call Python's directly.
-            flags = ["-fvisibility=hidden", "-finline-limit=600"]
+            # These let the compiler call our functions, and Python's, directly.
+            flags = ["-fvisibility=hidden"]
             flags += ["-fno-plt"] if sys.platform == "linux" else []
             extension.extra_compile_args = [*extension.extra_compile_args, *flags]
         super().build_extension(extension)

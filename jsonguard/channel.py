@@ -184,10 +184,13 @@ class LiveChannel(Channel):
         self._next_look: i64 = config.least_limit + 1
 
     def feed(self, chunk: str) -> None:
-        if self._scanner.transcript.length + len(chunk) < self._next_look:
-            self._read(chunk)
-        else:
+        scanner = self._scanner
+        if scanner.transcript.length + len(chunk) >= self._next_look:
             self._feed_across_looks(chunk)
+            return
+        scanner.feed(chunk)
+        if self._monitors is not None or scanner.limit is not None:
+            self._check(scanner)
 
     def text(self) -> str:
         return self._scanner.transcript.text()
@@ -233,9 +236,8 @@ class LiveChannel(Channel):
                 self.stop = Stop(runaway.ending, fault=stop.fault)
         return self._evidence(self._scanner, text, self._skipped())
 
-    def _read(self, chunk: str) -> None:
-        scanner = self._scanner
-        scanner.feed(chunk)
+    def _check(self, scanner: Scanner) -> None:
+        """See whether what the scanner has just read stops the text."""
         if self._monitors is not None and self.preview.has_changes():
             self._review(self._monitors)
         if scanner.limit is not None and self.stop is None:
@@ -246,7 +248,8 @@ class LiveChannel(Channel):
         start = 0
         while self.stop is None:
             room = self._next_look - self._scanner.transcript.length
-            self._read(chunk[start : start + room])
+            self._scanner.feed(chunk[start : start + room])
+            self._check(self._scanner)
             start += room
             if start > len(chunk) or self.stop is not None:
                 return

@@ -8,12 +8,11 @@ decide the ending, and judge.
 from collections.abc import Iterable
 from typing import Any, final
 
-from .calls import PendingCall
+from .call_list import CallList
 from .channel import Channel, LiveChannel, StoredChannel
 from .config import Config
 from .ending import End, Ending
 from .monitors.changes import ViewRequest
-from .monitors.repeated_calls import RepeatedCalls
 from .monitors.side_text import SideText
 from .monitors.stop import Stop
 from .providers.decoder import Decoder
@@ -32,7 +31,7 @@ from .providers.wire import WireFormat
 from .result import Result
 from .scan.results import Scan
 from .splitter import Splitter
-from .verdict.calls import as_repeated_call, judge_calls
+from .verdict.calls import judge_calls
 from .verdict.ending import EndSignals
 from .verdict.judge import judge
 from .verdict.redaction import without_excerpts
@@ -45,7 +44,8 @@ class Turn:
     def __init__(self, config: Config, live: bool, wire: WireFormat | None = None) -> None:
         self.config = config
         self.text: Channel = LiveChannel(config, None) if live else StoredChannel(config)
-        self.calls: list[PendingCall] = []
+        self._call_list = CallList(config, live)
+        self.calls = self._call_list.calls
         self.splitter = Splitter(config) if config.text_calls else None  # it comes before `text`
         self.reasoning: SideText | None = None  # what the provider sent in a field of its own
         self.result: Result[Any] | None = None  # set by `close`
@@ -56,13 +56,13 @@ class Turn:
         self._signals = EndSignals()
         self.decoder: Decoder | None = None  # made for the first chunk that is not plain text
         self._has_wire = wire is not None
-        self._takes_text = wire is None and config.takes_text
+        # The same channel as `text`, for as long as that is all there is to a live turn.
+        self.plain_text: LiveChannel | None = None
+        if isinstance(self.text, LiveChannel) and wire is None and config.takes_text:
+            self.plain_text = self.text
         self._is_stopped = False
         self._runaway: Stop | None = None  # in the reasoning, a refusal or the row of calls
         self._refusal: SideText | None = None
-        self._repeated_calls: RepeatedCalls | None = None
-        self._call_numbers: dict[object, int] = {}
-        self._touched_calls: list[int] = []
         self._other_chars = 0  # of all but the text, which keeps its own count
         if wire is not None:
             self._start_decoder(wire)
@@ -70,12 +70,14 @@ class Turn:
     def subscribe(self, request: ViewRequest) -> None:
         """Have the texts report the changes that a view asks for. Call it before any chunk."""
         self._request = request
-        self.text = LiveChannel(self.config, request)
+        self.text = channel = LiveChannel(self.config, request)
+        self.plain_text = None if self.plain_text is None else channel
 
     def feed(self, chunk: object) -> None:
         """Add text, UTF-8 bytes, or a provider's chunk. Once stopped, more is ignored."""
-        if self._takes_text and isinstance(chunk, str):
-            self.text.write(chunk)
+        text = self.plain_text
+        if text is not None and text.filter is None and isinstance(chunk, str):
+            text.feed(chunk)
         else:
             self._feed_other(chunk)
 
@@ -112,8 +114,7 @@ class Turn:
 
     def take_touched_calls(self) -> list[int]:
         """The index of each call that has been written to since this was last asked."""
-        touched, self._touched_calls = self._touched_calls, []
-        return [number for number in touched if number < len(self.calls)]
+        return self._call_list.take_touched()
 
     def is_call_list(self) -> bool:
         """With `tools` the answer is the list of calls, unless there are none and a schema."""
@@ -146,7 +147,7 @@ class Turn:
             return
         self._hear_last_signals(finish_reason)
         self.text.flush()
-        self._takes_text = False
+        self.plain_text = None
         if self.splitter is not None and not self.is_stopped():
             self.splitter.close(self._signals.decide(None))
             self._take_split(self.splitter)
@@ -170,7 +171,7 @@ class Turn:
             self._is_stopped = self._is_stopped or decoder.is_broken
 
     def _feed_plain(self, chunk: str | bytes) -> None:
-        if self.splitter is None and not self._takes_text:
+        if self.splitter is None and not self.config.takes_text:
             raise TypeError(
                 "with tools=..., pass the provider's response, "
                 "or text_calls=True to read the calls in plain text"
@@ -190,6 +191,7 @@ class Turn:
 
     def take(self, deltas: Iterable[Delta]) -> None:
         """Add what a provider's chunks have been decoded into."""
+        self.plain_text = None
         for delta in deltas:
             if isinstance(delta, str):
                 self._add_text(delta)
@@ -246,30 +248,15 @@ class Turn:
         self._signals.add_refusal(text)
         self._count(len(text))
 
-    def _ends_in_repeated_calls(self) -> bool:
-        """Count the last call, now that another begins, and see whether to stop before that one."""
-        self._repeated_calls = self._repeated_calls or RepeatedCalls(self.config.max_repeat)
-        self._repeated_calls.add(self.calls[-1].name, self.calls[-1].text())
-        return self._live and self._repeated_calls.is_runaway(True)
-
     def _add_to_call(self, part: Call) -> None:
-        number = self._call_numbers.setdefault(part.key, len(self.calls))
-        is_new = number == len(self.calls)
-        if is_new:
-            if number > 0 and self._ends_in_repeated_calls():
-                self._runaway = Stop(Ending.REPETITION)
-                return
-            request = self._request
-            if request is not None and self.config.tools is not None:
-                request = request.within_call(number)
-            self.calls.append(PendingCall(self.config, self._live, request))
-        call = self.calls[number]
-        call.add(part)
-        if not self._touched_calls or self._touched_calls[-1] != number:
-            self._touched_calls.append(number)
-        self._is_stopped = call.stop() is not None
-        if not self._is_stopped:
-            self._count(len(part.arguments) + int(is_new))
+        count = len(self.calls)
+        call = self._call_list.add(part, self._request)
+        if call is None:
+            self._runaway = Stop(Ending.REPETITION)
+        elif call.stop() is not None:
+            self._is_stopped = True
+        else:
+            self._count(len(part.arguments) + len(self.calls) - count)
 
     def _take_back(self, withdrawal: Withdrawal) -> None:
         """A provider counts the characters that it sent, and with a splitter not all were words."""
@@ -290,10 +277,7 @@ class Turn:
             self.text = LiveChannel(config, self._request) if self._live else StoredChannel(config)
             self.text.feed(kept)
             self._count(len(kept))  # which bounds the work of reading it again
-        for key in withdrawal.calls:
-            del self.calls[self._call_numbers.pop(key, len(self.calls)) :]
-        if not self.calls:
-            self._repeated_calls = None
+        self._call_list.withdraw(withdrawal.calls)
 
     def _count(self, size: int) -> None:
         self._other_chars += size
@@ -315,7 +299,7 @@ class Turn:
         """A cut that no channel has explained may still have come in a runaway outside them."""
         end = self._signals.decide(stop or self._runaway)
         if end.is_cut and stop is None and self._runaway is None:
-            if self._repeated_calls is not None and self._repeated_calls.is_runaway(False):
+            if self._call_list.ends_in_a_loop():
                 return self._signals.decide(Stop(Ending.REPETITION))
             if self.reasoning is not None and not self.calls and self.text.length() == 0:
                 return self._signals.decide(self.reasoning.explain_cut())
@@ -335,18 +319,10 @@ class Turn:
         return self._with_record(result, verdict.evidence.scan, None)
 
     def _judge_calls(self) -> Result[Any]:
-        stop = self.text.stop
-        for call in self.calls:
-            call.finish()
-            stop = stop or call.stop()
-        end = self._decide_end(stop)
-        self._touched_calls = list(range(len(self.calls)))
+        calls_stop = self._call_list.finish()
+        end = self._decide_end(self.text.stop or calls_stop)
         ends_in_call = self.splitter is None or not self.splitter.goes_on_after_calls()
-        last = self.calls[-1] if self.calls and ends_in_call else None
-        calls = tuple([call.judge(end, call is last) for call in self.calls])
-        repeats = self._repeated_calls
-        if end.ending is Ending.REPETITION and repeats is not None and repeats.is_runaway(False):
-            calls = (*calls[: repeats.start], *map(as_repeated_call, calls[repeats.start :]))
+        calls = self._call_list.judge(end, ends_in_call)
         text = self.text.text()
         result = judge_calls(calls, text, self.text.stop, end, self.config)
         if self.config.tools is not None:

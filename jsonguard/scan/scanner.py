@@ -40,17 +40,28 @@ class Scanner:
 
     def feed(self, chunk: str) -> None:
         self.transcript.append(chunk)
-        if len(self._unread) == 0:
-            self._read(chunk)
-        else:
-            self._resume(chunk)
+        if len(self._unread) > 0:
+            # Dropping our own reference first lets CPython append in place.
+            text = self._unread
+            self._unread = ""
+            text += chunk
+            if len(text) < self._retry_at:
+                self._unread = text
+                return
+            chunk = text
+        cursor = self._cursor
+        cursor.base = self.transcript.length - len(chunk)
+        cursor.waiting = False
+        i = self._finder.read(chunk)
+        if cursor.waiting:
+            self._hold(chunk if i == 0 else chunk[i:])
 
     def finish(self) -> None:
         """No more text will come, so let each waiting step decide."""
         self._cursor.final = True
         if len(self._unread) > 0 and self.limit is None:
             self._retry_at = 0
-            self._resume("")
+            self.feed("")
 
     def scan(self) -> Scan:
         """What has been found so far."""
@@ -69,23 +80,6 @@ class Scanner:
 
     def has_unread_text(self) -> bool:
         return len(self._unread) > 0
-
-    def _resume(self, chunk: str) -> None:
-        # Dropping our own reference first lets CPython append in place.
-        text = self._unread
-        self._unread = ""
-        text += chunk
-        if len(text) < self._retry_at:
-            self._unread = text
-        else:
-            self._read(text)
-
-    def _read(self, text: str) -> None:
-        self._cursor.base = self.transcript.length - len(text)
-        self._cursor.waiting = False
-        i = self._finder.read(text)
-        if self._cursor.waiting:
-            self._hold(text[i:])
 
     def _hold(self, unread: str) -> None:
         self.limit = self._found.limit
