@@ -92,3 +92,15 @@ def test_streamed_commentary_is_not_the_answer(server):
     events.append({"type": "response.completed", "response": response})
     result = streamed(server, "langchain responses", events)
     assert (result.status, result.value) == ("valid", [2])
+
+
+@pytest.mark.parametrize(("last", "value"), [(": 1250}", {"amount": 1250}), (": 12", None)])
+def test_a_legacy_function_call(last, value):
+    chunks = [
+        AIMessageChunk("", additional_kwargs={"function_call": {"name": name, "arguments": piece}})
+        for name, piece in [("pay", ""), ("", '{"amount"'), ("", last)]
+    ]
+    chunks.append(AIMessageChunk("", response_metadata={"finish_reason": "function_call"}))
+    guard = jsonguard.Guard(tools={"pay": None})
+    for result in guard.stream(chunks).result(), guard.parse(sum(chunks[1:], chunks[0])):
+        assert [(call.name, call.result.value) for call in result.tool_calls] == [("pay", value)]

@@ -8,7 +8,7 @@ from typing import Annotated
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, create_model
 from support import strategies
 from support.data import CORPUS, rows
 from support.work import lines_run
@@ -232,6 +232,7 @@ def test_a_path_that_cannot_exist_gives_a_warning(view, path, options, words):
     ("view", "path", "options"),
     [
         ("items", "anything", {}),
+        ("items", "other", {"schema": create_model("Open", __config__={"extra": "allow"}, a=int)}),
         ("items", "items.*.tags", {"schema": Records}),
         ("text", ("items", 2, "name"), {"schema": Records | None}),
         ("items", "extra", {"schema": Records.model_json_schema()}),

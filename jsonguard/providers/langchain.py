@@ -187,6 +187,10 @@ class LangChain(Provider):
             return
         parsed = list_at(message, "tool_calls")
         calls = list_at(extras, "tool_calls") or [*parsed, *list_at(message, "invalid_tool_calls")]
+        legacy = get(extras, "function_call")
+        if legacy and not calls:
+            key = self.blocks.ensure("function_call", "call")
+            yield Call(key, None, text_at(legacy, "name"), get(legacy, "arguments"))
         raw = _raw_arguments(message) if calls else {}
         # LangChain lists the calls that it could not parse apart. The content may show the order.
         places = {call_id: place for place, call_id in enumerate(raw)}

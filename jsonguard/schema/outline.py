@@ -198,10 +198,11 @@ class Outline:
             node[ANY_OF_KEYS] = choices
             # As an `anyOf`, each of these would double the number of the shape's branches.
             node["not"] = {"anyOf": [{"properties": dict.fromkeys(k, False)} for k in choices]}
-        if core.get("extra_behavior", config.get("extra_fields_behavior")) == "forbid":
+        extras = core.get("extra_behavior", config.get("extra_fields_behavior"))
+        if extras == "forbid":
             node["additionalProperties"] = False
-        elif "extras_schema" in core:
-            node["additionalProperties"] = self._node(core["extras_schema"], config)
+        elif extras == "allow":
+            node["additionalProperties"] = self._node(core.get("extras_schema"), config)
         return node
 
 
