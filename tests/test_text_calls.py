@@ -254,6 +254,13 @@ def test_native_calls_outrank_text(view):
         assert shown[-1] == [{"limit": 1}]
 
 
+def test_each_calls_arguments_are_an_item():
+    written = testing.chunks("[query(limit=1), ping()]")
+    native = testing.chunks(calls=[("query", '{"limit": 1}'), ("ping", "{}")])
+    for chunks in (written, native):
+        assert list(GUARD.stream(chunks).items()) == [{"limit": 1}, {}]
+
+
 def test_with_a_schema_too_the_reply_is_either():
     schema = {**takes(total="integer"), "additionalProperties": False}
     options = {"schema": schema, "fail_fast": True, **ON}

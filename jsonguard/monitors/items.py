@@ -237,6 +237,8 @@ class _ItemSchemas:
         self._shared: Schema | None = None
 
     def at(self, path: Path) -> Schema | None:
+        if not path:  # with `tools`, a call's arguments are an item of the list of calls
+            return self._config.schema
         schema, array, index = self._config.schema, path[:-1], path[-1]
         if schema is None:
             return None
