@@ -18,7 +18,7 @@ from support.server import json_reply
 import jsonguard
 from jsonguard.grammar.repairs import RepairKind
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 REPAIRS = [
     [
         cell.strip().strip("`").strip() if cell.count("`") < 9 else cell.strip()[6:-6]
