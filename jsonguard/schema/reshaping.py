@@ -206,11 +206,13 @@ def is_one_item(value: Any, item: Shape) -> bool:
     """Whether a value reads as exactly one item: not as several, as none, or as something else."""
     if isinstance(value, dict):
         return any(_is_whole_object(value, b) for b in item.branches if "object" in b.types)
+    if isinstance(value, list):
+        return bool(value) and "array" in item.named_types
+    if item.named_types == {"object"}:
+        return False  # a scalar would fit only because the schema leaves out its `type`
     if isinstance(value, str) and not item.options:
         is_nothing = value.strip().lower() in _NOTHING
         return not (is_nothing or looks_like_json(value) or _NOT_ONE_ITEM.search(value))
-    if isinstance(value, list):
-        return bool(value) and "array" in item.named_types
     return value is not None
 
 
