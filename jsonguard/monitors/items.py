@@ -182,7 +182,7 @@ class ItemMonitor:
             return None
         coerced = coerce(change.value, wanted.shape, wanted.name)
         if not (coerced.may_fit and coerced.is_changed) or coerced.needs_any(self._config.refused):
-            if all(self._takes_item(one) for one in self._waiting):
+            if all(fit_item(self._config, one.path, one.value).ok for one in self._waiting):
                 self._waiting = []  # the array has two readings, so its items are in doubt
             return self._check_waiting(for_view)
         self._waiting = []
@@ -192,10 +192,6 @@ class ItemMonitor:
                 if fit.ok:
                     self._give(Change(ITEM, path + inner_path, fit, change.offset), for_view)
         return None
-
-    def _takes_item(self, item: Change) -> bool:
-        wanted = self._wanted_at(item.path)
-        return wanted is not None and wanted.takes(item.value)
 
     def _wanted_at(self, path: Path) -> Wanted | None:
         schema = self._config.schema
