@@ -23,7 +23,9 @@ from .verdict import Verdict, listed
 def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
     repairs = RepairLog()
     try:
-        if not evidence.scan.is_one_plain_value():
+        # No other reading can save a text that is past a limit, so it is refused without a search.
+        is_past_limit = evidence.stop is not None and evidence.stop.fault is not None
+        if not (evidence.scan.is_one_plain_value() or is_past_limit):
             evidence = evidence.with_scan(reviewed(evidence.scan, not end.is_clean, config))
         repairs.absorb(evidence.scan.wrappers)
         if _has_runaway_after_value(evidence):
