@@ -3,7 +3,7 @@
 import copy
 import json
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support import strategies
 from support.data import rows
@@ -53,6 +53,8 @@ def test_salvage_holds_only_values_of_the_whole(text):
 
 
 @given(strategies.container_texts)
+@example('["“", null]')
+@example('{"a": "„" , "b": ["“", 1, "“" ]}')
 def test_the_live_value_only_grows(text):
     parser = jsonguard.Parser()
     shown = root = None

@@ -57,6 +57,10 @@ _WORD: Final = re.compile(r",?\s*[\w„]")
 _LITERAL_OR_NUMBER: Final = re.compile(
     r",\s*(?:(?:true|false|null|\d[\d.eE+-]*)\s*(?:[,\]]|\Z)|\w+\Z)"
 )
+_VALID_MEMBER: Final = re.compile(r'\s*+(?:\}|,\s*+"(?:[^"\\]|\\.)*+"\s*+:)')
+_VALID_ITEM: Final = re.compile(
+    r'\s*+(?:\]|,\s*+(?:["\[{-]|(?:true|false|null|\d[\d.eE+-]*+)\s*+[,\]]))'
+)
 
 _REST_OF_KEY: Final = re.compile(
     rf"[\w$@][^{QUOTES}\r\n,:{{}}]*{ANY_QUOTE}{COLON}\s*"
@@ -141,6 +145,11 @@ def value_plainly_ends(ahead: str, in_object: bool) -> bool:
     if _CLOSER.match(ahead) or quoted_key_follows(ahead):
         return True
     return not in_object and _COMMA_AND_STRING.match(ahead) is not None
+
+
+def valid_entry_follows(ahead: str, in_object: bool) -> bool:
+    """Whether the closer or the next entry is already in sight, so that no sentence can follow."""
+    return (_VALID_MEMBER if in_object else _VALID_ITEM).match(ahead) is not None
 
 
 def sentence_goes_on(ahead: str, in_object: bool) -> bool:

@@ -181,6 +181,8 @@ class StringReader:
                 return delimiters.open_tripled(self, text, i)
         if self.open_pairs == 0:
             if not is_closer(after) and self._ends_in_open_quotation():
+                if lookahead.valid_entry_follows(text[i + 1 : i + 1 + LOOKAHEAD], top.is_object):
+                    return self.end(i, 1)
                 return quotes.read_doubtful(self, text, i)
             if after == COMMA or after == NEWLINE or is_closer(after):
                 size = len(self.value)
