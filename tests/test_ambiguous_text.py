@@ -359,3 +359,19 @@ def test_work_grows_in_step_with_size(document):
     guard.parse(small)
     work = [lines_run(lambda t=text: guard.parse(t)) / len(text) for text in (small, large)]
     assert work[1] < 1.25 * work[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('"a", {"b": 1}]', None),
+        ('true,\n{"a": 1}\n]', None),
+        ("1,\n[2, 3]\n]", None),
+        ('Here:\n"x",\n{"b": 1},\n{"b": 2}\n]', None),
+        ('"a", {"b": 1}, 3]', None),
+        ('Sure, {"b": 1}, {"b": 2}]', [{"b": 1}, {"b": 2}]),
+        ('As of 2024, {"b": 1}', {"b": 1}),
+    ],
+)
+def test_scalars_before_a_lost_opener_are_not_dropped_as_prose(text, expected):
+    assert_reads(text, expected)

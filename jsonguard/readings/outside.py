@@ -27,6 +27,8 @@ _MAX_TAIL: Final = 512
 _WHITESPACE: Final = re.compile(r"\s+")
 _TAIL_ENDS: Final = re.compile(r"\s*+(?:\Z|```|<)|[ \t\r]*+\n\s*+[A-Z][^\"\n]*+(?:\n|\Z)")
 
+_SCALAR_AND_COMMA: Final = re.compile(r'(?:["\d]|true|false|null)\s*+,\s*+\Z')
+
 
 def unbox(text: str, start: int) -> tuple[list[Edit], int]:
     """Edits that take the LaTeX off JSON in the `\\boxed{...}` at `start`, and where the box ends.
@@ -95,6 +97,11 @@ def repeated_tail(text: str, start: int, end: int) -> list[Edit]:
                 first = end + len(ahead) - len(ahead.lstrip())
                 return [Edit(first, end + length, "", RepairKind.REPEATED_TAIL)]
     return []
+
+
+def follows_scalar(text: str, start: int) -> bool:
+    """Whether the prose before `start` ends like an item of a list, with its comma."""
+    return _SCALAR_AND_COMMA.search(text, max(0, start - _MAX_TAIL), start) is not None
 
 
 def surplus_braces(text: str, start: int, end: int) -> list[Edit]:

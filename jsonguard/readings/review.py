@@ -176,6 +176,12 @@ class _Review:
         """The edits that mend the brackets. Without any, a guess of the grammar's is rejected."""
         if candidate.fault is not None and candidate.placement.may_be_fragment:
             return []  # a closer that is left over belongs to the JSON around it
+        symbols = [token.symbol for token in tokens]
+        lacks_opener = symbols.count("]") > symbols.count("[")
+        if lacks_opener and outside.follows_scalar(self._text, candidate.start):
+            # The list may have begun in what was taken for prose, which no reading here can reach.
+            self._reject(candidate, Fault(candidate.start, (), UNPAIRED, False))
+            return []
         end = tokens[-1]
         is_outlined = end.start >= candidate.end and _BEYOND_OUTLINE.isdisjoint(
             candidate.repairs.tallies
