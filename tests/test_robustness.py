@@ -98,7 +98,8 @@ def test_recursion_errors_never_escape(schema):
 
 
 def test_thousands_of_tool_calls():
-    events = CHAT.events("", "tool_calls", [("f", "{}"), ("g", "{}")] * 2000)
+    calls = [(name, f'{{"n": {number}}}') for number in range(2000) for name in "fg"]
+    events = CHAT.events("", "tool_calls", calls)
     result = jsonguard.stream(events, tools={"f": None}).result()
     assert (len(result.tool_calls), len(result.errors)) == (4000, 20)
 
