@@ -246,14 +246,18 @@ class LiveChannel(Channel):
     def _feed_across_looks(self, chunk: str) -> None:
         """Split the chunk at each offset where the runaway monitor wants to look."""
         start = 0
-        while self.stop is None:
+        while not self._is_stopped():
             room = self._next_look - self._scanner.transcript.length
             self._scanner.feed(chunk[start : start + room])
             self._check(self._scanner)
             start += room
-            if start > len(chunk) or self.stop is not None:
+            if start > len(chunk) or self._is_stopped():
                 return
             self._look()
+
+    def _is_stopped(self) -> bool:
+        """After a test of the attribute itself, compiled code would take it to stay None."""
+        return self.stop is not None
 
     def _look(self) -> None:
         if self.length() > self.config.max_chars:

@@ -78,6 +78,9 @@ def is_property(member):
     return isinstance(member, property) or inspect.isgetsetdescriptor(member)
 
 
+MYPYC_FILLER = "mypyc filler docstring"
+
+
 def test_everything_public_has_a_docstring_that_help_shows():
     missing = []
     for name in jsonguard.__all__:
@@ -89,5 +92,7 @@ def test_everything_public_has_a_docstring_that_help_shows():
                 for key, member in vars(thing).items()
                 if not key.startswith("_") and (callable(member) or is_property(member))
             }
-        missing += [key for key, member in members.items() if not member.__doc__]
+        missing += [
+            key for key, member in members.items() if member.__doc__ in (None, "", MYPYC_FILLER)
+        ]
     assert missing == []

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from contextlib import suppress
 
 import pytest
@@ -367,3 +368,12 @@ def test_the_callers_mistakes():
         jsonguard.Guard(text_calls=True)
     with pytest.raises(TypeError, match="text_calls=True"):
         jsonguard.parse(MARKED, tools=TOOLS)
+
+
+@pytest.mark.parametrize("text", ["<tool_call>@@@ no call", '<tool_call>{"arguments": {}} and on'])
+def test_unreadable_markup_leaves_no_exception_set(text):
+    parser = GUARD.parser()
+    for character in text + " and on" * 50:
+        parser.feed(character)
+        assert sys.exception() is None
+    assert not parser.close().ok

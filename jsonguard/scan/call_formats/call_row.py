@@ -111,6 +111,7 @@ class CallRow:
 
     def read(self, start: Start | None) -> Reading[None]:
         """Read the call at `start` and those after it. None means that an opener held no call."""
+        complaint: str | None = None
         try:
             if start is None:
                 raise UnreadableError("it is in no format that jsonguard knows")
@@ -118,7 +119,10 @@ class CallRow:
                 yield from self._read_call(start)
                 start = yield from self._next_start(start)
         except UnreadableError as error:
-            yield from self._give_up(str(error), Kind.TOKEN)
+            complaint = str(error)
+        # A compiled generator that yields inside `except` leaves the error set for its caller.
+        if complaint is not None:
+            yield from self._give_up(complaint, Kind.TOKEN)
 
     def _read_call(self, start: Start) -> Reading[None]:
         source, body, name = self._source, start.format.body, start.group("name")
@@ -128,6 +132,7 @@ class CallRow:
         self._list = self._list or start.group("list")
         if not isinstance(body, Envelope):
             source.emit(Kind.NAME, name)
+        complaint: str | None = None
         try:
             if isinstance(body, Envelope):
                 yield from read_envelope(source)
@@ -140,7 +145,9 @@ class CallRow:
             if start.group("print"):
                 yield from source.expect(_CLOSE_PAREN, "it is part of an expression")
         except UnreadableError as error:
-            yield from self._give_up(str(error), Kind.ARGUMENTS)
+            complaint = str(error)
+        if complaint is not None:
+            yield from self._give_up(complaint, Kind.ARGUMENTS)
             self._list, self._in_fence = "", False
         if self.doubt is not None:
             source.emit(*self.doubt)
