@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# mypyc drops the docstring of this class, and does not let its own module set one.
+RepairKind.__doc__ = "What was changed. docs/repairs.md shows each with a before and after."
+
 
 class Status(StrEnum):
     """From best to worst."""

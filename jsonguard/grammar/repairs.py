@@ -66,9 +66,6 @@ class RepairKind(StrEnum):
     RESUMED = "resumed"
 
 
-# mypyc would drop a docstring in the class, and users read this one in `help()`.
-RepairKind.__doc__ = "What was changed. docs/repairs.md shows each with a before and after."
-
 # Repairs whose text has a plausible second reading.
 GUESSES: Final = frozenset(
     [
