@@ -5,15 +5,16 @@ from collections import deque
 from functools import partial
 
 import httpx2
+import openai
 import pytest
 import workloads
 from instructor import Partial
-from support.apis import CHAT
 from support.server import Reply, Server
 from tools import GUARD, REPAIRING, jsonguard_pushed, streaming_json_parser_pushed
 from typed_workloads import Records, document, real_answers
 
 import jsonguard
+from jsonguard import testing
 from jsonguard.integrations.httpx2 import GuardTransport
 
 SIZE = 100_000
@@ -166,11 +167,11 @@ def test_a_bad_last_item(compare):
 @pytest.mark.parametrize("way", ["`stream`", "`GuardTransport`"])
 def test_over_the_sdk(compare, way):
     text, _, value = document("records", SIZE // 4)
-    events = list(CHAT.events(text, "stop"))
-    body = b"".join(map(CHAT.frame, events))
+    events = testing.chunks(text)
+    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
     results = []
     with Server() as server:
-        plain = CHAT.client(server.url)
+        plain = openai.OpenAI(base_url=server.url, api_key="dummy")
         guarded = plain.copy(
             http_client=httpx2.Client(transport=GuardTransport(on_result=results.append))
         )
