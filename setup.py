@@ -24,6 +24,7 @@ COMPILED = [
         "readings/[!_]*.py",
         "verdict/[!_]*.py",
         "views/[!_]*.py",
+        "schema/fit.py",
         "schema/sketches.py",
         "streaming/feeder.py",
         "channel.py",
@@ -49,7 +50,7 @@ def extensions() -> list[Extension]:
 
     # The build environment lacks our dependencies, which no compiled module imports.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    level = os.environ.get("MYPYC_OPT_LEVEL", "2")
+    level = os.environ.get("MYPYC_OPT_LEVEL", "3")
     built = mypycify(
         [*flags, *COMPILED], opt_level=level, debug_level="0", group_name="jsonguard._core"
     )

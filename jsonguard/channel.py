@@ -20,7 +20,7 @@ from .monitors.runaway import RunawayMonitor, explain_cut
 from .monitors.stop import Stop, stop_for_fault
 from .scan.results import scan_of_valid_json
 from .scan.scanner import Scanner
-from .schema.base import Fit
+from .schema.fit import Fit
 from .verdict.evidence import Evidence
 from .verdict.preview import Preview
 
@@ -174,9 +174,10 @@ class LiveChannel(Channel):
     def __init__(self, config: Config, request: ViewRequest | None) -> None:
         super().__init__(config)
         monitors = None
-        if request is not None or config.stops_early:
+        subscription = None if request is None else request.subscription
+        if config.stops_early or (request is not None and request.checks_items):
             monitors = ChangeMonitors(config, request)
-        subscription = None if monitors is None else monitors.subscription()
+            subscription = monitors.subscription()
         self.preview = Preview(config, subscription is not None)
         self._scanner = Scanner(config.grammar, self.preview, subscription)
         self._monitors = monitors
@@ -208,7 +209,7 @@ class LiveChannel(Channel):
         """The changes that the view asked for, since it last took them."""
         monitors = self._monitors
         if monitors is None:
-            return []
+            return self.preview.take_changes()
         changes, monitors.for_view = monitors.for_view, []
         return changes
 

@@ -10,7 +10,8 @@ from typing import Any
 from .grammar.options import GrammarOptions
 from .grammar.repairs import GUESSES, Path, RepairKind
 from .options import BackslashOption, MultipleOption, PartialOption, RepairOption, check_options
-from .schema.base import Fit, Schema
+from .schema.base import Schema
+from .schema.fit import Fit
 from .schema.prepare import prepare_schema, prepare_tools
 from .schema.shape import Shape
 

@@ -6,7 +6,7 @@ from .channel import StoredChannel
 from .config import Config
 from .grammar.valid import DECLINED, decode_valid
 from .result import Result
-from .schema.base import Fit
+from .schema.fit import Fit
 from .turn import Turn
 
 

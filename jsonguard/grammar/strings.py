@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Final, final
 from . import lookahead
 from .changes import DONE, RESET
 from .chars import (
+    APOSTROPHE,
     BACKSLASH,
     BACKTICK,
     COLON,
@@ -197,6 +198,8 @@ class StringReader:
 
     def _ends_in_open_quotation(self) -> bool:
         """The two searches return at once for a string of Latin-1, which most are."""
+        if self.quote == APOSTROPHE:
+            return False  # it cannot be the mark that closes „ or “
         value = self.value
         has_mark = value.find("„", -LOOKAHEAD) >= 0 or value.find("“", -LOOKAHEAD) >= 0
         return has_mark and quotes.is_in_curly_quotation(self)

@@ -31,9 +31,8 @@ class Frame:
         self.key = ""
         self.start: i64 = 0  # the offset of its opening bracket
         self.extra_braces: i64 = 0  # 1 if it was opened by a template's `{{`
-        # These two are set only while something inside the container is subscribed to.
-        self.subscription: Subscription | None = None
-        self.path: Path = ()
+        self.subscription: Subscription | None = None  # if anything inside is subscribed to
+        self.path: Path | None = None  # worked out when it is first needed
 
     def container(self) -> Any:
         return self.members if self.is_object else self.items
@@ -90,7 +89,8 @@ class Tree:
         value = top.members.pop(top.key) if top.is_object else top.items.pop()
         self.version += 1
         if self.announce:
-            self.changes.append(Change(RESET, top.path, top.container().copy(), self.token_start))
+            path = self.container_path()
+            self.changes.append(Change(RESET, path, top.container().copy(), self.token_start))
         return value
 
     def revise(self, path: Path, value: str) -> None:
@@ -136,7 +136,7 @@ class Tree:
         if self.announce:
             subscription = self._newest_subscription()
             if subscription is not None and subscription.is_wanted:
-                self.changes.append(Change(kind, self._subscribed_path(), value, self.token_start))
+                self.changes.append(Change(kind, self.newest_path(), value, self.token_start))
 
     def tell_string_opened(self) -> None:
         count = len(self.changes)
@@ -169,10 +169,14 @@ class Tree:
         return frames
 
     def newest_path(self) -> Path:
-        return _path_through(self.top)
+        return self.container_path() + (self.top.newest_step(),) if self.depth > 0 else ()
 
     def container_path(self) -> Path:
-        return () if self.top.parent is None else _path_through(self.top.parent)
+        top = self.top
+        path = top.path
+        if path is None:
+            path = top.path = () if top.parent is None else _path_through(top.parent)
+        return path
 
     def next_path(self) -> Path:
         """The path of the value that is about to start."""
@@ -185,7 +189,7 @@ class Tree:
             subscription = self._newest_subscription()
             if subscription is not None and subscription.has_children():
                 frame.subscription = subscription
-                frame.path = self._subscribed_path()
+                frame.path = self.newest_path()
             else:
                 self.announce = False
         self.top = frame
@@ -196,10 +200,6 @@ class Tree:
         if subscription is None:
             return self._subscription  # the newest value is the root
         return subscription.child(self.top.newest_step())
-
-    def _subscribed_path(self) -> Path:
-        """`newest_path`, without a walk over the open containers."""
-        return self.top.path + (self.top.newest_step(),) if self.depth > 0 else ()
 
 
 def _path_through(frame: Frame) -> Path:

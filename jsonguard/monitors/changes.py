@@ -64,9 +64,6 @@ class ChangeMonitors:
     def review(self, changes: list[Change]) -> Stop | None:
         """Keep what the view wants of these changes, up to any that stops the text."""
         fail_fast, items = self._fail_fast, self._items
-        if fail_fast is None and items is None and len(self.for_view) == 0:
-            self.for_view = changes  # nothing can stop the text, so its progress is of no use
-            return None
         for change in changes:
             self.progress += weight(change)
             self.newest_offset = change.offset

@@ -23,8 +23,9 @@ from ..grammar.changes import (
 from ..grammar.repairs import Path, RepairKind
 from ..grammar.revisions import may_become_key
 from ..grammar.values import copied
-from ..schema.base import Fit, Schema, Violation
+from ..schema.base import Schema, Violation
 from ..schema.coercion import coerce
+from ..schema.fit import Fit
 from ..schema.reshaping import targets_of
 from .wanted import Wanted
 

@@ -32,7 +32,8 @@ _MOST_QUOTE_REVIEWS: Final = 2
 
 def reviewed(scan: Scan, is_cut: bool, config: Config) -> Scan:
     """`scan` itself, or that of a better reading. `is_cut` says that the text may be unfinished."""
-    has_box = outside.BOX in scan.text
+    # A search for one character is much faster than a search for several.
+    has_box = "\\" in scan.text and outside.BOX in scan.text
     if not has_box and not any(_is_doubtful(one) for one in scan.candidates):
         return scan
     review = _Review(scan, is_cut, config)

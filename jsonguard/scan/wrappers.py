@@ -77,8 +77,8 @@ def read_fence(found: Findings, text: str, i: i64) -> i64:
     if match is None or is_in_string:
         found.take_as_prose(ord(text[i]), cursor.base + i)
         return i + 1
-    length = len(match.group(1))
-    label = match.group(2) or " "
+    marks, label = match.groups(" ")
+    length = len(marks)
     if surroundings.fence_length > 0 and label.startswith(" "):
         found.confirm_scalar()
         surroundings.close_fence()

@@ -9,8 +9,9 @@ import jsonschema_rs
 from jsonschema.exceptions import best_match
 from referencing import Registry
 
-from .base import Fit, Schema
+from .base import Schema
 from .coercion import coerce_refused
+from .fit import Fit
 from .references import Node
 from .shape import Shape, Shapes
 from .validators import Validators

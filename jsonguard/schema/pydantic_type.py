@@ -20,9 +20,10 @@ from pydantic_core import (
     to_json,
 )
 
-from .base import Fit, Schema
+from .base import Schema
 from .coercion import coerce_refused
 from .core_schemas import confuses_booleans, has_choices, is_lazy, runs_user_code
+from .fit import Fit
 from .outline import MEANS_DEFAULT, ORIGIN, Origin, Outline
 from .pydantic_errors import is_from_a_validator, raise_if_too_deep, violations_of
 from .shape import FIELD_NAMES, Branch, Shape, Shapes

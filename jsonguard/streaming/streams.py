@@ -114,7 +114,8 @@ class Stream(BaseStream[T]):
 
     def _run(self, view: View) -> Iterator[Any]:
         while not self._is_over:
-            yield from self._advance(view)
+            for item in self._advance(view):  # noqa: UP028  (`yield from` costs more for one item)
+                yield item
         yield from self._after_verdict(view)
         self._verdict().unwrap()  # so that no loop ends quietly on a rejection
 

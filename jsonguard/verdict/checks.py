@@ -5,7 +5,7 @@ from typing import Any, final
 from ..config import Config
 from ..grammar.repairs import Path
 from ..scan.results import Candidate
-from ..schema.base import Fit
+from ..schema.fit import Fit
 from ..schema.salvage import without_items
 from .evidence import Evidence
 

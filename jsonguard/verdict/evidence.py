@@ -6,7 +6,7 @@ from ..grammar.repairs import Path
 from ..grammar.values import same
 from ..monitors.stop import Stop
 from ..scan.results import Scan
-from ..schema.base import Fit
+from ..schema.fit import Fit
 
 
 @final

@@ -10,7 +10,7 @@ from ..grammar.locate import locate
 from ..grammar.repairs import Path, RepairKind, RepairLog
 from ..result import Problem
 from ..scan.results import Candidate
-from ..schema.base import Fit
+from ..schema.fit import Fit
 from ..schema.salvage import finished_parts
 from . import problems
 from .checks import Checks

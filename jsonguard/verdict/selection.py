@@ -11,7 +11,7 @@ from typing import Final, final
 from ..config import Config
 from ..grammar.repairs import RepairKind, RepairLog
 from ..scan.results import Candidate
-from ..schema.base import Fit
+from ..schema.fit import Fit
 from ..schema.shape import type_of
 from .checks import Checks
 from .standing import Standing, contenders

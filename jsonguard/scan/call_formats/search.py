@@ -35,7 +35,7 @@ def is_inside_call(text: str, offsets: list[int], config: Config) -> bool:
     An envelope does not count: it is one JSON value, so the answer is all of it or none.
     """
     lead = text[: offsets[-1] + 1]
-    spans = _keyword_calls(lead)
+    spans = _keyword_calls(lead) if "(" in lead else []
     is_list_of_calls = "[" in lead and _CALL_BRACKET.search(text, 0, len(lead) + WINDOW)
     if is_list_of_calls or holds_call_markup(lead) or "<|" in lead or "```tool" in lead:
         spans += _calls(text[: len(lead) + WINDOW], config)
