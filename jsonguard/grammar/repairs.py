@@ -101,16 +101,13 @@ MAX_LISTED: Final = 5
 class Tally:
     """How often one kind was met, and the first few places."""
 
-    def __init__(self, kind: RepairKind) -> None:
+    def __init__(self, kind: RepairKind, count: int, places: list[tuple[int, Path]]) -> None:
         self.kind = kind
-        self.count = 0
-        self.places: list[tuple[int, Path]] = []
+        self.count = count
+        self.places = places
 
     def copy(self) -> "Tally":
-        twin = Tally(self.kind)
-        twin.count = self.count
-        twin.places = self.places.copy()
-        return twin
+        return Tally(self.kind, self.count, self.places.copy())
 
 
 @final
@@ -124,17 +121,12 @@ class RepairLog:
 
     def count(self, kind: RepairKind) -> bool:
         """Count one repair. True if it is early enough to be listed with `place`."""
-        tally = self._latest
-        if tally is None or tally.kind is not kind:
-            tally = self.tallies.get(kind)
-            if tally is None:
-                tally = self.tallies[kind] = Tally(kind)
-            self._latest = tally
+        tally = self._tally(kind)
         tally.count += 1
         return tally.count <= MAX_LISTED
 
     def place(self, kind: RepairKind, offset: int, path: Path) -> None:
-        self.tallies[kind].places.append((offset, path))
+        self._tally(kind).places.append((offset, path))
 
     def add(self, kind: RepairKind, offset: int, path: Path = ()) -> None:
         if self.count(kind):
@@ -161,3 +153,12 @@ class RepairLog:
             else:
                 found.extend([(offset, kind, path, 1) for offset, path in tally.places])
         return sorted(found, key=lambda entry: entry[0])
+
+    def _tally(self, kind: RepairKind) -> Tally:
+        tally = self._latest
+        if tally is None or tally.kind is not kind:
+            tally = self.tallies.get(kind)
+            if tally is None:
+                tally = self.tallies[kind] = Tally(kind, 0, [])
+            self._latest = tally
+        return tally

@@ -115,8 +115,8 @@ class Findings:
 
     def passage_start(self) -> int:
         """Where the prose or the block of reasoning that is being read began."""
-        reasoning_end = self.reasoning_spans[-1][1] if self.reasoning_spans else 0
-        return max(self._prose_start, self.reasoning_start, reasoning_end)
+        start = max(self._prose_start, self.reasoning_start)
+        return max(start, self.reasoning_spans[-1][1]) if self.reasoning_spans else start
 
     def take_all_as_reasoning(self, end: int) -> None:
         """Discard all that was found before `end`, where a block of reasoning closes.
