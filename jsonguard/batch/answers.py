@@ -215,6 +215,8 @@ def _has_reason(record: dict[Any, Any]) -> bool:
 
 
 def _decode_if_json(text: str) -> Any:
+    if not text.rstrip().endswith(("}", "]", '"')):
+        return None  # most cut answers end here, and are spared two decoders' errors
     try:
         return decode_json(text)
     except (ValueError, RecursionError):
