@@ -15,7 +15,6 @@ NEWLINE: Final = 10
 RETURN: Final = 13
 SPACE: Final = 32
 QUOTE: Final = 34
-HASH: Final = 35
 APOSTROPHE: Final = 39
 OPEN_PAREN: Final = 40
 CLOSE_PAREN: Final = 41
