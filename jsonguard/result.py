@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import InitVar, dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from .ending import Ending
@@ -137,14 +138,19 @@ class Result(Generic[T]):
         """Whether the answer is whole and fits: `valid` or `repaired`."""
         return self.status is Status.VALID or self.status is Status.REPAIRED
 
-    @property
+    @cached_property
     def warnings(self) -> tuple[AnswerWarning, ...]:
         """What is suspect in an accepted value. Worked out when first read."""
-        # On Python 3.11 `cached_property` takes a lock, which costs as much as the search does.
-        kept = vars(self)
-        if "warnings" not in kept:
-            kept["warnings"] = _find_warnings(self)
-        return kept["warnings"]  # type: ignore[no-any-return]
+        origin = origin_of(self)
+        if self.status is Status.REJECTED:
+            return ()
+        if origin is not None:
+            return origin.warnings(self.data, self.text)
+        return tuple(
+            replace(warning, path=(number, *warning.path))
+            for number, call in enumerate(self.tool_calls)
+            for warning in call.result.warnings
+        )
 
     @property
     def usage(self) -> Usage | None:
@@ -226,18 +232,6 @@ def sent_calls(result: Result[Any]) -> list[SentCall]:
             SentCall(call.id, call.name, copied(data, finite=True) if is_shown else {}, number)
         )
     return sent
-
-
-def _find_warnings(result: Result[Any]) -> tuple[AnswerWarning, ...]:
-    if result.status is Status.REJECTED:
-        return ()
-    if (origin := origin_of(result)) is not None:
-        return origin.warnings(result.data, result.text)
-    return tuple(
-        replace(warning, path=(number, *warning.path))
-        for number, call in enumerate(result.tool_calls)
-        for warning in call.result.warnings
-    )
 
 
 def _why_not_run(call: ToolCall) -> str:
