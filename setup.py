@@ -21,19 +21,14 @@ COMPILED = [
         "grammar/**/[!_]*.py",
         "scan/**/[!_]*.py",
         "monitors/[!_]*.py",
-        "readings/[!_]*.py",
+        "mending/[!_]*.py",
         "verdict/[!_]*.py",
         "views/[!_]*.py",
         "schema/fit.py",
         "schema/sketches.py",
         "streaming/feeder.py",
-        "channel.py",
-        "calls.py",
-        "call_list.py",
-        "splitter.py",
-        "turn.py",
+        "turn/[!_]*.py",
         "parser.py",
-        "stored.py",
     )
     for path in sorted(Path("jsonguard").glob(pattern))
     # These run once for a view, or define a dataclass that users meet.

@@ -16,7 +16,6 @@ from .providers.history import Usage
 from .requests.check import check_request
 from .requests.drafting import draft_tool
 from .requests.problem import RequestProblem, RequestProblemKind
-from .requests.retry import Attempt
 from .requests.tools import tool_definition
 from .result import (
     AnswerWarning,
@@ -28,6 +27,7 @@ from .result import (
     ToolCall,
     WarningKind,
 )
+from .retry.policy import Attempt
 from .schema.injected import Injected
 from .shortcuts import astream, loads, parse, stream
 from .streaming.streams import AsyncStream, Stream

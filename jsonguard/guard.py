@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar, Unpack, overload
 
-from . import stored
 from .config import Config
 from .options import AllValuesOptions, OneValueOptions, Options, ToolOptions
 from .parser import Parser, parser_for
 from .providers.wire import WireFormat
-from .requests.retry import Attempt, Resume, Retries
-from .requests.streams import AsyncRetryStream, RetryStream
 from .result import Result, ToolCall
+from .retry.policy import Attempt, Resume, Retries
+from .retry.streams import AsyncRetryStream, RetryStream
 from .streaming.streams import AsyncStream, Stream
+from .turn import stored
 
 T = TypeVar("T")
 V = TypeVar("V")

@@ -12,7 +12,7 @@ from .config import Config
 from .options import Options
 from .providers.wire import WireFormat
 from .result import Result
-from .turn import Turn
+from .turn.turn import Turn
 from .views.live import LiveValue
 
 

@@ -17,10 +17,10 @@ from ..providers.ollama import Ollama
 from ..providers.registry import provider_of
 from ..providers.wire import WireFormat
 from ..result import ProblemKind, Result
-from .decoding import decode_json, decode_stored, top_level_keys
-from .fields import usual_keys, usual_reason
+from .read.decoding import decode_json, decode_stored, top_level_keys
+from .read.fields import usual_keys, usual_reason
+from .read.vendors import RESULT_KEYS, NoAnswerError, failed_request, response_in_result
 from .unknown_wrappers import warn_if_wrapper
-from .vendors import RESULT_KEYS, NoAnswerError, failed_request, response_in_result
 
 BodyFormat: TypeAlias = Literal["text", "response", "sse", "ndjson"]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..display import dotted, printable
+from ..excerpts import dotted, printable
 
 _VALUE_CHARS = 60
 _MESSAGE_CHARS = 120

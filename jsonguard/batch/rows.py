@@ -4,15 +4,15 @@ import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ..display import printable
 from ..ending import Ending
+from ..excerpts import printable
 from ..guard import Guard
 from ..providers.base import as_text, get
 from ..providers.registry import provider_of
 from ..result import Problem, ProblemKind, Result, Status
 from .answers import AnswerJudge, BodyFormat
-from .decoding import decode_json, decode_stored
-from .fields import (
+from .read.decoding import decode_json, decode_stored
+from .read.fields import (
     MISSING,
     NULL_MARKERS,
     as_reason,
@@ -23,8 +23,8 @@ from .fields import (
     usual_reason,
     walk,
 )
-from .frames import plain_row
-from .vendors import NoAnswerError, raise_if_failed, raise_logged_failure
+from .read.frames import plain_row
+from .read.vendors import NoAnswerError, raise_if_failed, raise_logged_failure
 
 # How the messages start that go with a report whose `text` is a whole row, not an answer.
 _ABOUT_THE_ROW = ("The row", "The request failed", "This is", "Checking this row")

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from ..guard import Guard
 from .blocks import in_order
-from .csv_table import write_csv
-from .frames import frame_like, frame_rows, import_pyarrow, is_frame
-from .inputs import FORMATS, OTHER_FORMATS, InputFormat, Inputs, Layout, Source, ending_of
-from .outputs import check_targets, json_line, whole_or_not_at_all
-from .resubmit import Ledger
+from .read.frames import frame_like, frame_rows, import_pyarrow, is_frame
+from .read.inputs import FORMATS, OTHER_FORMATS, InputFormat, Inputs, Layout, Source, ending_of
 from .rows import RowParser
 from .summary import Summary, merge
-from .table import Table
 from .work import Done, FieldSearch, Work
+from .write.csv_table import write_csv
+from .write.outputs import check_targets, json_line, whole_or_not_at_all
+from .write.resubmit import Ledger
+from .write.table import Table
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

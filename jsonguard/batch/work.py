@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from ..report import plain_value
 from .blocks import Block
-from .fields import MISSING, describe_fields, lookup, usual_model
-from .outputs import json_line, report_lines
-from .resubmit import Outcome, outcome_of
+from .read.fields import MISSING, describe_fields, lookup, usual_model
 from .rows import RowParser, Verdict
 from .summary import Summary, summarise
-from .table import Row, table_row
+from .write.outputs import json_line, report_lines
+from .write.resubmit import Outcome, outcome_of
+from .write.table import Row, table_row
 
 
 class FieldSearch(NamedTuple):

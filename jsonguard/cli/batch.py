@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from typing import get_args
 
 from ..batch import parse_files
-from ..batch.inputs import STANDARD_STREAM, InputFormat
-from ..batch.outputs import check_targets
+from ..batch.read.inputs import STANDARD_STREAM, InputFormat
+from ..batch.write.outputs import check_targets
 from .options import ALL_OK, REJECTED, add_encoding, add_guard_options, exit_status, guard_from
 from .summary_text import summary_text
 

@@ -8,11 +8,11 @@ import timeit
 from collections.abc import Callable
 from typing import Any
 
-from .. import turn
-from ..batch.inputs import read_whole
-from ..batch.outputs import json_line
+from ..batch.read.inputs import read_whole
 from ..batch.rows import judge_saved
+from ..batch.write.outputs import json_line
 from ..guard import Guard
+from ..turn import turn
 from .options import ALL_OK, add_encoding, add_guard_options, guard_from
 
 _TOKEN_CHARS = 4

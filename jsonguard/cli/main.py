@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from .. import __version__
-from ..display import printable
+from ..excerpts import printable
 from . import batch, bench, repair, report
 from .advice import in_flags
 from .options import WRONG_CALL

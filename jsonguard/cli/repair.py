@@ -5,11 +5,11 @@ import sys
 from typing import Any, get_args
 
 from ..batch.answers import BodyFormat
-from ..batch.inputs import read_whole
-from ..batch.outputs import json_line
+from ..batch.read.inputs import read_whole
 from ..batch.rows import judge_saved
-from ..display import dotted, line_and_column
+from ..batch.write.outputs import json_line
 from ..errors import error_for
+from ..excerpts import dotted, line_and_column
 from ..report import plain_value
 from ..result import Repair, Result, Status
 from .advice import in_flags

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..batch.page import write_page
+from ..batch.write.page import write_page
 from .options import ALL_OK
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from ..batch.summary import Summary, commonest_first, commonest_values, percent
-from ..display import printable
+from ..excerpts import printable
 from .advice import in_flags
 
 _BAR_WIDTH = 20

@@ -13,7 +13,7 @@ from ..providers.registry import provider_of
 from ..providers.request_bodies import ModelRequest
 from ..providers.wire import WireFormat
 from ..result import ProblemKind, Result
-from ..turn import Turn
+from ..turn.turn import Turn
 
 _WIRE_FORMATS: dict[str, WireFormat | None] = {
     "text/event-stream": "sse",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..display import describe_shape
+from ..excerpts import describe_shape
 from . import registry
 from .base import Provider, as_text, get, provider_error
 from .bedrock_invoke import body_in, is_envelope

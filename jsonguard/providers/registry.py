@@ -6,8 +6,8 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from ..display import printable
 from ..ending import End, Ending
+from ..excerpts import printable
 from .anthropic import Anthropic
 from .base import Provider, get, provider_error
 from .bedrock import Bedrock

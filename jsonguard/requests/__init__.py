@@ -1,1 +1,1 @@
-"""Asking well, and asking again: request checks, tool definitions and retries."""
+"""What is sent to a model: request checks and tool definitions."""

@@ -9,10 +9,10 @@ from ..providers.bedrock import Bedrock
 from ..providers.chat import Chat
 from ..providers.gemini import Gemini
 from ..providers.responses import Responses
+from ..retry.policy import Retries
+from ..retry.streams import RetryStream
 from ..schema.prepare import prepare_schema
 from .nodes import members, walk
-from .retry import Retries
-from .streams import RetryStream
 from .tools import ToolApi, check_api, define
 
 _PROVIDERS = {

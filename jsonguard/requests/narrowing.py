@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..display import dotted
+from ..excerpts import dotted
 from ..grammar.repairs import Path
 from .dialects import ANTHROPIC, BEDROCK, OPENAI, Dialect, looks_around
 from .nodes import has_type, is_typed, walk

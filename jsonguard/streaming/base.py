@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 from ..config import Config
-from ..display import describe_shape
+from ..excerpts import describe_shape
 from ..providers.registry import reason_of_exception
 from ..providers.sources import is_stored, stream_behind, stream_in
 from ..providers.wire import WireFormat
 from ..result import Problem, ProblemKind, Result
-from ..turn import Turn
+from ..turn.turn import Turn
 from ..views.base import View
 from ..views.calls import Calls
 from ..views.events import Events

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Final, final
 
-from ..turn import Turn
+from ..turn.turn import Turn
 from ..views.base import View
 
 EXHAUSTED: Final[Any] = object()

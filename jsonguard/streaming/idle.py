@@ -11,7 +11,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, I
 from functools import partial
 from typing import Any
 
-from ..turn import Turn
+from ..turn.turn import Turn
 from .reader import UNFINISHED, ReaderThread
 
 _END: Any = object()

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any, Final
 
 from ..config import Config
-from ..display import printable
 from ..ending import End, Ending
+from ..excerpts import printable
 from ..monitors.stop import Stop
 from ..result import Problem, ProblemKind, Result, Status, ToolCall
 from . import problems

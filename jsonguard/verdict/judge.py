@@ -6,7 +6,7 @@ It is a pure function: it reads its evidence and changes nothing.
 from ..config import Config
 from ..ending import RUNAWAYS, End
 from ..grammar.repairs import RepairKind, RepairLog
-from ..readings.review import reviewed
+from ..mending.review import reviewed
 from ..result import Problem, Repair
 from ..scan.results import Candidate, Scan
 from ..schema.base import MAX_VIOLATIONS

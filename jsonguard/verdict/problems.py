@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..config import Config
-from ..display import dotted, position, printable
 from ..ending import BLOCKED, End, Ending
+from ..excerpts import dotted, position, printable
 from ..grammar.draft import Fault
 from ..grammar.repairs import Path
 from ..monitors.stop import Stop

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, Final
 
 from ..config import Config
-from ..display import dotted, line_and_column
+from ..excerpts import dotted, line_and_column
 from ..grammar.repairs import Path
 from ..result import Problem, ProblemKind, Result, ToolCall
 from ..schema.base import Schema

@@ -7,7 +7,7 @@ import re
 from typing import Any, Final, final
 
 from ..config import Config
-from ..display import dotted, printable
+from ..excerpts import dotted, printable
 from ..grammar.locate import repeated_keys
 from ..grammar.repairs import Path
 from ..grammar.valid import DECLINED, decode_valid

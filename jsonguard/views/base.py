@@ -4,7 +4,7 @@ from typing import Any
 
 from ..monitors.changes import ViewRequest
 from ..result import Result
-from ..turn import Turn
+from ..turn.turn import Turn
 from .live import LiveValue
 
 

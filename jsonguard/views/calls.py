@@ -3,7 +3,7 @@
 from typing import Any, final
 
 from ..result import Result, ToolCall
-from ..turn import Turn
+from ..turn.turn import Turn
 from .base import View
 
 

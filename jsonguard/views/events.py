@@ -6,7 +6,7 @@ from ..grammar.changes import DONE, RESET, TEXT
 from ..grammar.values import same
 from ..monitors.changes import ViewRequest
 from ..result import Result
-from ..turn import Turn
+from ..turn.turn import Turn
 from .base import View
 from .event import Event
 

@@ -5,11 +5,11 @@ from typing import Any, Final, final
 
 from ..grammar.repairs import Path, RepairKind
 from ..grammar.values import same
+from ..mending.review import BRACKET_GUESSES
 from ..monitors.changes import ViewRequest
 from ..monitors.items import ITEM, fit_item
-from ..readings.review import BRACKET_GUESSES
 from ..result import Problem, ProblemKind, Result
-from ..turn import Turn
+from ..turn.turn import Turn
 from ..verdict import problems
 from ..verdict.redaction import redacted
 from .base import View

@@ -2,12 +2,12 @@
 
 from typing import Any, final
 
-from ..calls import PendingCall
-from ..channel import Channel, LiveChannel
 from ..config import Config
 from ..grammar.changes import RESET, Change
 from ..grammar.repairs import Path
-from ..turn import Turn
+from ..turn.text import Channel, LiveChannel
+from ..turn.tool_calls import PendingCall
+from ..turn.turn import Turn
 
 
 @final

@@ -7,7 +7,7 @@ from ..grammar.changes import RESET
 from ..grammar.values import copied, same
 from ..monitors.changes import ViewRequest
 from ..result import Result
-from ..turn import Turn
+from ..turn.turn import Turn
 from .base import View
 from .snapshots import SnapshotBuilder
 

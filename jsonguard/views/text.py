@@ -5,7 +5,7 @@ from typing import Any, final
 from ..grammar.changes import DONE, OPENED, TEXT
 from ..monitors.changes import ViewRequest
 from ..result import Result
-from ..turn import Turn
+from ..turn.turn import Turn
 from .base import View
 
 

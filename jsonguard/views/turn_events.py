@@ -2,12 +2,12 @@
 
 from typing import Any, Final, final
 
-from ..calls import PendingCall
 from ..ending import UNKNOWN_END
 from ..result import Result
 from ..scan.call_formats.pieces import Kind, Piece
 from ..scan.call_formats.reader import MessageReader
-from ..turn import Turn
+from ..turn.tool_calls import PendingCall
+from ..turn.turn import Turn
 from .base import View
 from .calls import FinishedCalls
 from .event import CallStart, Event

@@ -84,7 +84,9 @@ def test_the_main_job_runs(tmp_path, sdist, version, has_compiler, origin):
         python.with_name("jsonguard"), "repair", "--schema", "schema.json", recording, **how
     )
     assert json.loads(output) == {"title": "The Great Gatsby", "year": 1925}
-    module = run(python, "-c", "import jsonguard.turn as p; print(p.__file__)", **how).strip()
+    module = run(
+        python, "-c", "import jsonguard.grammar.document as p; print(p.__file__)", **how
+    ).strip()
     assert module.endswith(".py") is not has_compiler
 
     if (origin, has_compiler) == ("wheel", True):

@@ -1,0 +1,1 @@
+"""Reads stored outputs, in any of their file formats, as rows."""

@@ -1,1 +1,0 @@
-"""Finishing a cut answer: where to keep its text to, and how to join a reply to that text."""

@@ -1,0 +1,1 @@
+"""Asking again, and finishing a cut answer."""

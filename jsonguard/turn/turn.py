@@ -1,0 +1,358 @@
+"""One turn of a model: its words, its tool calls and how it ended.
+
+The turn is the one owner of that state, and does no I/O. Stored text, streams, `Parser` and batches
+all feed it chunks and close it. Closing runs the remaining steps in one order: finish each text,
+decide the ending, and judge.
+"""
+
+from collections.abc import Iterable
+from typing import Any, final
+
+from ..config import Config
+from ..ending import End, Ending
+from ..monitors.changes import ViewRequest
+from ..monitors.side_text import SideText
+from ..monitors.stop import Stop
+from ..providers.decoder import Decoder
+from ..providers.deltas import (
+    Call,
+    Delta,
+    Finish,
+    PastLimit,
+    ProviderError,
+    Reasoning,
+    Refusal,
+    Withdrawal,
+)
+from ..providers.registry import PLAIN_RECORD, end_of
+from ..providers.wire import WireFormat
+from ..result import Result
+from ..scan.results import Scan
+from ..verdict.calls import judge_calls
+from ..verdict.judge import judge
+from ..verdict.redaction import without_excerpts
+from ..verdict.text_calls import with_unread_calls
+from ..verdict.verdict import Verdict, result_with
+from .call_list import CallList
+from .ending import EndSignals
+from .splitter import Splitter
+from .text import Channel, LiveChannel, StoredChannel
+
+
+@final
+class Turn:
+    def __init__(self, config: Config, live: bool, wire: WireFormat | None = None) -> None:
+        self.config = config
+        self.text: Channel = LiveChannel(config, None) if live else StoredChannel(config)
+        self._call_list = CallList(config, live)
+        self.calls = self._call_list.calls
+        self.splitter = Splitter(config) if config.text_calls else None  # it comes before `text`
+        self.reasoning: SideText | None = None  # what the provider sent in a field of its own
+        self.result: Result[Any] | None = None  # set by `close`
+        self._verdict: Verdict | None = None  # on the text
+        self._has_ended = False
+        self._live = live
+        self._request: ViewRequest | None = None
+        self._signals = EndSignals()
+        self.decoder: Decoder | None = None  # made for the first chunk that is not plain text
+        self._has_wire = wire is not None
+        # The same channel as `text`, for as long as that is all there is to a live turn.
+        self.plain_text: LiveChannel | None = None
+        if isinstance(self.text, LiveChannel) and wire is None and config.takes_text:
+            self.plain_text = self.text
+        self._is_stopped = False
+        self._runaway: Stop | None = None  # in the reasoning, a refusal or the row of calls
+        self._refusal: SideText | None = None
+        self._other_chars = 0  # of all but the text, which keeps its own count
+        if wire is not None:
+            self._start_decoder(wire)
+
+    def subscribe(self, request: ViewRequest) -> None:
+        """Have the texts report the changes that a view asks for. Call it before any chunk."""
+        self._request = request
+        self.text = channel = LiveChannel(self.config, request)
+        self.plain_text = None if self.plain_text is None else channel
+
+    def feed(self, chunk: object) -> None:
+        """Add text, UTF-8 bytes, or a provider's chunk. Once stopped, more is ignored."""
+        text = self.plain_text
+        if text is not None and text.filter is None and isinstance(chunk, str):
+            text.feed(chunk)
+        else:
+            self._feed_other(chunk)
+
+    def is_stopped(self) -> bool:
+        """Whether a monitor or a limit has stopped the turn, so its source should be closed."""
+        return self._is_stopped or self.text.stop is not None or self._runaway is not None
+
+    def has_reported_cut(self) -> bool:
+        """Whether the provider has already said that the turn was cut or blocked."""
+        return self._signals.has_reported_cut()
+
+    def output_size(self) -> int:
+        """A number that grows with all that the model writes, and not with keep-alives."""
+        reasoning = 0 if self.reasoning is None else self.reasoning.length
+        held = 0 if self.splitter is None else self.splitter.length()
+        text = self.text.length() if self.text.filter is None else self.text.filter.received
+        return text + held + self._other_chars + reasoning
+
+    def fail(self, exception: BaseException) -> None:
+        """The source raised this in place of a chunk."""
+        self._signals.exception = exception
+
+    def abandon(self) -> None:
+        """The caller stopped reading."""
+        self._signals.is_abandoned = True
+
+    def stall(self) -> None:
+        """The source went too long without new output, and is given up."""
+        self._signals.has_stalled = True
+
+    def refuse(self, message: str) -> None:
+        """The turn went past a limit: stop, and reject whatever has come."""
+        self.text.refuse(message, True)
+
+    def take_touched_calls(self) -> list[int]:
+        """The index of each call that has been written to since this was last asked."""
+        return self._call_list.take_touched()
+
+    def is_call_list(self) -> bool:
+        """With `tools` the answer is the list of calls, unless there are none and a schema."""
+        config = self.config
+        return config.tools is not None and (len(self.calls) > 0 or config.schema is None)
+
+    def close(self, finish_reason: str | None = None) -> Result[Any]:
+        """The verdict. A reason given by the caller counts as the provider's last word."""
+        if self.result is None:
+            self._end_input(finish_reason)
+            result = self._judge_calls() if self.calls or self.is_call_list() else self._judge()
+            self.result = result if self.config.excerpts else without_excerpts(result, self.config)
+        return self.result
+
+    def unwrap(self, finish_reason: str | None) -> Any:
+        """`close().unwrap()`, but an accepted text is spared the cost of a `Result`."""
+        self._end_input(finish_reason)
+        if self.config.tools is None and len(self.calls) == 0:
+            verdict = self._verdict_on_text()
+            if not verdict.is_rejected():
+                return verdict.value()
+        return self.close().unwrap()
+
+    def answer_start(self) -> int | None:
+        """Once closed: the offset of the answer, if the text has just one."""
+        return None if self._verdict is None else self._verdict.answer_start()
+
+    def _end_input(self, finish_reason: str | None) -> None:
+        if self._has_ended:
+            return
+        self._hear_last_signals(finish_reason)
+        self.text.flush()
+        self.plain_text = None
+        if self.splitter is not None and not self.is_stopped():
+            self.splitter.close(self._signals.decide(None))
+            self._take_split(self.splitter)
+        self._has_ended = True
+
+    def _feed_other(self, chunk: object) -> None:
+        if self._has_ended:
+            raise ValueError("this parser is closed")
+        if self.is_stopped():
+            return
+        if not self._has_wire and isinstance(chunk, (str, bytes, bytearray, memoryview)):
+            self._feed_plain(chunk if isinstance(chunk, str) else bytes(chunk))
+            return
+        decoder = self.decoder or self._start_decoder(None)
+        only_text = decoder.only_text
+        text = None if only_text is None else only_text(chunk)
+        if isinstance(text, str) and text:
+            self._add_text(text)
+        else:
+            self.take(decoder.feed(chunk))
+            self._is_stopped = self._is_stopped or decoder.is_broken
+
+    def _feed_plain(self, chunk: str | bytes) -> None:
+        if self.splitter is None and not self.config.takes_text:
+            raise TypeError(
+                "with tools=..., pass the provider's response, "
+                "or text_calls=True to read the calls in plain text"
+            )
+        channel = self.text if self.splitter is None else self.splitter
+        if isinstance(chunk, str):
+            channel.write(chunk)
+        else:
+            channel.feed_bytes(chunk)
+        if self.splitter is not None:
+            self._take_split(self.splitter)
+
+    def _start_decoder(self, wire: WireFormat | None) -> Decoder:
+        self._signals.expects_reason = self._live
+        self.decoder = Decoder(self.config.choice, self.config.max_chars, wire)
+        return self.decoder
+
+    def take(self, deltas: Iterable[Delta]) -> None:
+        """Add what a provider's chunks have been decoded into."""
+        self.plain_text = None
+        for delta in deltas:
+            if isinstance(delta, str):
+                self._add_text(delta)
+            elif isinstance(delta, Call):
+                if self.splitter is not None:
+                    self._withdraw(self.splitter.yield_to_native_calls())
+                self._add_to_call(delta)
+            elif isinstance(delta, Finish):
+                self._signals.add_finish(delta)
+            elif isinstance(delta, Refusal):
+                self._add_refusal(delta.text)
+            elif isinstance(delta, Reasoning):
+                self._add_reasoning(delta.text)
+            elif isinstance(delta, ProviderError):
+                self._signals.error = delta
+            elif isinstance(delta, PastLimit):
+                self.refuse(delta.message)
+            elif isinstance(delta, Withdrawal):
+                self._take_back(delta)
+            if self.is_stopped():
+                return
+
+    def _add_text(self, text: str) -> None:
+        if text:
+            self._signals.add_text()
+            if self.splitter is None:
+                self.text.write(text)
+            else:
+                self._feed_plain(text)
+
+    def _take_split(self, splitter: Splitter) -> None:
+        for delta in splitter.take_deltas():
+            if isinstance(delta, str):
+                self.text.feed(delta)
+            elif isinstance(delta, Call):
+                self._add_to_call(delta)
+            else:
+                self._withdraw(delta)
+            if self.is_stopped():
+                splitter.stop_after(self.text)
+                return
+        if splitter.stop is not None and splitter.stop.fault is not None:
+            self.text.refuse(splitter.stop.fault.message, splitter.stop.fault.is_limit)
+
+    def _add_reasoning(self, text: str) -> None:
+        self.reasoning = self.reasoning or SideText(self.config, self._live)
+        self.reasoning.feed(text)
+        self._runaway = self.reasoning.stop
+
+    def _add_refusal(self, text: str) -> None:
+        self._refusal = self._refusal or SideText(self.config, self._live)
+        text = self._refusal.feed(text)
+        self._runaway = self._refusal.stop
+        self._signals.add_refusal(text)
+        self._count(len(text))
+
+    def _add_to_call(self, part: Call) -> None:
+        count = len(self.calls)
+        call = self._call_list.add(part, self._request)
+        if call is None:
+            self._runaway = Stop(Ending.REPETITION)
+        elif call.stop() is not None:
+            self._is_stopped = True
+        else:
+            self._count(len(part.arguments) + len(self.calls) - count)
+
+    def _take_back(self, withdrawal: Withdrawal) -> None:
+        """A provider counts the characters that it sent, and with a splitter not all were words."""
+        if self.splitter is None:
+            self._withdraw(withdrawal)
+            return
+        self._withdraw(Withdrawal(0, withdrawal.calls))
+        has_native_calls = len(self.calls) > 0 and self.calls[0].markup is None
+        self._count(self.splitter.take_back(withdrawal.characters, has_native_calls))
+        self._take_split(self.splitter)
+
+    def _withdraw(self, withdrawal: Withdrawal) -> None:
+        """Go on as if the latest text and calls had never come."""
+        if withdrawal.characters > 0:
+            self.text.flush()
+            kept = self.text.text()[: -withdrawal.characters]
+            config = self.config
+            self.text = LiveChannel(config, self._request) if self._live else StoredChannel(config)
+            self.text.feed(kept)
+            self._count(len(kept))  # which bounds the work of reading it again
+        self._call_list.withdraw(withdrawal.calls)
+
+    def _count(self, size: int) -> None:
+        self._other_chars += size
+        limit = self.config.max_chars
+        if self._other_chars > 2 * limit:
+            self.refuse(f"the response is longer than max_chars ({limit:,})")
+
+    def _hear_last_signals(self, finish_reason: str | None) -> None:
+        reported = None if finish_reason is None else end_of(finish_reason)
+        if self.decoder is not None and not self.is_stopped():
+            self.take(self.decoder.finish())
+        exception = self._signals.exception
+        if exception is not None:
+            self.take((self.decoder or self._start_decoder(None)).fail(exception))
+        if reported is not None and reported.finish_reason is not None:
+            self._signals.add_reason(reported)
+
+    def _decide_end(self, stop: Stop | None) -> End:
+        """A cut that no channel has explained may still have come in a runaway outside them."""
+        end = self._signals.decide(stop or self._runaway)
+        if end.is_cut and stop is None and self._runaway is None:
+            if self._call_list.ends_in_a_loop():
+                return self._signals.decide(Stop(Ending.REPETITION))
+            if self.reasoning is not None and not self.calls and self.text.length() == 0:
+                return self._signals.decide(self.reasoning.explain_cut())
+        return end
+
+    def _verdict_on_text(self) -> Verdict:
+        if self._verdict is None:
+            evidence = self.text.finish()
+            self._verdict = judge(evidence, self._decide_end(evidence.stop), self.config)
+        return self._verdict
+
+    def _judge(self) -> Result[Any]:
+        verdict = self._verdict_on_text()
+        result = verdict.result()
+        if self.config.tools is not None:
+            result = self._with_text_calls(result, verdict.end)
+        return self._with_record(result, verdict.evidence.scan, None)
+
+    def _judge_calls(self) -> Result[Any]:
+        calls_stop = self._call_list.finish()
+        end = self._decide_end(self.text.stop or calls_stop)
+        ends_in_call = self.splitter is None or not self.splitter.goes_on_after_calls()
+        calls = self._call_list.judge(end, ends_in_call)
+        text = self.text.text()
+        result = judge_calls(calls, text, self.text.stop, end, self.config)
+        if self.config.tools is not None:
+            result = self._with_text_calls(result, end)
+            text = result.text
+        return self._with_record(result, self.text.finish().scan if text else None, text)
+
+    def _with_text_calls(self, result: Result[Any], end: End) -> Result[Any]:
+        """Count in the markup that gave no call, and the calls that were not asked to be read."""
+        if self.splitter is not None:
+            return self.splitter.with_markup(result, end)
+        return result if self.calls else with_unread_calls(result, end, self.config)
+
+    def _with_record(
+        self, result: Result[Any], scan: Scan | None, prose: str | None
+    ) -> Result[Any]:
+        """Add the usage, the reasoning and what the next request needs, if there is any."""
+        spans = None if scan is None else scan.reasoning
+        if self.decoder is None and spans is None and prose is None:
+            return result
+        passages = [] if self.reasoning is None else [self.reasoning.text()]
+        if self.splitter is not None and self.calls:
+            passages.append(self.splitter.reasoning())
+            prose = self.splitter.prose()
+        elif scan is not None and spans is not None:
+            passages += [scan.text[start:end].strip() for start, end in spans]
+        record = PLAIN_RECORD if self.decoder is None else self.decoder.record()
+        if self._runaway is not None and not self.calls:
+            record = record.without_side_text()
+        reasoning = "\n".join([passage for passage in passages if passage])
+        if reasoning or prose is not None:
+            record = record._replace(reasoning=reasoning or None, text=prose)
+        return result_with({**vars(result), "_record": record})

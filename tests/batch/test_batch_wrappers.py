@@ -1,0 +1,284 @@
+"""Whatever a program stored around an answer is opened, wherever it stands, and never passes."""
+
+import json
+from typing import Annotated
+
+import pytest
+from pydantic import AfterValidator
+from support.cli import strict_lines, write_lines
+from support.data import outside
+from support.stored import CUT, WHOLE, chat, openai_result, outcome
+
+import jsonguard
+from jsonguard.batch import parse_files, parse_rows
+from jsonguard.batch.read.decoding import decode_stored
+from jsonguard.batch.rows import judge_saved
+from jsonguard.providers.logged import RESPONSE_KEYS, is_response
+
+
+def message(text):
+    return {"role": "assistant", "content": text}
+
+
+def blocks(text):
+    return [{"type": "text", "text": text}]
+
+
+def gemini(text):
+    return {"content": {"role": "model", "parts": [{"text": text}]}}
+
+
+def call(text):
+    return {"name": "label", "arguments": text}
+
+
+def anthropic(text):
+    return {"type": "message", **message(blocks(text)), "stop_reason": "end_turn"}
+
+
+WRAPPERS = {
+    "response": chat,
+    "response without a reason": lambda text: {"choices": [{"message": message(text)}]},
+    "OpenAI result": lambda text: openai_result("a", text),
+    "its response": lambda text: openai_result("a", text)["response"],
+    "Anthropic's result": lambda text: {"type": "succeeded", "message": anthropic(text)},
+    "Gemini result": lambda text: {"key": "a", "response": {"candidates": [gemini(text)]}},
+    "Bedrock result": lambda text: {"recordId": "a", "modelOutput": anthropic(text)},
+    "Bedrock's Llama": lambda text: {"modelOutput": {"generation": text, "stop_reason": "stop"}},
+    "message": message,
+    "message of blocks": lambda text: message(blocks(text)),
+    "Bedrock message": lambda text: message([{"text": text}]),
+    "Gemini message": lambda text: gemini(text)["content"],
+    "conversation": lambda text: [{"role": "user", "content": "[0]"}, message(text)],
+    "choice": lambda text: chat(text)["choices"][0],
+    "choices": lambda text: chat(text)["choices"],
+    "candidates": lambda text: [gemini(text)],
+    "output items": lambda text: [
+        {"type": "reasoning", "summary": []},
+        {"type": "message", **message([{"type": "output_text", "text": text}])},
+    ],
+    "blocks": blocks,
+    "one sample": lambda text: [text],
+    "pipeline output": lambda text: [{"generated_text": text}],
+    "own record": lambda text: {"text": text, "finish_reason": "stop", "seconds": 3},
+    "tool call": lambda text: {"id": "c", "type": "function", "function": call(text)},
+    "gateway's envelope": lambda text: {"statusCode": 200, "body": json.dumps(chat(text))},
+    "vLLM's output": lambda text: {"outputs": [{"text": text, "finish_reason": "stop"}]},
+    "LangChain's result": lambda text: {
+        "generations": [[{"text": text, "generation_info": {"finish_reason": "stop"}}]]
+    },
+    "JSON string": json.dumps,
+}
+
+
+def in_each_place(held):
+    """The outcome in a field, in a cell as JSON and as Python prints it, and in a saved file."""
+    texts = [held] if isinstance(held, str) else [json.dumps(held), str(held)]
+    reports = [
+        *parse_rows([{"out": each} for each in (held, *texts)], field="out"),
+        *parse_rows([held, *texts]),
+        *(judge_saved(text.encode(), jsonguard.Guard()).to_dict() for text in texts),
+    ]
+    (first, *others) = map(outcome, reports)
+    assert others == [first] * len(others)
+    return first
+
+
+@pytest.mark.parametrize("name", WRAPPERS)
+def test_a_wrapper_is_opened_wherever_it_stands(name):
+    assert in_each_place(WRAPPERS[name](WHOLE)) == ("valid", json.loads(WHOLE))
+    assert in_each_place(WRAPPERS[name](CUT)) == ("rejected", "cut_off")
+
+
+@pytest.mark.parametrize(
+    ("held", "kind"),
+    [
+        (chat(WHOLE, "content_filter"), "blocked"),
+        (chat("12", "length")["choices"][0], "cut_off"),
+        ({"text": "12", "finish_reason": "length"}, "cut_off"),
+        (openai_result("a", status=429), "provider"),
+        (openai_result("a", status=429)["response"], "provider"),
+        ({"type": "expired"}, "provider"),
+        ({"statusCode": 429, "body": "Too many requests"}, "provider"),
+        ({"error": {"message": "no", "code": 429}}, "provider"),
+        (repr(json.dumps(chat(CUT)).encode()), "no_json"),
+        ({"error": {"message": "no", "type": "server_error"}}, "provider"),
+        ("Error code: 429 - {'error': {'message': 'Rate limit reached'}}", "provider"),
+        ('litellm.RateLimitError: {"retry": true}', "provider"),
+        (f"ChatCompletion(id='c', choices=[Choice(content='{WHOLE}')])", "no_json"),
+        (message("I cannot help with that."), "no_json"),
+        ([WHOLE, CUT], "multiple_values"),
+    ],
+)
+def test_what_holds_no_usable_answer_says_why(held, kind):
+    assert in_each_place(held) == ("rejected", kind)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"path": "package.json", "content": WHOLE},
+        {"content": "A plain sentence."},
+        {"type": "expired", "since": 2020},
+        {"status_code": 404, "meaning": "not found"},
+        {"key": "a", "status": "open"},
+        {"request": {"days": 3}, "status": "approved"},
+        {"key": "a", "error": "a typo in line 3"},
+        {"status": "completed", "output": [1]},
+        {"role": "engineer", "content": "x"},
+        {"choices": [{"text": "a"}]},
+        {"error": "none"},
+        {"data": [message("Hello")], "result": {"type": "expired"}, "body": "[1]"},
+        {"type": "error", "message": "An unused variable", "line": 3},
+        ["[1] Smith 2020", "[2] Jones 2021"],
+        [{"type": "text", "text": "Name", "required": True}],
+        {},
+        [],
+    ],
+)
+def test_an_answer_that_only_resembles_a_wrapper_is_left_alone(answer):
+    rows = [{"out": answer}, {"out": json.dumps(answer)}]
+    assert [outcome(r) for r in parse_rows(rows, field="out")] == [("valid", answer)] * 2
+
+
+@pytest.mark.parametrize(
+    ("answer", "schema"),
+    [
+        (message("Hello"), dict[str, str]),
+        ([message("Hello")], list[dict[str, str]]),
+        ([WHOLE, CUT], list[str]),
+        (WHOLE, str),
+        ({"type": "expired"}, {"properties": {"type": {"enum": ["expired", "live"]}}}),
+        ({"response": {"status_code": 404}}, {"properties": {"response": {}, "path": {}}}),
+        ({"content": WHOLE}, {"properties": {"content": {"type": "string"}}}),
+    ],
+)
+def test_a_schema_may_ask_for_what_looks_like_a_wrapper(answer, schema):
+    (report,) = parse_rows([{"out": json.dumps(answer)}], jsonguard.Guard(schema), field="out")
+    assert outcome(report) == ("valid", answer)
+
+
+def test_a_wrapper_that_we_do_not_know_gets_a_warning():
+    rows = [{"out": {"trace": [{"raw": CUT}]}}, {"out": {"path": "C:\\[1]"}}]
+    suspect, plain = parse_rows(rows, field="out")
+    assert [(w["kind"], w["path"]) for w in suspect["warnings"]] == [
+        ("json_in_string", ["trace", 0, "raw"])
+    ]
+    assert "warnings" not in plain
+    (named,) = parse_rows(rows[:1], field="out.trace.0.raw")
+    assert outcome(named) == ("rejected", "cut_off")
+
+
+def test_a_providers_error_is_no_answer_even_if_the_schema_has_that_key():
+    row = {"out": {"error": {"message": "Overloaded", "type": "server_error"}}}
+    (report,) = parse_rows([row], jsonguard.Guard({"properties": {"error": {}}}), field="out")
+    assert outcome(report) == ("rejected", "provider")
+
+
+def test_a_logs_own_request_and_status_are_no_failure():
+    row = {"request": {"messages": []}, "status": "ok", "out": json.loads(WHOLE)}
+    assert [report["status"] for report in parse_rows([row], field="out")] == ["valid"]
+
+
+def test_without_excerpts_no_message_quotes_a_row():
+    def refuse(name):
+        raise KeyError(name)
+
+    guard = jsonguard.Guard(list[Annotated[str, AfterValidator(refuse)]], excerpts=False)
+    rows = ['["Jo Lee"]', {"Jo Lee": 1}, "Error code: 400 - Jo Lee"]
+    assert [report["errors"][0]["message"] for report in parse_rows(rows, guard)] == [
+        "Checking this row raised KeyError.",
+        "The row's shape is unknown.",
+        "The request failed.",
+    ]
+    assert judge_saved(rows[2].encode(), guard).errors[0].message == "The request failed."
+
+
+def test_the_quick_look_at_keys_lets_no_recorded_response_by():
+    bodies = [path.read_text("utf-8") for path in outside("recordings").rglob("*.json")]
+    responses = [body for body in map(decode_stored, bodies) if is_response(body)]
+    assert len(responses) > 100
+    assert [list(body) for body in responses if RESPONSE_KEYS.isdisjoint(body)] == []
+
+
+def test_a_captured_stream_in_a_field_is_read_as_one():
+    chunk = {"choices": [{"index": 0, "delta": {"content": "12"}, "finish_reason": "length"}]}
+    (report,) = parse_rows([{"out": f"data: {json.dumps(chunk)}\n\n"}], field="out")
+    assert (report["ending"], report["ok"]) == ("token_limit", False)
+
+
+@pytest.mark.parametrize("missing", ["None", "nan", "NULL", "N/A", "", None, float("nan")])
+def test_a_missing_value_is_no_answer(missing):
+    assert [outcome(r) for r in parse_rows([{"out": missing}], field="out")] == [
+        ("rejected", "no_json")
+    ]
+
+
+def test_an_empty_answer_beside_a_logged_error_is_a_failed_request():
+    rows = [
+        {"status": "failure", "out": {}, "error_str": "RateLimitError"},
+        {"status": "failure", "out": "{}"},
+        {"status": "failed", "out": WHOLE},  # as an evaluation marks a wrong answer
+    ]
+    first, second, third = parse_rows(rows, field="out")
+    assert first["errors"][0]["message"] == "The request failed: RateLimitError"
+    assert (outcome(second), third["status"]) == (("rejected", "provider"), "valid")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"ID": "a", "Finish_Reason": "length"},
+        {"Custom-Id": "a", "stop_reason": "max_tokens"},
+        {"recordId": "a", "finishReason": "MAX_TOKENS"},
+        {"request_id": "a", "Finish Reason": ["length"], "stop_reason": None},
+        {"uuid": "a", "meta_info": {"finish_reason": {"type": "length"}}},
+        {"metadata": '{"id": "a", "done_reason": "length"}'},
+        {"id": "a", "choice.finish_reason": "length"},
+    ],
+)
+def test_usual_spellings_of_the_id_and_the_finish_reason(fields):
+    (report,) = parse_rows([{"Out": "12", **fields}], field="out")
+    assert (report["id"], report["ending"], report["ok"]) == ("a", "token_limit", False)
+
+
+@pytest.mark.parametrize("stored", [dict, json.dumps])
+def test_a_path_into_a_response_finds_its_finish_reason(stored):
+    row = {"body": stored(chat("12", "length"))}
+    (report,) = parse_rows([row], field="body.choices.-1.message.content")
+    assert (report["text"], report["ending"], report["ok"]) == ("12", "token_limit", False)
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ({"custom_id": "k", "response": {"status_code": 400, "body": None}}, "HTTP 400: boom"),
+        ({"metadata": {"key": "k"}}, "boom"),
+        ({"recordId": "k", "error": {"errorCode": 400, "errorMessage": "boom"}}, "boom"),
+    ],
+    ids=["vLLM", "Gemini inline", "Bedrock"],
+)
+@pytest.mark.parametrize("field", [None, "response"])
+def test_a_failed_request_has_its_id_and_the_vendors_words(row, words, field):
+    (report,) = parse_rows([{"error": {"code": 3, "message": "boom"}, **row}], field=field)
+    assert (report["id"], report["ending"]) == ("k", "provider_error")
+    assert report["errors"][0]["message"] == f"The request failed: {words}"
+
+
+@pytest.mark.parametrize("field", [None, "input", "text", "out", "input.out"])
+def test_rejected_rows_stay_rejected_when_their_file_is_read_again(tmp_path, field):
+    rows = [{"id": 1, "out": CUT}, {"id": 2, "out": "12", "why": "length"}, {"id": 3, "x": 1}]
+    source = write_lines(tmp_path / "in.jsonl", [*rows, {"id": 4, "out": chat(CUT)}])
+    source.write_text(source.read_text() + "{id: 5, out: '[]'}\n")
+    parse_files(source, None, field="out", finish_reason_field="why", rejects=tmp_path / "bad")
+    again = parse_files(tmp_path / "bad", tmp_path / "out", field=field)
+    assert again.statuses == {"rejected": 5}
+    assert [r["id"] for r in strict_lines((tmp_path / "out").read_bytes())] == [1, 2, 3, 4, None]
+
+
+@pytest.mark.parametrize("field", [None, "input"])
+def test_rejected_rows_can_be_judged_again_with_other_options(tmp_path, field):
+    rows = [openai_result("cut", CUT, "length"), openai_result("busy", status=429), CUT]
+    parse_files(write_lines(tmp_path / "in.jsonl", rows), None, rejects=tmp_path / "bad")
+    again = parse_files(tmp_path / "bad", None, jsonguard.Guard(partial="values"), field=field)
+    assert (again.statuses, again.errors) == ({"partial": 2, "rejected": 1}, {"provider": 1})
