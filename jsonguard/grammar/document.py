@@ -29,11 +29,7 @@ from .chars import (
     is_letter,
     is_space,
 )
-from .draft import Draft
-from .keys import read_key
-from .repairs import Path, RepairKind
-from .rules import punctuation, structure
-from .states import (
+from .draft import (
     AFTER_KEY,
     AFTER_VALUE,
     CLOSED,
@@ -42,7 +38,11 @@ from .states import (
     IN_STRING,
     NEXT_ENTRY,
     VALUE,
+    Draft,
 )
+from .keys import read_key
+from .repairs import Path, RepairKind
+from .rules import punctuation, structure
 from .strings import StringReader
 from .words import read_number, read_word
 

@@ -1,17 +1,35 @@
-"""What has been made of one candidate so far: its value, its repairs and any fault."""
+"""What the parts of the grammar share: its states, and what has been made of a value so far."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Final, final
 
 from .changes import Subscription
-from .cursor import Cursor
 from .options import GrammarOptions
 from .repairs import Path, RepairKind, RepairLog
+from .source import Cursor
 from .tree import Tree
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
+
+VALUE: Final = 0  # at the root, or after a colon
+FIRST_ENTRY: Final = 1  # after an opening bracket
+NEXT_ENTRY: Final = 2  # after a comma
+AFTER_KEY: Final = 3
+AFTER_VALUE: Final = 4
+IN_STRING: Final = 5
+IN_COMMENT: Final = 6
+CLOSED: Final = 7
+
+# How the open string is quoted.
+PLAIN: Final = 0
+TRIPLE: Final = 1  # """x""", as in Python
+DOUBLED: Final = 2  # ""x"", as in a CSV cell
+ESCAPED: Final = 3  # \"x\", as inside another JSON string
+
+# What a rule returns in place of an index when it does not apply, so that the next is tried.
+NO_MATCH: Final = -1
 
 
 @final

@@ -2,29 +2,18 @@
 
 from .changes import DONE, EVERYTHING, OPENED, RESET, Change, Subscription
 from .chars import skip_spaces
-from .cursor import Cursor
 from .document import Document
 from .draft import Draft, Fault
-from .edits import EditedText
 from .options import GrammarOptions
 from .repairs import Path
-from .transcript import Transcript
+from .source import Cursor, Transcript
 from .values import same
 
 
-def locate(
-    paths: list[Path],
-    text: str,
-    start: int,
-    options: GrammarOptions,
-    edited: EditedText | None = None,
-) -> list[int]:
+def locate(paths: list[Path], text: str, start: int, options: GrammarOptions) -> list[int]:
     """The offset of each path's value, or of its nearest ancestor, in the document at `start`."""
     if not any(paths):
         return [start] * len(paths)
-    if edited is not None:
-        moved = locate(paths, edited.text, edited.edited_offset(start), options)
-        return [edited.original_offset(offset) for offset in moved]
     offsets = _value_offsets(text, start, options, Subscription.to_paths(paths))
     found: list[int] = []
     for path in paths:

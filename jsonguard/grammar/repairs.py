@@ -93,6 +93,10 @@ GUESSES: Final = frozenset(
     ]
 )
 
+BRACKET_GUESSES: Final = frozenset(
+    [RepairKind.MISSING_BRACKET, RepairKind.WRONG_BRACKET, RepairKind.EXTRA_BRACKET]
+)
+
 # A kind met more often than this becomes one entry with a count, so that reports stay small.
 MAX_LISTED: Final = 5
 

@@ -35,11 +35,10 @@ from .chars import (
     is_single_quote,
     skip_plain,
 )
-from .draft import Draft
+from .draft import DOUBLED, NO_MATCH, PLAIN, Draft
 from .repairs import RepairKind
 from .revisions import may_be_reread
 from .rules import backslashes, delimiters, escapes, quotes, rereading, unclosed
-from .states import DOUBLED, NO_MATCH, PLAIN
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

@@ -3,8 +3,8 @@
 import re
 from typing import Final
 
-from ..grammar.edits import Edit
 from ..grammar.repairs import RepairKind
+from .edits import Edit
 
 BOX: Final = "\\boxed"
 _BOX_OPENS: Final = re.compile(r"(?:\\[\[(]\s*+)?\\boxed\s*+\{")

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from .tokens import CLOSER_OF, CLOSERS, END, KEY, OPENERS, SCALAR, Token
+from .outline import CLOSER_OF, CLOSERS, END, KEY, OPENERS, SCALAR, Token
 
 _OTHER_KIND: Final = {"}": "]", "]": "}", "{": "[", "[": "{"}
 

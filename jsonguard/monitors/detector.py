@@ -2,8 +2,8 @@
 
 from typing import Final
 
-from ..grammar.position import Position
-from ..grammar.transcript import Transcript
+from ..grammar.source import Transcript
+from ..grammar.tree import Position
 from .stop import Stop
 
 # An ordinary look searches this far back for an earlier copy of the text's end.

@@ -3,9 +3,9 @@
 from typing import Final, final
 
 from ..ending import Ending
-from ..grammar.position import Position
 from ..grammar.repairs import Path
-from ..grammar.transcript import Transcript
+from ..grammar.source import Transcript
+from ..grammar.tree import Position
 from ..schema.base import Schema
 from .detector import NEAR, Detector, Reach, match_length
 from .stop import Stop

@@ -4,8 +4,8 @@ from typing import final
 
 from ..config import Config
 from ..ending import Ending
-from ..grammar.position import Position
-from ..grammar.transcript import Transcript
+from ..grammar.source import Transcript
+from ..grammar.tree import Position
 from .detector import Detector
 from .repeated_text import RepeatedText
 from .repeated_unit import RepeatedUnit

@@ -3,8 +3,8 @@
 from typing import Final, final
 
 from ..config import Config
-from ..grammar.position import Position
-from ..grammar.transcript import Transcript
+from ..grammar.source import Transcript
+from ..grammar.tree import Position
 from .runaway import RunawayMonitor, explain_cut
 from .stop import Stop
 

@@ -4,8 +4,8 @@ import re
 from typing import Final, final
 
 from ..ending import Ending
-from ..grammar.position import Position
-from ..grammar.transcript import Transcript
+from ..grammar.source import Transcript
+from ..grammar.tree import Position
 from .detector import Detector
 from .stop import Stop
 

@@ -6,9 +6,8 @@ from typing import Any, final
 
 from ..grammar.changes import Change
 from ..grammar.document import Document
-from ..grammar.draft import Fault
+from ..grammar.draft import CLOSED, Fault
 from ..grammar.repairs import RepairKind
-from ..grammar.states import CLOSED
 from .results import Candidate, OpenEnd, Placement
 
 

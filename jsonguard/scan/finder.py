@@ -32,9 +32,9 @@ from ..grammar.chars import (
     is_space,
 )
 from ..grammar.document import Document
-from ..grammar.position import Position
+from ..grammar.draft import CLOSED, IN_STRING
 from ..grammar.repairs import RepairKind
-from ..grammar.states import CLOSED, IN_STRING
+from ..grammar.tree import Position
 from . import after_value, wrappers
 from .builder import CandidateBuilder
 from .findings import IN_PROGRAM, IN_PROSE, IN_REASONING, Findings

@@ -6,11 +6,11 @@ from typing import Final, final
 
 from ..grammar.changes import Subscription
 from ..grammar.chars import CLOSE_BRACKET
-from ..grammar.cursor import Cursor
 from ..grammar.document import Document
 from ..grammar.draft import Draft, Fault
 from ..grammar.options import GrammarOptions
 from ..grammar.repairs import RepairKind, RepairLog
+from ..grammar.source import Cursor
 from . import markers
 from .builder import CandidateBuilder, Observer
 from .surroundings import Surroundings

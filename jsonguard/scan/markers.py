@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from ..grammar.transcript import Transcript
+from ..grammar.source import Transcript
 
 # The longest marker that we recognise.
 MARKER_CHARS: Final = 96

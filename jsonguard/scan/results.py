@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, Final, final
 
 from ..grammar.draft import Fault
-from ..grammar.edits import EditedText
 from ..grammar.repairs import Path, RepairKind, RepairLog
+from ..mending.edits import EditedText
 
 
 @final

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, final
 
 from ..grammar.changes import Subscription
 from ..grammar.chars import LOOKAHEAD
-from ..grammar.cursor import Cursor
 from ..grammar.draft import Fault
 from ..grammar.options import MAX_NUMBER_CHARS, GrammarOptions
-from ..grammar.position import Position
-from ..grammar.transcript import Transcript
+from ..grammar.source import Cursor, Transcript
+from ..grammar.tree import Position
 from .builder import Observer
 from .finder import Finder
 from .findings import Findings

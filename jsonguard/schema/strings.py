@@ -7,13 +7,11 @@ from typing import Any
 
 import jiter
 
-from ..grammar.cursor import Cursor
 from ..grammar.document import Document
-from ..grammar.draft import Draft
+from ..grammar.draft import CLOSED, Draft
 from ..grammar.options import GrammarOptions
 from ..grammar.repairs import RepairKind
-from ..grammar.states import CLOSED
-from ..grammar.transcript import Transcript
+from ..grammar.source import Cursor, Transcript
 from .coerced import Coerced, Coercion
 from .shape import Shape
 from .spelling import plain_spelling

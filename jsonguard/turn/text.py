@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Protocol, final
 from ..config import Config
 from ..grammar.changes import Change
 from ..grammar.draft import Fault
-from ..grammar.position import Position
 from ..grammar.repairs import Path
+from ..grammar.tree import Position
 from ..grammar.valid import DECLINED, decode_valid
 from ..monitors.changes import ChangeMonitors, ViewRequest, weight
 from ..monitors.runaway import RunawayMonitor, explain_cut

@@ -6,8 +6,8 @@ It is a pure function: it reads its evidence and changes nothing.
 from ..config import Config
 from ..ending import RUNAWAYS, End
 from ..grammar.repairs import RepairKind, RepairLog
-from ..mending.review import reviewed
 from ..result import Problem, Repair
+from ..scan.mended import mend
 from ..scan.results import Candidate, Scan
 from ..schema.base import MAX_VIOLATIONS
 from . import problems
@@ -26,7 +26,7 @@ def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
         # No other reading can save a text that is past a limit, so it is refused without a search.
         is_past_limit = evidence.stop is not None and evidence.stop.fault is not None
         if not (evidence.scan.is_one_plain_value() or is_past_limit):
-            evidence = evidence.with_scan(reviewed(evidence.scan, not end.is_clean, config))
+            evidence = evidence.with_scan(mend(evidence.scan, not end.is_clean, config))
         repairs.absorb(evidence.scan.wrappers)
         if _has_runaway_after_value(evidence):
             repairs.add(RepairKind.PROSE, len(evidence.scan.text))

@@ -6,8 +6,8 @@ from typing import Any, final
 
 from ..config import Config
 from ..ending import End
-from ..grammar.locate import locate
 from ..grammar.repairs import Path, RepairKind, RepairLog
+from ..mending.edits import locate
 from ..result import Problem
 from ..scan.results import Candidate
 from ..schema.fit import Fit

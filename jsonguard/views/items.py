@@ -3,9 +3,8 @@
 import json
 from typing import Any, Final, final
 
-from ..grammar.repairs import Path, RepairKind
+from ..grammar.repairs import BRACKET_GUESSES, Path, RepairKind
 from ..grammar.values import same
-from ..mending.review import BRACKET_GUESSES
 from ..monitors.changes import ViewRequest
 from ..monitors.items import ITEM, fit_item
 from ..result import Problem, ProblemKind, Result

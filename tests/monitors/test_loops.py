@@ -17,7 +17,7 @@ from support.parsing import pushed
 from workloads import tokens
 
 import jsonguard
-from jsonguard.grammar.transcript import Transcript
+from jsonguard.grammar.source import Transcript
 
 LIMIT = 4096
 SENSITIVE = {"max_text_repeat": 1024}

@@ -6,10 +6,10 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from ..chars import CLOSE_BRACKET, CLOSE_PAREN, LOOKAHEAD
+from ..draft import AFTER_KEY, AFTER_VALUE, NO_MATCH
 from ..lookahead import item_follows, key_follows
 from ..repairs import RepairKind
 from ..revisions import MAX_TAKEN_BACK_KEY, may_become_key
-from ..states import AFTER_KEY, AFTER_VALUE, NO_MATCH
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

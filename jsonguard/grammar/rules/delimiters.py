@@ -10,9 +10,9 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from ..chars import LOOKAHEAD, QUOTE
+from ..draft import DOUBLED, ESCAPED, NO_MATCH, TRIPLE
 from ..lookahead import value_plainly_ends
 from ..repairs import RepairKind
-from ..states import DOUBLED, ESCAPED, NO_MATCH, TRIPLE
 from . import backslashes
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from ..chars import LOOKAHEAD
+from ..draft import PLAIN
 from ..lookahead import value_plainly_ends
 from ..repairs import RepairKind
-from ..states import PLAIN
 from . import backslashes, notations
 
 if TYPE_CHECKING:

@@ -6,10 +6,9 @@ import re
 from typing import TYPE_CHECKING, Final, final
 
 from ..chars import LOOKAHEAD, ODD_SPACES, QUOTE, QUOTES, is_quote, skip_spaces
-from ..draft import Draft
+from ..draft import ESCAPED, Draft
 from ..lookahead import ANY_QUOTE, COLON, IN_MARKED_QUOTES, NAME, VALUE_WITHOUT_COLON
 from ..repairs import RepairKind
-from ..states import ESCAPED
 from . import delimiters, rereading
 
 if TYPE_CHECKING:

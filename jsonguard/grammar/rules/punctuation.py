@@ -6,9 +6,9 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from ..chars import CLOSE_PAREN, FULL_WIDTH, LOOKAHEAD, OPEN_BRACE, is_letter, is_quote
+from ..draft import AFTER_VALUE, FIRST_ENTRY, IN_COMMENT, NEXT_ENTRY, NO_MATCH, VALUE
 from ..lookahead import ELLIPSIS, KEY, VALUE_WITHOUT_COLON
 from ..repairs import RepairKind
-from ..states import AFTER_VALUE, FIRST_ENTRY, IN_COMMENT, NEXT_ENTRY, NO_MATCH, VALUE
 
 if TYPE_CHECKING:
     from mypy_extensions import i64

@@ -10,10 +10,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ..changes import PROVISIONAL, SETTLED
-from ..draft import Draft, Fault, ProvisionalString
+from ..draft import ESCAPED, Draft, Fault, ProvisionalString
 from ..repairs import Path, RepairKind
 from ..revisions import has_latex_command, may_be_reread
-from ..states import ESCAPED
 from . import backslashes
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, final
 
 from ..chars import FULL_WIDTH, ODD_SPACES, QUOTES
-from ..states import AFTER_KEY, AFTER_VALUE, FIRST_ENTRY, NEXT_ENTRY, NO_MATCH, VALUE
+from ..draft import AFTER_KEY, AFTER_VALUE, FIRST_ENTRY, NEXT_ENTRY, NO_MATCH, VALUE
 from ..words import read_word
 from . import brackets, delimiters, punctuation
 

@@ -10,12 +10,10 @@ from collections.abc import Callable, Generator
 from typing import TypeAlias, TypeVar
 
 from ...config import Config
-from ...grammar.cursor import Cursor
 from ...grammar.document import Document
-from ...grammar.draft import Draft
+from ...grammar.draft import CLOSED, Draft
 from ...grammar.options import MAX_NUMBER_CHARS
-from ...grammar.states import CLOSED
-from ...grammar.transcript import Transcript
+from ...grammar.source import Cursor, Transcript
 from .marker import Marker
 from .pieces import Kind, Piece
 

@@ -3,7 +3,9 @@
 from bisect import bisect_right
 from typing import Final, final
 
-from .repairs import Path, RepairKind
+from ..grammar import locate as grammar
+from ..grammar.options import GrammarOptions
+from ..grammar.repairs import Path, RepairKind
 
 
 @final
@@ -45,3 +47,13 @@ class EditedText:
     def edited_offset(self, offset: int) -> int:
         """Where a value begins in the edited text, with any bracket that was added before it."""
         return offset + bisect_right(self._added_before, offset - 1)
+
+
+def locate(
+    paths: list[Path], text: str, start: int, options: GrammarOptions, edited: EditedText | None
+) -> list[int]:
+    """Where each path's value stands in `text`, whose document at `start` may have been edited."""
+    if edited is None or not any(paths):
+        return grammar.locate(paths, text, start, options)
+    moved = grammar.locate(paths, edited.text, edited.edited_offset(start), options)
+    return [edited.original_offset(offset) for offset in moved]

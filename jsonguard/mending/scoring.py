@@ -5,16 +5,41 @@ The counts mean nothing alone. They are compared between readings of the same to
 
 from __future__ import annotations
 
-from typing import Final, final
+from collections.abc import Iterable, Sequence, Set
+from typing import Final, Protocol, final
 
 from ..grammar.repairs import Path
-from ..schema.shape import Shape
+from .outline import CLOSERS, KEY, OPENERS, SCALAR, Token
 from .pairing import Change
-from .tokens import CLOSERS, KEY, OPENERS, SCALAR, Token
 
 _UNKNOWN: Final = -1
 _TYPE_OF: Final = {"{": "object", "[": "array"}
 _CONTAINER_TYPES: Final = frozenset(_TYPE_OF.values())
+
+
+class SchemaBranch(Protocol):
+    """One alternative of a `SchemaNode`."""
+
+    @property
+    def types(self) -> Set[str]: ...
+    @property
+    def properties(self) -> Set[str]: ...
+    @property
+    def required(self) -> Iterable[str]: ...
+    @property
+    def min_items(self) -> float: ...
+    @property
+    def max_items(self) -> float: ...
+
+
+class SchemaNode(Protocol):
+    """What scoring asks of a `schema.Shape`. That package mends JSON in strings, so it is above."""
+
+    @property
+    def types(self) -> Set[str]: ...
+    @property
+    def branches(self) -> Sequence[SchemaBranch]: ...
+    def child(self, step: str | int) -> SchemaNode: ...
 
 
 @final
@@ -37,7 +62,7 @@ class Objections:
 
 @final
 class _Container:
-    def __init__(self, opener: str, place: int, shape: Shape | None, indent: int) -> None:
+    def __init__(self, opener: str, place: int, shape: SchemaNode | None, indent: int) -> None:
         self.opener = opener
         self.place = place  # a hash of its path with no indexes, which like siblings share
         self.shape = shape  # None where the schema says nothing, or wants another type
@@ -73,7 +98,7 @@ class _Container:
 class Reading:
     """Walks an outline whose brackets are known to pair up, and counts the objections."""
 
-    def __init__(self, tokens: list[Token], shape: Shape | None) -> None:
+    def __init__(self, tokens: list[Token], shape: SchemaNode | None) -> None:
         self.objections: Final = Objections()
         self.symbols: Final[list[str]] = []  # two readings with the same give the same value
         self._tokens: Final = tokens
@@ -243,7 +268,7 @@ class Reading:
         return True
 
 
-def _allows(shape: Shape, symbol: str, written: str) -> bool:
+def _allows(shape: SchemaNode, symbol: str, written: str) -> bool:
     """Whether the schema takes a value of this token's type."""
     types = shape.types
     if symbol != SCALAR:
@@ -255,7 +280,7 @@ def _allows(shape: Shape, symbol: str, written: str) -> bool:
     return not types <= _CONTAINER_TYPES
 
 
-def _shortfall(closed: _Container, shape: Shape) -> int:
+def _shortfall(closed: _Container, shape: SchemaNode) -> int:
     """How many required keys an object lacks, or 1 if an array is too short or too long."""
     branches = [one for one in shape.branches if _TYPE_OF[closed.opener] in one.types]
     if closed.opener == "[":

@@ -20,12 +20,11 @@ from collections import Counter
 from typing import Final, final
 
 from ..grammar.draft import Fault
-from ..grammar.edits import Edit
 from ..grammar.repairs import RepairKind
-from ..schema.shape import Shape
+from .edits import Edit
+from .outline import CLOSERS, END, KEY, OPENERS, Token
 from .pairing import Budget, Change, Pairing
-from .tokens import CLOSERS, END, KEY, OPENERS, Token
-from .weighing import Reading
+from .scoring import Reading, SchemaNode
 
 AMBIGUOUS: Final = "the brackets do not pair up, and can be mended in more than one way"
 UNPAIRED: Final = "the brackets do not pair up"
@@ -58,7 +57,7 @@ class BracketSearch:
     """Mends the brackets of one outline. `run` leaves either `edits` or a `fault`."""
 
     def __init__(
-        self, tokens: list[Token], shape: Shape | None, is_ended: bool, budget: Budget
+        self, tokens: list[Token], shape: SchemaNode | None, is_ended: bool, budget: Budget
     ) -> None:
         self.edits: Final[list[Edit]] = []
         self.fault: Fault | None = None

@@ -1,36 +1,30 @@
-"""Looks again at the doubtful parts of a scan, and gives the scan that the judge should go by."""
+"""Gives the scan that the judge should go by, once `mending/` has seen its broken values."""
 
 import json
 from typing import Final, final
 
 from ..config import Config
-from ..grammar.changes import STARTED, Change
 from ..grammar.draft import Fault
-from ..grammar.edits import Edit
-from ..grammar.locate import changes_of, find_outdented, repeated_keys
-from ..grammar.repairs import RepairKind
-from ..monitors.fail_fast import FailFastMonitor
-from ..scan.results import Candidate, Scan
-from . import outside
-from .brackets import OVERWRITES, UNPAIRED, BracketSearch
-from .pairing import Budget
-from .quotes import QUOTE_GUESSES, quote_edits
-from .rescan import scan_edited
-from .tokens import CLOSERS, OPENERS, Token, outline
+from ..grammar.locate import find_outdented, repeated_keys
+from ..grammar.options import GrammarOptions
+from ..grammar.repairs import BRACKET_GUESSES, RepairKind, RepairLog
+from ..mending import outside
+from ..mending.bracket_search import OVERWRITES, UNPAIRED, BracketSearch
+from ..mending.edits import Edit, EditedText
+from ..mending.outline import CLOSERS, OPENERS, Token, outline
+from ..mending.pairing import Budget
+from .results import Candidate, Scan
+from .scanner import Scanner
 
-BRACKET_GUESSES: Final = frozenset(
-    [RepairKind.MISSING_BRACKET, RepairKind.WRONG_BRACKET, RepairKind.EXTRA_BRACKET]
-)
+QUOTE_GUESSES: Final = frozenset([RepairKind.INNER_QUOTE, RepairKind.MISSING_QUOTE])
 # After these repairs, the grammar may see other tokens than an outline does.
 _BEYOND_OUTLINE: Final = QUOTE_GUESSES | {RepairKind.DOUBLED_BRACES}
 # A search of a document with one slip takes fewer than ten steps for each character.
 _STEPS_PER_CHARACTER: Final = 30
 _STEPS_FOR_ANY_TEXT: Final = 300_000
-# A review of quotes reads the whole text several times, so only the first few values get one.
-_MOST_QUOTE_REVIEWS: Final = 2
 
 
-def reviewed(scan: Scan, is_cut: bool, config: Config) -> Scan:
+def mend(scan: Scan, is_cut: bool, config: Config) -> Scan:
     """`scan` itself, or that of a better reading. `is_cut` says that the text may be unfinished."""
     # A search for one character is much faster than a search for several.
     has_box = "\\" in scan.text and outside.BOX in scan.text
@@ -73,7 +67,6 @@ class _Review:
         self._reviewed_to = 0  # the candidates before this offset have been dealt with
         # A box in the reasoning is no part of the answer.
         self._unboxed_to = scan.reasoning[-1][1] if scan.reasoning else 0
-        self._quote_reviews = 0
         self._faults: Final[dict[int, Fault]] = {}  # by the offset of their candidate
         self._end_is_guessed: Final[set[int]] = set()
 
@@ -90,8 +83,6 @@ class _Review:
             is_listed = (
                 number + 1 < len(candidates) and candidates[number + 1].placement.follows_comma
             )
-            if self._review_quotes(candidate):
-                continue
             if _has_doubtful_brackets(candidate) or is_listed:
                 self._review_brackets(candidate)
             elif _has_quote_guess(candidate):
@@ -117,26 +108,6 @@ class _Review:
                 self.edits.extend(edits)
                 self._reviewed_to = edits[-1].end
 
-    def _review_quotes(self, candidate: Candidate) -> bool:
-        """Whether the schema has settled its quotes. It is then the last value of its block."""
-        config = self._config
-        if config.schema is None or self._is_cut or not candidate.has_quotes:
-            return False
-        if candidate.fault is None and (
-            not _has_quote_guess(candidate)
-            or (candidate.is_closed() and config.may_fit(candidate.value))
-        ):
-            return False
-        self._quote_reviews += 1
-        if self._quote_reviews > _MOST_QUOTE_REVIEWS:
-            return False
-        edits = quote_edits(self._text, candidate, config)
-        if edits and not self._would_fail_fast(candidate):
-            self.edits.extend(edits)
-            fence = self._text.find("```", edits[-1].end)
-            self._reviewed_to = len(self._text) if fence < 0 else fence
-        return self._reviewed_to > candidate.start
-
     def _review_brackets(self, candidate: Candidate) -> None:
         may_be_whole = not self._is_cut and self._text[-200:].rstrip()[-1:] in ("}", "]", ">")
         if candidate.is_cut() and not (may_be_whole or _has_bracket_guess(candidate)):
@@ -147,20 +118,9 @@ class _Review:
         tokens = outline(self._text, candidate.start)
         self._budget.steps -= len(tokens) + (tokens[-1].start - candidate.start) // 8
         edits = self._edits_outside(candidate, tokens) or self._bracket_edits(candidate, tokens)
-        if edits and not self._would_fail_fast(candidate):
+        if edits:
             self.edits.extend(edits)
             self._reviewed_to = max(edits[-1].end, tokens[-1].start)
-
-    def _would_fail_fast(self, candidate: Candidate) -> bool:
-        """No reading may save what `fail_fast` would stop, or that option would change verdicts."""
-        config = self._config
-        is_followed = config.multiple == "reject" and candidate.placement.opens_text
-        if config.schema is None or not is_followed:
-            return False
-        monitor = FailFastMonitor(config.schema.shape, config.repair != "none", config.refused)
-        monitor.review(Change(STARTED, (), True))
-        changes = changes_of(self._text, candidate.start, config.grammar)
-        return any(monitor.review(change) is not None for change in changes)
 
     def _edits_outside(self, candidate: Candidate, tokens: list[Token]) -> list[Edit]:
         depth = 0
@@ -235,3 +195,51 @@ class _Review:
         """A candidate that is cut or broken already has a reason that says more."""
         if candidate.is_closed():
             self._faults[candidate.start] = fault
+
+
+def scan_edited(text: str, edits: list[Edit], options: GrammarOptions) -> Scan | None:
+    """The scan of `text` with `edits` made and recorded as repairs, or None past a limit."""
+    edited = EditedText(text, edits)
+    scanner = Scanner(options)
+    scanner.feed(edited.text)
+    scanner.finish()
+    if scanner.limit is not None:
+        return None
+    scan = scanner.scan()
+    wrappers = _moved_back(scan.wrappers, edited)
+    candidates = [_candidate_moved_back(one, edited) for one in scan.candidates]
+    _record(edits, candidates, wrappers)
+    back = edited.original_offset
+    reasoning = [(back(start), back(end)) for start, end in scan.reasoning or []]
+    return Scan(text, candidates, wrappers, reasoning=reasoning or None, edited=edited)
+
+
+def _record(edits: list[Edit], candidates: list[Candidate], wrappers: RepairLog) -> None:
+    """Add each edit to the repairs of the candidate that it lies in, or else to the wrappers."""
+    number = 0
+    for edit in edits:
+        while number < len(candidates) and candidates[number].end < edit.start:
+            number += 1
+        if edit.kind is RepairKind.LATEX:
+            if edit.kind not in wrappers.tallies:  # one box takes many edits
+                wrappers.add(edit.kind, edit.start)
+        elif number < len(candidates) and candidates[number].start <= edit.start:
+            candidates[number].repairs.add(edit.kind, edit.start, edit.path)
+        else:
+            wrappers.add(edit.kind, edit.start)
+
+
+def _candidate_moved_back(candidate: Candidate, edited: EditedText) -> Candidate:
+    back, fault = edited.original_offset, candidate.fault
+    if fault is not None:
+        fault = Fault(back(fault.offset), fault.path, fault.message, fault.is_limit)
+    repairs = _moved_back(candidate.repairs, edited)
+    return candidate.revised(back(candidate.start), back(candidate.end), repairs, fault)
+
+
+def _moved_back(log: RepairLog, edited: EditedText) -> RepairLog:
+    moved = RepairLog()
+    moved.absorb(log)
+    for tally in moved.tallies.values():
+        tally.places = [(edited.original_offset(offset), path) for offset, path in tally.places]
+    return moved
