@@ -1,14 +1,6 @@
 """Parse, repair and validate JSON from language models, and say truthfully how it ended."""
 
 from .ending import Ending
-from .errors import (
-    BlockedError,
-    GuardError,
-    MalformedError,
-    RunawayError,
-    SchemaError,
-    TruncatedError,
-)
 from .grammar.repairs import RepairKind
 from .guard import Guard
 from .parser import Parser
@@ -19,12 +11,18 @@ from .requests.problem import RequestProblem, RequestProblemKind
 from .requests.tools import tool_definition
 from .result import (
     AnswerWarning,
+    BlockedError,
+    GuardError,
+    MalformedError,
     Problem,
     ProblemKind,
     Repair,
     Result,
+    RunawayError,
+    SchemaError,
     Status,
     ToolCall,
+    TruncatedError,
     WarningKind,
 )
 from .retry.policy import Attempt

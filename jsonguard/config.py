@@ -45,6 +45,7 @@ class Config:
     max_depth: int = 200
     max_chars: int = 64_000_000
     excerpts: bool = True
+    on_command_line: bool = False  # messages name flags in place of options
     is_for_arguments: bool = False
     _for_arguments: dict[Schema | None, Config] = field(default_factory=dict, init=False)
     _parts: dict[Shape, Schema] = field(default_factory=dict, init=False)

@@ -8,13 +8,11 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from .ending import Ending
-from .errors import error_for
+from .ending import RUNAWAYS, Ending
 from .grammar.repairs import Path, RepairKind
-from .grammar.values import copied
+from .grammar.values import copied, same
 from .providers.history import Record, Reply, SentCall, Usage
 from .providers.registry import PLAIN_RECORD
-from .report import report_of
 
 if TYPE_CHECKING:
     from .verdict.warnings import Origin
@@ -238,3 +236,180 @@ def _why_not_run(call: ToolCall) -> str:
     reasons = " ".join(error.message for error in call.result.errors) or "It was cut off."
     # The reasons quote the model, whose words must not pose as a special token.
     return f"This call was not run. {reasons}".replace("<", "\\u003c")
+
+
+_SHOWN_PROBLEMS = 3
+
+
+class GuardError(ValueError):
+    """The model's output was rejected. `result` has the whole verdict."""
+
+    def __init__(self, message: str, result: Result[Any]) -> None:
+        super().__init__(message)
+        self.result = result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.result)
+
+
+class TruncatedError(GuardError):
+    """The output stops short: a token limit, a dropped connection or a provider's error."""
+
+
+class RunawayError(GuardError):
+    """The model wrote endless whitespace, or the same thing over and over."""
+
+
+class BlockedError(GuardError):
+    """A content filter stopped the output, or the model refused. Asking again will not help."""
+
+
+class MalformedError(GuardError):
+    """The output holds no JSON, several values, or JSON that cannot be read with confidence."""
+
+
+class SchemaError(GuardError):
+    """The JSON is whole, but does not fit the schema or names an unknown tool."""
+
+
+def error_for(result: Result[Any]) -> GuardError:
+    error_type, advice = _diagnose(result)
+    lines = [problem.message for problem in result.errors[:_SHOWN_PROBLEMS]]
+    if len(result.errors) > _SHOWN_PROBLEMS:
+        lines.append(f"{len(result.errors) - _SHOWN_PROBLEMS} more are in result.errors.")
+    error = error_type("\n".join([*lines, advice]), result)
+    error.__cause__ = result.exception
+    return error
+
+
+def _diagnose(result: Result[Any]) -> tuple[type[GuardError], str]:
+    kinds = {problem.kind.value for problem in result.errors}
+    if "blocked" in kinds:
+        return BlockedError, "Change the request: sending it again will get the same answer."
+    if kinds <= {"schema", "unknown_tool"}:
+        return SchemaError, "Ask again with these problems as feedback, as Guard.retry does."
+    if result.ending in RUNAWAYS:
+        return RunawayError, 'Ask for compact JSON, and make sure that the prompt says "JSON".'
+    if "limit" in kinds:
+        return MalformedError, "Ask for a smaller answer, or raise the limit if it is an option."
+    if "cut_off" in kinds:
+        is_limit = result.ending in (Ending.TOKEN_LIMIT, Ending.STOP, Ending.UNKNOWN)
+        remedy = "Raise the token limit" if is_limit else "Send the request again"
+        salvage = (
+            ', or keep the finished part with partial="values"' if _may_salvage(result) else ""
+        )
+        return TruncatedError, f"{remedy}{salvage}."
+    if "text_call" in kinds:
+        return MalformedError, "Set that option, or have the server parse the model's tool calls."
+    if "multiple_values" in kinds:
+        if result.tool_calls:
+            return MalformedError, "Pass tools=... to get every call."
+        return MalformedError, 'Pass a schema, or choose with multiple="first", "last" or "all".'
+    return MalformedError, "Ask again for JSON alone, as Guard.retry does."
+
+
+def _may_salvage(result: Result[Any]) -> bool:
+    """Whether some of the answer was finished, and `partial` is not yet set and would apply."""
+    origin = vars(result).get("_origin")
+    has_part = result.cut_path is not None and bool(result.data)
+    is_only_cut = all(problem.kind.value in ("cut_off", "provider") for problem in result.errors)
+    return has_part and is_only_cut and origin is not None and origin.may_salvage()
+
+
+# Reports are stored, so a change that an older reader cannot follow needs a new number.
+FORMAT_VERSION = 1
+
+
+def report_of(result: Result[Any]) -> dict[str, Any]:
+    # A batch makes one for each row, so empty lists are not looped over and nothing is read twice.
+    status, calls = str(result.status), result.tool_calls
+    value = copied(plain_value(result), True)
+    report: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "status": status,
+        "ok": result.ok,
+        "ending": str(result.ending),
+        "finish_reason": result.finish_reason,
+        "value": value,
+        "repairs": list(map(_repair_report, result.repairs)) if result.repairs else [],
+        "errors": list(map(_problem_report, result.errors)) if result.errors else [],
+        "cut_path": None if result.cut_path is None else list(result.cut_path),
+        "refusal": result.refusal,
+        "exception": None if result.exception is None else _describe(result.exception),
+        "tool_calls": list(map(_call_report, calls)) if calls else [],
+    }
+    repeats_value = status != "rejected" and same(result.data, value)
+    if not repeats_value:
+        report["data"] = copied(result.data, True)
+    is_plain = repeats_value and status == "valid"
+    if not is_plain or (result.value is not result.data and _has_text_beside_calls(result)):
+        report["text"] = result.text
+    if warnings := result.warnings:
+        report["warnings"] = [
+            {"kind": warning.kind.value, "path": list(warning.path), "message": warning.message}
+            for warning in warnings
+        ]
+    if (model := result.model) is not None:
+        report["model"] = model
+    if (usage := result.usage) is not None:
+        report["usage"] = _usage_report(usage)
+    if result.attempts:
+        report["attempts"] = [attempt.to_dict() for attempt in result.attempts]
+    return report
+
+
+def plain_value(result: Result[Any]) -> Any:
+    """The result's value as JSON data, with models, dates and tool calls written out."""
+    if result.value is result.data or result.value is None:
+        return result.value
+    if _is_call_list(result):
+        return [
+            {"id": call.id, "name": call.name, "arguments": plain_value(call.result)}
+            for call in result.tool_calls
+        ]
+    from pydantic_core import to_jsonable_python  # only pydantic makes a value unlike its data
+
+    try:
+        return to_jsonable_python(result.value, by_alias=True)
+    except ValueError:
+        return result.data  # a validator made something that has no JSON form
+
+
+def _has_text_beside_calls(result: Result[Any]) -> bool:
+    return bool(result.text) and _is_call_list(result)
+
+
+def _is_call_list(result: Result[Any]) -> bool:
+    return isinstance(result.value, list) and result.value == list(result.tool_calls)
+
+
+def _call_report(call: ToolCall) -> dict[str, Any]:
+    return {"id": call.id, "name": call.name, "result": call.result.to_dict()}
+
+
+def _usage_report(usage: Usage) -> dict[str, int | None]:
+    return {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
+
+
+def _repair_report(repair: Repair) -> dict[str, Any]:
+    return {
+        "kind": str(repair.kind),
+        "offset": repair.offset,
+        "path": list(repair.path),
+        "guess": repair.guess,
+        "count": repair.count,
+    }
+
+
+def _problem_report(problem: Problem) -> dict[str, Any]:
+    report = {
+        "kind": str(problem.kind),
+        "message": problem.message,
+        "path": list(problem.path),
+        "offset": problem.offset,
+    }
+    return report if problem.keyword is None else {**report, "keyword": problem.keyword}
+
+
+def _describe(exception: BaseException) -> str:
+    return f"{type(exception).__name__}: {str(exception)[:500]}"

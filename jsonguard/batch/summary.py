@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ..providers.base import as_text
-from ..report import FORMAT_VERSION
-from ..result import Result
+from ..result import FORMAT_VERSION, Result
 from .failures import Failure, bad_value, failure_of
 
 K = TypeVar("K")

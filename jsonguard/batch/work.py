@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..report import plain_value
+from ..result import plain_value
 from .blocks import Block
 from .read.fields import MISSING, describe_fields, lookup, usual_model
 from .rows import RowParser, Verdict

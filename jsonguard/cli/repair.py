@@ -8,10 +8,8 @@ from ..batch.answers import BodyFormat
 from ..batch.read.inputs import read_whole
 from ..batch.rows import judge_saved
 from ..batch.write.outputs import json_line
-from ..errors import error_for
 from ..excerpts import dotted, line_and_column
-from ..report import plain_value
-from ..result import Repair, Result, Status
+from ..result import Repair, Result, Status, error_for, plain_value
 from .advice import in_flags
 from .options import add_encoding, add_guard_options, exit_status, guard_from
 

@@ -176,8 +176,7 @@ def _read_loose(draft: Draft, text: str, i: i64) -> i64:
         draft.fail(cursor.base + i, "expected a value")
         return i
     if scalar.required_type and not draft.options.expects(tree.next_path(), scalar.required_type):
-        word = window[: min(scalar.length, 40)]
-        draft.fail(cursor.base + i, f"{word!r} is not JSON, and has more than one reading")
+        draft.fail(cursor.base + i, "this word is not JSON, and has more than one reading")
         return i
     if not tree.top.is_object and _is_doubtful_item(draft, scalar):
         draft.fail(cursor.base + i, "this text may not be an item of its own")

@@ -3,7 +3,7 @@
 Each module here imports its framework, so import only the one that you use.
 """
 
-from ..errors import GuardError
+from ..result import GuardError
 
 __all__ = ["guard_error_in"]
 

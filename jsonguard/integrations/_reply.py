@@ -8,11 +8,10 @@ from typing import Any
 
 from ..config import Config
 from ..ending import RUNAWAYS, Ending
-from ..errors import GuardError, RunawayError, error_for
 from ..providers.registry import provider_of
 from ..providers.request_bodies import ModelRequest
 from ..providers.wire import WireFormat
-from ..result import ProblemKind, Result
+from ..result import GuardError, ProblemKind, Result, RunawayError, error_for
 from ..turn.turn import Turn
 
 _WIRE_FORMATS: dict[str, WireFormat | None] = {

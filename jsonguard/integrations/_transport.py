@@ -13,10 +13,9 @@ from types import ModuleType
 from typing import Any, Unpack
 
 from ..config import Config
-from ..errors import GuardError
 from ..options import Options
 from ..providers.request_bodies import read_request
-from ..result import Result
+from ..result import GuardError, Result
 from ._reply import Reply
 
 OnResult = Callable[[Result[Any]], object]

@@ -13,10 +13,9 @@ from langchain_core.runnables import RunnableConfig
 from pydantic import PrivateAttr, TypeAdapter
 
 from ..ending import Ending
-from ..errors import GuardError
 from ..guard import Guard
 from ..options import Options
-from ..result import Result
+from ..result import GuardError, Result
 
 __all__ = ["GuardOutputParser"]
 

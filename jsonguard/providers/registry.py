@@ -6,7 +6,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from ..ending import End, Ending
+from ..ending import Ending
 from ..excerpts import printable
 from .anthropic import Anthropic
 from .base import Provider, get, provider_error
@@ -14,7 +14,7 @@ from .bedrock import Bedrock
 from .bedrock_invoke import BedrockInvoke
 from .chat import Chat
 from .cohere import Cohere
-from .deltas import Delta, Finish, ProviderError
+from .deltas import Delta, End, Finish, ProviderError
 from .error_bodies import ErrorBody as ErrorBody
 from .gemini import Gemini
 from .gemini_interactions import GeminiInteractions

@@ -16,7 +16,7 @@ from ..config import Config
 from ..grammar.repairs import Path, RepairKind
 from ..scan.results import Candidate
 from ..turn.text import StoredChannel
-from ..verdict.evidence import Evidence
+from ..verdict.findings import TextFindings
 from .points import Point, SafePoints
 
 # A repeat of this many characters is taken to be no accident.
@@ -136,7 +136,7 @@ def before_runaway(text: str, start: int) -> str:
     return text[: text.find(repeats) if repeats.strip() else start].rstrip()
 
 
-def read(text: str, config: Config) -> Evidence:
+def read(text: str, config: Config) -> TextFindings:
     """What the scanner and the monitors find in a text. No validator runs."""
     channel = StoredChannel(config)
     channel.feed(text)

@@ -11,12 +11,11 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ..config import Config
-from ..errors import GuardError
 from ..grammar.repairs import RepairKind
 from ..providers.deltas import Call, Finish
 from ..providers.registry import reason_of_exception
 from ..providers.sources import is_stored
-from ..result import ProblemKind, Result, origin_of, record_of
+from ..result import GuardError, ProblemKind, Result, origin_of, record_of
 from ..streaming.base import BaseStream
 from ..streaming.streams import AsyncStream, Stream
 from ..turn.turn import Turn

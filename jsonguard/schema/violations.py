@@ -55,8 +55,9 @@ class Violation(NamedTuple):
     """One reason why a value does not fit."""
 
     path: Path
-    message: str
+    message: str  # holds none of the model's text, so it is safe to log
     keyword: str | None = None  # the JSON Schema keyword that failed
+    quoting: str = ""  # the same reason with the model's text in it, if that says more
 
 
 class _Failure(NamedTuple):
@@ -188,8 +189,8 @@ class _Search:
             extra = [k for k in members if k not in declared and not self._shapes.matching(node, k)]
             if setting is False and extra:
                 names = f"{_VALUES.repr(extra)[1:-1]} {'was' if len(extra) == 1 else 'were'}"
-                message = f"Additional properties are not allowed ({names} unexpected)"
-                yield Violation(path, message, keyword)
+                message = "Additional properties are not allowed"
+                yield Violation(path, message, keyword, f"{message} ({names} unexpected)")
             for key in extra if setting is not False else ():
                 yield from self._failing([setting], members[key], (*path, key), keyword)
 
@@ -248,4 +249,4 @@ def _broken_rule(value: Any, path: Path, keyword: str, setting: Any) -> Violatio
 
 
 def _violation(value: Any, path: Path, words: str, keyword: str | None) -> Violation:
-    return Violation(path, f"{_VALUES.repr(value)} {words}", keyword)
+    return Violation(path, f"the value {words}", keyword, f"{_VALUES.repr(value)} {words}")

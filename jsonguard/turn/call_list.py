@@ -3,11 +3,11 @@
 from typing import final
 
 from ..config import Config
-from ..ending import End, Ending
+from ..ending import Ending
 from ..monitors.changes import ViewRequest
 from ..monitors.repeated_calls import RepeatedCalls
 from ..monitors.stop import Stop
-from ..providers.deltas import Call
+from ..providers.deltas import Call, End
 from ..result import ToolCall
 from ..verdict.calls import as_repeated_call
 from .tool_calls import PendingCall

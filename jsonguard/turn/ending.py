@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import final
 
-from ..ending import BLOCKED, UNKNOWN_END, End, Ending
+from ..ending import BLOCKED, Ending
 from ..monitors.stop import Stop
-from ..providers.deltas import Finish, ProviderError
+from ..providers.deltas import UNKNOWN_END, End, Finish, ProviderError
 from ..providers.registry import end_of
 
 

@@ -10,9 +10,8 @@ from typing import Any, final
 from zlib import crc32
 
 from ..config import Config
-from ..ending import End
 from ..grammar.repairs import RepairKind
-from ..providers.deltas import Call, Withdrawal
+from ..providers.deltas import Call, End, Withdrawal
 from ..result import Result
 from ..scan.call_formats.pieces import WORDS, Kind, Piece
 from ..scan.call_formats.reader import MessageReader

@@ -21,8 +21,8 @@ from ..monitors.stop import Stop, stop_for_fault
 from ..scan.results import scan_of_valid_json
 from ..scan.scanner import Scanner
 from ..schema.fit import Fit
-from ..verdict.evidence import Evidence
-from ..verdict.preview import Preview
+from ..verdict.findings import TextFindings
+from .preview import Preview
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -69,7 +69,7 @@ class Channel:
     def since(self, offset: int) -> str:
         return self.text()[offset:]
 
-    def finish(self) -> Evidence:
+    def finish(self) -> TextFindings:
         """No more text will come."""
         raise NotImplementedError
 
@@ -114,13 +114,13 @@ class Channel:
 
     def _evidence(
         self, scanner: Scanner, text: str, skipped: dict[int, list[Path]] | None
-    ) -> Evidence:
+    ) -> TextFindings:
         stop = self.stop
         if stop is not None and stop.answer_end is not None and stop.answer_end < len(text):
             scanner = Scanner(self.config.grammar)
             scanner.feed(text[: stop.answer_end])
             scanner.finish()
-        return Evidence(text, scanner.scan(), stop, skipped)
+        return TextFindings(text, scanner.scan(), stop, skipped)
 
 
 @final
@@ -146,7 +146,7 @@ class StoredChannel(Channel):
     def text(self) -> str:
         return self._pieces[0] if len(self._pieces) == 1 else "".join(self._pieces)
 
-    def finish(self) -> Evidence:
+    def finish(self) -> TextFindings:
         text = self.text()
         options = self.config.grammar
         if len(text) > self.config.max_chars:
@@ -155,7 +155,7 @@ class StoredChannel(Channel):
         if self.stop is None and len(self._half_character) == 0:
             data = self._data if self._is_decoded else decode_valid(text, options)
             if data is not DECLINED:
-                return Evidence(text, scan_of_valid_json(text, data), fit=self._fit)
+                return TextFindings(text, scan_of_valid_json(text, data), fit=self._fit)
         scanner = Scanner(options)
         scanner.feed(text)
         if self.stop is None:
@@ -213,14 +213,14 @@ class LiveChannel(Channel):
         changes, monitors.for_view = monitors.for_view, []
         return changes
 
-    def evidence_if_closed(self) -> Evidence | None:
+    def evidence_if_closed(self) -> TextFindings | None:
         """What `finish` would give now, if the text ends on a closed value. It may yet go on."""
         scanner = self._scanner
         if self.stop is not None or scanner.has_unread_text() or not scanner.has_closed_value():
             return None
         return self._evidence(scanner, self.text(), self._skipped())
 
-    def finish(self) -> Evidence:
+    def finish(self) -> TextFindings:
         stop = self.stop
         if stop is None or stop.answer_end is not None:
             self._finish_scanning(self._scanner)

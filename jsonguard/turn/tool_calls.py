@@ -4,14 +4,14 @@ from dataclasses import replace
 from typing import Any, Final, final
 
 from ..config import Config
-from ..ending import End, Ending
+from ..ending import Ending
 from ..monitors.changes import ViewRequest
 from ..monitors.stop import Stop
-from ..providers.deltas import Call
+from ..providers.deltas import Call, End
 from ..result import Result, ToolCall
 from ..verdict import problems
 from ..verdict.calls import as_doubted, as_last_call, judge_call
-from ..verdict.evidence import Evidence
+from ..verdict.findings import TextFindings
 from ..verdict.judge import judge
 from ..verdict.text_calls import Markup, with_markup
 from ..verdict.verdict import ending_fields
@@ -37,7 +37,7 @@ class PendingCall:
         self._is_blank = True
         self._is_incomplete = False
         self._is_unproven = False
-        self._evidence: Evidence | None = None
+        self._evidence: TextFindings | None = None
         self._settled: ToolCall | None = None
 
     def add(self, part: Call) -> None:
@@ -127,7 +127,7 @@ class PendingCall:
         return self.arguments
 
 
-def _is_closed(evidence: Evidence) -> bool:
+def _is_closed(evidence: TextFindings) -> bool:
     candidates = evidence.scan.candidates
     if evidence.stop is not None or any(candidate.is_cut() for candidate in candidates):
         return False

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any, final
 
 from ..config import Config
-from ..ending import End, Ending
+from ..ending import Ending
 from ..monitors.changes import ViewRequest
 from ..monitors.side_text import SideText
 from ..monitors.stop import Stop
@@ -17,6 +17,7 @@ from ..providers.decoder import Decoder
 from ..providers.deltas import (
     Call,
     Delta,
+    End,
     Finish,
     PastLimit,
     ProviderError,

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any, Final
 
 from ..config import Config
-from ..ending import End, Ending
+from ..ending import Ending
 from ..excerpts import printable
 from ..monitors.stop import Stop
+from ..providers.deltas import End
 from ..result import Problem, ProblemKind, Result, Status, ToolCall
 from . import problems
 from .problems import rejected

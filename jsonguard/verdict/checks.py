@@ -7,12 +7,12 @@ from ..grammar.repairs import Path
 from ..scan.results import Candidate
 from ..schema.fit import Fit
 from ..schema.salvage import without_items
-from .evidence import Evidence
+from .findings import TextFindings
 
 
 @final
 class Checks:
-    def __init__(self, evidence: Evidence, config: Config) -> None:
+    def __init__(self, evidence: TextFindings, config: Config) -> None:
         self._evidence = evidence
         self._config = config
         self._fits: dict[int, Fit] = {}  # by the candidate's offset

@@ -4,8 +4,9 @@ It is a pure function: it reads its evidence and changes nothing.
 """
 
 from ..config import Config
-from ..ending import RUNAWAYS, End
+from ..ending import RUNAWAYS
 from ..grammar.repairs import RepairKind, RepairLog
+from ..providers.deltas import End
 from ..result import Problem, Repair
 from ..scan.mended import mend
 from ..scan.results import Candidate, Scan
@@ -13,14 +14,14 @@ from ..schema.base import MAX_VIOLATIONS
 from . import problems
 from .checks import Checks
 from .cuts import Place, place_of, sign_of_more
-from .evidence import Evidence
+from .findings import TextFindings
 from .outcome import Assessor, Outcome
 from .selection import select
 from .text_calls import pieces_of_calls
 from .verdict import Verdict, listed
 
 
-def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
+def judge(evidence: TextFindings, end: End, config: Config) -> Verdict:
     repairs = RepairLog()
     try:
         # No other reading can save a text that is past a limit, so it is refused without a search.
@@ -40,7 +41,7 @@ def judge(evidence: Evidence, end: End, config: Config) -> Verdict:
 
 
 def _errors(
-    outcome: Outcome, repairs: RepairLog, evidence: Evidence, end: End, config: Config
+    outcome: Outcome, repairs: RepairLog, evidence: TextFindings, end: End, config: Config
 ) -> list[Problem]:
     """Why the answer is rejected. What rules out any answer hides the faults of this one."""
     text, errors = evidence.text, outcome.errors
@@ -59,7 +60,7 @@ def _errors(
     return errors
 
 
-def _outcome_of(evidence: Evidence, end: End, config: Config, repairs: RepairLog) -> Outcome:
+def _outcome_of(evidence: TextFindings, end: End, config: Config, repairs: RepairLog) -> Outcome:
     scan, text = evidence.scan, evidence.text
     checks = Checks(evidence, config)
     assessor = Assessor(evidence, end, checks, config)
@@ -147,7 +148,7 @@ def _rejection(errors: list[Problem]) -> Outcome:
     return outcome
 
 
-def _has_runaway_after_value(evidence: Evidence) -> bool:
+def _has_runaway_after_value(evidence: TextFindings) -> bool:
     scan, stop = evidence.scan, evidence.stop
     if stop is None or stop.answer_end is None or stop.answer_end >= len(evidence.text):
         return False

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, final
 
 from ..config import Config
-from ..ending import End
 from ..grammar.repairs import Path, RepairKind, RepairLog
 from ..mending.edits import locate
+from ..providers.deltas import End
 from ..result import Problem
 from ..scan.results import Candidate
 from ..schema.fit import Fit
@@ -15,7 +15,7 @@ from ..schema.salvage import finished_parts
 from . import problems
 from .checks import Checks
 from .cuts import promises_more_items
-from .evidence import Evidence
+from .findings import TextFindings
 
 
 @final
@@ -33,7 +33,7 @@ class Outcome:
 
 @final
 class Assessor:
-    def __init__(self, evidence: Evidence, end: End, checks: Checks, config: Config) -> None:
+    def __init__(self, evidence: TextFindings, end: End, checks: Checks, config: Config) -> None:
         self._text = evidence.text
         self._scanned_length = len(evidence.scan.text)
         self._edited = evidence.scan.edited

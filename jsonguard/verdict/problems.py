@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from ..config import Config
-from ..ending import BLOCKED, End, Ending
+from ..ending import BLOCKED, Ending
 from ..excerpts import dotted, position, printable
 from ..grammar.draft import Fault
 from ..grammar.repairs import Path
 from ..monitors.stop import Stop
+from ..providers.deltas import End
 from ..providers.registry import cause_of
 from ..result import Problem, ProblemKind, Repair, Result, Status
 from ..schema.base import Violation
@@ -149,7 +150,8 @@ def of_skipped_item(violation: Violation, offset: int) -> Problem:
 
 
 def _schema_failure(violation: Violation) -> str:
-    return f"The schema fails at {dotted(violation.path)}: {printable(violation.message)}"
+    reason = printable(violation.quoting or violation.message)
+    return f"The schema fails at {dotted(violation.path)}: {reason}"
 
 
 def of_violation(violation: Violation, text: str, offset: int) -> Problem:

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any, Final, final
 
 from ..config import Config
-from ..ending import End
 from ..grammar.repairs import RepairKind
+from ..providers.deltas import End
 from ..result import Problem, ProblemKind, Repair, Result, Status
 from ..scan.call_formats.pieces import NOT_JSON
 from ..scan.call_formats.search import holds_call, is_inside_call

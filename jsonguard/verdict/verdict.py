@@ -3,11 +3,11 @@
 from typing import Any, Final, final
 
 from ..config import Config
-from ..ending import End
 from ..grammar.repairs import GUESSES, RepairLog
+from ..providers.deltas import End
 from ..result import Problem, Repair, Result, Status
 from ..schema.base import MAX_VIOLATIONS
-from .evidence import Evidence
+from .findings import TextFindings
 from .outcome import Outcome
 from .warnings import Origin
 
@@ -28,7 +28,7 @@ class Verdict:
         outcome: Outcome,
         repairs: RepairLog,
         errors: list[Problem],
-        evidence: Evidence,
+        evidence: TextFindings,
         end: End,
         config: Config,
     ) -> None:

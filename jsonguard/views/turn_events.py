@@ -2,7 +2,7 @@
 
 from typing import Any, Final, final
 
-from ..ending import UNKNOWN_END
+from ..providers.deltas import UNKNOWN_END
 from ..result import Result
 from ..scan.call_formats.pieces import Kind, Piece
 from ..scan.call_formats.reader import MessageReader

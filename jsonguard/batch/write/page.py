@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...excerpts import printable
-from ...report import FORMAT_VERSION
+from ...result import FORMAT_VERSION
 from ..read.decoding import decode_json
 from ..read.fields import MISSING, lookup
 from ..read.inputs import Inputs, Layout, Source

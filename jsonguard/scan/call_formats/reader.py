@@ -9,8 +9,9 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from ...config import Config
-from ...ending import End, Ending
+from ...ending import Ending
 from ...grammar.repairs import RepairKind
+from ...providers.deltas import End
 from .. import markers
 from . import quotations
 from .call_row import AFTER_OPENER, CallRow, Start, find_start, is_known

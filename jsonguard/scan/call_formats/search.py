@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 
 from ...config import Config
-from ...ending import UNKNOWN_END, End
+from ...providers.deltas import UNKNOWN_END, End
 from .formats import FORMATS, Envelope, holds_call_markup
 from .marker import WINDOW
 from .pieces import WORDS, Kind

@@ -10,7 +10,7 @@ from ..schema.fit import Fit
 
 
 @final
-class Evidence:
+class TextFindings:
     def __init__(
         self,
         text: str,
@@ -26,7 +26,7 @@ class Evidence:
         self.skipped: Final = skipped
         self.fit: Final = fit  # of a text that is valid JSON, if it has been checked already
 
-    def with_scan(self, scan: Scan) -> "Evidence":
+    def with_scan(self, scan: Scan) -> "TextFindings":
         """The same evidence, with another reading of its text."""
         if scan is self.scan:
             return self
@@ -39,4 +39,4 @@ class Evidence:
                 for one in scan.candidates
                 if one.start in skipped and same(one.value, before.get(one.start))
             }
-        return Evidence(self.text, scan, self.stop, skipped)
+        return TextFindings(self.text, scan, self.stop, skipped)
