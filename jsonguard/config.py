@@ -9,7 +9,7 @@ from typing import Any
 
 from .grammar.options import GrammarOptions
 from .grammar.repairs import GUESSES, Path, RepairKind
-from .options import BackslashOption, MultipleOption, PartialOption, RepairOption, check_options
+from .options import Settings, check_options
 from .schema.base import Schema
 from .schema.fit import Fit
 from .schema.prepare import prepare_schema, prepare_tools
@@ -23,29 +23,13 @@ _REFUSED = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Config:
-    """Each option is a field of the same name, with `tools` as each tool's prepared schema."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Config(Settings):
+    """The settings, with the schema, the tools and the refused repairs in their prepared form."""
 
     schema: Schema | None = None
     tools: Mapping[str, Schema | None] | None = None
-    text_calls: bool = False
-    repair: RepairOption = "all"
     refuse: tuple[RepairKind, ...] = ()
-    partial: PartialOption = "reject"
-    multiple: MultipleOption = "reject"
-    backslashes: BackslashOption = "json"
-    choice: int = 0
-    fail_fast: bool = False
-    max_whitespace: int | None = 512
-    max_repeat: int | None = 4096
-    max_text_repeat: int | None = max_repeat  # `of` keeps the two equal unless it is given
-    stop_counting: bool = False
-    idle_timeout: float | None = None
-    max_depth: int = 200
-    max_chars: int = 64_000_000
-    excerpts: bool = True
-    on_command_line: bool = False  # messages name flags in place of options
     is_for_arguments: bool = False
     _for_arguments: dict[Schema | None, Config] = field(default_factory=dict, init=False)
     _parts: dict[Shape, Schema] = field(default_factory=dict, init=False)
@@ -60,7 +44,7 @@ class Config:
         prepared.setdefault("max_text_repeat", options.get("max_repeat", Config.max_repeat))
         if "refuse" in options:
             prepared["refuse"] = _repair_kinds(options["refuse"])
-        return Config(prepare_schema(schema), **prepared)
+        return Config(schema=prepare_schema(schema), **prepared)
 
     @cached_property
     def refused(self) -> frozenset[RepairKind]:
@@ -119,6 +103,11 @@ class Config:
         if layout not in self._parts:
             self._parts[layout] = self.schema.part(layout)
         return self._parts[layout]
+
+    def notify(self, result: object) -> None:
+        """Hand a final `Result` to the caller's `on_result`."""
+        if self.on_result is not None:
+            self.on_result(result)
 
     def may_fit(self, data: Any) -> bool:
         """False only if `data` is sure to fail the schema. None of the user's code runs."""

@@ -1,7 +1,17 @@
-"""The keyword options that every entry point takes: their types, and the checks on their values."""
+"""The options that every entry point takes.
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Literal, Required, TypeAlias, TypedDict, get_args
+`Settings` declares each one: its type, its default and what it is for. The checks on a caller's
+values and the command line's flags are all read from there.
+"""
+
+# `_option` makes a dataclass field, which the linter cannot see.
+# ruff: noqa: RUF009
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, Literal, Required, TypeAlias, TypedDict, TypeVar, get_args, get_origin
+
+T = TypeVar("T")
 
 RepairOption: TypeAlias = Literal["all", "safe", "none"]
 PartialOption: TypeAlias = Literal["reject", "values", "strings"]
@@ -9,27 +19,87 @@ MultipleOption: TypeAlias = Literal["reject", "first", "last", "all"]
 BackslashOption: TypeAlias = Literal["json", "literal"]
 Tools: TypeAlias = Mapping[str, Any] | Sequence[Any]
 
-CHOICES: dict[str, tuple[str, ...]] = {
-    "repair": get_args(RepairOption),
-    "partial": get_args(PartialOption),
-    "multiple": get_args(MultipleOption),
-    "backslashes": get_args(BackslashOption),
-}
-_SWITCHES = (
-    "text_calls",
-    "fail_fast",
-    "stop_counting",
-    "excerpts",
-)
-_LEAST_COUNTS = {
-    "choice": 0,
-    "max_whitespace": 1,
-    "max_repeat": 1,
-    "max_text_repeat": 1,
-    "max_depth": 1,
-    "max_chars": 1,
-}
-_MAY_BE_NONE = ("max_whitespace", "max_repeat", "max_text_repeat")
+
+def _option(default: T, purpose: str, *, least: int = 1) -> T:
+    """`least` is the smallest value of an option that counts something."""
+    return field(default=default, metadata={"purpose": purpose, "least": least})
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Settings:
+    """The value of every option. docs/options.md explains each."""
+
+    tools: Tools | None = _option(None, "the tools that the model may call")
+    text_calls: bool = _option(False, "read tool calls written as text")
+    repair: RepairOption = _option("all", "which repairs to allow; safe refuses guesses")
+    refuse: Collection[str] = _option((), "the kinds of repair not to make")
+    partial: PartialOption = _option("reject", "what to keep of a cut answer")
+    multiple: MultipleOption = _option("reject", "what to do with several different values")
+    backslashes: BackslashOption = _option(
+        "json", r"literal keeps the backslash of \frac and C:\temp"
+    )
+    choice: int = _option(0, "which of a response's choices to read", least=0)
+    fail_fast: bool = _option(False, "stop a stream that cannot fit the schema")
+    max_whitespace: int | None = _option(512, "longest run of whitespace outside strings")
+    max_repeat: int | None = _option(4096, "longest stretch of one repeated unit")
+    max_text_repeat: int | None = _option(
+        4096,
+        "longest stretch of text that only repeats itself; it follows max_repeat unless given",
+    )
+    stop_counting: bool = _option(False, "also stop text that repeats but for its numbers")
+    idle_timeout: float | None = _option(None, "seconds that a stream may go without new output")
+    max_depth: int = _option(200, "deepest nesting")
+    max_chars: int = _option(64_000_000, "longest answer")
+    excerpts: bool = _option(True, "quote the model's text in messages")
+    on_result: Callable[[Any], object] | None = _option(None, "called with each final Result")
+
+
+OPTIONS: Mapping[str, Field[Any]] = {option.name: option for option in fields(Settings)}
+
+
+def choices_of(option: Field[Any]) -> tuple[str, ...]:
+    """The words that an option takes, or nothing if it takes something else."""
+    return get_args(option.type) if get_origin(option.type) is Literal else ()
+
+
+def check_options(options: Mapping[str, Any]) -> None:
+    """Raise `TypeError` or `ValueError` for the caller's first mistake."""
+    for name, value in options.items():
+        if name not in OPTIONS:
+            raise TypeError(f"unknown option {name!r}; the options are {', '.join(OPTIONS)}")
+        _check_value(OPTIONS[name], value)
+    if options.get("text_calls") and options.get("tools") is None:
+        raise ValueError("text_calls=True needs tools=..., to tell a call from other text")
+    if options.get("backslashes") == "literal" and options.get("repair") == "none":
+        raise ValueError('backslashes="literal" is a repair, which repair="none" forbids')
+
+
+def _check_value(option: Field[Any], value: Any) -> None:
+    name, types = option.name, get_args(option.type) or (option.type,)
+    if choices := choices_of(option):
+        if value not in choices:
+            raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+    elif value is None and type(None) in types:
+        return
+    elif bool in types:
+        if not isinstance(value, bool):
+            raise TypeError(f"{name} must be True or False, not {value!r}")
+    elif int in types:
+        if not isinstance(value, int) or isinstance(value, bool):
+            raise TypeError(f"{name} must be an integer, not {value!r}")
+        if value < (least := option.metadata["least"]):
+            raise ValueError(f"{name} must be at least {least}, not {value}")
+    elif float in types:
+        if not isinstance(value, (int, float)) or isinstance(value, bool):
+            raise TypeError(f"{name} must be a number of seconds, not {value!r}")
+        if not value > 0:
+            raise ValueError(f"{name} must be more than 0, not {value}")
+    elif name == "on_result" and not callable(value):
+        raise TypeError(f"{name} must be a function, not {value!r}")
+
+
+# Type checkers cannot read keyword arguments off a dataclass, so these name the options for them.
+# They are split by what they make of the value, which lets overloads give it its type.
 
 
 class ValueOptions(TypedDict, total=False):
@@ -49,17 +119,13 @@ class ValueOptions(TypedDict, total=False):
     max_depth: int
     max_chars: int
     excerpts: bool
+    on_result: Callable[[Any], object] | None
 
 
 class Options(ValueOptions, total=False):
-    """All the options. `Config` has their defaults, and docs/verdicts.md explains each."""
-
     multiple: MultipleOption
     tools: Tools | None
     text_calls: bool
-
-
-# These three split `Options` by what they make of the value, so that overloads can type it.
 
 
 class OneValueOptions(ValueOptions, total=False):
@@ -76,37 +142,3 @@ class ToolOptions(ValueOptions, total=False):
     multiple: MultipleOption
     tools: Required[Tools]
     text_calls: bool
-
-
-def check_options(options: Mapping[str, Any]) -> None:
-    """Raise `TypeError` or `ValueError` for the caller's first mistake."""
-    for name, value in options.items():
-        if name not in Options.__annotations__:
-            known = ", ".join(Options.__annotations__)
-            raise TypeError(f"unknown option {name!r}; the options are {known}")
-        if name in CHOICES and value not in CHOICES[name]:
-            raise ValueError(f"{name} must be one of {CHOICES[name]}, not {value!r}")
-        if name in _SWITCHES and not isinstance(value, bool):
-            raise TypeError(f"{name} must be True or False, not {value!r}")
-        if name in _LEAST_COUNTS and not (value is None and name in _MAY_BE_NONE):
-            _check_count(name, value, least=_LEAST_COUNTS[name])
-        if name == "idle_timeout" and value is not None:
-            _check_seconds(name, value)
-    if options.get("text_calls") and options.get("tools") is None:
-        raise ValueError("text_calls=True needs tools=..., to tell a call from other text")
-    if options.get("backslashes") == "literal" and options.get("repair") == "none":
-        raise ValueError('backslashes="literal" is a repair, which repair="none" forbids')
-
-
-def _check_seconds(name: str, value: object) -> None:
-    if not isinstance(value, (int, float)) or isinstance(value, bool):
-        raise TypeError(f"{name} must be a number of seconds, not {value!r}")
-    if not value > 0:
-        raise ValueError(f"{name} must be more than 0, not {value}")
-
-
-def _check_count(name: str, value: object, *, least: int) -> None:
-    if not isinstance(value, int) or isinstance(value, bool):
-        raise TypeError(f"{name} must be an integer, not {value!r}")
-    if value < least:
-        raise ValueError(f"{name} must be at least {least}, not {value}")

@@ -5,6 +5,11 @@ import subprocess
 import sys
 
 import jsonguard
+from jsonguard.options import OPTIONS, Options
+
+
+def test_type_checkers_know_every_option():
+    assert {name: option.type for name, option in OPTIONS.items()} == Options.__annotations__
 
 
 def test_importing_loads_no_heavy_library():

@@ -7,53 +7,48 @@ import pkgutil
 import re
 import sys
 from collections.abc import Callable, Container
+from dataclasses import Field
 from pathlib import Path
 from typing import Any
 
-from ..config import Config
 from ..guard import Guard
-from ..options import CHOICES, Options
+from ..options import OPTIONS, choices_of
 
 ALL_OK, REJECTED, WRONG_CALL, PARTIAL = range(4)
 
 _IMPORT_NAME = re.compile(r"[\w.]+:[\w.]+")
-_HELP = {
-    "repair": "which repairs to allow; safe refuses guesses",
-    "partial": "what to keep of a cut answer",
-    "multiple": "what to do with several different values",
-    "backslashes": r"literal keeps the backslash of \frac and C:\temp",
-    "choice": "which of a response's choices to read",
-    "max_whitespace": "longest run of whitespace outside strings, or none",
-    "max_repeat": "longest stretch of one repeated unit, or none",
-    "max_text_repeat": "longest stretch of a string or prose that only repeats itself, or none",
-    "max_depth": "deepest nesting",
-    "max_chars": "longest answer",
+# The flags that do not simply take their option's value.
+_OWN_FORMS: dict[str, dict[str, Any]] = {
+    "tools": {"metavar": "FILE", "help": "a file of tool definitions, or module:name"},
+    "refuse": {
+        "action": "append",
+        "metavar": "KIND",
+        "help": "a repair not to make; may be repeated",
+    },
 }
 
 
 def add_guard_options(parser: argparse.ArgumentParser) -> None:
+    """A flag for the schema, and for each option that means something on a command line."""
     group = parser.add_argument_group("how answers are judged", argument_default=argparse.SUPPRESS)
     group.add_argument("--schema", metavar="FILE", help="a JSON Schema file, or module:Class")
-    group.add_argument("--tools", metavar="FILE", help="a file of tool definitions, or module:name")
-    group.add_argument("--text-calls", action="store_true", help="read tool calls written as text")
-    group.add_argument("--fail-fast", action="store_true", help="stop a stream that cannot fit")
-    group.add_argument(
-        "--stop-counting", action="store_true", help="also stop text that repeats but for numbers"
-    )
-    group.add_argument(
-        "--refuse", action="append", metavar="KIND", help="a repair not to make; may be repeated"
-    )
-    group.add_argument(
-        "--no-excerpts", dest="excerpts", action="store_false", help="quote no text in messages"
-    )
-    defaults = Config()
-    for name, purpose in _HELP.items():
-        kind: dict[str, Any] = {"type": count_or_none, "metavar": "N"}
-        if name in CHOICES:
-            kind = {"choices": CHOICES[name]}
-        flag = f"--{name.replace('_', '-')}"
-        default = "as --max-repeat" if name == "max_text_repeat" else getattr(defaults, name)
-        group.add_argument(flag, help=f"{purpose} (default: {default})", **kind)
+    for name, option in OPTIONS.items():
+        if form := _OWN_FORMS.get(name) or _form_of(option):
+            group.add_argument(f"--{name.replace('_', '-')}", **form)
+
+
+def _form_of(option: Field[Any]) -> dict[str, Any] | None:
+    purpose = option.metadata["purpose"]
+    with_default = f"{purpose} (default: {option.default})"
+    if option.type is bool:
+        return {"action": argparse.BooleanOptionalAction, "help": purpose}
+    if choices := choices_of(option):
+        return {"choices": choices, "help": with_default}
+    if option.type is int:
+        return {"type": int, "metavar": "N", "help": with_default}
+    if option.type == int | None:
+        return {"type": count_or_none, "metavar": "N|none", "help": with_default}
+    return None
 
 
 def add_encoding(add_argument: Callable[..., object]) -> None:
@@ -67,7 +62,7 @@ def count_or_none(text: str) -> int | None:
 
 def guard_from(arguments: argparse.Namespace) -> Guard[Any]:
     given = vars(arguments)
-    options: Any = {name: given[name] for name in Options.__annotations__ if name in given}
+    options: Any = {name: given[name] for name in OPTIONS if name in given}
     if "tools" in options:
         options["tools"] = _load(options["tools"])
     if "schema" not in given:

@@ -134,8 +134,6 @@ class _Transport:
     def __init__(
         self,
         transport: Any = None,
-        *,
-        on_result: OnResult | None = None,
         **options: Unpack[Options],
     ) -> None:
         """Wrap `transport`, or the library's default one. The options are those of `Guard`.
@@ -144,7 +142,7 @@ class _Transport:
         """
         Config.of(None, options)  # so that a wrong option raises now, and not inside a request
         self._transport = self._default_type() if transport is None else transport
-        self._on_result = on_result
+        self._on_result = options.pop("on_result", None)
         self._options = options
 
     def _refuse_silent_retry(self, request: Any) -> None:
