@@ -14,7 +14,7 @@ from functools import cached_property
 
 from ..config import Config
 from ..grammar.repairs import Path, RepairKind
-from ..scan.results import Candidate
+from ..scan.candidates import Candidate
 from ..turn.text import StoredChannel
 from ..verdict.findings import TextFindings
 from .points import Point, SafePoints

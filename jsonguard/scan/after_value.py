@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING
 from ..grammar.chars import COLON, COMMA
 from ..grammar.lookahead import entry_may_start, quoted_key_may_start
 from ..grammar.repairs import RepairKind
-from .builder import CandidateBuilder
-from .findings import Findings
+from .candidates import CandidateBuilder
 from .markers import MARKER_CHARS
+from .state import ScanState
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
 
 def read_punctuation(
-    found: Findings, candidate: CandidateBuilder, text: str, i: i64, c: i64
+    found: ScanState, candidate: CandidateBuilder, text: str, i: i64, c: i64
 ) -> i64:
     """Read the comma, colon or closer `c`, which follows `candidate` at `i`."""
     if c == COLON and isinstance(candidate.tree.root, str):
@@ -36,7 +36,7 @@ def read_punctuation(
     return i + 1
 
 
-def _read_closer(found: Findings, candidate: CandidateBuilder, c: i64, offset: i64) -> None:
+def _read_closer(found: ScanState, candidate: CandidateBuilder, c: i64, offset: i64) -> None:
     if candidate.document.is_doubled_closer(offset):
         candidate.document.pass_doubled_closer()
         candidate.end = offset + 1
@@ -47,7 +47,7 @@ def _read_closer(found: Findings, candidate: CandidateBuilder, c: i64, offset: i
         found.take_as_prose(c, offset)
 
 
-def _read_comma(found: Findings, candidate: CandidateBuilder, text: str, i: i64) -> i64:
+def _read_comma(found: ScanState, candidate: CandidateBuilder, text: str, i: i64) -> i64:
     cursor = found.cursor
     if cursor.lacks(text, i, MARKER_CHARS):
         return cursor.wait(i)

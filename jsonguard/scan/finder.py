@@ -1,7 +1,7 @@
 """Finds candidate values in a model's output, and passes each through the grammar.
 
 This module holds the loop, and decides what each character outside a candidate begins. The steps
-that it turns to are in `wrappers.py` and `after_value.py`, and they all work on one `Findings`.
+that it turns to are in `wrappers.py` and `after_value.py`, and they all work on one `ScanState`.
 Choosing among the candidates is left for the end, when all are known.
 """
 
@@ -36,9 +36,8 @@ from ..grammar.draft import CLOSED, IN_STRING
 from ..grammar.repairs import RepairKind
 from ..grammar.tree import Position
 from . import after_value, wrappers
-from .builder import CandidateBuilder
-from .findings import IN_PROGRAM, IN_PROSE, IN_REASONING, Findings
-from .results import Scan
+from .candidates import CandidateBuilder, Scan
+from .state import IN_PROGRAM, IN_PROSE, IN_REASONING, ScanState
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -54,7 +53,7 @@ _QUOTED_DOCUMENT_CHARS: Final = 22
 class Finder:
     """Reads a text in pieces, and sends each part of it to the step that can read it."""
 
-    def __init__(self, found: Findings) -> None:
+    def __init__(self, found: ScanState) -> None:
         self._found = found
         # The current candidate's document, once the observer needs to hear no more of it.
         self._unobserved_document: Document | None = None

@@ -13,7 +13,7 @@ from ..mending.bracket_search import OVERWRITES, UNPAIRED, BracketSearch
 from ..mending.edits import Edit, EditedText
 from ..mending.outline import CLOSERS, OPENERS, Token, outline
 from ..mending.pairing import Budget
-from .results import Candidate, Scan
+from .candidates import Candidate, Scan
 from .scanner import Scanner
 
 QUOTE_GUESSES: Final = frozenset([RepairKind.INNER_QUOTE, RepairKind.MISSING_QUOTE])

@@ -10,10 +10,9 @@ from ..grammar.draft import Fault
 from ..grammar.options import MAX_NUMBER_CHARS, GrammarOptions
 from ..grammar.source import Cursor, Transcript
 from ..grammar.tree import Position
-from .builder import Observer
+from .candidates import Observer, Scan
 from .finder import Finder
-from .findings import Findings
-from .results import Scan
+from .state import ScanState
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -32,7 +31,7 @@ class Scanner:
         self.transcript = Transcript()
         self.limit: Fault | None = None  # the limit that the text went past; feed it no more
         self._cursor = Cursor(self.transcript)
-        self._found = Findings(self._cursor, options, observer, subscription)
+        self._found = ScanState(self._cursor, options, observer, subscription)
         self._finder = Finder(self._found)
         self._unread = ""
         self._retry_at: i64 = 0  # how long the unread text must be before it is tried again

@@ -3,9 +3,8 @@
 from typing import final
 
 from ..grammar.chars import COLON, COMMA, QUOTE, is_closer
-from .builder import CandidateBuilder
+from .candidates import CandidateBuilder, Placement
 from .markers import is_json_language
-from .results import Placement
 
 
 @final

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from ..grammar.repairs import RepairKind
 from . import markers
-from .findings import IN_PROGRAM, IN_PROSE, IN_REASONING, Findings
 from .markers import MARKER_CHARS
+from .state import IN_PROGRAM, IN_PROSE, IN_REASONING, ScanState
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
 
-def read_tag(found: Findings, text: str, i: i64) -> i64:
+def read_tag(found: ScanState, text: str, i: i64) -> i64:
     """Read what may be a reasoning tag or a special token, such as `<think>` or `[INST]`."""
     if found.cursor.lacks(text, i, MARKER_CHARS) and not markers.is_settled(text, i):
         return found.cursor.wait(i)
@@ -44,7 +44,7 @@ def read_tag(found: Findings, text: str, i: i64) -> i64:
     return i + 1
 
 
-def skip_reasoning(found: Findings, text: str, i: i64) -> i64:
+def skip_reasoning(found: ScanState, text: str, i: i64) -> i64:
     """Skip to the end of the open block of reasoning."""
     cursor = found.cursor
     match = markers.OPEN_REASONING_END.search(text, i)
@@ -60,7 +60,7 @@ def skip_reasoning(found: Findings, text: str, i: i64) -> i64:
     return cursor.wait(max(i, len(text) - markers.REASONING_END_CHARS))
 
 
-def read_fence(found: Findings, text: str, i: i64) -> i64:
+def read_fence(found: ScanState, text: str, i: i64) -> i64:
     """Read backticks or tildes, which may open or close a code fence."""
     cursor, surroundings = found.cursor, found.surroundings
     if cursor.lacks(text, i, MARKER_CHARS) and markers.FENCE_SO_FAR.match(text, i):
@@ -92,7 +92,7 @@ def read_fence(found: Findings, text: str, i: i64) -> i64:
     return i + match.end()
 
 
-def begin_program(found: Findings, i: i64) -> i64:
+def begin_program(found: ScanState, i: i64) -> i64:
     """The fence holds a program, so any literal that it began with is not an answer."""
     if not found.surroundings.at_block_start:
         found.discard(found.candidates[-1])
@@ -100,7 +100,7 @@ def begin_program(found: Findings, i: i64) -> i64:
     return i
 
 
-def skip_program(found: Findings, text: str, i: i64) -> i64:
+def skip_program(found: ScanState, text: str, i: i64) -> i64:
     """Skip to the end of a fence that holds a program."""
     cursor = found.cursor
     match = markers.END_OF_CODE.search(text, i)

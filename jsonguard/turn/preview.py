@@ -8,7 +8,7 @@ from typing import Any, final
 
 from ..config import Config
 from ..grammar.changes import RESET, STARTED, Change
-from ..scan.builder import CandidateBuilder, Observer
+from ..scan.candidates import CandidateBuilder, Observer
 
 
 @final

@@ -18,7 +18,7 @@ from ..grammar.valid import DECLINED, decode_valid
 from ..monitors.changes import ChangeMonitors, ViewRequest, weight
 from ..monitors.runaway import RunawayMonitor, explain_cut
 from ..monitors.stop import Stop, stop_for_fault
-from ..scan.results import scan_of_valid_json
+from ..scan.candidates import scan_of_valid_json
 from ..scan.scanner import Scanner
 from ..schema.fit import Fit
 from ..verdict.findings import TextFindings

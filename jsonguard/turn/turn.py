@@ -28,7 +28,7 @@ from ..providers.deltas import (
 from ..providers.registry import PLAIN_RECORD, end_of
 from ..providers.wire import WireFormat
 from ..result import Result
-from ..scan.results import Scan
+from ..scan.candidates import Scan
 from ..verdict.calls import judge_calls
 from ..verdict.judge import judge
 from ..verdict.redaction import without_excerpts

@@ -4,7 +4,7 @@ from typing import Any, final
 
 from ..config import Config
 from ..grammar.repairs import Path
-from ..scan.results import Candidate
+from ..scan.candidates import Candidate
 from ..schema.fit import Fit
 from ..schema.salvage import without_items
 from .findings import TextFindings

@@ -9,7 +9,7 @@ from enum import Enum
 from typing import Final
 
 from ..scan import markers
-from ..scan.results import Candidate, Scan
+from ..scan.candidates import Candidate, Scan
 
 _FENCE: Final = r"(?:`{3,}+|~{3,}+)"
 _FENCES: Final = re.compile(_FENCE)

@@ -5,7 +5,7 @@ from typing import Final, final
 from ..grammar.repairs import Path
 from ..grammar.values import same
 from ..monitors.stop import Stop
-from ..scan.results import Scan
+from ..scan.candidates import Scan
 from ..schema.fit import Fit
 
 

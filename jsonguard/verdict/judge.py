@@ -8,8 +8,8 @@ from ..ending import RUNAWAYS
 from ..grammar.repairs import RepairKind, RepairLog
 from ..providers.deltas import End
 from ..result import Problem, Repair
+from ..scan.candidates import Candidate, Scan
 from ..scan.mended import mend
-from ..scan.results import Candidate, Scan
 from ..schema.base import MAX_VIOLATIONS
 from . import problems
 from .checks import Checks

@@ -9,7 +9,7 @@ from ..grammar.repairs import Path, RepairKind, RepairLog
 from ..mending.edits import locate
 from ..providers.deltas import End
 from ..result import Problem
-from ..scan.results import Candidate
+from ..scan.candidates import Candidate
 from ..schema.fit import Fit
 from ..schema.salvage import finished_parts
 from . import problems

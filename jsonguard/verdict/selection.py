@@ -10,7 +10,7 @@ from typing import Final, final
 
 from ..config import Config
 from ..grammar.repairs import RepairKind, RepairLog
-from ..scan.results import Candidate
+from ..scan.candidates import Candidate
 from ..schema.fit import Fit
 from ..schema.shape import type_of
 from .checks import Checks

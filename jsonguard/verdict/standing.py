@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from typing import Final
 
-from ..scan.results import Candidate
+from ..scan.candidates import Candidate
 
 _ENDS_LINE: Final = re.compile(r"[ \t]*(?:[\r\n<]|```|\Z)")
 _ENDS_TEXT: Final = re.compile(r"\s*+(?:<|```|\Z)")

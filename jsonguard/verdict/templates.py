@@ -6,7 +6,7 @@ A template has a placeholder where a value belongs, and a later value fills in t
 import re
 from typing import Any, Final
 
-from ..scan.results import Candidate
+from ..scan.candidates import Candidate
 
 _STRING: Final = r"\"(?:[^\"\\\n]|\\.)*+\"?|'(?:[^'\\\n]|\\.)*+'?"
 _TYPE: Final = r"(?i:str(?:ing)?|int(?:eger)?|float|number|bool(?:ean)?)"

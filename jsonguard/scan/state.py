@@ -12,7 +12,7 @@ from ..grammar.options import GrammarOptions
 from ..grammar.repairs import RepairKind, RepairLog
 from ..grammar.source import Cursor
 from . import markers
-from .builder import CandidateBuilder, Observer
+from .candidates import CandidateBuilder, Observer
 from .surroundings import Surroundings
 
 # The kinds of text that the finder may be in, when it is not inside a candidate.
@@ -27,7 +27,7 @@ _LONGEST_VALUE_IN_A_SENTENCE: Final = 64
 
 
 @final
-class Findings:
+class ScanState:
     """The state that the finder's steps share. Its methods take offsets in the whole text."""
 
     def __init__(
