@@ -1,4 +1,4 @@
-"""Damages one bracket of generated documents, and writes the table in docs/ambiguous-text.md."""
+"""Damages one bracket of generated documents, and writes the table in docs/accuracy.md."""
 
 import random
 import sys
@@ -35,5 +35,5 @@ rows = [
     for kind in documents.BRACKET_DAMAGE
 ]
 result = table(["Damage", "Records, with a schema", "Records, no schema", "Random trees"], rows)
-fill("docs/ambiguous-text.md", "damage", result)
+fill("docs/accuracy.md", "damage", result)
 print(result)

@@ -1,4 +1,4 @@
-"""Measures the runaway guards on published model outputs, and writes the table in docs/runaways.md.
+"""Measures the runaway guards on published model outputs, and writes the table in docs/accuracy.md.
 
 The outputs are not part of this repository. JSONGUARD_OUTSIDE_DATA names the folder that has them.
 """
@@ -82,7 +82,7 @@ def main():
     tables = {"loops": table(header, rows), "files": table(["Settings", "False alarms"], file_rows)}
     for name, content in tables.items():
         print(content, end="\n\n")
-        fill("docs/runaways.md", name, content)
+        fill("docs/accuracy.md", name, content)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def _option(default: T, purpose: str, *, least: int = 1) -> T:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Settings:
-    """The value of every option. docs/options.md explains each."""
+    """The value of every option. docs/verdicts.md explains each."""
 
     tools: Tools | None = _option(None, "the tools that the model may call")
     text_calls: bool = _option(False, "read tool calls written as text")
