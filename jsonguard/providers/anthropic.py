@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..ending import Ending
 from .base import Provider, get, index_at, list_at, provider_error, reasoning, text_at
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Refusal, Withdrawal
@@ -49,14 +48,6 @@ class Anthropic(Provider):
     """Reads numbered blocks, each with a start, deltas and a stop."""
 
     WRITER = AnthropicWriter()
-    REASONS = {
-        Ending.STOP: "end_turn stop_sequence tool_use",
-        Ending.TOKEN_LIMIT: "max_tokens model_context_window_exceeded",
-        Ending.REFUSAL: "refusal",
-        Ending.PROVIDER_ERROR: "server_timeout",
-    }
-    BAD_OUTPUT = "schema_enforcement_failed"
-    NOT_OVER = "pause_turn compaction"
 
     def __init__(self, choice: int, max_chars: int = 0) -> None:
         super().__init__(choice, max_chars)

@@ -2,10 +2,9 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
-from ..ending import Ending
 from .blocks import Blocks, fields_of
 from .deltas import Delta, Finish, ProviderError, Reasoning, Refusal
 from .history import Usage, Writer
@@ -15,12 +14,6 @@ class Provider(ABC):
     """Reads one response. A stored response is read like a stream of one chunk."""
 
     WRITER: ClassVar[Writer]
-
-    # Each of these holds end reasons, parted by spaces.
-    REASONS: ClassVar[Mapping[Ending, str]] = {}
-    BAD_OUTPUT: ClassVar[str] = ""  # the output must not be used
-    CUT_SHORT: ClassVar[str] = ""  # the output is unfinished, for a cause that no ending names
-    NOT_OVER: ClassVar[str] = ""  # the turn is paused, or is still running
 
     # The names that the two counts may have in the API's record of usage.
     INPUT_TOKENS: ClassVar[tuple[str, ...]] = ("input_tokens",)

@@ -1,11 +1,16 @@
-"""Amazon Bedrock Converse."""
+"""Amazon Bedrock: Converse, and InvokeModel, whose bodies are in the shape of each model's maker.
 
+Once such a body is out of its envelope, Claude's, Nova's and those that imitate Chat are read by
+those APIs' providers.
+"""
+
+import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..ending import Ending
 from .base import Provider, finish, get, index_at, list_at, provider_error, reasoning, text_at
 from .blocks import OpenBlock, fields_of
+from .chat import Chat
 from .deltas import Call, Delta
 from .history import Message, Part, Reply, Writer, with_parsed_input
 
@@ -18,6 +23,7 @@ _ERRORS = (
     "throttlingException",
     "serviceUnavailableException",
 )
+_METRICS = "amazon-bedrock-invocationMetrics"
 # A block is a dict of one key. We keep what is under that key, and note the key under this name.
 _NAME = "block_name"
 
@@ -56,12 +62,6 @@ class Bedrock(Provider):
     """Reads numbered blocks. Only a tool's block is announced by a start event."""
 
     WRITER = BedrockWriter()
-    REASONS = {
-        Ending.STOP: "end_turn stop_sequence tool_use",
-        Ending.TOKEN_LIMIT: "max_tokens model_context_window_exceeded",
-        Ending.CONTENT_FILTER: "guardrail_intervened content_filtered",
-    }
-    BAD_OUTPUT = "malformed_model_output malformed_tool_use"
     INPUT_TOKENS = ("inputTokens",)
     OUTPUT_TOKENS = ("outputTokens",)
 
@@ -134,3 +134,67 @@ class Bedrock(Provider):
     def _close_latest(self) -> None:
         if self._latest is not None:
             self._latest.is_whole = True
+
+
+class _Completion(NamedTuple):
+    """Where one maker's body holds its output, and a key that an ordinary record would lack."""
+
+    outputs: str | None  # the key of the list of outputs; None if the body is the only one
+    text: str
+    reason: str
+    mark: str
+
+
+_COMPLETIONS = (
+    _Completion(None, "generation", "stop_reason", "generation_token_count"),  # Llama
+    _Completion("results", "outputText", "completionReason", "tokenCount"),  # Titan, stored
+    _Completion(
+        None, "outputText", "completionReason", "totalOutputTextTokenCount"
+    ),  # Titan, streamed
+    _Completion("outputs", "text", "stop_reason", "stop_reason"),  # Mistral
+)
+_INPUT = ("inputTokenCount", "prompt_token_count", "inputTextTokenCount")
+_OUTPUT = ("outputTokenCount", "generation_token_count", "totalOutputTextTokenCount", "tokenCount")
+
+
+class BedrockInvoke(Provider):
+    """Reads the older models, which only complete a prompt. Their history is written as Chat's."""
+
+    WRITER = Chat.WRITER
+    INPUT_TOKENS = _INPUT
+    OUTPUT_TOKENS = _OUTPUT
+
+    @staticmethod
+    def recognises(chunk: Any) -> bool:
+        return isinstance(chunk, dict) and any(_outputs(chunk, layout) for layout in _COMPLETIONS)
+
+    def read(self, chunk: Any) -> Iterator[Delta]:
+        for layout in _COMPLETIONS:
+            for position, output in enumerate(_outputs(chunk, layout)):
+                if position == self.choice:
+                    sources = (self.raw_usage, chunk, output, get(chunk, _METRICS))
+                    counts = ((name, get(s, name)) for s in sources for name in _INPUT + _OUTPUT)
+                    self.note("", {name: count for name, count in counts if count is not None})
+                    yield text_at(output, layout.text)
+                    yield from finish(output, layout.reason)
+
+
+def _outputs(body: Any, layout: _Completion) -> list[Any]:
+    outputs = [body] if layout.outputs is None else list_at(body, layout.outputs)
+    keys = {layout.text, layout.reason, layout.mark}
+    return [output for output in outputs if isinstance(output, dict) and output.keys() >= keys]
+
+
+def is_envelope(chunk: Any) -> bool:
+    """Whether this is boto3's `invoke_model` response, or one event of the streaming call."""
+    if not isinstance(chunk, dict):
+        return False
+    if "contentType" in chunk:
+        return hasattr(chunk.get("body"), "read")
+    return isinstance(get(chunk.get("chunk"), "bytes"), bytes)
+
+
+def body_in(envelope: dict[str, Any]) -> Any:
+    """The JSON in an envelope. Raises `ValueError` if it holds something else."""
+    is_event = "chunk" in envelope
+    return json.loads(envelope["chunk"]["bytes"] if is_event else envelope["body"].read())

@@ -3,20 +3,12 @@
 from enum import Enum
 from io import StringIO
 from types import SimpleNamespace
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any
 
-BlockKind: TypeAlias = Literal["text", "call", "other"]
+from .history import Block, BlockKind
 
 # A low `max_chars` is meant for the answer, and should not cost a turn its signed reasoning.
 MIN_ROOM = 1_000_000
-
-
-class Block(NamedTuple):
-    """A finished block. The turn holds all text and arguments, so those are not repeated here."""
-
-    kind: BlockKind
-    fields: dict[str, Any]  # in the API's own shape
-    length: int = 0  # how many characters of the turn's text belong to a text block
 
 
 class OpenBlock:

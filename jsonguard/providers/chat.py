@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..ending import Ending
 from .base import (
     Provider,
     as_dict,
@@ -17,9 +16,9 @@ from .base import (
     text_at,
 )
 from .blocks import OpenBlock, fields_of
-from .call_keys import CallKeys
 from .deltas import Call, Delta, Finish, Reasoning, Refusal
-from .history import Message, Part, Reply, SentCall, Writer
+from .fragments import CallKeys
+from .history import Message, Part, Reply, Writer
 
 _REASONING = ("reasoning_content", "reasoning")
 _SIGNATURES = ("extra_content", "thought_signature")  # Gemini's, on a message or on a call
@@ -34,13 +33,13 @@ class ChatWriter(Writer):
     """One assistant message holds the whole turn, and each reply is a message of its own."""
 
     def turn(self, parts: Sequence[Part]) -> list[Message]:
-        text = "".join(part.text for part in parts)
-        message: Message = {"role": "assistant", "content": text}
-        for _, fields, _, call in parts:
+        (message,) = super().turn([part for part in parts if _LEGACY not in part.fields])
+        text = message["content"]
+        for kind, fields, _, call in parts:
             if call is not None and _LEGACY in fields:
-                message[_LEGACY] = _function(call)
-            elif call is not None:
-                message.setdefault("tool_calls", []).append(function_call(call) | fields)
+                message[_LEGACY] = self.tool_call(call, {})["function"]
+            elif kind != "other":
+                continue
             elif "custom" in fields or "custom_input" in fields:
                 message.setdefault("tool_calls", []).append(_custom_call(fields))
             elif "type" in fields:
@@ -58,18 +57,9 @@ class ChatWriter(Writer):
         return [
             {"role": "function", "name": reply.call.name, "content": reply.text}
             if _LEGACY in (reply.call_fields or ())
-            else {"role": "tool", "tool_call_id": reply.call.required_id, "content": reply.text}
-            for reply in replies
+            else message
+            for reply, message in zip(replies, super().replies(replies), strict=True)
         ]
-
-
-def function_call(call: SentCall) -> dict[str, Any]:
-    """An element of a message's `tool_calls`."""
-    return {"id": call.required_id, "type": "function", "function": _function(call)}
-
-
-def _function(call: SentCall) -> dict[str, Any]:
-    return {"name": call.name, "arguments": call.arguments_json}
 
 
 def _custom_call(fields: dict[str, Any]) -> dict[str, Any]:
@@ -85,14 +75,6 @@ class Chat(Provider):
     """Reads `choices`, each with a `delta` in a stream and with a `message` when stored."""
 
     WRITER = ChatWriter()
-    REASONS = {
-        Ending.STOP: "stop tool_calls function_call eos eos_token",
-        Ending.TOKEN_LIMIT: "length model_length",
-        Ending.CONTENT_FILTER: "content_filter sensitive",
-        Ending.REPETITION: "repetition",
-        Ending.ABORTED: "abort",
-        Ending.PROVIDER_ERROR: "error insufficient_system_resource network_error",
-    }
     INPUT_TOKENS = ("prompt_tokens",)
     OUTPUT_TOKENS = ("completion_tokens",)
 

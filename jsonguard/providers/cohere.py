@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..ending import Ending
 from .base import Provider, finish, get, index_at, list_at, provider_error, text_at
-from .chat import ChatWriter, function_call
 from .deltas import Call, Delta, Reasoning
-from .history import Message, Part
+from .history import Message, Part, Writer
 
 _EVENTS = (
     "message-start",
@@ -19,7 +17,7 @@ _EVENTS = (
 )
 
 
-class CohereWriter(ChatWriter):
+class CohereWriter(Writer):
     """Like Chat, but reasoning is a content block, and a plan may come before the calls."""
 
     def turn(self, parts: Sequence[Part]) -> list[Message]:
@@ -29,7 +27,7 @@ class CohereWriter(ChatWriter):
         message: Message = {"role": "assistant", **fields}
         if content := [{"type": kind, kind: words} for kind, words in said.items() if words]:
             message["content"] = content
-        if calls := [function_call(part.call) for part in parts if part.call]:
+        if calls := [self.tool_call(part.call, {}) for part in parts if part.call]:
             message["tool_calls"] = calls
         return [message]
 
@@ -38,13 +36,6 @@ class Cohere(Provider):
     """Reads `message`. In an event, it holds one block or call where a stored one has a list."""
 
     WRITER = CohereWriter()
-    REASONS = {
-        Ending.STOP: "COMPLETE STOP_SEQUENCE TOOL_CALL",
-        Ending.TOKEN_LIMIT: "MAX_TOKENS ERROR_LIMIT",
-        Ending.CONTENT_FILTER: "ERROR_TOXIC",
-        Ending.ABORTED: "USER_CANCEL",
-        Ending.PROVIDER_ERROR: "ERROR TIMEOUT",
-    }
 
     @staticmethod
     def recognises(chunk: Any) -> bool:

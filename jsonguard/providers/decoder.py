@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..excerpts import describe_shape
-from . import registry
+from ..excerpts import describe_shape, printable
 from .base import Provider, as_text, get, provider_error
-from .bedrock_invoke import body_in, is_envelope
+from .bedrock import body_in, is_envelope
 from .deltas import Call, Delta, Finish, PastLimit, ProviderError, Withdrawal
-from .error_bodies import ErrorBody, is_error_body
-from .history import Record
-from .snapshots import Snapshots
+from .endings import end_of, is_provider_error, reason_of_exception
+from .fragments import Snapshots
+from .history import PLAIN_RECORD, Record
+from .registry import ErrorBody, is_error_body, provider_of
 from .wire import KEEP_ALIVES, BrokenWireError, Wire, WireFormat
 
 _APIS = "OpenAI, Anthropic, Gemini, Bedrock, Cohere, Ollama or LangChain"
@@ -69,14 +69,18 @@ class Decoder:
         return self._wire is not None and self._wire.has_last_event
 
     def fail(self, exception: BaseException) -> Iterator[Delta]:
-        """The deltas that an exception from the source stands for, if any."""
-        return registry.deltas_of_exception(exception)
+        """What the provider said, if an SDK raised this exception in place of passing it on."""
+        if reason := reason_of_exception(exception):
+            yield Finish(reason)
+        elif is_provider_error(exception):
+            is_bad = provider_error(get(exception, "body")).declared_bad
+            yield ProviderError(printable(str(exception), 400), is_bad)
 
     def record(self) -> Record:
         """The usage, the model and the blocks so far."""
         provider = self._provider
         if provider is None:
-            return registry.PLAIN_RECORD
+            return PLAIN_RECORD
         return Record(
             provider.WRITER, provider.blocks.finished(), provider.usage(), provider.model or None
         )
@@ -96,7 +100,7 @@ class Decoder:
             yield PastLimit(str(error)) if error.is_limit else ProviderError(str(error), True, True)
 
     def _recognises(self, chunk: Any) -> bool:
-        provider_type = registry.provider_of(chunk)
+        provider_type = provider_of(chunk)
         if provider_type is None and get(chunk, "type") in KEEP_ALIVES:
             return True
         if provider_type is None and is_error_body(chunk):
@@ -128,7 +132,7 @@ class Decoder:
             new_text = self._new_arguments(delta)
             return delta if new_text is delta.arguments else delta._replace(arguments=new_text)
         if isinstance(delta, Finish):
-            self._ended_normally = not registry.end_of(delta.reason).is_cut
+            self._ended_normally = not end_of(delta.reason).is_cut
         elif isinstance(delta, Withdrawal):
             for key in delta.calls:
                 self._snapshots.pop(key, None)

@@ -8,14 +8,14 @@ from typing import Any
 
 from ..ending import Ending
 from .base import Provider, as_dict, get, index_at, list_at, provider_error, reasoning, text_at
-from .blocks import BlockKind, OpenBlock, fields_of
+from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, ProviderError, Withdrawal
-from .history import Message, Part, Reply, SentCall, Writer
+from .history import BlockKind, Message, Part, Reply, SentCall, Writer
+from .request_bodies import camel_case
 
 _FEEDBACK = ("prompt_feedback", "promptFeedback")
 _SIGNATURE = ("thought_signature", "thoughtSignature")
 _PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d{1,9})\]|\[['\"](.*?)['\"]\]")
-_SNAKE_JOINT = re.compile(r"_([a-z])")
 # Google's older clients ask for enums as numbers. From 6 on, Vertex and the Gemini API number
 # them differently, but in both each of these names a filter.
 _NUMBERED_REASONS = {1: "STOP", 2: "MAX_TOKENS", 3: "SAFETY", 4: "RECITATION", 5: "OTHER"}
@@ -42,8 +42,7 @@ class GeminiWriter(Writer):
 
 def _written(part: Part) -> dict[str, Any]:
     fields: dict[str, Any] = {
-        _SNAKE_JOINT.sub(lambda joint: joint[1].upper(), name): _with_base64(value)
-        for name, value in part.fields.items()
+        camel_case(name): _with_base64(value) for name, value in part.fields.items()
     }
     if call := part.call:
         return {"functionCall": _naming(call) | {"args": call.arguments}} | fields
@@ -65,19 +64,6 @@ class Gemini(Provider):
     """Reads `candidates`, whose parts have no index. A stored response looks like one chunk."""
 
     WRITER = GeminiWriter()
-    REASONS = {
-        Ending.STOP: "STOP",
-        Ending.TOKEN_LIMIT: "MAX_TOKENS CONTINUATION",
-        Ending.CONTENT_FILTER: (
-            "SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII IMAGE_SAFETY "
-            "IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION ESCALATION MODEL_ARMOR"
-        ),
-    }
-    BAD_OUTPUT = (
-        "MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL TOO_MANY_TOOL_CALLS "
-        "MISSING_THOUGHT_SIGNATURE PUP_LIMITED_DISABLED"
-    )
-    CUT_SHORT = "OTHER IMAGE_OTHER NO_IMAGE"
     INPUT_TOKENS = ("promptTokenCount", "prompt_token_count")
     OUTPUT_TOKENS = ("candidatesTokenCount", "candidates_token_count")
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..ending import Ending
 from .base import Provider, finish, get, index_at, list_at, provider_error, reasoning, text_at
 from .blocks import fields_of
 from .deltas import Call, Delta, Finish
@@ -45,14 +44,6 @@ class GeminiInteractions(Provider):
     """Reads numbered steps, each with a start, deltas and a stop."""
 
     WRITER = InteractionsWriter()
-    REASONS = {
-        Ending.STOP: "completed requires_action",
-        Ending.TOKEN_LIMIT: "budget_exceeded requires_continuation",
-        Ending.PROVIDER_ERROR: "failed",
-        Ending.ABORTED: "cancelled",
-    }
-    CUT_SHORT = "incomplete"
-    NOT_OVER = "queued in_progress idle"
     INPUT_TOKENS = ("total_input_tokens",)
     OUTPUT_TOKENS = ("total_output_tokens",)
 

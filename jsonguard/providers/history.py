@@ -1,13 +1,11 @@
 """What a turn leaves for the bill and for the next request, and how messages are written."""
 
 import json
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from .blocks import Block, BlockKind
-
+BlockKind: TypeAlias = Literal["text", "call", "other"]
 Message: TypeAlias = dict[str, Any]
 
 
@@ -18,6 +16,14 @@ class Usage:
     input_tokens: int | None
     output_tokens: int | None  # Gemini gives none for a turn that ended in its reasoning
     raw: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+
+
+class Block(NamedTuple):
+    """A finished block. The turn holds all text and arguments, so those are not repeated here."""
+
+    kind: BlockKind
+    fields: dict[str, Any]  # in the API's own shape
+    length: int = 0  # how many characters of the turn's text belong to a text block
 
 
 class SentCall(NamedTuple):
@@ -63,16 +69,27 @@ class Part(NamedTuple):
     call: SentCall | None = None
 
 
-class Writer(ABC):
-    """Writes messages in the shape that one API takes in a request."""
+class Writer:
+    """Writes messages for a request. This one writes Chat's shape, and other APIs override it."""
 
-    @abstractmethod
     def turn(self, parts: Sequence[Part]) -> list[Message]:
         """What the model said, from at least one part."""
+        text = "".join(part.text for part in parts)
+        if calls := [self.tool_call(part.call, part.fields) for part in parts if part.call]:
+            return [{"role": "assistant", "content": text or None, "tool_calls": calls}]
+        return [{"role": "assistant", "content": text}]
 
-    @abstractmethod
+    def tool_call(self, call: SentCall, fields: dict[str, Any]) -> dict[str, Any]:
+        """An element of a message's `tool_calls`. `fields` is what else the provider said of it."""
+        function = {"name": call.name, "arguments": call.arguments_json}
+        return {"id": call.required_id, "type": "function", "function": function} | fields
+
     def replies(self, replies: Sequence[Reply]) -> list[Message]:
         """The answers to a turn's calls, from at least one reply."""
+        return [
+            {"role": "tool", "tool_call_id": reply.call.required_id, "content": reply.text}
+            for reply in replies
+        ]
 
     def assistant(self, text: str) -> Message:
         """A message in which the model says this text."""
@@ -107,6 +124,9 @@ class Record(NamedTuple):
         fields = dict(enumerate(block.fields for block in self.blocks if block.kind == "call"))
         replies = [reply._replace(call_fields=fields.get(reply.call.number)) for reply in replies]
         return self.writer.replies(replies) if replies else []
+
+
+PLAIN_RECORD = Record(Writer())  # of a turn that came as plain text
 
 
 def _with_text(blocks: Sequence[Block], text: str) -> list[Part]:

@@ -7,8 +7,8 @@ from typing import Any
 from ..ending import Ending
 from .base import Provider, content_parts, get, index_at, list_at, reasoning, text_at
 from .blocks import OpenBlock, fields_of
-from .call_keys import CallKeys
 from .deltas import Call, Delta, Finish, Refusal
+from .fragments import CallKeys
 from .gemini import blocked_prompt
 from .history import Message, Part, Reply, SentCall, Writer, with_parsed_input
 
@@ -107,7 +107,6 @@ class LangChain(Provider):
     """Reads a message or a chunk of one, and merges content blocks by index as LangChain does."""
 
     WRITER = LangChainWriter()
-    REASONS = {Ending.STOP: "tool_call", Ending.TOKEN_LIMIT: "context_exceeded"}
 
     def __init__(self, choice: int, max_chars: int = 0) -> None:
         super().__init__(choice, max_chars)

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from .base import get, list_at
 from .deltas import Call, Finish, Refusal
-from .error_bodies import ErrorBody
-from .registry import provider_of
+from .registry import ErrorBody, provider_of
 
 # Whatever this module recognises has one of these keys, so most answers need no closer look.
 RESPONSE_KEYS = frozenset(

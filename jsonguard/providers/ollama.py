@@ -48,8 +48,6 @@ class Ollama(Provider):
     """Reads lines of one token each. A call always comes whole."""
 
     WRITER = OllamaWriter()
-    REASONS = {Ending.STOP: "stop", Ending.TOKEN_LIMIT: "length"}
-    CUT_SHORT = "load unload"
     INPUT_TOKENS = ("prompt_eval_count",)
     OUTPUT_TOKENS = ("eval_count",)
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..ending import Ending
 from .base import Provider, content_parts, get, index_at, list_at, provider_error, text_at
-from .blocks import BlockKind, OpenBlock, fields_of
+from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Reasoning, Refusal
-from .history import Message, Part, Reply, Writer
+from .history import BlockKind, Message, Part, Reply, Writer
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 # The kind of item that each topic of `*.delta` and `*.done` events belongs to.
@@ -61,14 +60,6 @@ class Responses(Provider):
     """`*.done` and the last event repeat all text, so they count only where no delta came."""
 
     WRITER = ResponsesWriter()
-    REASONS = {
-        Ending.STOP: "completed",
-        Ending.TOKEN_LIMIT: "max_output_tokens",
-        Ending.PROVIDER_ERROR: "failed",
-        Ending.ABORTED: "cancelled",
-    }
-    CUT_SHORT = "incomplete max_messages reasoning_deadline_exceeded steered"
-    NOT_OVER = "queued in_progress"
 
     def __init__(self, choice: int, max_chars: int = 0) -> None:
         super().__init__(choice, max_chars)

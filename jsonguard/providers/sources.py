@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .bedrock_invoke import is_envelope
-from .error_bodies import is_error_body
-from .registry import provider_of
+from .bedrock import is_envelope
+from .registry import is_error_body, provider_of
 
 
 def is_stored(source: Any) -> bool:

@@ -1,33 +1,37 @@
 """Reads what vendors and frameworks wrap around a schema: tool definitions and output formats."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .base import get, list_at
 from .openapi import from_openapi, has_capital_type
+from .request_bodies import SHAPES, spellings
 
 JSON_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 _SDKS = ("openai", "anthropic", "google", "mistralai", "groq", "cohere", "ollama", "mcp")
 
-# Where a tool's definition keeps the schema of its arguments.
+
+def _keys(locations: Iterable[str]) -> tuple[str, ...]:
+    """Every key in these locations, in each of its spellings."""
+    return tuple(dict.fromkeys(key for at in locations for pair in spellings(at) for key in pair))
+
+
+_TOOL_SLOTS = [shape.tool for shape in SHAPES.values() if shape.tool]
+_FORMAT_SLOTS = [slot for shape in SHAPES.values() for slot in shape.formats]
+# Where a tool's definition keeps the schema of its arguments, in an API or in a framework.
 _PARAMETERS = (
-    *("input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema"),
-    *("params_json_schema", "args_schema", "parameters", "schema"),
+    *_keys(slot.schema.partition(".")[0] for slot in _TOOL_SLOTS),
+    *("params_json_schema", "args_schema", "schema"),
 )
 # Where an entry of `tools` keeps its definition.
-_DEFINITIONS = ("function", "toolSpec", "json_schema", "tool_def")
-_DECLARATIONS = ("function_declarations", "functionDeclarations")
-_OPENAPI_FORMATS = ("response_schema", "responseSchema")
-# Each step from a request, or any part of one, down to the schema of its answer.
-_FORMATS = (
-    *("response_format", "text_format", "output_format", "output_config", "outputConfig"),
-    *("generation_config", "generationConfig", "response_json_schema", "responseJsonSchema"),
-    *_OPENAPI_FORMATS,
-    *("textFormat", "structure", "jsonSchema", "schema_definition", "guided_json", "json"),
-    "format",
-)
+_DEFINITIONS = (*_keys(slot.definition for slot in _TOOL_SLOTS), "json_schema", "tool_def")
+_DECLARATIONS = _keys([SHAPES["gemini"].tool_group])
+_OPENAPI_FORMATS = _keys(s.field.rpartition(".")[2] for s in _FORMAT_SLOTS if s.form == "openapi")
 _SETTINGS = ("text", "config")  # these hold a format, and never a schema itself
+# Each step from a request, or any part of one, down to the schema of its answer.
+_FORMAT_STEPS = _keys(at for s in _FORMAT_SLOTS for at in (s.field, s.definition, s.schema))
+_FORMATS = (*(k for k in _FORMAT_STEPS if k not in _SETTINGS), "text_format", "schema_definition")
 # What a definition may hold besides, with no bearing on the arguments.
 _OTHER_STRUCTURES = frozenset(
     "cache_control input_examples allowed_callers annotations _meta meta metadata icons execution "

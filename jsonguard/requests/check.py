@@ -2,32 +2,31 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..grammar.repairs import Path
 from ..providers.base import get, list_at, text_at
-from ..providers.tools import as_definition
-from .dialects import ANTHROPIC, BEDROCK, OPENAI, OPENAI_FINE_TUNED, Dialect
+from ..providers.request_bodies import (
+    SHAPES,
+    Found,
+    RequestShape,
+    formats_in,
+    json_modes_in,
+    tools_in,
+)
 from .problem import RequestProblem
 from .problem import RequestProblemKind as Kind
-from .strict import check_anthropic_totals, check_root, check_strict_schema
+from .strict_mode import (
+    DIALECTS,
+    OPENAI,
+    OPENAI_FINE_TUNED,
+    check_anthropic_totals,
+    check_root,
+    check_strict_schema,
+)
 
-TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-
+_ANTHROPIC = SHAPES["anthropic"]
 _CLAUDE_VERSION = re.compile(r"claude-[a-z]+-(\d+)(?:[-.](\d)(?!\d))?")
 _FIRST_CLAUDE_WITHOUT_PREFILL = (4, 6)
-
-
-class _Definition(NamedTuple):
-    """A tool or an output format in the request."""
-
-    path: Path  # to its name
-    name: Any
-    schema_path: Path
-    schema: Any
-    dialect: Dialect
-    is_strict: bool
-    is_tool: bool
 
 
 def check_request(request: Mapping[str, Any]) -> list[RequestProblem]:
@@ -39,34 +38,48 @@ def check_request(request: Mapping[str, Any]) -> list[RequestProblem]:
     if not isinstance(request, Mapping):
         raise TypeError(f"a request is a dict of keyword arguments, not {type(request).__name__}")
     request = dict(request)
-    problems = [*_check_json_mode(request), *_check_prefill(request)]
-    definitions = [*_formats(request), *_tools(request)]
-    for definition in definitions:
-        problems += _check_definition(definition)
-    rationed = [one for one in definitions if one.is_strict and one.dialect is ANTHROPIC]
-    tools = sum(one.is_tool for one in rationed)
-    return [*problems, *check_anthropic_totals([one.schema for one in rationed], tools)]
+    formats, tools = list(formats_in(request)), list(tools_in(request))
+    has_format = any(one.shape is _ANTHROPIC for one in formats)
+    problems = [*_check_json_mode(request), *_check_prefill(request, has_format)]
+    # Anthropic's output formats are always strict.
+    formats = [one._replace(is_strict=True) if one.shape is _ANTHROPIC else one for one in formats]
+    for definition in (*formats, *tools):
+        problems += _check_definition(definition, text_at(request, "model"))
+    limited = [one for one in (*formats, *tools) if one.is_strict and one.shape is _ANTHROPIC]
+    strict_tools = sum(one.slot is _ANTHROPIC.tool for one in limited)
+    return [*problems, *check_anthropic_totals([one.schema for one in limited], strict_tools)]
 
 
-def _check_definition(definition: _Definition) -> Iterator[RequestProblem]:
-    path, name, at, schema, dialect, is_strict, is_tool = definition
-    if isinstance(name, str) and not TOOL_NAME.fullmatch(name):
-        message = f"{name!r} cannot be a name; use up to 64 letters, digits, _ and -."
-        yield RequestProblem(Kind.INVALID_NAME, (*path, "name"), message)
-    if is_strict and isinstance(schema, Mapping):
-        if is_tool or dialect is not ANTHROPIC:
+def name_problem(name: str, shape: RequestShape) -> str | None:
+    """Why this API would refuse the name of a tool or of an output format, if it would."""
+    first = "(?![0-9.:-])" if shape is SHAPES["gemini"] else ""
+    if re.fullmatch(f"{first}[A-Za-z0-9{shape.name_symbols}]{{1,{shape.longest_name}}}", name):
+        return None
+    *others, last = shape.name_symbols
+    allowed = f"{shape.longest_name} letters, digits, {', '.join(others)} and {last}"
+    start = ", starting with a letter or _" if first else ""
+    return f"{name!r} cannot be a name; use up to {allowed}{start}."
+
+
+def _check_definition(found: Found, model: str) -> Iterator[RequestProblem]:
+    shape, schema, at = found.shape, found.schema, found.schema_path
+    if isinstance(found.name, str) and (message := name_problem(found.name, shape)):
+        yield RequestProblem(Kind.INVALID_NAME, (*found.path, "name"), message)
+    if found.is_strict and shape.strict_mode and isinstance(schema, Mapping):
+        dialect = DIALECTS[shape.strict_mode]
+        if dialect is OPENAI or found.slot is shape.tool:
             yield from check_root(schema, at)
-        yield from check_strict_schema(schema, at, dialect)
+        is_fine_tuned = dialect is OPENAI and model.startswith("ft:")
+        yield from check_strict_schema(schema, at, OPENAI_FINE_TUNED if is_fine_tuned else dialect)
 
 
 def _check_json_mode(request: dict[str, Any]) -> Iterator[RequestProblem]:
-    if get(get(request, "response_format"), "type") == "json_object":
-        key, hint = "messages", ""
-    elif get(get(get(request, "text"), "format"), "type") == "json_object":
-        key, hint = "input", " (`instructions` does not count)"
-    else:
+    shape = next((one for one in json_modes_in(request) if one.strict_mode == "openai"), None)
+    if shape is None:
         return
+    key = shape.conversation
     if not any("json" in text.lower() for text in _texts(request.get(key))):
+        hint = " (`instructions` does not count)" if shape is SHAPES["responses"] else ""
         message = (
             f'JSON mode needs the word "json" in `{key}`{hint}, or the request is refused or the '
             "model writes endless whitespace; ask for JSON in a message."
@@ -85,10 +98,9 @@ def _texts(content: Any) -> Iterator[str]:
         yield from _texts(get(content, "content", "text", "output"))
 
 
-def _check_prefill(request: dict[str, Any]) -> Iterator[RequestProblem]:
+def _check_prefill(request: dict[str, Any], has_format: bool) -> Iterator[RequestProblem]:
     messages = list_at(request, "messages")
     model = text_at(request, "model", "modelId")
-    has_format = any(one.dialect is ANTHROPIC for one in _formats(request))
     if not messages or get(messages[-1], "role") != "assistant" or "resumption" in request:
         return
     content = get(messages[-1], "content")
@@ -105,55 +117,3 @@ def _check_prefill(request: dict[str, Any]) -> Iterator[RequestProblem]:
     else:
         return
     yield RequestProblem(Kind.PREFILL, ("messages", len(messages) - 1), message)
-
-
-def _openai_dialect(request: dict[str, Any]) -> Dialect:
-    return OPENAI_FINE_TUNED if text_at(request, "model").startswith("ft:") else OPENAI
-
-
-def _formats(request: dict[str, Any]) -> Iterator[_Definition]:
-    places: tuple[tuple[Path, Dialect], ...] = (
-        (("response_format", "json_schema"), _openai_dialect(request)),
-        (("text", "format"), _openai_dialect(request)),
-        (("output_config", "format"), ANTHROPIC),
-        (("output_format",), ANTHROPIC),
-    )
-    for path, dialect in places:
-        if (found := _at(request, path)) is not None:
-            # Anthropic's output formats are always strict.
-            is_strict = dialect is ANTHROPIC or _at(found, ("strict",)) is True
-            name, schema = _at(found, ("name",)), _at(found, ("schema",))
-            yield _Definition(path, name, (*path, "schema"), schema, dialect, is_strict, False)
-
-
-def _tools(request: dict[str, Any]) -> Iterator[_Definition]:
-    # The steps from an entry to its definition, and from there to the schema.
-    shapes: tuple[tuple[Path, Path, Dialect], ...] = (
-        (("function",), ("parameters",), _openai_dialect(request)),
-        ((), ("parameters",), _openai_dialect(request)),
-        ((), ("input_schema",), ANTHROPIC),
-        (("toolSpec",), ("inputSchema", "json"), BEDROCK),
-    )
-    for at, entry in (
-        *_entries(request, ()),
-        *_entries(request.get("toolConfig"), ("toolConfig",)),
-    ):
-        for steps, further, dialect in shapes:
-            tool, path = _at(entry, steps), at + steps
-            if (schema := _at(tool, further)) is not None:
-                name, is_strict = _at(tool, ("name",)), _at(tool, ("strict",)) is True
-                yield _Definition(path, name, path + further, schema, dialect, is_strict, True)
-
-
-def _entries(owner: Any, at: Path) -> Iterator[tuple[Path, Any]]:
-    """The entries of a list of tools, and of each namespace in it."""
-    for index, entry in enumerate(list_at(owner, "tools")):
-        yield (*at, "tools", index), entry
-        if get(entry, "type") == "namespace":
-            yield from _entries(entry, (*at, "tools", index))
-
-
-def _at(source: Any, path: Path) -> Any:
-    for step in path:
-        source = (as_definition(source) or {}).get(str(step))
-    return source

@@ -5,8 +5,8 @@ from typing import Any
 
 from ..excerpts import dotted
 from ..grammar.repairs import Path
-from .dialects import ANTHROPIC, BEDROCK, OPENAI, Dialect, looks_around
 from .nodes import has_type, is_typed, walk
+from .strict_mode import ANTHROPIC, BEDROCK, OPENAI, Dialect, looks_around
 
 _CONSTRAINTS = (
     "pattern format multipleOf minimum maximum exclusiveMinimum exclusiveMaximum "

@@ -1,19 +1,15 @@
 """Tool definitions from Python functions and types."""
 
-import re
 from typing import Any, Literal, TypeAlias, get_args
 
+from ..providers.request_bodies import SHAPES, filled, placed
 from ..schema.prepare import is_type
-from .check import TOOL_NAME, check_request
-from .dialects import ANTHROPIC, BEDROCK, OPENAI
+from .check import check_request, name_problem
 from .narrowing import InexpressibleError, Narrowing, plain
 from .problem import RequestProblem, RequestProblemKind
-from .strict import check_root
+from .strict_mode import ANTHROPIC, DIALECTS, check_root
 
 ToolApi: TypeAlias = Literal["chat", "responses", "anthropic", "gemini", "bedrock"]
-
-_DIALECTS = {"chat": OPENAI, "responses": OPENAI, "anthropic": ANTHROPIC, "bedrock": BEDROCK}
-_GEMINI_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}")
 
 
 def tool_definition(
@@ -50,20 +46,20 @@ def define(
     api: ToolApi, name: str, description: str, schema: dict[str, Any], *, strict: bool
 ) -> dict[str, Any]:
     """A definition that passes `check_request`. Raises ValueError if there is none."""
-    if not (_GEMINI_NAME if api == "gemini" else TOOL_NAME).fullmatch(name):
-        raise ValueError(f"{name!r} cannot name a tool: use up to 64 letters, digits, _ and -")
-    if not strict or api == "gemini":
+    shape = SHAPES[api]
+    if message := name_problem(name, shape):
+        raise ValueError(message)
+    if not strict or shape.strict_mode is None:
         for problem in check_root(schema, ()):
             raise ValueError(f"{name} cannot be a tool. {problem.message}")
         return _entry(api, name, description, plain(schema), strict=False)
-    dialect = _DIALECTS[api]
+    dialect = DIALECTS[shape.strict_mode]
     problems: list[RequestProblem] = []
     # Anthropic allows few unions, and so few nulls, but there a field may also be optional.
     for null_for_default in (True, False) if dialect is ANTHROPIC else (True,):
         parameters = Narrowing(dialect, null_for_default).of(schema)
         entry = _entry(api, name, description, parameters, strict=True)
-        request = {"toolConfig": {"tools": [entry]}} if api == "bedrock" else {"tools": [entry]}
-        problems = check_request(request)
+        problems = check_request(placed(shape.tool_lists[0], [entry]))
         if not problems:
             return entry
         if problems[0].kind is not RequestProblemKind.LIMIT:
@@ -74,18 +70,16 @@ def define(
 def _entry(
     api: ToolApi, name: str, description: str, schema: dict[str, Any], *, strict: bool
 ) -> dict[str, Any]:
-    named = {"name": name, "description": description} if description else {"name": name}
-    if api == "gemini":
-        return {"function_declarations": [{**named, "parameters_json_schema": schema}]}
-    # Models without a strict mode refuse the key itself.
-    flag = {"strict": True} if strict else {}
-    if api == "anthropic":
-        return {**named, "input_schema": schema, **flag}
-    if api == "bedrock":
-        return {"toolSpec": {**named, "inputSchema": {"json": schema}, **flag}}
-    # Responses is strict unless it is told otherwise.
-    function = {**named, "parameters": schema, "strict": strict}
-    return {"type": "function", **({"function": function} if api == "chat" else function)}
+    shape = SHAPES[api]
+    assert shape.tool is not None
+    beside: dict[str, Any] = (
+        {"name": name, "description": description} if description else {"name": name}
+    )
+    # Responses is strict unless it is told otherwise. Other vendors' older models refuse the key.
+    if strict or shape.strict_mode == "openai":
+        beside["strict"] = strict
+    entry = filled(shape.tool, schema, beside)
+    return {shape.tool_group: [entry]} if api == "gemini" else entry
 
 
 def _describe(tool: Any, name: str) -> tuple[str, dict[str, Any]]:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jsonguard
-from jsonguard.providers import snapshots
+from jsonguard.providers import fragments
 
 KEYS = st.sampled_from(["a", "{", '{"', ":", ""])
 VALUES = st.recursive(
@@ -74,7 +74,7 @@ def test_cut_deltas_do_not_pass_as_a_whole_snapshot():
 
 def test_held_pieces_are_read_a_bounded_number_of_times(monkeypatch):
     read = []
-    syntax = snapshots._syntax
-    monkeypatch.setattr(snapshots, "_syntax", lambda text: read.append(len(text)) or syntax(text))
+    syntax = fragments._syntax
+    monkeypatch.setattr(fragments, "_syntax", lambda text: read.append(len(text)) or syntax(text))
     stream(['{"a":'] * 190).result()
     assert 0 < sum(read) < 4 * 190 * len('{"a":')

@@ -8,6 +8,7 @@ from typing import IO, Any, NamedTuple
 
 from ...config import Config
 from ...excerpts import printable
+from ...providers.request_bodies import for_next_attempt
 from ...retry.policy import Attempt, Retries
 from ..read.decoding import decode_stored
 from ..rows import Verdict
@@ -23,17 +24,6 @@ _ODDITIES = {
 # Where each vendor keeps a request's id and its body: OpenAI, Anthropic, Gemini and Bedrock.
 _ID_KEYS = ("custom_id", "key", "recordId")
 _BODY_KEYS = ("body", "params", "request", "modelInput")
-_HISTORY_KEYS = ("messages", "input", "contents")
-_LIMIT_KEYS = frozenset(
-    """max_tokens max_completion_tokens max_output_tokens maxOutputTokens maxTokens max_new_tokens
-    maxTokenCount max_gen_len""".split()
-)
-_SETTINGS_KEYS = (
-    "generationConfig",
-    "generation_config",
-    "inferenceConfig",
-    "textGenerationConfig",
-)
 
 
 class Outcome(NamedTuple):
@@ -100,7 +90,7 @@ class Ledger:
                 not_worth_it += 1
                 continue
             if results:
-                _amend(body, pickle.loads(attempt), token_cap)
+                body.update(_amended(body, pickle.loads(attempt), token_cap))
             output.write(json_line(request))
             written += 1
         oddities = {name: self._ids_where(condition) for name, condition in _ODDITIES.items()}
@@ -139,18 +129,8 @@ def _parts_of(request: Any, place: str) -> tuple[str, dict[str, Any]]:
     return _as_key(ids[0]), bodies[0]
 
 
-def _amend(body: dict[str, Any], attempt: Attempt, token_cap: int | None) -> None:
-    """Give the body the attempt's token budget and its messages."""
-    nested = [body[key] for key in _SETTINGS_KEYS if isinstance(body.get(key), dict)]
-    for settings in (body, *nested):
-        for key in _LIMIT_KEYS.intersection(settings):
-            if isinstance(tokens := settings[key], int):
-                budget = attempt.budget(tokens)
-                settings[key] = max(tokens, min(budget, token_cap or budget))
-    history = next((key for key in _HISTORY_KEYS if key in body), None)
-    if history is None or not attempt.messages:
-        return
-    if isinstance(body[history], str):
-        body[history] = [{"role": "user", "content": body[history]}]
-    earlier = body[history] if isinstance(body[history], list) else [body[history]]
-    body[history] = [*earlier, *attempt.messages]
+def _amended(body: dict[str, Any], attempt: Attempt, token_cap: int | None) -> dict[str, Any]:
+    """The body with the attempt's messages and token budget. The cap never lowers a limit."""
+    return for_next_attempt(
+        body, attempt.messages, lambda tokens: max(tokens, attempt.budget(tokens, token_cap))
+    )
