@@ -6,9 +6,9 @@ from .guard import Guard
 from .parser import Parser
 from .providers.history import Usage
 from .requests.check import check_request
+from .requests.definitions import tool_definition
 from .requests.drafting import draft_tool
 from .requests.problem import RequestProblem, RequestProblemKind
-from .requests.tools import tool_definition
 from .result import (
     AnswerWarning,
     BlockedError,

@@ -158,7 +158,7 @@ _OUTPUT = ("outputTokenCount", "generation_token_count", "totalOutputTextTokenCo
 
 
 class BedrockInvoke(Provider):
-    """Reads the older models, which only complete a prompt. Their history is written as Chat's."""
+    """The older models only complete a prompt, so their history is written as Chat's."""
 
     WRITER = Chat.WRITER
     INPUT_TOKENS = _INPUT

@@ -34,6 +34,7 @@ class RequestShape:
 
     conversation: str
     token_limits: tuple[str, ...]
+    stored_conversations: tuple[str, ...] = ()  # ids, with which the conversation may be left out
     formats: tuple[Slot, ...] = ()
     json_modes: Mapping[str, str] = field(default_factory=dict)  # settings that ask for any JSON
     tool_lists: tuple[str, ...] = ()
@@ -68,6 +69,7 @@ SHAPES: Mapping[str, RequestShape] = {
     "responses": RequestShape(
         conversation="input",
         token_limits=("max_output_tokens",),
+        stored_conversations=("conversation", "previous_response_id", "prompt.id"),
         formats=(Slot("text.format", "json_schema", "", "schema"),),
         json_modes={"text.format.type": "json_object"},
         tool_lists=("tools",),
@@ -188,8 +190,12 @@ class ModelRequest(NamedTuple):
 
 def read_request(body: Any) -> ModelRequest | None:
     """What a JSON body asks of a model, or None if it is no request for a model's reply."""
-    if not isinstance(body, dict) or all(body.get(key) is None for key in _CONVERSATIONS):
+    if not isinstance(body, dict) or _conversation_key(body) is None:
         return None
+    if isinstance(formats := body.get("response_format"), list):
+        # Gemini's Interactions take a format for each medium.
+        text_format = next((one for one in formats if find(one, "type")[1] == "text"), None)
+        body = body | {"response_format": text_format}
     schema = next(map(_schema_to_check, formats_in(body)), None)
     asks_for_json = schema is not None or any(json_modes_in(body))
     lists = (find(body, location)[1] for location in _TOOL_LISTS)
@@ -213,9 +219,9 @@ def for_next_attempt(
     for path, tokens in dict(find(body, location) for location in _TOKEN_LIMITS).items():
         if isinstance(tokens, int) and tokens > 0:
             _owner(body, path)[path[-1]] = budget(tokens)
-    key = next((key for key in _CONVERSATIONS if body.get(key) is not None), "prompt")
-    if messages and key != "prompt":
-        earlier = body[key]
+    key = _conversation_key(body)
+    if messages and key is not None and key != SHAPES["completions"].conversation:
+        earlier = body.get(key) or []
         if isinstance(earlier, str):
             earlier = {"role": "user", "content": earlier}
         body[key] = [*(earlier if isinstance(earlier, list) else [earlier]), *messages]
@@ -290,6 +296,14 @@ def camel_case(key: str) -> str:
     return _SNAKE_JOINT.sub(lambda joint: joint[1].upper(), key)
 
 
+def _conversation_key(body: dict[str, Any]) -> str | None:
+    for shape in SHAPES.values():
+        locations = (shape.conversation, *shape.stored_conversations)
+        if any(find(body, location)[1] is not None for location in locations):
+            return shape.conversation
+    return None
+
+
 def _tools_in_list(at: Keys, entries: Any, owner: RequestShape | None = None) -> Iterator[Found]:
     shapes = SHAPES.values() if owner is None else [owner]
     for index, entry in enumerate(entries if isinstance(entries, (list, tuple)) else ()):
@@ -326,15 +340,16 @@ def _is_schema(found: Found) -> bool:
 def _schema_to_check(found: Found) -> dict[str, Any]:
     """A schema in another form stays under its key, which tells `Guard` how to read it."""
     is_plain = found.slot.form == "json"
-    return dict(found.schema if is_plain else {found.schema_path[-1]: found.schema})
+    return dict(found.schema if is_plain else {str(found.schema_path[-1]): found.schema})
 
 
 def _requires_call(body: dict[str, Any]) -> bool:
     for location in _TOOL_CHOICES:
         choice = find(body, location)[1]
         if isinstance(choice, dict):
-            # Bedrock's choice is the name of its only key.
-            choice = choice.get("mode") or choice.get("type") or next(iter(choice), None)
+            # With no mode or type, a choice is the name of a tool, or one of Bedrock's keys.
+            keys = choice.keys() & {"name", "any", "tool"}
+            choice = choice.get("mode") or choice.get("type") or next(iter(keys), None)
         if isinstance(choice, str) and choice:
             return choice.lower() not in _OPTIONAL_TOOL_CHOICES
     return False
@@ -351,7 +366,6 @@ def _of_all(locations: Callable[[RequestShape], Sequence[str]]) -> tuple[str, ..
     return tuple(dict.fromkeys(one for shape in SHAPES.values() for one in locations(shape)))
 
 
-_CONVERSATIONS = _of_all(lambda shape: [shape.conversation])
 _TOKEN_LIMITS = _of_all(lambda shape: shape.token_limits)
 _TOOL_LISTS = _of_all(lambda shape: shape.tool_lists)
 _TOOL_CHOICES = _of_all(lambda shape: shape.tool_choices)

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .base import get, list_at
-from .openapi import from_openapi, has_capital_type
-from .request_bodies import SHAPES, spellings
+from .request_bodies import SHAPES, camel_case, spellings
 
 JSON_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 _SDKS = ("openai", "anthropic", "google", "mistralai", "groq", "cohere", "ollama", "mcp")
@@ -50,6 +49,9 @@ _ONE_STRING = {
     "properties": {"__arg1": {"type": "string"}},
     "required": ["__arg1"],
 }
+# Gemini's dialect of OpenAPI schemas has its types in capitals, and its counts in quotes.
+_TYPES = ("STRING", "NUMBER", "INTEGER", "BOOLEAN", "ARRAY", "OBJECT", "NULL", "TYPE_UNSPECIFIED")
+_COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
 
 
 class Keywords(NamedTuple):
@@ -174,3 +176,55 @@ def _parameters(definition: dict[str, Any], is_gemini: bool) -> Any:
                     f'{key!r} is not a key that is read; put a JSON Schema under "parameters"'
                 )
     return None
+
+
+def has_capital_type(schema: Any) -> bool:
+    """Whether its type is written as only Gemini writes it."""
+    return isinstance(schema, Mapping) and schema.get("type") in _TYPES
+
+
+def from_openapi(schema: Any) -> Any:
+    """One of Gemini's schemas as JSON Schema. The SDK has its keywords in snake case."""
+    if hasattr(schema, "model_dump") and not isinstance(schema, type):
+        schema = schema.model_dump(mode="json", exclude_none=True)
+    if not isinstance(schema, Mapping):
+        return schema
+    node = {_keyword(key): value for key, value in schema.items() if value is not None}
+    for keyword, value in node.items():
+        if keyword in ("properties", "$defs") and isinstance(value, Mapping):
+            node[keyword] = {name: from_openapi(member) for name, member in value.items()}
+        elif keyword in ("anyOf", "oneOf", "allOf", "prefixItems") and isinstance(value, list):
+            node[keyword] = [from_openapi(member) for member in value]
+        elif keyword in ("items", "additionalProperties"):
+            node[keyword] = from_openapi(value)
+        elif keyword in _COUNTS:
+            node[keyword] = _unquoted(value)  # the REST API quotes 64-bit integers
+        elif keyword == "$ref" and isinstance(value, str):
+            node[keyword] = value.replace("#/defs/", "#/$defs/", 1)
+    if has_capital_type(node):
+        node["type"] = node["type"].lower()
+    if node.get("type") == "type_unspecified":
+        del node["type"]
+    if node.get("type") in ("integer", "number", "boolean") and "enum" in node:
+        node["enum"] = [_unquoted(option) for option in node["enum"]]
+    return _or_null(node) if node.pop("nullable", False) else node
+
+
+def _keyword(key: str) -> str:
+    return f"${key}" if key in ("ref", "defs") else camel_case(key)
+
+
+def _unquoted(value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def _or_null(node: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(node.get("type"), str) and node.keys().isdisjoint(("anyOf", "$ref")):
+        options = {"enum": [*node["enum"], None]} if "enum" in node else {}
+        return {**node, "type": [node["type"], "null"], **options}
+    # References start at the root, so the definitions stay outside the union.
+    definitions = {"$defs": node.pop("$defs")} if "$defs" in node else {}
+    return {**definitions, "anyOf": [node, {"type": "null"}]}

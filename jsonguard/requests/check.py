@@ -55,7 +55,7 @@ def name_problem(name: str, shape: RequestShape) -> str | None:
     first = "(?![0-9.:-])" if shape is SHAPES["gemini"] else ""
     if re.fullmatch(f"{first}[A-Za-z0-9{shape.name_symbols}]{{1,{shape.longest_name}}}", name):
         return None
-    *others, last = shape.name_symbols
+    *others, last = list(shape.name_symbols)
     allowed = f"{shape.longest_name} letters, digits, {', '.join(others)} and {last}"
     start = ", starting with a letter or _" if first else ""
     return f"{name!r} cannot be a name; use up to {allowed}{start}."

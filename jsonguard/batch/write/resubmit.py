@@ -46,7 +46,7 @@ def outcome_of(verdict: Verdict) -> Outcome | None:
     attempt = None if is_hopeless else retries.attempt
     if attempt is None:
         return Outcome(_as_key(verdict.id), verdict.result.ok, None)
-    attempt = replace(attempt, previous=None, feedback=[])
+    attempt = replace(attempt, previous=None)
     return Outcome(_as_key(verdict.id), False, pickle.dumps(attempt))
 
 
