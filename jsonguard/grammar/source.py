@@ -74,6 +74,11 @@ class Transcript:
         self._blocks = [whole]
         return whole
 
+    def truncate(self, length: i64) -> None:
+        """Forget the text from this offset on."""
+        self._blocks = [self.text()[:length]]
+        self.length = length
+
 
 @final
 class Cursor:
