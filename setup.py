@@ -25,7 +25,7 @@ COMPILED = [
         "verdict/[!_]*.py",
         "views/[!_]*.py",
         "schema/fit.py",
-        "schema/sketches.py",
+        "schema/pydantic/sketches.py",
         "streaming/feeder.py",
         "turn/[!_]*.py",
         "parser.py",

@@ -175,7 +175,7 @@ def reshaping(data):
         assert not hasty.ok
         return
     assert fits(result.data)
-    assert hasty == result
+    assert hasty == result or (hasty.ending == "aborted" and result.repairs)
     answer = jsonguard.stream(_split(text, 3), schema)
     assert list(answer.items(path)) == (result.data.get(path[0], []) if path else result.data)
     assert answer.result() == result

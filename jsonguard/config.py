@@ -13,7 +13,6 @@ from .options import Settings, check_options
 from .schema.base import Schema
 from .schema.fit import Fit
 from .schema.prepare import prepare_schema, prepare_tools
-from .schema.shape import Shape
 
 _REFUSED = {
     "all": frozenset[RepairKind](),
@@ -32,7 +31,6 @@ class Config(Settings):
     refuse: tuple[RepairKind, ...] = ()
     is_for_arguments: bool = False
     _for_arguments: dict[Schema | None, Config] = field(default_factory=dict, init=False)
-    _parts: dict[Shape, Schema] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(schema: Any, options: Mapping[str, Any]) -> Config:
@@ -95,14 +93,6 @@ class Config(Settings):
                 is_for_arguments=True,
             )
         return self._for_arguments[schema]
-
-    def schema_at(self, path: Path) -> Schema:
-        """The part of the schema that applies to one value inside the answer."""
-        assert self.schema is not None
-        layout = self.schema.layout.at(path)
-        if layout not in self._parts:
-            self._parts[layout] = self.schema.part(layout)
-        return self._parts[layout]
 
     def notify(self, result: object) -> None:
         """Hand a final `Result` to the caller's `on_result`."""

@@ -8,7 +8,7 @@ from ..grammar.changes import EVERYTHING, TEXT, Change, Subscription
 from ..grammar.repairs import Path
 from ..schema.base import Violation
 from .fail_fast import FailFastMonitor
-from .items import ItemMonitor
+from .item_checks import ItemMonitor
 from .stop import Stop
 
 
@@ -50,7 +50,7 @@ class ChangeMonitors:
         self._items: ItemMonitor | None = None
         if config.schema is not None and config.stops_early:
             may_repair = config.repair != "none"
-            self._fail_fast = FailFastMonitor(config.schema.shape, may_repair, config.refused)
+            self._fail_fast = FailFastMonitor(config.schema, may_repair, config.refused)
         if request is not None and request.checks_items:
             self._items = ItemMonitor(config, request.steps or (), request.may_skip)
             self._view = self._items.subscription
@@ -80,7 +80,7 @@ class ChangeMonitors:
     def finish(self) -> None:
         """No more changes will come, so give the view what was held back."""
         if self._items is not None:
-            self._items.release(self.for_view)
+            self._items.finish(self.for_view)
 
 
 def weight(change: Change) -> int:

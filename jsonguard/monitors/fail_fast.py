@@ -1,237 +1,278 @@
-"""Follows a growing value, and tells when nothing that comes later can make it fit its schema.
+"""Follows a growing value, and tells when it breaks its schema.
 
-It consults only the schema's `Shape`, so none of the user's code runs. What a repair may yet take
-back is the grammar's knowledge, and comes from `grammar/revisions.py`. What coercion and reshaping
-could save is followed by `containers.py`, and what a misplaced bracket could explain by
-`misplaced.py`.
+The rule is that a nested value must have the right structure as it is written. A scalar may still
+be coerced, and a key respelled. The root may be reshaped or replaced by a later value, so whatever
+could be explained that way is left to the verdict. Only the schema's `Shape` is consulted, so none
+of the user's code runs.
 """
 
+from __future__ import annotations
+
+import re
 from math import inf
-from typing import Any, final
+from typing import Any, Final, final
 
 from ..grammar.changes import DONE, OPENED, STARTED, TEXT, Change
 from ..grammar.repairs import Path, RepairKind
-from ..grammar.revisions import MAX_TAKEN_BACK_KEY, certain_length, may_be_reread, may_become_key
-from ..schema.base import Violation
-from ..schema.shape import Shape, type_of
+from ..schema import reshaping
+from ..schema.base import Schema, Violation
+from ..schema.coercion import RESTRUCTURING, coerce
+from ..schema.shape import Branch, Shape, describe_types, type_of
 from ..schema.strings import may_hold_a_value
-from . import misplaced
-from .containers import NOTHING, OpenContainer, wrong_type
-from .wanted import Wanted
+
+# A repair may yet read a string with one of these characters in another way.
+_UNSETTLED: Final = re.compile(r'[\x00-\x1f"\\]')
+
+
+@final
+class _FollowedContainer:
+    """An open object or array, and the branches of its schema that its entries leave possible."""
+
+    def __init__(self, branches: list[Branch]) -> None:
+        self.branches = branches
+        self.entries = 0  # how many have begun
 
 
 @final
 class FailFastMonitor:
     """Takes every change to a text's live value, in order."""
 
-    def __init__(self, shape: Shape, may_repair: bool, refused: frozenset[RepairKind]) -> None:
+    def __init__(self, schema: Schema, may_repair: bool, refused: frozenset[RepairKind]) -> None:
         # When a piece of a string is at fault: how many of its characters came after the fault.
         self.surplus = 0
-        self._root = Wanted(shape, None, refused)
+        self._root = schema.shape
         self._may_repair = may_repair
-        self._mends_brackets = RepairKind.MISSING_BRACKET not in refused
-        self._drops_brackets = RepairKind.EXTRA_BRACKET not in refused
-        self._mends_quotes = RepairKind.INNER_QUOTE not in refused
+        self._refused = refused | RESTRUCTURING
         self._is_following = False
-        self._open: list[OpenContainer] = []
-        self._string_wanted = NOTHING
+        self._open: list[_FollowedContainer] = []
+        self._may_be_wrapper = False  # whether the root object may be only around the answer
+        self._pending: Violation | None = None  # stands unless the next change excuses it
+        self._string_shape = self._root
         self._string_length = 0
-        self._string_limit = -1.0  # the greatest length that could fit, or -1 before any text
-        self._unconfirmed: Violation | None = None
-        # An object that lacks a key, but that a surplus bracket may have closed too early.
-        self._closed_early: tuple[OpenContainer, Violation] | None = None
+        self._string_limit = inf  # the greatest length that could fit, or -1 before any text
 
     def review(self, change: Change) -> Violation | None:
-        """The violation that this change makes certain, if any."""
+        """The violation that this change shows, if any."""
         kind, path, value = change.kind, change.path, change.value
-        if kind == TEXT and self._string_limit == inf and self._unconfirmed is None:
-            return None  # most changes are pieces of a string that may be of any length
+        if kind == TEXT:
+            return None if self._string_limit == inf else self._grow(path, value)
         if kind == STARTED:
             # After prose, a value may be an example or an echo of the schema, and not the answer.
             self._is_following = bool(value)
-            self._open = []
-            self._unconfirmed = None
-            self._closed_early = None
+            self._may_be_wrapper = self._may_repair
+            self._open, self._pending, self._string_limit = [], None, inf
             return None
-        unconfirmed, self._unconfirmed = self._unconfirmed, None
-        if unconfirmed is not None and (kind == OPENED or kind == TEXT or (kind == DONE and path)):
-            self.surplus = len(value) - 1 if kind == TEXT else 0
-            return unconfirmed
         if not self._is_following:
             return None
-        if kind == TEXT:
-            return self._grow(path, value)
         if kind != OPENED and kind != DONE:
-            # A guess at a bracket, or a repair that replaces the root, leaves nothing to follow.
-            self._is_following = path != ()
+            self._is_following = len(path) > 0  # a repair that replaces the root ends the watch
             return None
+        self._string_limit = inf
+        if self._pending is not None:
+            self._is_following = False
+            return None if self._is_excused(self._pending, path) else self._pending
+        if len(path) == 0:
+            return self._review_root(kind, value)
+        if kind == DONE and isinstance(value, (dict, list)):
+            return self._leave(path, value)
+        if kind == OPENED or not isinstance(value, str):
+            self._open[-1].entries += 1
+        return self._review_entry(kind, path, value)
+
+    def _review_root(self, kind: str, value: Any) -> Violation | None:
         is_container = isinstance(value, (dict, list))
-        if self._closed_early is not None and not (kind == DONE and is_container):
-            closed, lack = self._closed_early
+        if kind == DONE:
             self._is_following = False
-            return None if misplaced.may_go_on(closed, path[-1], value) else lack
-        if kind == OPENED:
-            return self._enter(path, value) if is_container else self._begin_string(path)
-        violation = self._leave(path, value) if is_container else self._finish_scalar(path, value)
-        if len(self._open) > 0:
-            self._open[-1].finished_entries += 1
-        return violation
-
-    def _may_be_a_key(self, path: Path) -> bool:
-        return self._may_repair and may_become_key(path)
-
-    def _may_be_reread(self, value: object) -> bool:
-        """Whether later text may change how a string's backslashes or quotes are read."""
-        if not (self._may_repair and isinstance(value, str)):
-            return False
-        return may_be_reread(value) or (self._mends_quotes and '"' in value)
-
-    def _may_open_an_object(self, path: Path) -> bool:
-        return (
-            self._mends_brackets
-            and bool(path)
-            and misplaced.may_lack_opener(self._open[-1], path[-1])
-        )
-
-    def _wanted_at(self, path: Path) -> list[Wanted]:
-        return self._open[-1].wanted_at(path[-1]) if path else [self._root]
-
-    def _begin_entry(self, path: Path, value: Any) -> Violation | None:
-        if not path:
+            return self._leave((), value) if is_container and not self._may_repair else None
+        branches = self._root.branches_of_type(value) if is_container else []
+        if len(branches) > 0:
+            self._open.append(_FollowedContainer(branches))
             return None
-        parent = self._open[-1]
-        parent.begin_entry(path[-1], value)
-        return self._certain(parent.doubt, path, value, []) if parent.is_ruled_out() else None
-
-    def _enter(self, path: Path, value: Any) -> Violation | None:
-        violation = self._begin_entry(path, value)
-        if violation is not None or not self._is_following:
-            return violation
-        container = OpenContainer(path, value, self._wanted_at(path))
-        if self._may_repair and not path and type_of(value) not in self._root.shape.types:
-            # A citation before the answer, or the first object of a list that lacks its brackets.
-            self._is_following = False
+        self._is_following = False
+        if self._may_repair or type_of(value) in self._root.types:
             return None
-        if path and isinstance(value, dict):
-            container.may_be_left_out = self._open[-1].may_leave_out(path[-1])
-        if container.is_ruled_out() and not container.may_be_left_out:
-            return self._certain(container.doubt, path, value, [])
-        self._open.append(container)
+        return _wrong_type((), self._root, type_of(value))
+
+    def _review_entry(self, kind: str, path: Path, value: Any) -> Violation | None:
+        """Judge a member or an item that has just opened, or a finished scalar."""
+        parent, step = self._open[-1], path[-1]
+        shapes = [self._shape_of(branch, step) for branch in parent.branches]
+        if len(shapes) == 1 and kind == DONE and _is_admitted(value, shapes[0]):
+            self._note_root_member(path, value)
+            return None
+        shape = shapes[0] if len(shapes) == 1 else self._root.shapes.union(shapes)
+        possible = [
+            branch
+            for index, branch in enumerate(parent.branches)
+            if self._may_stand(kind, value, shapes[index], branch, step)
+        ]
+        if len(possible) == 0:
+            return self._unless_root_explains(_reason(path, value, shape, parent), path, value)
+        parent.branches = possible
+        self._note_root_member(path, value)
+        if isinstance(value, (dict, list)):
+            self._open.append(_FollowedContainer(shape.branches_of_type(value)))
+        elif kind == OPENED:
+            self._string_shape, self._string_length = shape, 0
+            self._string_limit = inf if shape.max_length == inf else -1.0
         return None
+
+    def _shape_of(self, branch: Branch, step: str | int) -> Shape:
+        if isinstance(step, int):
+            return branch.child(step) if step < branch.max_items else self._root.shapes.nothing
+        if step in branch.properties or RepairKind.KEY_SPELLING in self._refused:
+            return branch.child(step)
+        return branch.child(reshaping.declared_key(step, branch) or step)
+
+    def _may_stand(
+        self, kind: str, value: Any, shape: Shape, branch: Branch, step: str | int
+    ) -> bool:
+        if isinstance(value, (dict, list)):
+            return len(shape.branches_of_type(value)) > 0
+        if len(shape.branches) == 0:
+            return False
+        if kind == OPENED or _is_admitted(value, shape):
+            return True
+        if not self._may_repair:
+            return False
+        if isinstance(value, str) and _UNSETTLED.search(value):
+            return True
+        if reshaping.is_placeholder(value) and self._may_leave_out(branch, step):
+            return True
+        coerced = coerce(value, shape, step if isinstance(step, str) else "")
+        return coerced.may_fit and not coerced.needs_any(self._refused)
+
+    def _may_leave_out(self, branch: Branch, step: str | int) -> bool:
+        if isinstance(step, int) or RepairKind.PLACEHOLDER in self._refused:
+            return False
+        return reshaping.may_leave_out(reshaping.declared_key(step, branch) or step, branch)
 
     def _leave(self, path: Path, value: Any) -> Violation | None:
-        container = self._open.pop()
-        if self._may_repair and not path:
-            self._closed_early = None
-            return None  # this value is over, and a better one may follow
-        lack = container.check_finished()
-        if lack is None or self._closed_early is not None:
-            return None
-        lacks_key = lack.keyword == "required"
-        if lacks_key and self._mends_brackets and misplaced.holds_further_in(value, lack.path[-1]):
-            self._is_following = False
-            return None
-        violation = self._certain(lack, path, value, container.wanted, is_finished=True)
-        may_reopen = lacks_key and self._drops_brackets
-        if violation is not None and may_reopen:
-            self._closed_early = (container, violation)
-            return None
-        return violation
+        lack = None
+        for branch in self._open.pop().branches:
+            found = self._lack(path, value, branch)
+            if found is None:
+                return None
+            lack = lack or found
+        assert lack is not None
+        return self._unless_root_explains(lack, path, value, is_closed=True)
 
-    def _begin_string(self, path: Path) -> Violation | None:
-        self._string_length, self._string_limit = 0, -1.0
-        if self._may_be_a_key(path):
-            # It rules nothing out yet, but it is no longer the only item of its list.
-            violation = None
-            self._string_wanted = self._open[-1].wanted_by_forms(path[-1])
-        else:
-            violation = self._begin_entry(path, "")
-            self._string_wanted = self._wanted_at(path)
-        if len(self._string_wanted) > 0 and self._string_wanted[0].longest_string == inf:
-            self._string_limit = inf
-        return violation
+    def _lack(self, path: Path, value: Any, branch: Branch) -> Violation | None:
+        """What a closed container lacks for this branch."""
+        if isinstance(value, list):
+            if len(value) >= branch.min_items:
+                return None
+            return Violation(path, f"the list has fewer than {branch.min_items} items", "minItems")
+        missing = branch.missing(value)
+        if len(missing) > 0 and RepairKind.KEY_SPELLING not in self._refused:
+            missing = branch.missing(value | {reshaping.declared_key(k, branch): 0 for k in value})
+        if len(missing) == 0:
+            return None
+        return Violation((*path, missing[0]), f"{missing[0]!r} is a required property", "required")
 
     def _grow(self, path: Path, piece: str) -> Violation | None:
+        shape = self._string_shape
         if self._string_limit < 0:
-            self._string_limit = self._limit_for(path, piece[:1])
-        if self._string_limit == inf:
-            return None
-        if self._string_length + len(piece) <= self._string_limit:
-            self._string_length += self._lengths(piece)[0]
-            return None
+            self._string_limit = self._limit_for(path, piece)
         # A character at a time, so that the one at fault does not depend on the chunking.
         for index, character in enumerate(piece):
-            counted, certain = self._lengths(character)
-            if certain and self._string_length + certain > self._string_limit:
+            # A repair may drop a backslash, or the punctuation that an unclosed string ran over.
+            if character != "\\" or not self._may_repair:
+                self._string_length += 1
+            is_certain = character.isalnum() or not self._may_repair
+            if is_certain and self._string_length > self._string_limit:
                 self.surplus = len(piece) - index - 1
-                return self._certain(self._too_long(path), path, "", self._string_wanted)
-            self._string_length += counted
+                self._string_limit = inf
+                if "string" not in shape.types:
+                    return self._unless_root_explains(_wrong_type(path, shape, "string"), path, "")
+                message = f"the string is longer than {shape.max_length} characters"
+                return self._unless_root_explains(Violation(path, message, "maxLength"), path, "")
         return None
 
-    def _limit_for(self, path: Path, first: str) -> float:
-        """How long a string that starts with this character can get, and still be saved."""
-        if self._may_repair and not path:
+    def _limit_for(self, path: Path, start: str) -> float:
+        """How long a string that starts like this can get, and still fit."""
+        shape = self._string_shape
+        if not self._may_repair:
+            return shape.max_length
+        if len(shape.options) > 0 or (may_hold_a_value(start[:1]) and shape.types != {"string"}):
             return inf
-        may_be_key = self._may_be_a_key(path) or self._may_open_an_object(path)
-        limit = float(MAX_TAKEN_BACK_KEY) if may_be_key else 0.0
-        for wanted in self._string_wanted:
-            limit = max(limit, wanted.longest_string)
-            if self._may_repair and may_hold_a_value(first) and wanted.shape.types != {"string"}:
-                return inf
-        if first == "n" and path and self._open[-1].may_leave_out(path[-1]):
-            return max(limit, float(len("null")))
-        return limit
+        return max(shape.max_length, len("null")) if start[:1] == "n" else shape.max_length
 
-    def _too_long(self, path: Path) -> Violation:
-        shapes = [wanted.shape for wanted in self._string_wanted]
-        limits = [b.max_length for shape in shapes for b in shape.branches if "string" in b.types]
-        if len(limits) == 0:
-            return wrong_type(path, self._string_wanted, "string")
-        return Violation(path, f"is longer than {max(limits)} characters", "maxLength")
+    def _note_root_member(self, path: Path, value: Any) -> None:
+        """A wrapper has no field of the answer, unless its labels share a name with one."""
+        if self._may_be_wrapper and len(path) == 1:
+            key = path[0]
+            is_field = isinstance(key, str) and key in self._root.properties
+            if is_field and not reshaping.is_label(str(key), value, self._root):
+                self._may_be_wrapper = isinstance(value, dict) and self._open[0].entries == 1
 
-    def _lengths(self, piece: str) -> tuple[int, int]:
-        return certain_length(piece) if self._may_repair else (len(piece), len(piece))
-
-    def _finish_scalar(self, path: Path, value: Any) -> Violation | None:
-        if not path:
-            return None
-        parent = self._open[-1]
-        forms, wrapped, doubt = parent.forms, parent.wrapped, parent.doubt
-        parent.begin_entry(path[-1], value)
-        may_open_an_object = False
-        if not (parent.admits(path[-1], value) or self._may_be_reread(value)):
-            # Asked first, since the check drops the forms that want an object here.
-            may_open_an_object = isinstance(value, str) and self._may_open_an_object(path)
-            parent.check_scalar(path[-1], value)
-        violation = None
-        if parent.is_ruled_out():
-            violation = self._certain(parent.doubt, path, value, [], is_finished=True)
-        if isinstance(value, str):
-            is_doubtful = self._may_be_a_key(path) or (violation is not None and may_open_an_object)
-        else:
-            is_doubtful = self._may_repair and type(value) is int and path == (0,)
-        if not is_doubtful:
-            return violation
-        # The next change shows whether it is a key or a citation. Until then it rules nothing out.
-        self._unconfirmed = violation
-        parent.forms, parent.wrapped, parent.doubt = forms, wrapped, doubt
-        return None
-
-    def _certain(
-        self,
-        violation: Violation | None,
-        path: Path,
-        value: Any,
-        tried: list[Wanted],
-        is_finished: bool = False,
+    def _unless_root_explains(
+        self, violation: Violation, path: Path, value: Any, is_closed: bool = False
     ) -> Violation | None:
-        """What to report for a value that fails as `tried`, unless a bracket may be missing."""
-        if self._mends_brackets and misplaced.may_belong_further_out(
-            self._open, path, value, tried, is_finished
-        ):
-            self._is_following = False
+        """The violation, unless a repair of the root could make it none."""
+        if not self._may_repair:
+            return violation
+        first = path[0]
+        if isinstance(first, int):
+            if path == (0,) and type(value) is int and "array" not in self._root.child(0).types:
+                self._pending = violation  # it may be a citation, such as [1]
+                return None
+            is_explained = first == 0 and _may_differ_by_a_list(path, value, self._root)
+        elif not self._may_be_wrapper:
+            return violation
+        elif len(path) > 1:
+            # The whole answer may have been written into one of its own fields.
+            is_explained = path[1] in self._root.properties
+        elif first not in self._root.properties:
+            is_explained = True
+        elif isinstance(value, dict) and not is_closed:
+            self._pending = violation  # its first key will show whether it is the whole answer
             return None
-        for container in self._open:
-            if len(container.forms) == 0 and container.doubt is not None:
-                return container.doubt  # as the judge would, name the first thing that was wrong
-        return violation
+        elif isinstance(value, dict):
+            is_explained = first in value
+        else:
+            is_explained = isinstance(value, str) and (
+                value.startswith("{") or reshaping.is_label(first, value, self._root)
+            )
+        self._is_following = False
+        return None if is_explained else violation
+
+    def _is_excused(self, pending: Violation, next_path: Path) -> bool:
+        if pending.path == (0,):
+            return len(next_path) == 0
+        return len(next_path) == 2 and next_path[1] in self._root.properties
+
+
+def _is_admitted(scalar: object, shape: Shape) -> bool:
+    if type(scalar) in shape.unlimited_types:
+        return True
+    return (isinstance(scalar, str) and scalar in shape.admitted_words) or shape.admits(scalar)
+
+
+def _may_differ_by_a_list(path: Path, value: Any, root: Shape) -> bool:
+    """Whether a fault in the root's first item may mean one list too many or too few around it."""
+    if len(path) == 1 and "array" in root.child(0).types:
+        return True
+    return isinstance(value, list) and not any(path)
+
+
+def _reason(path: Path, value: Any, shape: Shape, parent: _FollowedContainer) -> Violation:
+    """Why no branch of the parent takes this entry."""
+    step = path[-1]
+    if len(shape.branches) == 0:
+        if isinstance(step, str):
+            return Violation(path, "the key is not allowed here", "additionalProperties")
+        if step >= parent.branches[0].max_items:
+            return Violation(path[:-1], f"the list has more than {step} items", "maxItems")
+        return Violation(path, "the item is not allowed here", "items")
+    if isinstance(value, (dict, list)):
+        return _wrong_type(path, shape, type_of(value))
+    objections = [found for one in shape.branches if (found := one.objection(value)) is not None]
+    message = "expected " + " or ".join(dict.fromkeys([one.expected for one in objections]))
+    # Of a union's branches, one that has the right type is the one that was meant.
+    keywords = [one.keyword for one in objections if one.keyword != "type"]
+    return Violation(path, message, (keywords or ["type"])[0], f"{message}, got {value!r}")
+
+
+def _wrong_type(path: Path, shape: Shape, kind: str) -> Violation:
+    return Violation(path, f"expected {describe_types(shape.types)}, got {kind}", "type")

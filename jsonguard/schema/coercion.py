@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..grammar.repairs import RepairKind
+from ..grammar.repairs import Path, RepairKind
 from ..grammar.values import same
 from . import reshaping
 from .coerced import Coerced, Part
@@ -19,7 +19,21 @@ from .shape import Branch, Shape, type_of
 from .strings import as_option, held_container, held_scalar, looks_like_json
 from .validators import holds_infinity
 
+# The repairs that add or remove a container.
+RESTRUCTURING = frozenset(
+    {
+        RepairKind.UNWRAPPED,
+        RepairKind.SINGLE_ITEM,
+        RepairKind.WRAPPED_IN_LIST,
+        RepairKind.WRAPPED_IN_OBJECT,
+    }
+)
 _LEFT_OUT = Coerced(None, True, [(RepairKind.PLACEHOLDER, ())])
+
+
+def name_at(path: Path) -> str | None:
+    """The `name` of the value at this path."""
+    return path[-1] if path and isinstance(path[-1], str) else None
 
 
 def coerce(value: Any, shape: Shape, name: str | None = None) -> Coerced:
@@ -33,9 +47,9 @@ def coerce(value: Any, shape: Shape, name: str | None = None) -> Coerced:
         return Coerced(value, True)  # too deep to rule out
 
 
-def coerce_refused(value: Any, shape: Shape) -> Coerced:
+def coerce_refused(value: Any, shape: Shape, name: str | None) -> Coerced:
     """As `coerce`, for a value that `shape` is known to refuse. It may raise RecursionError."""
-    return _Walk(value).repair(value, shape, None)
+    return _Walk(value).repair(value, shape, name)
 
 
 class _Walk:
@@ -176,7 +190,7 @@ class _Walk:
         for key, held in targets.lists:
             if isinstance(value, list) and not reshaping.lists_answers(value, key, held):
                 lists = [self._unmoved(value, held)]
-            elif isinstance(value, dict) and targets.own_fields.isdisjoint(value):
+            elif isinstance(value, dict) and shape.properties.isdisjoint(value):
                 lists = list(self._in_a_list(value, held))
             else:
                 continue

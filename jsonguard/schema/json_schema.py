@@ -1,28 +1,25 @@
-"""JSON Schema. jsonschema checks the schema itself, and jsonschema-rs checks all data."""
+"""JSON Schema. jsonschema-rs checks all data, and jsonschema only says why a schema is invalid."""
 
 from __future__ import annotations
 
 from typing import Any
 
-import jsonschema
 import jsonschema_rs
-from jsonschema.exceptions import best_match
-from referencing import Registry
 
 from .base import Schema
 from .coercion import coerce_refused
 from .fit import Fit
 from .references import Node
 from .shape import Shape, Shapes
-from .validators import Validators
+from .validators import DRAFT_NAMES, Validators
 from .violations import find_violations
 
-_DRAFTS: dict[Any, int] = {
-    jsonschema.Draft202012Validator: 2020,
-    jsonschema.Draft201909Validator: 2019,
-    jsonschema.Draft7Validator: 7,
-    jsonschema.Draft6Validator: 6,
-    jsonschema.Draft4Validator: 4,
+_DRAFTS = {
+    "https://json-schema.org/draft/2020-12/schema": 2020,
+    "https://json-schema.org/draft/2019-09/schema": 2019,
+    "http://json-schema.org/draft-07/schema": 7,
+    "http://json-schema.org/draft-06/schema": 6,
+    "http://json-schema.org/draft-04/schema": 4,
 }
 
 
@@ -36,22 +33,24 @@ class JsonSchema(Schema):
     @classmethod
     def compile(cls, document: Node) -> JsonSchema:
         """The schema of a whole document. ValueError if it is invalid or has a remote `$ref`."""
-        draft = _draft_of(document)
+        drafts = _drafts_to_try(document)
         if isinstance(document, dict):
             document = {key: value for key, value in document.items() if key != "$schema"}
-        try:
-            return cls(Shapes(Validators(document, draft)).root)
-        except (ValueError, jsonschema_rs.ReferencingError) as error:
-            reason = str(error).partition("\n")[0]
-            if "Retrieval is disabled" in reason:
-                reason = f"a remote $ref is never fetched, so put its target in $defs. {reason}"
-            raise ValueError(f"the JSON Schema cannot be used: {reason}") from None
+        refusals = []
+        for draft in drafts:
+            try:
+                return cls(Shapes(Validators(document, draft)).root)
+            except (ValueError, jsonschema_rs.ReferencingError) as error:
+                refusals.append(str(error).partition("\n")[0])
+        raise ValueError(_why_unusable(document, drafts, refusals))
 
-    def fit(self, data: Any, *, source: str | None = None, may_repair: bool) -> Fit:
+    def fit(
+        self, data: Any, *, source: str | None = None, name: str | None = None, may_repair: bool
+    ) -> Fit:
         """See `Schema.fit`."""
         if self._accepts(data):
             return Fit(data, data)
-        if may_repair and (coerced := coerce_refused(data, self.shape)).is_changed:
+        if may_repair and (coerced := coerce_refused(data, self.shape, name)).is_changed:
             return self.fit(coerced.value, may_repair=False).after(coerced)
         return self._refusal(data, lambda: find_violations(data, self.shape))
 
@@ -60,21 +59,34 @@ class JsonSchema(Schema):
         return JsonSchema(layout)
 
 
-def _draft_of(document: Node) -> int:
+def _drafts_to_try(document: Node) -> list[int]:
     """The draft that `$schema` names. Without one, 2020-12, or 7 if only that can read it."""
-    uri = document.get("$schema") if isinstance(document, dict) else None
-    named = [draft for draft in _DRAFTS if _address(draft.META_SCHEMA["$schema"]) == _address(uri)]
+    uri = str(document.get("$schema") if isinstance(document, dict) else None).rstrip("#")
+    if uri in _DRAFTS:
+        return [_DRAFTS[uri]]
     # `https` for `http` is a common slip. Such a URI is a hint, and the usual drafts follow it.
-    is_exact = named and named[0].META_SCHEMA["$schema"].rstrip("#") == str(uri).rstrip("#")
-    usual = [] if is_exact else [jsonschema.Draft202012Validator, jsonschema.Draft7Validator]
+    return [draft for known, draft in _DRAFTS.items() if _address(known) == _address(uri)] + [
+        2020,
+        7,
+    ]
+
+
+def _why_unusable(document: Node, drafts: list[int], refusals: list[str]) -> str:
+    """jsonschema is slow to import, but it says best where a schema is at fault."""
+    import jsonschema
+    from referencing import Registry
+
     errors = []
-    for draft in named + usual:
+    for draft, refusal in zip(drafts, refusals, strict=True):
+        checker = getattr(jsonschema, f"{DRAFT_NAMES[draft]}Validator")
         # An explicit registry is what keeps jsonschema from fetching.
-        error = best_match(draft(draft.META_SCHEMA, registry=Registry()).iter_errors(document))
-        if error is None:
-            return _DRAFTS[draft]
+        found = checker(checker.META_SCHEMA, registry=Registry()).iter_errors(document)
+        if (error := jsonschema.exceptions.best_match(found)) is None:
+            if "Retrieval is disabled" in refusal:
+                refusal = f"a remote $ref is never fetched, so put its target in $defs. {refusal}"
+            return f"the JSON Schema cannot be used: {refusal}"
         errors.append(error)
-    raise ValueError(f"not a valid JSON Schema: {errors[0].message} (at {errors[0].json_path})")
+    return f"not a valid JSON Schema: {errors[0].message} (at {errors[0].json_path})"
 
 
 def _address(uri: object) -> str:

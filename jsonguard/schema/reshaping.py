@@ -1,21 +1,19 @@
 """The rules for reading a value of the wrong shape as the one that its schema wants.
 
 Each rule says where a reshaping may be tried at all. `coercion.py` tries them and accepts a unique
-fit, and the monitors ask the same rules what could still save a value that is being written.
+fit.
 """
 
 from __future__ import annotations
 
 import re
 from functools import lru_cache
-from math import inf
 from typing import Any
 
-from ..grammar.repairs import RepairKind
-from .echo import describes_a_field, is_echo
 from .shape import ALL_TYPES, Branch, Shape
 from .spelling import by_plain_key, plain_key, words_of
 from .strings import looks_like_json
+from .violations import describes_a_field, is_echo
 
 # A key with one of these words in it, or that is one of the others, says that it holds no answer.
 _NO_ANSWER_WORDS = frozenset(
@@ -53,41 +51,26 @@ _NOTHING = frozenset(("", "null", "none", "nil", "n/a", "na", "-", "undefined", 
 
 
 class Targets:
-    """What a value at one shape could be put into, without a repair of a refused kind."""
+    """What a value at one shape could be put into."""
 
-    def __init__(self, shape: Shape, refused: frozenset[RepairKind]) -> None:
-        may_wrap = RepairKind.WRAPPED_IN_LIST not in refused
+    def __init__(self, shape: Shape) -> None:
         # The shape of the only item, for each list that may have just one.
-        self.items = _only_items(shape) if may_wrap else []
+        self.items = _only_items(shape)
         # The key and the shape of the list, for each object that needs nothing but its one list.
         self.lists = [found for branch in shape.branches if (found := _only_list(branch))]
-        if RepairKind.WRAPPED_IN_OBJECT in refused:
-            self.lists = []
-        held = [held for _, held in self.lists]
-        held_items = [item for one in held if may_wrap for item in _only_items(one)]
-        # The branches that a written object, array or string may turn out to belong to.
-        self._near_objects = _branches_of("object", [shape, *self.items])
-        self.objects = _branches_of("object", [shape, *self.items, *held_items])
-        self.own_fields = frozenset(key for b in shape.branches for key in b.properties)
+        held_items = [item for _, held in self.lists for item in _only_items(held)]
+        # The branches that a written object may turn out to belong to.
+        self.objects = [b for one in (shape, *self.items, *held_items) for b in one.objects]
         self.fields = frozenset(key for branch in self.objects for key in branch.properties)
-        self.arrays = _branches_of("array", [shape, *self.items, *held])
-        respells = RepairKind.ENUM_SPELLING not in refused
-        strings = _branches_of("string", [shape, *self.items])
-        lengths = (inf if b.options and respells else b.max_length for b in strings)
-        self.longest_string = float(max(lengths, default=0))
         # A wrapper is known by what it holds. A map's keys are data, so none is a wrapper.
         self.may_be_wrapped = "array" in shape.types or bool(self.fields)
         self.titles = {plain_key(t) for b in self.objects for t in b.keyword("title")}
 
-    def barred_keys(self, branch: Branch) -> frozenset[str]:
-        """An object with a field of the wanted one is not the only item of that one's list."""
-        return frozenset() if branch in self._near_objects else self.own_fields
-
 
 @lru_cache(4096)
-def targets_of(shape: Shape, refused: frozenset[RepairKind] = frozenset()) -> Targets:
+def targets_of(shape: Shape) -> Targets:
     """The shape's targets, worked out once."""
-    return Targets(shape, refused)
+    return Targets(shape)
 
 
 def is_placeholder(value: Any) -> bool:
@@ -125,10 +108,11 @@ def respelled_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
 
 def keys_but_labels(members: dict[str, Any], shape: Shape) -> list[str]:
     """The keys that could not be an envelope's own. A value that has just opened is empty."""
-    return [key for key, value in members.items() if not _is_label(key, value, shape)]
+    return [key for key, value in members.items() if not is_label(key, value, shape)]
 
 
-def _is_label(key: str, value: Any, shape: Shape) -> bool:
+def is_label(key: str, value: Any, shape: Shape) -> bool:
+    """Whether the member could be an envelope's own, beside its payload."""
     if type(value) is not _LABEL_TYPES.get(key):
         return False
     if key == "type" and value and value not in _ENVELOPE_TYPES:
@@ -152,11 +136,6 @@ def may_be_payload(key: str, members: dict[str, Any], shape: Shape, name: str | 
         return True
     says_no = plain_key(key) not in targets.titles and _says_no_answer(key)
     return targets.may_be_wrapped and not says_no
-
-
-def may_be_in_wrapper(key: str, kind: type, shape: Shape, name: str | None) -> bool:
-    """Whether a wrapper could have a member with this key and this type of value."""
-    return _is_label(key, kind(), shape) or may_be_payload(key, {key: kind()}, shape, name)
 
 
 def payload_key(members: dict[str, Any], shape: Shape, name: str | None) -> str | None:
@@ -278,10 +257,6 @@ def _repeats(key: str, name: str | None) -> bool:
 
 def _says_no_answer(key: str) -> bool:
     return key.lower() in _NO_ANSWER_KEYS or not _NO_ANSWER_WORDS.isdisjoint(words_of(key))
-
-
-def _branches_of(kind: str, shapes: list[Shape]) -> list[Branch]:
-    return list(dict.fromkeys(b for shape in shapes for b in shape.branches if kind in b.types))
 
 
 def _only_items(shape: Shape) -> list[Shape]:

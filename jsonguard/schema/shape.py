@@ -19,6 +19,8 @@ from .spelling import by_plain_key
 from .validators import Validator, Validators
 
 Conjunction: TypeAlias = tuple[Node, ...]  # subschemas that all apply
+# Gives a value that may be unfinished its type. A container's entries have theirs already.
+Sketcher: TypeAlias = Callable[[Any], Any]
 
 # Holds a schema that applies only after the user's own code has had the raw value.
 BEHIND_VALIDATOR = "x-jsonguard-behind"
@@ -68,13 +70,21 @@ def type_of(value: object) -> str:
 class Shapes:
     """The shapes of one schema document, each made once."""
 
-    def __init__(self, validators: Validators, *, behind_validators: bool = False) -> None:
+    def __init__(
+        self,
+        validators: Validators,
+        *,
+        behind_validators: bool = False,
+        make_sketcher: Callable[[Branch], Sketcher | None] = lambda branch: None,
+    ) -> None:
         self.validators = validators
+        self.make_sketcher = make_sketcher
         self.draft = validators.draft
         self._behind_validators = behind_validators
         self._made: dict[frozenset[frozenset[int]], Shape] = {}
         self.root = self.of([(validators.document,)])
         self.anything = self.of([()])
+        self.nothing = self.of([])
 
     def of(self, sources: Iterable[Conjunction]) -> Shape:
         """The shape of a value that must fit all the subschemas of at least one source."""
@@ -83,6 +93,10 @@ class Shapes:
         if key not in self._made:
             self._made[key] = Shape(self, tuple(distinct.values()))
         return self._made[key]
+
+    def union(self, shapes: Iterable[Shape]) -> Shape:
+        """The shape of a value that must fit at least one of these."""
+        return self.of(nodes for shape in shapes for nodes in shape.sources)
 
     def expand(self, nodes: Iterable[Node], path: tuple[int, ...] = ()) -> list[Conjunction]:
         """Write references, `allOf` and unions out as alternatives of plain subschemas."""
@@ -183,16 +197,40 @@ class Shape:
             return []
         return [option for branch in self.branches for option in branch.options or ()]
 
+    @cached_property
+    def objects(self) -> list[Branch]:
+        """The branches that take an object."""
+        return [branch for branch in self.branches if "object" in branch.types]
+
+    @cached_property
+    def arrays(self) -> list[Branch]:
+        """The branches that take an array."""
+        return [branch for branch in self.branches if "array" in branch.types]
+
+    @cached_property
+    def properties(self) -> frozenset[str]:
+        """The keys that any of its branches declares."""
+        return frozenset(key for branch in self.branches for key in branch.properties)
+
+    @cached_property
+    def max_length(self) -> float:
+        """The length of the longest string that may stand here, or 0 if none may."""
+        return max((one.max_length for one in self.branches if "string" in one.types), default=0)
+
+    @cached_property
+    def has_sketchers(self) -> bool:
+        """Whether a snapshot gives any value here a type other than its JSON one."""
+        return any(branch.sketcher for branch in self.branches)
+
     def child(self, step: str | int) -> Shape:
         """The shape of a member or an item."""
-        kind = "object" if isinstance(step, str) else "array"
-        return self.child_among([b for b in self.branches if kind in b.types], step)
+        return self.child_among(self.objects if isinstance(step, str) else self.arrays, step)
 
     def child_among(self, branches: list[Branch], step: str | int) -> Shape:
         """The shape of a member or an item, when only `branches` are still possible."""
         if len(branches) == 1:
             return branches[0].child(step)
-        return self.shapes.of(nodes for b in branches for nodes in b.child(step).sources)
+        return self.shapes.union(branch.child(step) for branch in branches)
 
     def at(self, path: Path) -> Shape:
         """The shape at the end of `path`."""
@@ -217,12 +255,13 @@ class Shape:
             for branch in strings
         )
 
+    def branches_of_type(self, container: dict[str, Any] | list[Any]) -> list[Branch]:
+        """The branches of the container's type, whatever it holds."""
+        return self.objects if isinstance(container, dict) else self.arrays
+
     def branches_for(self, container: dict[str, Any] | list[Any]) -> list[Branch]:
         """The branches of the container's type. In a union, those whose tags it matches, if any."""
-        kind = "object" if isinstance(container, dict) else "array"
-        if len(self.branches) == 1 and kind in self.types:
-            return self.branches
-        branches = [branch for branch in self.branches if kind in branch.types]
+        branches = self.objects if isinstance(container, dict) else self.arrays
         if len(branches) > 1 and isinstance(container, dict):
             return [branch for branch in branches if branch.matches_tags(container)] or branches
         return branches
@@ -314,6 +353,11 @@ class Branch:
         return list({fields.get(key, key): key for key in reversed(keys)}.values())[::-1]
 
     @cached_property
+    def sketcher(self) -> Sketcher | None:
+        """What types a value for a snapshot. None leaves it as it is."""
+        return self._shapes.make_sketcher(self)
+
+    @cached_property
     def spellings(self) -> dict[str, list[str]]:
         """The properties, grouped by their plain spelling."""
         return by_plain_key(self.properties)
@@ -344,6 +388,8 @@ class Branch:
 
     def child(self, step: str | int) -> Shape:
         """The shape of a member or an item."""
+        if (known := self._children.get(step)) is not None:
+            return known
         # Keys and indexes that the schema does not name share one entry, so memory stays flat.
         slot: str | int | None
         if isinstance(step, int):

@@ -7,7 +7,6 @@ down the data until the C stack overflows.
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from functools import cached_property
@@ -22,7 +21,7 @@ Formats: TypeAlias = dict[str, Callable[[str], bool]]
 MAX_CHECKED_DEPTH = 1000
 
 _DOCUMENT_URI = "https://jsonguard.invalid/schema"  # only a name: validators are offline
-_CLASS_NAMES = {4: "Draft4", 6: "Draft6", 7: "Draft7", 2019: "Draft201909", 2020: "Draft202012"}
+DRAFT_NAMES = {4: "Draft4", 6: "Draft6", 7: "Draft7", 2019: "Draft201909", 2020: "Draft202012"}
 _REFERENCES = frozenset({"$ref", "$dynamicRef", "$recursiveRef"})
 _ON_NUMBERS = frozenset(
     {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
@@ -96,7 +95,7 @@ class Validators:
     def _compile(self, schema: Node, **options: Any) -> Any:
         import jsonschema_rs
 
-        return getattr(jsonschema_rs, f"{_CLASS_NAMES[self.draft]}Validator")(
+        return getattr(jsonschema_rs, f"{DRAFT_NAMES[self.draft]}Validator")(
             schema,
             offline=True,
             formats=self._formats,
@@ -109,7 +108,7 @@ class Validators:
     def _registry(self) -> Any:
         import jsonschema_rs
 
-        draft = getattr(jsonschema_rs, _CLASS_NAMES[self.draft])
+        draft = getattr(jsonschema_rs, DRAFT_NAMES[self.draft])
         return jsonschema_rs.Registry(
             [(_DOCUMENT_URI, self._as_json)], draft=draft, retriever=_never_fetch
         )
@@ -131,9 +130,18 @@ def holds_infinity(value: Any) -> bool:
     found = False
     level = [value]
     for _ in range(MAX_CHECKED_DEPTH + 1):
-        found = found or any(map(isinf, [one for one in level if type(one) is float]))
-        # This lists the children of all the containers of one level, at the speed of C.
-        level = gc.get_referents(*level)
+        inner: list[Any] = []
+        for one in level:
+            kind = type(one)
+            if kind is str:
+                continue
+            if kind is dict:
+                inner += one.values()
+            elif kind is list:
+                inner += one
+            elif kind is float and isinf(one):
+                found = True
+        level = inner
         if not level:
             return found
     raise RecursionError(f"a schema checks at most {MAX_CHECKED_DEPTH} levels")

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
 from .references import Node
-from .shape import Shape, Shapes, describe_types, type_of
+from .shape import ALL_TYPES, Shape, Shapes, describe_types, type_of
 from .validators import holds_infinity
 
 # More would only bury the first ones, and a long list can fail in every item.
@@ -49,6 +49,8 @@ _VALUES = reprlib.Repr()
 _VALUES.maxlevel, _VALUES.maxstring = 2, 60
 _LIMITS = reprlib.Repr()
 _LIMITS.maxlevel, _LIMITS.maxstring, _LIMITS.maxlist = 3, 120, 30
+
+_DEFINING = ("$ref", "anyOf", "oneOf", "allOf", "enum")
 
 
 class Violation(NamedTuple):
@@ -250,3 +252,49 @@ def _broken_rule(value: Any, path: Path, keyword: str, setting: Any) -> Violatio
 
 def _violation(value: Any, path: Path, words: str, keyword: str | None) -> Violation:
     return Violation(path, f"the value {words}", keyword, f"{_VALUES.repr(value)} {words}")
+
+
+def describes_a_field(value: Any) -> bool:
+    """Whether the value is a subschema, or the name of a type. One with a `value` is filled in."""
+    if isinstance(value, str):
+        return value in ALL_TYPES - {"null"}
+    if not isinstance(value, dict) or "value" in value or isinstance(value.get("items"), list):
+        return False
+    named = value.get("type")
+    types = named if isinstance(named, list) else [named]
+    return any(name in types for name in ALL_TYPES) or any(key in value for key in _DEFINING)
+
+
+def is_echo(value: Any, shape: Shape) -> bool:
+    """Whether the value describes the fields or the items that `shape` asks for."""
+    if not isinstance(value, dict):
+        return False
+    if value.get("type") == "array" and describes_a_field(value.get("items")):
+        return "array" in shape.types and "object" not in shape.types
+    fields = value["properties"] if isinstance(value.get("properties"), dict) else value
+    is_declared = any(not branch.properties.isdisjoint(fields) for branch in shape.branches)
+    return is_declared and all(map(describes_a_field, fields.values()))
+
+
+def with_echo_named(violations: list[Violation], data: Any, shape: Shape) -> list[Violation]:
+    """The violations, led by one that says so if an echo of the schema is the cause."""
+    path = _echo_along(violations[0].path, data, shape)
+    if path is None:
+        return violations
+    message = "the model sent back the schema itself, instead of a value that fits it"
+    return [Violation(path, message, violations[0].keyword), *violations]
+
+
+def _echo_along(path: Path, value: Any, shape: Shape) -> Path | None:
+    # A response format holds its schema under a key.
+    if isinstance(value, dict) and any(is_echo(member, shape) for member in value.values()):
+        return ()
+    for depth, step in enumerate(path):
+        if is_echo(value, shape):
+            return path[:depth]
+        if step not in (value if isinstance(value, dict) else range(len(value))):
+            return None
+        value, shape = value[step], shape.child(step)
+        if not isinstance(value, (dict, list)):
+            return None
+    return path if is_echo(value, shape) else None

@@ -1,23 +1,24 @@
 """The view of an array's finished and validated items."""
 
-import json
-from typing import Any, Final, final
+from collections import deque
+from typing import Any, final
 
-from ..grammar.repairs import BRACKET_GUESSES, Path, RepairKind
+from ..grammar.repairs import Path, RepairKind
 from ..grammar.values import same
 from ..monitors.changes import ViewRequest
-from ..monitors.items import ITEM, fit_item
-from ..result import Problem, ProblemKind, Result
+from ..monitors.item_checks import ITEM, fit_item
+from ..result import Problem, ProblemKind, Result, Status
+from ..schema.fit import Fit
 from ..turn.turn import Turn
 from ..verdict import problems
 from ..verdict.redaction import redacted
 from .base import View
 
-_REVISED: Final = BRACKET_GUESSES | {RepairKind.INNER_QUOTE, RepairKind.LATEX}
-
 
 @final
 class Items(View):
+    """What it yields before the verdict must be the first items of the answer, in their order."""
+
     def __init__(
         self, turn: Turn, steps: tuple[str, ...], invalid: str, skipped: list[Problem]
     ) -> None:
@@ -25,22 +26,26 @@ class Items(View):
             raise ValueError(f'invalid must be "raise" or "skip", not {invalid!r}')
         request = ViewRequest((*steps, "*"), checks_items=True, may_skip=invalid == "skip")
         super().__init__(turn, request)
+        self.is_contradicted = False
         self._subscription = request.subscription
         self._gives_all_values = turn.config.multiple == "all"
         self._skipped = skipped
-        # What was last met at each path, so that an answer written twice is yielded once.
-        self._seen: dict[Path, Any] = {}
-        self._given_of_all: list[tuple[Path, Any]] = []  # with `multiple="all"`, paths come again
+        self._reported: set[object] = set()  # an answer that is written twice is skipped from once
+        # The data of what was yielded, by the number of its call, since calls may be interleaved.
+        self._yielded: dict[str | int, deque[Any]] = {}
+        self._latest_at: dict[Path, Any] = {}
+        self._is_waiting = False
 
     def after_chunk(self) -> list[Any]:
         items = []
         for change in self._live.take_changes():
             if change.kind == ITEM:
-                if self._is_new(change.path, change.value.data):
-                    items.append(change.value.value)
-                    if self._gives_all_values:
-                        self._given_of_all.append((change.path, change.value.data))
-            elif change.value is not None and self._is_new(change.path, change.value):
+                fit: Fit = change.value
+                if not (self._gives_all_values and self._may_be_repeat(change.path, fit.data)):
+                    self._yielded_with(change.path).append(fit.data)
+                    items.append(fit.value)
+            elif change.value is not None and change.value not in self._reported:
+                self._reported.add(change.value)
                 problem = problems.of_skipped_item(change.value, change.offset)
                 config = self._live.config_at(change.path)[0]
                 is_hidden = not config.excerpts
@@ -50,32 +55,64 @@ class Items(View):
         return items
 
     def after_verdict(self, result: Result[Any]) -> list[Any]:
-        if any(error.kind is not ProblemKind.SCHEMA for error in result.errors):
-            return []  # an item that only the end of a cut text finished may itself be cut
-        kinds = {repair.kind for repair in result.repairs}
-        if result.ok and RepairKind.SKIPPED_ITEM not in kinds and not kinds.isdisjoint(_REVISED):
-            # What was held back or skipped came from a reading that the verdict may have replaced.
-            self._skipped.clear()
-            return self._remaining(result)
-        items = self.after_chunk()
-        if result.ok and not self._skipped and not self._gives_all_values:
-            items += self._remaining(result)
-        return items
+        if result.status is Status.REJECTED:
+            # An item that only the end of a cut text finished may itself be cut.
+            is_whole = all(error.kind is ProblemKind.SCHEMA for error in result.errors)
+            return self.after_chunk() if is_whole else []
+        yielded = {call: items.copy() for call, items in self._yielded.items()}
+        checked = self.after_chunk()
+        if not any(repair.kind is RepairKind.SKIPPED_ITEM for repair in result.repairs):
+            self._skipped.clear()  # they came from a reading that the verdict has replaced
+        rest = self._not_yet_yielded(result)
+        if rest is None:
+            # Those that came with the end of the text have not been yielded, and need not be.
+            self._yielded, checked = yielded, []
+            rest = self._not_yet_yielded(result)
+        if rest is None:
+            self.is_contradicted = True
+            return []
+        if len(rest) > 0 and _may_be_cut(rest[-1][0], result):
+            rest.pop()
+        fits = [self._fit(path, item) for path, item in rest]
+        self.is_contradicted = not all(fit.ok for fit in fits)
+        return checked + [fit.value for fit in fits if fit.ok]
 
-    def _remaining(self, result: Result[Any]) -> list[Any]:
-        """Items that only a repair to the whole value, or the final choice, brought to light."""
-        items = []
-        given = {(path, json.dumps(data)) for path, data in self._given_of_all}
+    def _not_yet_yielded(self, result: Result[Any]) -> list[tuple[Path, Any]] | None:
+        """The answer's items after those that were yielded, or None if it starts with others."""
+        rest = []
         for value in result.data if self._gives_all_values else [result.data]:
             for path, item in self._subscription.find(value):
-                if not (given and (path, json.dumps(item)) in given) and self._is_new(path, item):
-                    config, inner_path = self._live.config_at(path)
-                    fit = fit_item(config, inner_path, item)
-                    items += [fit.value] if fit.ok else []
-        return items
+                yielded = self._yielded_with(path)
+                if len(yielded) == 0:
+                    rest.append((path, item))
+                elif not self._is_same(yielded.popleft(), path, item):
+                    return None
+        return None if any(self._yielded.values()) else rest
 
-    def _is_new(self, path: Path, data: Any) -> bool:
-        if path in self._seen and same(self._seen[path], data):
-            return False
-        self._seen[path] = data
-        return True
+    def _is_same(self, yielded: Any, path: Path, item: Any) -> bool:
+        # Behind a validator of the user's, the answer holds an item as it was written.
+        return same(yielded, item) or same(yielded, self._fit(path, item).data)
+
+    def _fit(self, path: Path, item: Any) -> Fit:
+        config, inner_path = self._live.config_at(path)
+        return fit_item(config, inner_path, item)
+
+    def _yielded_with(self, path: Path) -> deque[Any]:
+        call = path[0] if self._live.is_call_list() else -1
+        if call not in self._yielded:
+            self._yielded[call] = deque()
+        return self._yielded[call]
+
+    def _may_be_repeat(self, path: Path, data: Any) -> bool:
+        """Only the verdict can tell a value that is written twice from two that start alike."""
+        if path in self._latest_at and same(self._latest_at[path], data):
+            self._is_waiting = True
+        self._latest_at[path] = data
+        return self._is_waiting
+
+
+def _may_be_cut(path: Path, result: Result[Any]) -> bool:
+    """Whether the last item of a partial answer may be only what was finished of it."""
+    if result.cut_path is None or len(result.cut_path) < len(path):
+        return False
+    return result.cut_path[: len(path)] == path or len(result.repairs) > 0

@@ -52,9 +52,7 @@ def _branches_at(branch: Branch, step: str, schema: Schema) -> list[Branch]:
     found = []
     if "array" in branch.types and _is_index(step):
         # The schemas of a tuple's first items differ from that of the rest.
-        firsts = branch.keyword("prefixItems") + branch.keyword("items")
-        positions = max((len(first) for first in firsts if isinstance(first, list)), default=0)
-        indexes = range(positions + 1) if step == "*" else [int(step)]
+        indexes = range(branch.positions + 1) if step == "*" else [int(step)]
         found += [inner for index in indexes for inner in branch.child(index).branches]
     if "object" in branch.types and not _is_unexpected_key(branch, step, schema):
         found += branch.child(step).branches

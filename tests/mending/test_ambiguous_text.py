@@ -167,7 +167,7 @@ def test_fail_fast_and_the_views_agree_with_the_stored_verdict():
 @pytest.mark.parametrize("invalid", ["raise", "skip"])
 def test_items_wait_for_the_verdict_once_a_bracket_is_in_doubt(text, meant, invalid):
     text, schema = f'{{"rows": {text}}}', schema_of({"rows": meant})
-    answer = jsonguard.stream(list(text), schema, fail_fast=True)
+    answer = jsonguard.stream(list(text), schema)
     assert list(answer.items("rows", invalid=invalid)) == meant
     assert (answer.result(), answer.skipped) == (jsonguard.parse(text, schema), [])
 

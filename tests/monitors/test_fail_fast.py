@@ -19,7 +19,7 @@ from pydantic import (
 from support.apis import CHAT
 from support.data import rows
 from support.parsing import pushed
-from support.reshaping import misshapen
+from support.reshaping import assert_stops_only_for_nested_structure, misshapen
 from workloads import RECORDS_SCHEMA, records, tokens
 
 import jsonguard
@@ -51,11 +51,13 @@ CAT = '{"kind": "cat", "lives": 1}'
     [
         ('{"pets": 12, ', ("pets",)),
         ('{"pets": "m', ("pets",)),
+        ('{"pets": [{"kind": "cat", "lives": {', ("pets", 0, "lives")),
+        ('{"pets": [{"kind": "cat", "Lives": [', ("pets", 0, "Lives")),
         ('{"pets": [{"kind": "cow",', ("pets", 0, "kind")),
         ('{"pets": [{"kind": "cat", "lives": 10, ', ("pets", 0, "lives")),
         ('{"pets": [{"kind": "cat", "bark": "', ("pets", 0, "bark")),
         ('{"pets": [{"kind": "cat", "name": "Mister', ("pets", 0, "name")),
-        ('{"pets": [{"kind": "cat"}, {', ("pets", 0, "lives")),
+        ('{"pets": [{"kind": "cat"}', ("pets", 0, "lives")),
         (f'```json\n{{"pets": [{CAT}, {CAT}, {{', ("pets",)),
     ],
 )
@@ -79,12 +81,13 @@ def test_stops_at_the_first_violation(schema, start, path):
         '{"pets": [{"lives": 5000, "bark": 1, "kind": "dog"}]}',
         '{"pets": [{"kind": "dog", "lives": 2,500}]}',
         '{"pets": [{"kind": "cat", "name": "Felix,\n "lives": 1}]}',
-        f'{{"pets": [{CAT}, {CAT}, "next": 1}}',
         'For example {"pets": 1}, so:\n{"pets": []}',
         '[1] says:\n{"pets": []}',
         '{}{"pets": []}',
         f'{{"output": {{"pets": {CAT}}}}}',
-        '{"pets": [{"kind": "cat", "Lives": [1], "name": null}]}',
+        '{"pets": [{"kind": "cat", "Lives": 1, "name": null}]}',
+        f'{{"pets": {{"pets": [{CAT}]}}}}',
+        f"[{CAT}]",
     ],
 )
 def test_waits_where_the_answer_can_be_saved(schema, text):
@@ -181,7 +184,7 @@ def test_sound_under_reshaping(case, repair):
     schema, text = case[0], json.dumps(case[1])
     patient = jsonguard.parse(text, schema, repair=repair)
     hasty = pushed([text], schema, repair=repair, fail_fast=True)
-    assert hasty == patient if patient.ok else not hasty.ok
+    assert_stops_only_for_nested_structure(hasty, patient)
     assert pushed(text, schema, repair=repair, fail_fast=True) == hasty
 
 
@@ -216,69 +219,23 @@ def test_as_early_as_without_reshaping_where_none_could_help(index, field, data)
         assert len(result.text) <= len(start)
 
 
-def test_a_refused_reshaping_is_not_waited_for():
-    assert pushed('{"pets": 1', Home, fail_fast=True).ending != "aborted"
-    assert pushed('{"pets": {', Home, fail_fast=True, repair="safe").ending == "aborted"
+def test_a_refused_coercion_is_not_waited_for():
+    start = '{"pets": [{"kind": "cat", "lives": "3", "name": "'
+    assert pushed(start, Home, fail_fast=True).ending != "aborted"
+    assert pushed(start, Home, fail_fast=True, refuse=["coerced_scalar"]).ending == "aborted"
 
 
-INNER = {"type": "object", "properties": {"n": {"type": "string"}}, "additionalProperties": False}
-OUTER = {
-    "type": "object",
-    "properties": {"u": INNER, "on": {"type": "boolean"}},
-    "required": ["on"],
-}
+@pytest.mark.parametrize("before", ["", '"name": "a", '])
+def test_the_value_at_fault_is_named(before):
+    schema = {"properties": {"id": {"type": "integer"}, "name": {"type": "string"}}}
+    result = pushed(f'{{{before}"id": {{"x": 1}}, "more": 2}}', schema, fail_fast=True)
+    assert (result.ending, result.errors[0].path) == ("aborted", ("id",))
 
 
-@pytest.mark.parametrize(
-    ("schema", "start", "waits"),
-    [
-        (OUTER, '[{"u": {"n": "A", "on": true}', True),
-        (OUTER, '[{"u": {"n": "A", "on": 12}', False),
-        (OUTER, '[{"u": {"n": "A", "off": true}', False),
-        (OUTER, '[{"on": true, "u": {"n": "A", "on": true}', False),
-        (OUTER | {"properties": {"u": {}, "on": {}}}, '[{"u": {"n": "A", "on": true}, {"u"', True),
-        ({"type": "array", "items": {"type": "string"}}, '[["a", ["b", "c"]', True),
-        ({"type": "array", "items": {"type": "string"}}, '[["a", 1, ', False),
-    ],
-)
-def test_waits_at_what_an_enclosing_container_could_take(schema, start, waits):
-    parser = jsonguard.Parser({"type": "array", "items": schema}, fail_fast=True)
-    parser.feed(start)
-    assert parser.stopped is not waits
-
-
-class Room(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-    cat: Cat
-    lives: str
-
-
-@pytest.mark.parametrize(
-    "slip",
-    [
-        '"cat": "kind": "cat", "lives": 1}, "lives": "here"}',
-        '"cat": ["kind": "cat", "lives": 1}, "lives": "here"}',
-        '"cat": {"kind": "cat", "lives": 1, "lives": "here"}',
-        '"cat": {"kind": "cat", "lives": 1}}, "lives": "here"}',
-    ],
-)
-def test_waits_for_a_slip_in_the_brackets_to_show(slip):
-    class House(BaseModel):
-        room: Room
-        rooms: list[Room]
-
-    whole = f'{{"cat": {CAT}, "lives": "here"}}'
-    for text in (
-        f'{{"room": {{{slip}, "rooms": [{whole}]}}',
-        f'{{"room": {whole}, "rooms": [{{{slip}, {whole}]}}',
-    ):
-        assert pushed(text, House, fail_fast=True).value == jsonguard.loads(text, House)
-
-
-def test_a_missing_key_counts_once_the_next_item_begins():
-    start = '[{"cat": {"lives": 1, "kind": "cat"}}, {'
-    result = pushed([start + '"cat": '], list[Room], fail_fast=True)
-    assert (result.text, result.errors[0].path) == (start, (0, "lives"))
+def test_a_nested_value_is_not_reshaped():
+    text = f'{{"pets": {CAT}}}'
+    assert jsonguard.parse(text, Home).ok
+    assert pushed(text, Home, fail_fast=True).ending == "aborted"
 
 
 def test_a_stopped_tool_call_is_a_schema_error():

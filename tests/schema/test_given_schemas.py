@@ -183,7 +183,7 @@ def test_a_real_schema_is_left_as_it_is(given):
 
 
 def test_no_schema_of_the_official_suite_is_taken_for_a_wrapper():
-    from jsonguard.schema.wrappers import unwrapped
+    from jsonguard.schema.prepare import unwrapped
 
     files = outside("JSON-Schema-Test-Suite").glob("draft*/*.json")
     schemas = [group["schema"] for file in files for group in json.loads(file.read_bytes())]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, ConfigDict, TypeAdapter, field_validator
 from pydantic.alias_generators import to_camel
 from support.parsing import assert_same, in_any_chunking, pushed
-from support.reshaping import misshapen
+from support.reshaping import assert_stops_only_for_nested_structure, misshapen
 from workloads import tokens
 
 import jsonguard
@@ -231,7 +231,7 @@ def test_reshaped(annotation, written, meant, kinds):
         assert result.status == "repaired"
         assert_same(result.data, meant)
         assert {repair.kind for repair in result.repairs} == set(kinds.split())
-        assert pushed(text, schema, fail_fast=True) == result
+        assert_stops_only_for_nested_structure(pushed(text, schema, fail_fast=True), result)
         assert jsonguard.parse(text, schema, repair="none").errors[0].kind == "schema"
         deep = jsonguard.parse(json.dumps({"x": written}), dict[str, annotation])
         assert deep.data == {"x": meant}

@@ -4,6 +4,8 @@ import json
 
 from hypothesis import strategies as st
 
+from jsonguard.schema.coercion import RESTRUCTURING
+
 LEAVES = [
     ({"type": "integer", "minimum": 0}, [1, "2", -1, 1.5]),
     ({"type": "string", "maxLength": 3}, ["a", "abc", "too long", 1]),
@@ -67,3 +69,16 @@ def random_case(random):
 
 def misshapen():
     return st.randoms(use_true_random=True).map(random_case)
+
+
+def assert_stops_only_for_nested_structure(hasty, patient):
+    """`hasty` was read with `fail_fast`, and `patient` without."""
+    if not patient.ok:
+        assert not hasty.ok
+    elif hasty != patient:
+        assert hasty.ending == "aborted"
+        assert any(
+            (repair.kind in RESTRUCTURING and repair.path)
+            or (repair.kind == "placeholder" and "{}" in patient.text)
+            for repair in patient.repairs
+        )

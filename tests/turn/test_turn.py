@@ -75,7 +75,9 @@ def test_a_view_that_only_looks_leaves_the_verdict_alone(view, text, schema):
 
 def test_a_bad_item_cuts_the_text_where_it_became_certain():
     seen, result = watched(['[1, "x", 3, 4, 5]'], "items", list[int])
-    assert (seen, result.text, result.data) == ([1], '[1, "x",', [1, "x"])
+    assert (seen, result.text, result.data) == ([1], '[1, "x", 3,', [1, "x", 3])
+    seen, result = watched(["[1, -2, 3, 4]"], "items", {"items": {"minimum": 0}})
+    assert (seen, result.text) == ([1], "[1, -2,")
 
 
 def test_items_held_back_by_look_ahead_can_still_be_skipped():
@@ -102,7 +104,7 @@ def test_views_end_on_the_candidate_that_the_judge_chose():
     schema = Annotated[list[str], AfterValidator(not_draft)]
     chunks = list('["draft"]\n["real"]')
     assert "".join(watched(chunks, "text", schema)[0]) == "draftreal"
-    assert watched(chunks, "items", schema)[0] == ["draft", "real"]
+    assert watched(chunks, "items", schema)[0] == ["draft"]
     assert watched(chunks, "values", schema)[0][-1] == ["real"]
     assert watched(chunks, "events", schema)[0][-1] == jsonguard.Event("reset", (), ["real"])
 

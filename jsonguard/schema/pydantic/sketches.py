@@ -6,25 +6,8 @@ from typing import Any, Final, final
 _set_attribute: Final[Any] = object.__setattr__
 
 
-class Sketcher:
-    """Gives a value that may be unfinished the type that one branch of its schema has."""
-
-    def sketch(self, value: Any) -> Any:
-        """`value` is a scalar, or a container whose entries are sketches already."""
-        raise NotImplementedError
-
-
 @final
-class ScalarSketcher(Sketcher):
-    def __init__(self, convert: Any) -> None:
-        self._convert = convert
-
-    def sketch(self, value: Any) -> Any:
-        return value if isinstance(value, (dict, list)) else self._convert(value)
-
-
-@final
-class ObjectSketcher(Sketcher):
+class ObjectSketcher:
     """For a pydantic model or a dataclass. A field that has not come yet is None."""
 
     def __init__(self, cls: Any, is_model: bool, names: dict[str, str] | None) -> None:

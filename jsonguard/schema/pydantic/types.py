@@ -20,16 +20,24 @@ from pydantic_core import (
     to_json,
 )
 
-from .base import Schema
-from .coercion import coerce_refused
-from .core_schemas import confuses_booleans, has_choices, is_lazy, runs_user_code
-from .fit import Fit
-from .outline import MEANS_DEFAULT, ORIGIN, Origin, Outline
-from .pydantic_errors import is_from_a_validator, raise_if_too_deep, violations_of
-from .shape import FIELD_NAMES, Branch, Shape, Shapes
-from .sketches import ObjectSketcher, ScalarSketcher, Sketcher
-from .validators import Validators
-from .violations import find_violations
+from ..base import Schema
+from ..coercion import coerce_refused
+from ..fit import Fit
+from ..shape import FIELD_NAMES, Branch, Shape, Shapes, Sketcher
+from ..validators import Validators
+from ..violations import find_violations
+from .errors import is_from_a_validator, raise_if_too_deep, violations_of
+from .outline import (
+    MEANS_DEFAULT,
+    ORIGIN,
+    CoreOrigin,
+    Outline,
+    confuses_booleans,
+    has_choices,
+    is_lazy,
+    runs_user_code,
+)
+from .sketches import ObjectSketcher
 
 _ALREADY_TYPED = frozenset({"any", "none", "bool", "int", "str", "nullable", "default", "union"})
 # pydantic builds types such as `Path` and `SecretStr` from one of these around a plain string.
@@ -41,12 +49,11 @@ class PydanticType(Schema):
 
     makes_objects = True
 
-    def __init__(self, validator: Any, origin: Origin, null_means_default: bool) -> None:
+    def __init__(self, validator: Any, origin: CoreOrigin, null_means_default: bool) -> None:
         self._validate_json = validator.validate_json
         outline = Outline(origin.core, origin.config, null_means_default)
         self._null_means_default = outline.has_nulls_for_defaults
         self._definitions = outline.definitions
-        self._sketchers: dict[Branch, Sketcher | None] = {}
         self._has_choices = has_choices(origin.core)
         # Where even strict mode lets a wrong type through, only the outline can refuse it.
         self._strict_mode_misses = is_lazy(origin.core) or confuses_booleans(origin.core)
@@ -54,7 +61,9 @@ class PydanticType(Schema):
         self._asks_outline_first = self._strict_mode_misses or runs_user_code(origin.core)
         validators = Validators(outline.document, formats=outline.formats)
         self.shape = Shapes(validators).root
-        self.layout = Shapes(validators, behind_validators=True).root
+        self.layout = Shapes(
+            validators, behind_validators=True, make_sketcher=self._make_sketcher
+        ).root
 
     @classmethod
     def compile(cls, annotation: Any, *, null_means_default: bool = False) -> PydanticType:
@@ -65,9 +74,11 @@ class PydanticType(Schema):
         except (PydanticUserError, NameError) as error:
             reason = str(error).partition("\n")[0]
             raise TypeError(f"pydantic cannot validate {annotation!r}: {reason}") from error
-        return cls(adapter.validator, Origin(adapter.core_schema, {}), null_means_default)
+        return cls(adapter.validator, CoreOrigin(adapter.core_schema, {}), null_means_default)
 
-    def fit(self, data: Any, *, source: str | None = None, may_repair: bool) -> Fit:
+    def fit(
+        self, data: Any, *, source: str | None = None, name: str | None = None, may_repair: bool
+    ) -> Fit:
         """See `Schema.fit`."""
         strict = None
         if not self._asks_outline_first:
@@ -76,7 +87,7 @@ class PydanticType(Schema):
                 return strict
         if self.shape.validator.accepts(data):
             return self._validate_well_typed(data, source)
-        if may_repair and (coerced := coerce_refused(data, self.shape)).is_changed:
+        if may_repair and (coerced := coerce_refused(data, self.shape, name)).is_changed:
             return self.fit(coerced.value, may_repair=False).after(coerced)
         strict = strict or self._validate(data, source, strict=True)
         if strict.ok and self._strict_mode_misses:
@@ -107,26 +118,22 @@ class PydanticType(Schema):
         """See `Schema.part`."""
         origins = [origin for nodes in layout.sources if (origin := _first_origin(nodes))]
         if not origins or len(origins) < len(layout.sources):
-            origins = [Origin(core_schema.any_schema(), {})]
+            origins = [CoreOrigin(core_schema.any_schema(), {})]
         cores = [origin.core for origin in origins]
         core = self._standalone(cores[0] if len(cores) == 1 else core_schema.union_schema(cores))
         config: Any = origins[0].config
         validator = SchemaValidator(core, config)
-        return PydanticType(validator, Origin(core, config), self._null_means_default)
-
-    def sketcher(self, branch: Branch) -> Sketcher | None:
-        """See `Schema.sketcher`."""
-        if branch not in self._sketchers:
-            self._sketchers[branch] = self._make_sketcher(branch)
-        return self._sketchers[branch]
+        return PydanticType(validator, CoreOrigin(core, config), self._null_means_default)
 
     def _make_sketcher(self, branch: Branch) -> Sketcher | None:
         cores = [origin.core for origin in branch.keyword(ORIGIN)]
         owner = next((core for core in cores if core["type"] in ("model", "dataclass")), None)
         if owner is not None and owner.get("root_model"):
-            return ObjectSketcher(owner["cls"], True, None)
+            return ObjectSketcher(owner["cls"], True, None).sketch
         if owner is not None and (names := branch.keyword(FIELD_NAMES)):
-            return ObjectSketcher(owner["cls"], issubclass(owner["cls"], BaseModel), names[0])
+            return ObjectSketcher(
+                owner["cls"], issubclass(owner["cls"], BaseModel), names[0]
+            ).sketch
         for core in cores:
             if core["type"] in _COMPOSITE and not runs_user_code(core):
                 return self._scalar_sketcher(core)
@@ -135,7 +142,7 @@ class PydanticType(Schema):
         return self._scalar_sketcher(cores[-1])
 
     def _scalar_sketcher(self, core: Any) -> Sketcher:
-        return ScalarSketcher(partial(_converted, SchemaValidator(self._standalone(core))))
+        return partial(_converted, SchemaValidator(self._standalone(core)))
 
     def _standalone(self, core: Any) -> Any:
         return (
@@ -150,11 +157,13 @@ def _as_json(data: Any) -> bytes | str:
         return json.dumps(data)  # a lone surrogate or deep nesting, which validation will name
 
 
-def _first_origin(nodes: tuple[Any, ...]) -> Origin | None:
+def _first_origin(nodes: tuple[Any, ...]) -> CoreOrigin | None:
     return next((node[ORIGIN] for node in nodes if isinstance(node, dict) and ORIGIN in node), None)
 
 
 def _converted(validator: SchemaValidator, scalar: Any) -> Any:
+    if isinstance(scalar, (dict, list)):
+        return scalar
     try:
         return validator.validate_json(json.dumps(scalar))
     except ValidationError:

@@ -5,6 +5,7 @@ alias or `str_strip_whitespace` accepts more. Here, whatever is not known to be 
 The one thing that an outline refuses on purpose is a lax conversion between JSON types.
 """
 
+from collections.abc import Iterator
 from enum import Enum
 from functools import cached_property
 from math import isfinite
@@ -12,11 +13,10 @@ from typing import Any, NamedTuple
 
 from pydantic_core import SchemaValidator, ValidationError, to_json
 
-from ..grammar.repairs import Path
-from .core_schemas import is_pydantics_own
-from .references import Node
-from .shape import ANY_OF_KEYS, BEHIND_VALIDATOR, FIELD_NAMES
-from .validators import Formats
+from ...grammar.repairs import Path
+from ..references import Node
+from ..shape import ANY_OF_KEYS, BEHIND_VALIDATOR, FIELD_NAMES
+from ..validators import Formats
 
 # Keywords for notes on a subschema. A note that is not JSON is a tuple, which validators skip.
 ORIGIN = "x-jsonguard-origin"
@@ -37,8 +37,12 @@ _PASSING_ON = {
     "call": "arguments_schema",
 }
 
+# These keys of a core schema hold nothing that validates.
+_NOT_VALIDATING = frozenset({"serialization", "metadata", "default", "expected", "members"})
+_SCALARS = frozenset({"none", "bool", "int", "float", "str"})
 
-class Origin(NamedTuple):
+
+class CoreOrigin(NamedTuple):
     """The core schema that a subschema stands for, and the settings that apply to it."""
 
     core: Any
@@ -64,7 +68,10 @@ class Outline:
     def _node(self, core: Any, config: dict[str, Any]) -> Node:
         if core is None:
             return True
-        return {**self._keywords(core, core.get("config", config)), ORIGIN: Origin(core, config)}
+        return {
+            **self._keywords(core, core.get("config", config)),
+            ORIGIN: CoreOrigin(core, config),
+        }
 
     def _keywords(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
         kind = core["type"]
@@ -134,7 +141,7 @@ class Outline:
     def _format(self, core: Any, config: dict[str, Any]) -> str:
         """The name of a new format, which takes the strings that `core` takes."""
         name = f"{core['type']}-{len(self.formats)}"
-        self.formats[name] = _TextTest(Origin(core, config))
+        self.formats[name] = _TextTest(CoreOrigin(core, config))
         return name
 
     def _array(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
@@ -209,7 +216,7 @@ class Outline:
 class _TextTest:
     """Whether pydantic reads a string as a date, a URL or the like. No code of the user's runs."""
 
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: CoreOrigin) -> None:
         self._origin = origin
 
     @cached_property
@@ -265,3 +272,64 @@ def _takes_other_values(enum: type[Enum]) -> bool:
 def _options(values: list[Any]) -> dict[str, Any]:
     is_json = all(type(v) in (str, bool, type(None)) or _is_finite_number(v) for v in values)
     return {"enum": values} if is_json else {"format": "enum"}
+
+
+def runs_user_code(root: Any) -> bool:
+    """Whether validating calls a validator, `__init__` or discriminator that the user wrote."""
+    return any(
+        core.get("post_init")
+        or core.get("custom_init")
+        or callable(core.get("discriminator"))
+        or (core["type"].startswith("function-") and not is_pydantics_own(core))
+        for core in _cores_in(root)
+    )
+
+
+def has_choices(root: Any) -> bool:
+    """Whether one value's failure makes pydantic try something else, as a union does."""
+    return any(
+        "on_error" in core or (core["type"] == "union" and not _chooses_by_json_type(core))
+        for core in _cores_in(root)
+    )
+
+
+def _chooses_by_json_type(union: Any) -> bool:
+    """Among plain scalars, smart mode prefers the branch that needs no conversion by itself."""
+    choices = [one[0] if isinstance(one, tuple) else one for one in union["choices"]]
+    return union.get("mode", "smart") == "smart" and all(one["type"] in _SCALARS for one in choices)
+
+
+def is_lazy(root: Any) -> bool:
+    """Whether pydantic leaves some items unchecked until they are read, as for an `Iterable`."""
+    return any(core["type"] == "generator" for core in _cores_in(root))
+
+
+def confuses_booleans(root: Any) -> bool:
+    """Whether a literal or an enum has 0, 1 or a boolean. Even strict mode takes `true` for 1."""
+    return any(
+        getattr(option, "value", option) in (0, 1)
+        for core in _cores_in(root)
+        for option in core.get("expected", core.get("members", ()))
+    )
+
+
+def is_pydantics_own(core: Any) -> bool:
+    """Whether a function schema calls pydantic's own code, as those of URLs and defaultdicts do."""
+    function = core["function"]["function"]
+    module = getattr(getattr(function, "func", function), "__module__", None) or ""
+    # The adapters for version 1's decorators and for `SkipValidation` act for the user.
+    is_adapter = "v1" in module or module.endswith("functional_validators")
+    return module.startswith("pydantic.") and not is_adapter
+
+
+def _cores_in(root: Any) -> Iterator[dict[str, Any]]:
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, (list, tuple)):
+            pending.extend(node)
+        elif isinstance(node, dict) and isinstance(node.get("type"), str):
+            yield node
+            pending.extend(child for key, child in node.items() if key not in _NOT_VALIDATING)
+        elif isinstance(node, dict):
+            pending.extend(node.values())

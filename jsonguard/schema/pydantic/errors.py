@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 from pydantic_core import ValidationError
+from pydantic_core.core_schema import ErrorType
 
-from ..grammar.repairs import Path
-from .violations import MAX_VIOLATIONS, Violation
+from ...grammar.repairs import Path
+from ..violations import MAX_VIOLATIONS, Violation
 
 # The first pattern that matches the whole of an error's type gives its keyword. An error with no
 # counterpart in JSON Schema, such as a validator's `value_error`, keeps pydantic's name.
@@ -28,6 +29,9 @@ _KEYWORDS = {
     ".*_type|none_required|int_from_float|(int|float|bool)_parsing": "type",
     ".*_parsing|url_(scheme|syntax_violation)|uuid_version|date_from_datetime_inexact": "format",
 }
+_ERROR_TYPES = frozenset(get_args(ErrorType))
+# The messages of these, and of any error that is not pydantic's own, may quote the value.
+_FROM_VALIDATORS = frozenset({"value_error", "assertion_error"})
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -52,10 +56,7 @@ def raise_if_too_deep(failure: ValidationError) -> None:
 def is_from_a_validator(failure: ValidationError) -> bool:
     """Whether a validator refused a value that another branch of a union could convert."""
     kinds = {error["type"] for error in _errors(failure)}
-    return bool(
-        kinds & {"value_error", "assertion_error"}
-        and kinds & {"int_type", "float_type", "bool_type"}
-    )
+    return bool(kinds & _FROM_VALIDATORS and kinds & {"int_type", "float_type", "bool_type"})
 
 
 def _errors(failure: ValidationError) -> list[Any]:
@@ -67,7 +68,16 @@ def _violation(error: Any, data: Any) -> Violation:
     keyword = next((word for kinds, word in _KEYWORDS.items() if re.fullmatch(kinds, kind)), kind)
     if error["msg"].startswith("Dictionary should"):
         keyword = keyword.replace("Items", "Properties")
-    return Violation(_path_in(data, error["loc"], "missing" in kind), error["msg"], keyword)
+    path = _path_in(data, error["loc"], "missing" in kind)
+    if kind not in _ERROR_TYPES or kind in _FROM_VALIDATORS:
+        return Violation(path, "a validator refused the value", keyword, error["msg"])
+    if kind == "union_tag_invalid":
+        tags = error["msg"].rpartition("expected tags: ")[2]
+        return Violation(path, f"the tag is not one of {tags}", keyword, error["msg"])
+    if kind.endswith(("_parsing", "_invalid", "_violation", "_encoding")):
+        # After the first comma or colon, pydantic says what it found in the text.
+        return Violation(path, re.split("[,:]", error["msg"])[0], keyword, error["msg"])
+    return Violation(path, error["msg"], keyword)
 
 
 def _path_in(data: Any, location: Path, is_missing: bool) -> Path:
