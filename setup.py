@@ -26,7 +26,7 @@ COMPILED = [
         "views/[!_]*.py",
         "schema/fit.py",
         "schema/pydantic/sketches.py",
-        "streaming/feeder.py",
+        "streaming/reader.py",
         "turn/[!_]*.py",
         "parser.py",
     )

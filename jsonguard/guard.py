@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
 
 from .config import Config
 from .options import AllValuesOptions, OneValueOptions, Options, ToolOptions
 from .parser import Parser, parser_for
 from .providers.wire import WireFormat
 from .result import Result, ToolCall
-from .retry.policy import Attempt, Resume, Retries
-from .retry.streams import AsyncRetryStream, RetryStream
-from .streaming.streams import AsyncStream, Stream
 from .turn import stored
+
+# Streams and retries are loaded on first use, since a program that only repairs needs neither.
+if TYPE_CHECKING:
+    from .retry.policy import Attempt, Resume
+    from .streaming.streams import AsyncStream, Stream
 
 T = TypeVar("T")
 V = TypeVar("V")
@@ -54,10 +56,14 @@ class Guard(Generic[T]):
 
     def stream(self, source: Any, *, wire: WireFormat | None = None) -> Stream[T]:
         """Guard an iterable of chunks, an SDK's stream manager, or with `wire` a raw HTTP body."""
+        from .streaming.streams import Stream
+
         return Stream(source, self._config, wire)
 
     def astream(self, source: Any, *, wire: WireFormat | None = None) -> AsyncStream[T]:
         """`stream`, for async sources."""
+        from .streaming.streams import AsyncStream
+
         return AsyncStream(source, self._config, wire)
 
     def parser(self, *, wire: WireFormat | None = None) -> Parser[T]:
@@ -84,13 +90,19 @@ class Guard(Generic[T]):
         self, call: Callable[[Attempt], Any], *, attempts: int = 3, resume: Resume | None = None
     ) -> Stream[T]:
         """`retry` as one stream, whose views run on across the attempts and repeat nothing."""
-        return RetryStream(call, Retries(self._config, attempts, resume))
+        from .retry.policy import Retries
+        from .streaming.streams import Stream
+
+        return Stream(call, self._config, None, Retries(self._config, attempts, resume))
 
     def astream_retry(
         self, call: Callable[[Attempt], Any], *, attempts: int = 3, resume: Resume | None = None
     ) -> AsyncStream[T]:
         """`stream_retry`, for a call that returns an awaitable or an async source."""
-        return AsyncRetryStream(call, Retries(self._config, attempts, resume))
+        from .retry.policy import Retries
+        from .streaming.streams import AsyncStream
+
+        return AsyncStream(call, self._config, None, Retries(self._config, attempts, resume))
 
 
 def _unpickle(schema: Any, options: Mapping[str, Any]) -> Guard[Any]:

@@ -1,12 +1,16 @@
 """One-call forms of `Guard`'s methods. Prepared schemas are cached, so repeating them is cheap."""
 
-from typing import Any, TypeVar, Unpack, overload
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
 
 from .guard import Guard
 from .options import AllValuesOptions, OneValueOptions, Options, ToolOptions
 from .providers.wire import WireFormat
 from .result import Result, ToolCall
-from .streaming.streams import AsyncStream, Stream
+
+if TYPE_CHECKING:
+    from .streaming.streams import AsyncStream, Stream
 
 T = TypeVar("T")
 

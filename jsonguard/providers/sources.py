@@ -24,23 +24,3 @@ def stream_in(source: Any) -> Any:
     if is_from_boto3 and "body" in source and not is_envelope(source):
         return source["body"]
     return source.get("stream", source)
-
-
-def raw_stream_of(opened: Any) -> Any:
-    """What to read from a stream manager that we entered, and that nobody else can read.
-
-    The manager's own stream parses the answer again on each chunk. Where that fails it raises,
-    and the chunk is lost. The raw stream beneath it does neither.
-    """
-    return getattr(opened, "__dict__", {}).get("_raw_stream", opened)
-
-
-def stream_behind(opened: Any, error: Exception) -> Any:
-    """The raw stream to go on reading after `error`, or None.
-
-    A manager that the caller entered validates a cut answer, and so raises, before it has read
-    why the answer ended. The raw stream beneath it still holds the reason.
-    """
-    if type(error).__name__ != "ValidationError":
-        return None
-    return getattr(opened, "_raw_stream", None)

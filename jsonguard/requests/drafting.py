@@ -10,10 +10,10 @@ from ..providers.chat import Chat
 from ..providers.gemini import Gemini
 from ..providers.responses import Responses
 from ..retry.policy import Retries
-from ..retry.streams import RetryStream
 from ..schema.prepare import prepare_schema
-from .nodes import members, walk
-from .tools import ToolApi, check_api, define
+from ..streaming.streams import Stream
+from .definitions import ToolApi, check_api, define
+from .strict_mode import members, walk
 
 _PROVIDERS = {
     "chat": Chat,
@@ -54,7 +54,7 @@ def draft_tool(
     writer = _PROVIDERS[api].WRITER
     request = writer.user(_INSTRUCTIONS + description)
     retries = Retries[dict[str, Any]](Config.of(_draft_type(api), {}), attempts, None, writer)
-    stream = RetryStream(lambda attempt: call([request, *attempt.messages]), retries)
+    stream = Stream(lambda one: call([request, *one.messages]), retries.config, None, retries)
     return stream.result().unwrap()
 
 

@@ -33,7 +33,7 @@ _ASK_TO_GO_ON = (
 _CALL_AGAIN = "Make it again, since its turn could not be used: {}"
 
 
-def complaint(result: Result[Any]) -> str:
+def _complaint(result: Result[Any]) -> str:
     """What was wrong with the answer, and what to do about it."""
     if result.ending in RUNAWAYS:
         return _ASK_FOR_COMPACT
@@ -55,7 +55,7 @@ def correction(result: Result[Any], writer: Writer) -> list[Message]:
     else:
         answer = _shortened(result.text)
     # APIs refuse an empty message.
-    return [writer.assistant(answer or "(no answer)"), writer.user(complaint(result))]
+    return [writer.assistant(answer or "(no answer)"), writer.user(_complaint(result))]
 
 
 def _shortened(text: str) -> str:

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from ..turn.turn import Turn
-from .reader import UNFINISHED, ReaderThread
+from .blocking import UNFINISHED, ReaderThread
 
 _END: Any = object()
 

@@ -1,131 +1,184 @@
-"""A thread that makes a sync source's blocking calls, so that the caller can stop waiting."""
+"""The part of a stream that does no I/O. It runs for every chunk, so it is compiled."""
 
 from __future__ import annotations
 
-import contextvars
-import socket
-import sys
-import threading
-import time
-import traceback
-import weakref
-from collections.abc import Callable
-from contextlib import suppress
-from queue import Empty, SimpleQueue
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Final, final
 
-UNFINISHED: Any = object()
+from ..config import Config
+from ..providers.wire import WireFormat
+from ..result import GuardError, Problem, ProblemKind, Result
+from ..turn.turn import Turn
+from ..views.base import View
 
-_Job: TypeAlias = Callable[[], Any]
-_Outcome: TypeAlias = tuple[Any, BaseException | None]
+if TYPE_CHECKING:
+    from ..retry.policy import Retries
 
-# How long an interrupted read gets to end, and how often its connection is looked for meanwhile.
-_GRACE_SECONDS = 0.25
-_POLL_SECONDS = 0.005
-# The HTTP/1 clients under httpx and urllib3. Such a connection carries one response at a time,
-# so shutting it down harms no other request, as it would with HTTP/2 or any other protocol.
-_HTTP1_MODULES = ("._sync.http11", "urllib3.response", "http.client")
+EXHAUSTED: Final[Any] = object()
+
+# Compiled code hears no Ctrl-C, so it goes back to Python after this many chunks.
+_MOST_CHUNKS_AT_ONCE: Final = 64
+_CONTRADICTED: Final = (
+    "The final answer differs from what this loop had already yielded, which it cannot take back. "
+    "Discard what was yielded, and use the final answer, which is in this error's result."
+)
 
 
-class ReaderThread:
-    """Runs one call at a time, and only when asked, so nothing is read ahead of the caller.
+@final
+class Reader:
+    """Owns a turn, a view of it, and an optional retry policy.
 
-    The source is opened, read and released in this one thread and context, as it would be in the
-    caller's. It is a daemon thread, since a read that cannot be ended must not keep Python alive.
+    Its owner gives it the chunks of a source and then calls `end_source`. With a policy, each
+    attempt has a source, a turn and a view of its own, until `is_over`. The methods that return a
+    list return what the caller's loop is to yield.
     """
 
-    def __init__(self) -> None:
-        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
-        self._outcomes: SimpleQueue[_Outcome] = SimpleQueue()
-        self._thread: threading.Thread | None = None
-        self._is_busy = False
-        # This also ends the thread of a stream that is dropped without being closed.
-        self._dismiss = weakref.finalize(self, self._jobs.put, None)
+    def __init__(
+        self, config: Config, wire: WireFormat | None, retries: Retries[Any] | None
+    ) -> None:
+        self.turn = Turn(config, True, wire)
+        self.retries = retries
+        self.skipped: list[Problem] = []
+        self.is_over = False
+        self.has_chunk = False  # from the present source
+        self.is_source_done = False  # it has ended or failed, or the turn has stopped
+        self.source_error: Exception | None = None
+        self.closing_error: Exception | None = None
+        self._make_view: Callable[[Turn], View] | None = None
+        self._view: View | None = None
+        self._has_attempt = False
 
-    def call(self, job: _Job, seconds: float | None) -> Any:
-        """What `job` returns or raises, or `UNFINISHED` if this call or an earlier one ran late."""
-        if self._is_busy:
-            return UNFINISHED
-        if self._thread is None:
-            self._thread = _start(_serve, self._jobs, self._outcomes)
-        self._is_busy = True
-        self._jobs.put(job)
+    def is_untouched(self) -> bool:
+        """Whether nothing has been read, and no view has been chosen."""
+        return self._make_view is None and not (self.has_chunk or self._has_attempt)
+
+    def choose_view(self, name: str, make_view: Callable[[Turn], View]) -> None:
+        """`name` is that of the stream's method, by which a policy knows what it may repeat."""
+        if not self.is_untouched():
+            raise ValueError("a stream is read once, through one view")
+        self._view = make_view(self.turn)
+        self._make_view = make_view
+        if self.retries is not None:
+            self.retries.show(name)
+
+    def read(self, chunks: Iterator[Any], shows: bool) -> list[Any]:
+        """Take chunks from a sync source until there is something to yield."""
+        for _ in range(_MOST_CHUNKS_AT_ONCE):
+            try:
+                chunk = next(chunks, EXHAUSTED)
+            except Exception as error:
+                self.source_error = error
+                chunk = EXHAUSTED
+            found = self.take(chunk, shows)
+            if len(found) > 0 or self.is_source_done:
+                return found
+        return []
+
+    def take(self, chunk: object, shows: bool) -> list[Any]:
+        """Take one chunk. Without `shows`, nobody is looking at the view."""
+        if chunk is EXHAUSTED:
+            self.is_source_done = True
+            return []
+        turn = self.turn
+        view = self._view
+        self.has_chunk = True
         try:
-            value, error = self._outcomes.get(
-                timeout=None if seconds is None else min(seconds, threading.TIMEOUT_MAX)
-            )
-        except Empty:
-            return UNFINISHED
-        self._is_busy = False
-        if error is not None:
-            raise error
-        return value
+            turn.feed(chunk)
+            found = view.after_chunk() if shows and view is not None else []
+        except RecursionError:
+            turn.refuse("the nesting is too deep for Python's stack")
+            found = []
+        self.is_source_done = turn.is_stopped()
+        return found if self.retries is None else self._new_in(found)
 
-    def finish(self, release: _Job, source: object) -> None:
-        """End the call that is under way, if any, then run `release` and end the thread."""
-        if not self._dismiss.alive:
-            return
-        if self._is_busy:
-            self._jobs.put(release)
-            self._dismiss()
-            self._interrupt(source)
-            return
-        try:
-            self.call(release, None)
-        finally:
-            self._dismiss()
-            if self._thread is not None and not self._is_busy:
-                self._thread.join()
+    def begin_attempt(self, config: Config, wire: WireFormat | None) -> list[Any]:
+        """Get ready for the chunks of the policy's next attempt."""
+        return self._begin(Turn(config, True, wire))
 
-    def _interrupt(self, source: object) -> None:
-        thread = self._thread
-        assert thread is not None
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while thread.is_alive() and time.monotonic() < deadline:
-            _shut_down_connection(thread)
-            thread.join(_POLL_SECONDS)
-        if thread.is_alive():
-            # Some sources end a read when they are closed. In others `close` waits for the read.
-            _start(_close_quietly, source).join(_GRACE_SECONDS)
-            thread.join(_GRACE_SECONDS / 5)
+    def take_whole_attempt(self, reply: object) -> list[Any]:
+        """Read an attempt that came as a stored response, or as the caller's own `Result`."""
+        retries = self.retries
+        assert retries is not None
+        self._has_attempt = True
+        config = retries.config
+        if isinstance(reply, Result):
+            if retries.takes_as_it_is(reply):
+                self._view = None
+                retries.record(reply)
+                self.is_over = retries.attempt is None
+                return []
+            config = retries.config_for(reply)
+        found = self._begin(Turn(config, self._make_view is not None))
+        if isinstance(reply, Result):
+            retries.read_again(reply, self.turn)
+        else:
+            self.turn.feed(reply)
+        if self._view is not None:
+            found += self._new_in(self._view.after_chunk())
+        self.end_source(False)
+        return found
 
+    def end_source(self, is_abandoned: bool) -> None:
+        """The source is closed. The caller who abandons it wants no further attempt either."""
+        if is_abandoned:
+            self.turn.abandon()
+        if self.retries is not None:
+            self.retries.close(self.turn, is_last=is_abandoned)
+        self.is_over = self.retries is None or self.retries.attempt is None
 
-def _start(function: Callable[..., None], *arguments: object) -> threading.Thread:
-    run = contextvars.copy_context().run
-    thread = threading.Thread(None, run, "jsonguard reader", (function, *arguments), daemon=True)
-    thread.start()
-    return thread
+    def abandon(self) -> None:
+        """The caller has stopped reading while no source was open."""
+        if not self.is_over:
+            self.turn.abandon()
+            self.is_over = True
 
+    def attach_attempts(self, error: BaseException) -> None:
+        """Let the caller reach the attempts that were paid for before this was raised."""
+        if self.retries is not None:
+            self.retries.attach_attempts(error)
 
-def _serve(jobs: SimpleQueue[_Job | None], outcomes: SimpleQueue[_Outcome]) -> None:
-    while (job := jobs.get()) is not None:
-        try:
-            outcomes.put((job(), None))
-        except BaseException as error:
-            outcomes.put((None, error))
-        del job  # It may refer to the stream, which could then never be collected.
+    def result(self) -> Result[Any]:
+        """The verdict, once `is_over`."""
+        result = None if self.retries is None else self.retries.outcome()
+        result = self.turn.close() if result is None else result
+        if self.closing_error is not None and result.exception is None:
+            result = replace(result, exception=self.closing_error)
+        return result
 
+    def last_outputs(self) -> list[Any]:
+        """What brings the view into agreement with the verdict."""
+        result, view = self.result(), self._view
+        if view is None or any(error.kind is ProblemKind.LIMIT for error in result.errors):
+            return []
+        found = view.after_verdict(result)
+        if self.retries is None or self.retries.replay is None:
+            return found
+        return self.retries.replay.finish(found, result.ok)
 
-def _shut_down_connection(thread: threading.Thread) -> None:
-    """Shut down the HTTP/1 connection that `thread` is reading from, if it is.
+    def check_outputs(self) -> None:
+        """Raise unless the verdict holds all that was yielded, so that no loop ends on a lie."""
+        result = self.result()
+        result.unwrap()
+        replay = None if self.retries is None else self.retries.replay
+        has_diverged = replay is not None and replay.has_diverged and result.ok
+        if has_diverged or (self._view is not None and self._view.is_contradicted):
+            raise GuardError(_CONTRADICTED, result)
 
-    Closing a response neither wakes a blocked read nor tells the server, and several SDKs hide
-    their response inside a generator. The thread's stack leads to the socket in all of them.
-    """
-    innermost = sys._current_frames().get(thread.ident or 0)
-    if innermost is None:
-        return
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(innermost))
-    if any(module.endswith(_HTTP1_MODULES) for module in modules):
-        reader = innermost.f_locals.get("self")
-        connection = getattr(reader, "_sock", reader)
-        if isinstance(connection, socket.socket):
-            with suppress(OSError):
-                # A TLS socket's own `shutdown` would discard state that the read still uses.
-                socket.socket.shutdown(connection, socket.SHUT_RDWR)
+    def _begin(self, turn: Turn) -> list[Any]:
+        retries, make_view = self.retries, self._make_view
+        assert retries is not None
+        self.turn = turn
+        self.has_chunk = self.is_source_done = False
+        self.closing_error = None
+        self._has_attempt = True
+        self.skipped.clear()  # the kept text is read again
+        self._view = view = None if make_view is None else make_view(turn)
+        retries.prepare(turn)
+        replay = retries.replay
+        return [] if view is None or replay is None else replay.begin(view.after_chunk())
 
-
-def _close_quietly(source: Any) -> None:
-    # A running generator refuses to close, and a stream manager has no `close`.
-    with suppress(Exception):
-        source.close()
+    def _new_in(self, outputs: list[Any]) -> list[Any]:
+        if len(outputs) == 0 or self.retries is None or self.retries.replay is None:
+            return outputs
+        return self.retries.replay.new_in(outputs)

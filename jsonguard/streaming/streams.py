@@ -1,51 +1,114 @@
-"""The sync and async streams. They only move chunks; all else is in their shared base."""
+"""The sync and async streams: two loops that move chunks from a source to a `Reader`."""
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, ExitStack
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+import warnings
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from ..config import Config
-from ..providers.sources import raw_stream_of
+from ..providers.endings import reason_of_exception
+from ..providers.sources import is_stored
 from ..providers.wire import WireFormat
-from ..result import Result, ToolCall
-from ..views.base import View
+from ..result import Problem, Result, ToolCall
+from ..views.calls import Calls
 from ..views.event import Event
-from ..views.paths import PathLike
-from .base import BaseStream, checked_source
-from .feeder import EXHAUSTED
+from ..views.events import Events
+from ..views.items import Items
+from ..views.partials import Partials
+from ..views.paths import PathLike, steps_of, why_path_cannot_exist
+from ..views.simple import Text, Values
+from ..views.turn_events import TurnEvents
+from .reader import EXHAUSTED, Reader
+from .sources import AsyncSource, SyncSource
 
 if TYPE_CHECKING:
-    from .idle import AsyncIdleTimer, IdleTimer
+    from ..retry.policy import Retries
 
 T = TypeVar("T")
+SourceType = TypeVar("SourceType", SyncSource, AsyncSource)
 
 
-class Stream(BaseStream[T]):
+class _BaseStream(Generic[T, SourceType]):
+    """What the two loops share. With `retries`, `source` is the call that makes each attempt."""
+
+    _source_type: type[SourceType]
+
+    def __init__(
+        self,
+        source: Any,
+        config: Config,
+        wire: WireFormat | None = None,
+        retries: Retries[T] | None = None,
+    ) -> None:
+        self._source: SourceType | None = self._source_type(source) if retries is None else None
+        self._call: Callable[[Any], Any] = source
+        self._wire = wire
+        self._reader = Reader(config, wire, retries)
+        self.skipped: list[Problem] = self._reader.skipped
+        """Why each item that `items(invalid="skip")` went past was refused."""
+
+    def _choose_items(self, path: PathLike, invalid: str) -> None:
+        steps, skipped = self._steps(path, "array"), self.skipped
+        self._reader.choose_view("items", lambda turn: Items(turn, steps, invalid, skipped))
+
+    def _choose_text(self, path: PathLike) -> None:
+        steps = self._steps(path, "string")
+        self._reader.choose_view("text", lambda turn: Text(turn, steps))
+
+    def _steps(self, path: PathLike, json_type: str) -> tuple[str, ...]:
+        steps = steps_of(path)
+        if reason := why_path_cannot_exist(steps, json_type, self._reader.turn.config):
+            message = f"no {json_type} can be at the path {path!r}: {reason}"
+            warnings.warn(message, UserWarning, stacklevel=4)
+        return steps
+
+    def _begin_attempt(self, reply: Any) -> list[Any]:
+        """Start on what the call returned."""
+        reader = self._reader
+        assert reader.retries is not None
+        config, wire = reader.retries.config, None
+        if isinstance(reply, type(self)):
+            config, wire = reader.retries.judging(reply._reader.turn.config), reply._wire
+            self._source = reply._source
+        elif isinstance(reply, Result) or is_stored(reply):
+            return reader.take_whole_attempt(reply)
+        else:
+            self._source = self._source_type(reply)
+        return reader.begin_attempt(config, wire)
+
+    def _is_in_use(self) -> bool:
+        """Whether the caller has begun with it, so that a retry cannot take its source over."""
+        source = self._source
+        return source is None or source.chunks is not None or not self._reader.is_untouched()
+
+    def _goes_on(self, source: SourceType) -> bool:
+        """Deal with any error that ended the source, and say whether there is more to read."""
+        reader = self._reader
+        error, reader.source_error = reader.source_error, None
+        if error is None:
+            return False
+        if not reader.has_chunk and reason_of_exception(error) is None:
+            raise error
+        if source.recover(error):
+            return True
+        reader.turn.fail(error)
+        return False
+
+
+class Stream(_BaseStream[T, SyncSource]):
     """A model's answer as it arrives. Loop over one view, or just call `result()`.
 
     A loop raises `GuardError` at its end if the answer is rejected. The source is closed when
     it ends, when a guard trips, and when the `with` block is left.
     """
 
-    def __init__(self, source: Any, config: Config, wire: WireFormat | None = None) -> None:
-        chunks = [source] if isinstance(source, (str, bytes)) else source
-        super().__init__(checked_source(chunks, "stream"), config, wire)
-        self._chunks: Iterator[Any] | None = None
-        self._cleanup = ExitStack()
-        if hasattr(self._source, "__iter__") and hasattr(self._source, "close"):
-            self._cleanup.callback(self._source.close)
-        self._timer: IdleTimer | None = None
-        if config.idle_timeout is not None:
-            from . import idle  # It loads asyncio and sockets, which no other stream needs.
-
-            self._timer = idle.IdleTimer(self._turn, config.idle_timeout)
+    _source_type = SyncSource
 
     def __enter__(self) -> Self:
         try:
-            self._open()
+            if self._source is not None:
+                self._source.open(self._reader.turn)
         except BaseException:
             self.close()  # `__exit__` will not be called
             raise
@@ -56,106 +119,96 @@ class Stream(BaseStream[T]):
 
     def __iter__(self) -> Iterator[Any]:
         """The live plain value after each chunk that changed it: one object, growing."""
-        return self._run(self._values())
+        self._reader.choose_view("values", Values)
+        return self._run()
 
-    def partials(self) -> Iterator[Any]:
+    def partials(self) -> Iterator[T]:
         """Snapshots that are safe to keep; for a model, instances whose missing fields are None."""
-        return self._run(self._partials())
+        self._reader.choose_view("partials", Partials)
+        return self._run()
 
     def items(
         self, path: PathLike = (), *, invalid: Literal["raise", "skip"] = "raise"
     ) -> Iterator[Any]:
         """Each element of the array at `path`, once it is finished and validated."""
-        return self._run(self._items(path, invalid))
+        self._choose_items(path, invalid)
+        return self._run()
 
     def text(self, path: PathLike = ()) -> Iterator[str]:
         """The new, decoded characters of the string at `path`."""
-        return self._run(self._text(path))
+        self._choose_text(path)
+        return self._run()
 
     def calls(self) -> Iterator[ToolCall]:
         """Each tool call that is fit to run, once it is finished."""
-        return self._run(self._calls())
+        self._reader.choose_view("calls", Calls)
+        return self._run()
 
     def events(self, *, turn: bool = False) -> Iterator[Event]:
         """Each change to the live value; with `turn`, also the prose, reasoning and calls."""
-        return self._run(self._events(turn))
+        self._reader.choose_view("events", TurnEvents if turn else Events)
+        return self._run()
 
     def result(self) -> Result[T]:
         """Read what is left, and give the verdict. A rejection is returned, not raised."""
-        while not self._is_over:
-            self._advance()
-        return self._verdict()
+        while not self._reader.is_over:
+            self._advance(False)
+        return self._reader.result()
 
     def close(self) -> None:
         """Stop reading, and release the source. An error in that goes to `result.exception`."""
-        self._abandon()
-        try:
-            if self._timer is None:
-                self._cleanup.close()
-            else:
-                self._timer.close(self._cleanup.close, self._source)
-        except Exception as error:
-            self._closing_error = error
+        self._end_source(is_abandoned=True)
+        self._reader.abandon()
 
-    def _open(self) -> Iterator[Any]:
-        if self._chunks is None:
-            timer = self._timer
-            self._chunks = (
-                self._enter_source() if timer is None else timer.watch(self._enter_source)
-            )
-        return self._chunks
-
-    def _enter_source(self) -> Iterator[Any]:
-        self._opened = self._source
-        if not hasattr(self._source, "__iter__"):
-            self._opened = raw_stream_of(self._cleanup.enter_context(self._source))
-        chunks: Iterator[Any] = iter(self._opened)
-        return chunks
-
-    def _run(self, view: View) -> Iterator[Any]:
-        while not self._is_over:
-            for item in self._advance(view):  # noqa: UP028  (`yield from` costs more for one item)
+    def _run(self) -> Iterator[Any]:
+        reader = self._reader
+        while not reader.is_over:
+            for item in self._advance(True):  # noqa: UP028  (`yield from` costs more for one item)
                 yield item
-        yield from self._after_verdict(view)
-        self._verdict().unwrap()  # so that no loop ends quietly on a rejection
+        yield from reader.last_outputs()
+        reader.check_outputs()
 
-    def _advance(self, view: View | None = None) -> list[Any]:
+    def _advance(self, shows: bool) -> list[Any]:
+        reader, source = self._reader, self._source
         try:
-            found = self._feeder.read(self._chunks or self._open(), view)
-            if self._feeder.is_done:
-                self._end_reading()
-        except BaseException:
+            if source is None:
+                return self._begin_attempt(self._ask())
+            found = reader.read(source.chunks or source.open(reader.turn), shows)
+            if reader.is_source_done and not self._goes_on(source):
+                self._end_source(is_abandoned=False)
+        except BaseException as error:
+            reader.attach_attempts(error)
             self.close()
             raise
         return found
 
-    def _end_reading(self) -> None:
-        """Close the source, unless it failed and there is a raw stream behind it to go on with."""
-        error, self._feeder.source_error = self._feeder.source_error, None
-        raw = None if error is None else self._recover(error)
-        if raw is None:
-            self._is_over = True
-            self.close()
-        else:
-            self._chunks = iter(raw) if self._timer is None else self._timer.timed(raw)
+    def _ask(self) -> Any:
+        retries = self._reader.retries
+        assert retries is not None
+        try:
+            reply = self._call(retries.attempt)
+        except Exception as error:
+            return retries.response_in(error)
+        return reply.result() if isinstance(reply, Stream) and reply._is_in_use() else reply
+
+    def _end_source(self, *, is_abandoned: bool) -> None:
+        source, self._source = self._source, None
+        if source is not None:
+            try:
+                source.close()
+            except Exception as error:
+                self._reader.closing_error = error
+            self._reader.end_source(is_abandoned)
 
 
-class AsyncStream(BaseStream[T]):
+class AsyncStream(_BaseStream[T, AsyncSource]):
     """`Stream` for `async with` and `async for`. Cancellation closes the source too."""
 
-    def __init__(self, source: Any, config: Config, wire: WireFormat | None = None) -> None:
-        super().__init__(checked_source(source, "astream"), config, wire)
-        self._chunks: AsyncIterator[Any] | None = None
-        self._cleanup = AsyncExitStack()
-        self._cleanup.push_async_callback(self._release)
-        self._timer: AsyncIdleTimer | None = None
-        if config.idle_timeout is not None:
-            from . import idle
-
-            self._timer = idle.AsyncIdleTimer(self._turn, config.idle_timeout)
+    _source_type = AsyncSource
 
     async def __aenter__(self) -> Self:
-        await self._open()
+        if self._source is not None:
+            await self._source.open(self._reader.turn)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -163,88 +216,94 @@ class AsyncStream(BaseStream[T]):
 
     def __aiter__(self) -> AsyncIterator[Any]:
         """The live plain value after each chunk that changed it: one object, growing."""
-        return self._run(self._values())
+        self._reader.choose_view("values", Values)
+        return self._run()
 
-    def partials(self) -> AsyncIterator[Any]:
+    def partials(self) -> AsyncIterator[T]:
         """Snapshots that are safe to keep; for a model, instances whose missing fields are None."""
-        return self._run(self._partials())
+        self._reader.choose_view("partials", Partials)
+        return self._run()
 
     def items(
         self, path: PathLike = (), *, invalid: Literal["raise", "skip"] = "raise"
     ) -> AsyncIterator[Any]:
         """Each element of the array at `path`, once it is finished and validated."""
-        return self._run(self._items(path, invalid))
+        self._choose_items(path, invalid)
+        return self._run()
 
     def text(self, path: PathLike = ()) -> AsyncIterator[str]:
         """The new, decoded characters of the string at `path`."""
-        return self._run(self._text(path))
+        self._choose_text(path)
+        return self._run()
 
     def calls(self) -> AsyncIterator[ToolCall]:
         """Each tool call that is fit to run, once it is finished."""
-        return self._run(self._calls())
+        self._reader.choose_view("calls", Calls)
+        return self._run()
 
     def events(self, *, turn: bool = False) -> AsyncIterator[Event]:
         """Each change to the live value; with `turn`, also the prose, reasoning and calls."""
-        return self._run(self._events(turn))
+        self._reader.choose_view("events", TurnEvents if turn else Events)
+        return self._run()
 
     async def result(self) -> Result[T]:
         """Read what is left, and give the verdict. A rejection is returned, not raised."""
-        while not self._is_over:
-            await self._advance()
-        return self._verdict()
+        while not self._reader.is_over:
+            await self._advance(False)
+        return self._reader.result()
 
     async def aclose(self) -> None:
         """Stop reading, and release the source. An error in that goes to `result.exception`."""
-        self._abandon()
-        try:
-            await self._cleanup.aclose()
-        except Exception as error:
-            self._closing_error = error
+        await self._end_source(is_abandoned=True)
+        self._reader.abandon()
 
-    async def _open(self) -> AsyncIterator[Any]:
-        if self._chunks is None:
-            timer = self._timer
-            opening = self._enter_source() if timer is None else timer.watch(self._enter_source)
-            self._chunks = await opening
-        return self._chunks
-
-    async def _enter_source(self) -> AsyncIterator[Any]:
-        if inspect.isawaitable(self._source) and not hasattr(self._source, "__aiter__"):
-            self._source = checked_source(await self._source, "astream")
-        self._opened = self._source
-        if not hasattr(self._source, "__aiter__"):
-            self._opened = raw_stream_of(await self._cleanup.enter_async_context(self._source))
-        chunks: AsyncIterator[Any] = aiter(self._opened)
-        return chunks
-
-    async def _release(self) -> None:
-        close = getattr(self._source, "aclose", None) or getattr(self._source, "close", None)
-        if close is not None and inspect.isawaitable(closing := close()):
-            await closing
-
-    async def _run(self, view: View) -> AsyncIterator[Any]:
-        while not self._is_over:
-            for item in await self._advance(view):
+    async def _run(self) -> AsyncIterator[Any]:
+        reader = self._reader
+        while not reader.is_over:
+            for item in await self._advance(True):
                 yield item
-        for item in self._after_verdict(view):
+        for item in reader.last_outputs():
             yield item
-        self._verdict().unwrap()  # so that no loop ends quietly on a rejection
+        reader.check_outputs()
 
-    async def _advance(self, view: View | None = None) -> list[Any]:
+    async def _advance(self, shows: bool) -> list[Any]:
+        reader, source = self._reader, self._source
         try:
-            chunks = self._chunks or await self._open()
+            if source is None:
+                return self._begin_attempt(await self._ask())
+            chunks = source.chunks or await source.open(reader.turn)
             try:
                 chunk = await anext(chunks, EXHAUSTED)
             except Exception as error:
-                if (raw := self._recover(error)) is not None:
-                    self._chunks = aiter(raw) if self._timer is None else self._timer.timed(raw)
-                found: list[Any] = []
-            else:
-                found = self._feeder.take(chunk, view)
-                self._is_over = self._is_over or self._feeder.is_done
-        except BaseException:
+                reader.source_error, chunk = error, EXHAUSTED
+            if reader.is_over:
+                return []  # another task closed the stream meanwhile
+            found = reader.take(chunk, shows)
+            if reader.is_source_done and not self._goes_on(source):
+                await self._end_source(is_abandoned=False)
+        except BaseException as error:
+            reader.attach_attempts(error)
             await self.aclose()
             raise
-        if self._is_over:
-            await self.aclose()
         return found
+
+    async def _ask(self) -> Any:
+        retries = self._reader.retries
+        assert retries is not None
+        try:
+            reply = self._call(retries.attempt)
+            reply = await reply if isinstance(reply, Awaitable) else reply
+        except Exception as error:
+            return retries.response_in(error)
+        is_in_use = isinstance(reply, AsyncStream) and reply._is_in_use()
+        return await reply.result() if is_in_use else reply
+
+    async def _end_source(self, *, is_abandoned: bool) -> None:
+        source, self._source = self._source, None
+        if source is not None:
+            try:
+                await source.close()
+            except Exception as error:
+                self._reader.closing_error = error
+            finally:
+                self._reader.end_source(is_abandoned)

@@ -15,6 +15,8 @@ class View:
         if request is not None:
             turn.subscribe(request)
         self._live = LiveValue(turn)
+        # Set after the verdict by a view that has yielded something which the verdict lacks.
+        self.is_contradicted = False
 
     def after_chunk(self) -> list[Any]:
         """What to yield for the chunk that the turn has just taken."""

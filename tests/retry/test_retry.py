@@ -30,7 +30,7 @@ def retried(request, server):
         client = CHAT.client(server.url, request.param == "async")
 
         def ask(attempt):
-            messages = [*MESSAGES, *attempt.feedback]
+            messages = [*MESSAGES, *attempt.messages]
             return client.chat.completions.create(
                 model="m", messages=messages, max_tokens=attempt.budget(10), stream=True
             )

@@ -267,7 +267,7 @@ def test_retry_sends_a_stalled_request_again(server, is_async):
     client, attempts = CHAT.client(server.url, is_async), []
 
     def call(attempt):
-        attempts.append((attempt.feedback, attempt.budget(100)))
+        attempts.append((attempt.messages, attempt.budget(100)))
         return CHAT.call(client, True)
 
     result = asyncio.run(guard.aretry(call)) if is_async else guard.retry(call)

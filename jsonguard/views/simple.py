@@ -1,12 +1,24 @@
-"""The view of one string's characters."""
+"""The two simplest views: the live value itself, and the characters of one string."""
 
 from typing import Any, final
 
 from ..grammar.changes import DONE, OPENED, TEXT
+from ..grammar.values import same
 from ..monitors.changes import ViewRequest
 from ..result import Result
 from ..turn.turn import Turn
 from .base import View
+
+
+@final
+class Values(View):
+    def after_chunk(self) -> list[Any]:
+        return [self._live.shown_value()] if self._live.has_changed() else []
+
+    def after_verdict(self, result: Result[Any]) -> list[Any]:
+        values = self.after_chunk()
+        final_value = self._live.value()
+        return values if same(self._live.shown_value(), final_value) else [final_value]
 
 
 @final
