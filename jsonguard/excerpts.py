@@ -22,11 +22,9 @@ def line_and_column(text: str, offset: int) -> tuple[int, int]:
     return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
 
 
-def position(text: str, offset: int) -> str:
-    line, column = line_and_column(text, offset)
-    excerpt = text[max(0, offset - _EXCERPT_CHARS) : offset + _EXCERPT_CHARS].strip()
-    near = f", near `{printable(excerpt)}`" if excerpt else ""
-    return f"line {line}, column {column}{near}"
+def excerpt_at(text: str, offset: int) -> str:
+    """The text on either side of an offset."""
+    return text[max(0, offset - _EXCERPT_CHARS) : offset + _EXCERPT_CHARS].strip()
 
 
 def describe_shape(source: object) -> str:

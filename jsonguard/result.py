@@ -1,26 +1,23 @@
-"""The verdict on one output."""
+"""What a caller gets for one output: the `Result`, the errors that it raises, and its report."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import InitVar, dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from .config import Config
 from .ending import RUNAWAYS, Ending
 from .grammar.repairs import Path, RepairKind
 from .grammar.values import copied, same
-from .providers.history import Record, Reply, SentCall, Usage
-from .providers.registry import PLAIN_RECORD
-
-if TYPE_CHECKING:
-    from .verdict.warnings import Origin
+from .providers.history import PLAIN_RECORD, Record, Reply, SentCall, Usage
 
 T = TypeVar("T")
 
-# mypyc drops the docstring of this class, and does not let its own module set one.
-RepairKind.__doc__ = "What was changed. docs/repairs.md shows each with a before and after."
+# Reports are stored, so a change that an older reader cannot follow needs a new number.
+FORMAT_VERSION = 1
+_SHOWN_PROBLEMS = 3
 
 
 class Status(StrEnum):
@@ -48,11 +45,12 @@ class ProblemKind(StrEnum):
 
 
 class WarningKind(StrEnum):
-    """What is suspect in an accepted value."""
+    """What is unusual in an accepted value."""
 
+    CALL_MARKUP = "call_markup"
+    # Only stored reports have these. What they warned of is now repaired or rejected.
     CONTROL_CHARACTER = "control_character"
     DUPLICATE_KEY = "duplicate_key"
-    CALL_MARKUP = "call_markup"
     NO_KNOWN_PROPERTY = "no_known_property"
     JSON_IN_STRING = "json_in_string"
 
@@ -73,18 +71,30 @@ class Repair:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """One reason for a rejection."""
+    """One reason for a rejection.
+
+    Its `repr` is as safe to log as its `message`, so it leaves out what may hold the model's text.
+    """
 
     kind: ProblemKind
     message: str
-    path: Path = ()
+    path: Path = field(default=(), repr=False)
     offset: int | None = None
     keyword: str | None = None  # for a schema error, the rule that failed
+    excerpt: str | None = field(default=None, repr=False)  # the text near the fault
+    # The path with `*` for each key that the schema does not name.
+    safe_path: Path = field(default=(), repr=False, compare=False)
+    with_excerpts: str | None = field(default=None, repr=False, compare=False)
+    without_excerpts: str | None = field(default=None, repr=False, compare=False)
+
+    def worded(self, *, excerpts: bool) -> str:
+        """The message with or without the model's text, whatever the guard's option was."""
+        return (self.with_excerpts if excerpts else self.without_excerpts) or self.message
 
 
 @dataclass(frozen=True, slots=True)
 class AnswerWarning:
-    """Something in an accepted value that is probably not what the model meant."""
+    """Something in an accepted value that is unusual, though not wrong."""
 
     kind: WarningKind
     path: Path
@@ -98,6 +108,38 @@ class ToolCall:
     id: str | None
     name: str
     result: Result[Any]
+
+
+class Advice(NamedTuple):
+    """What to try after a rejection."""
+
+    in_python: str
+    on_command_line: str
+
+
+NO_ADVICE = Advice("", "")
+
+
+class Provenance:
+    """How a result came about. Its methods and a retry need this, and callers do not."""
+
+    __slots__ = ("advice", "config", "record", "runaway_start")
+
+    def __init__(
+        self,
+        record: Record = PLAIN_RECORD,
+        config: Config | None = None,
+        runaway_start: int | None = None,
+        advice: Advice = NO_ADVICE,
+    ) -> None:
+        self.record = record  # what the provider said, and how its messages are written
+        self.config = config
+        self.runaway_start = runaway_start  # the offset in the text at which a runaway began
+        self.advice = advice
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A config holds compiled schemas, which cannot be pickled, so it stays behind."""
+        return Provenance, (self.record, None, self.runaway_start, self.advice)
 
 
 @dataclass(frozen=True)
@@ -117,57 +159,42 @@ class Result(Generic[T]):
     exception: BaseException | None = None
     tool_calls: tuple[ToolCall, ...] = ()
     attempts: tuple[Result[T], ...] = field(default=(), repr=False)
-
-    # Not fields, so that comparing, printing and `asdict` leave them out, and `replace` keeps them.
-    _origin: InitVar[Origin | None] = None
-    _record: InitVar[Record | None] = None
-
-    def __post_init__(self, _origin: Origin | None, _record: Record | None) -> None:
-        vars(self)["_origin"] = _origin
-        if _record is not None:
-            vars(self)["_record"] = _record
-
-    def __getstate__(self) -> dict[str, Any]:
-        """The origin holds prepared schemas, which cannot be pickled, so its warnings go."""
-        return {**vars(self), "warnings": self.warnings, "_origin": None}
+    warnings: tuple[AnswerWarning, ...] = field(default=(), repr=False)
+    provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
         """Whether the answer is whole and fits: `valid` or `repaired`."""
         return self.status is Status.VALID or self.status is Status.REPAIRED
 
-    @cached_property
-    def warnings(self) -> tuple[AnswerWarning, ...]:
-        """What is suspect in an accepted value. Worked out when first read."""
-        origin = origin_of(self)
-        if self.status is Status.REJECTED:
-            return ()
-        if origin is not None:
-            return origin.warnings(self.data, self.text)
-        return tuple(
-            replace(warning, path=(number, *warning.path))
-            for number, call in enumerate(self.tool_calls)
-            for warning in call.result.warnings
-        )
-
     @property
     def usage(self) -> Usage | None:
         """The tokens that the provider counted for this turn, if it said."""
-        return record_of(self).usage
+        return self.provenance.record.usage
+
+    @property
+    def total_usage(self) -> Usage | None:
+        """The tokens of this turn and of all earlier attempts, as far as the provider said."""
+        known = [one.usage for one in (*self.attempts, self) if one.usage is not None]
+        if len(known) < 2:
+            return known[0] if known else None
+        return Usage(
+            _total(one.input_tokens for one in known), _total(one.output_tokens for one in known)
+        )
 
     @property
     def model(self) -> str | None:
         """The provider's name for the model that answered, if it said."""
-        return record_of(self).model
+        return self.provenance.record.model
 
     @property
     def reasoning(self) -> str | None:
         """The model's reasoning, from the provider's own field or from tags in the text."""
-        return record_of(self).reasoning
+        return self.provenance.record.reasoning
 
     def messages(self) -> list[Any]:
         """The turn as dicts to append to the history, in the shape of the API that answered."""
-        record = record_of(self)
+        record = self.provenance.record
         text = self.text if record.text is None else record.text
         return list(copied(record.messages(text, sent_calls(self))))
 
@@ -189,11 +216,11 @@ class Result(Generic[T]):
         from pydantic_core import to_jsonable_python
 
         waiting = iter(copied(to_jsonable_python(given, fallback=str), finite=True))
-        return record_of(self).replies(
+        return self.provenance.record.replies(
             [
                 Reply(sent, next(waiting))
                 if call.result.ok
-                else Reply(sent, _why_not_run(call), True)
+                else Reply(sent, why_not_run(call), True)
                 for call, sent in zip(self.tool_calls, sent_calls(self), strict=True)
             ]
         )
@@ -204,19 +231,38 @@ class Result(Generic[T]):
             raise error_for(self)
         return self.value  # type: ignore[return-value]
 
-    def to_dict(self) -> dict[str, Any]:
-        """A report that `json.dumps` takes as it is. docs/reports.md has the format."""
-        return report_of(self)
+    def to_dict(self, *, text: bool = True) -> dict[str, Any]:
+        """A report that `json.dumps` takes as it is. docs/reports.md has the format.
+
+        With `text=False` it holds none of the model's text and no value, for logs and metrics.
+        """
+        return _report(self) if text else _report_without_text(self)
 
 
 def record_of(result: Result[Any]) -> Record:
     """What is known of a result's turn beside its verdict, including how to write its messages."""
-    return vars(result).get("_record") or PLAIN_RECORD
+    return result.provenance.record
 
 
-def origin_of(result: Result[Any]) -> Origin | None:
-    """How a result was made. A list of calls has no origin, nor has a result that was pickled."""
-    return vars(result).get("_origin")
+def origin_of(result: Result[Any]) -> Any:
+    """How a result was made, unless it was pickled."""
+    return None if result.provenance.config is None else result.provenance
+
+
+def masked_path(path: Path, config: Config) -> Path:
+    """The path with `*` for each key that the schema does not name, since the model chose it."""
+    shape = None if config.schema is None else config.schema.layout
+    steps: list[str | int] = []
+    for step in path:
+        is_named = shape is not None and any(step in one.properties for one in shape.branches)
+        steps.append(step if is_named or isinstance(step, int) else "*")
+        shape = None if shape is None else shape.child(step)
+    return tuple(steps)
+
+
+def _total(counts: Iterable[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
 
 
 def sent_calls(result: Result[Any]) -> list[SentCall]:
@@ -232,13 +278,12 @@ def sent_calls(result: Result[Any]) -> list[SentCall]:
     return sent
 
 
-def _why_not_run(call: ToolCall) -> str:
-    reasons = " ".join(error.message for error in call.result.errors) or "It was cut off."
+def why_not_run(call: ToolCall) -> str:
+    """What the model is told of a call that was rejected."""
+    errors = call.result.errors
+    reasons = " ".join(error.worded(excerpts=True) for error in errors) or "It was cut off."
     # The reasons quote the model, whose words must not pose as a special token.
     return f"This call was not run. {reasons}".replace("<", "\\u003c")
-
-
-_SHOWN_PROBLEMS = 3
 
 
 class GuardError(ValueError):
@@ -273,89 +318,26 @@ class SchemaError(GuardError):
 
 
 def error_for(result: Result[Any]) -> GuardError:
-    error_type, advice = _diagnose(result)
+    """The exception for a rejected result. It says what happened, where, and what to try."""
     lines = [problem.message for problem in result.errors[:_SHOWN_PROBLEMS]]
     if len(result.errors) > _SHOWN_PROBLEMS:
         lines.append(f"{len(result.errors) - _SHOWN_PROBLEMS} more are in result.errors.")
-    error = error_type("\n".join([*lines, advice]), result)
+    message = "\n".join([*lines, result.provenance.advice.in_python]).rstrip()
+    error = _error_type(result)(message, result)
     error.__cause__ = result.exception
     return error
 
 
-def _diagnose(result: Result[Any]) -> tuple[type[GuardError], str]:
-    kinds = {problem.kind.value for problem in result.errors}
-    if "blocked" in kinds:
-        return BlockedError, "Change the request: sending it again will get the same answer."
-    if kinds <= {"schema", "unknown_tool"}:
-        return SchemaError, "Ask again with these problems as feedback, as Guard.retry does."
+def _error_type(result: Result[Any]) -> type[GuardError]:
+    kinds = {problem.kind for problem in result.errors}
+    if ProblemKind.BLOCKED in kinds:
+        return BlockedError
+    if kinds.issubset(_ABOUT_WHOLE_DATA):
+        return SchemaError
     if result.ending in RUNAWAYS:
-        return RunawayError, 'Ask for compact JSON, and make sure that the prompt says "JSON".'
-    if "limit" in kinds:
-        return MalformedError, "Ask for a smaller answer, or raise the limit if it is an option."
-    if "cut_off" in kinds:
-        is_limit = result.ending in (Ending.TOKEN_LIMIT, Ending.STOP, Ending.UNKNOWN)
-        remedy = "Raise the token limit" if is_limit else "Send the request again"
-        salvage = (
-            ', or keep the finished part with partial="values"' if _may_salvage(result) else ""
-        )
-        return TruncatedError, f"{remedy}{salvage}."
-    if "text_call" in kinds:
-        return MalformedError, "Set that option, or have the server parse the model's tool calls."
-    if "multiple_values" in kinds:
-        if result.tool_calls:
-            return MalformedError, "Pass tools=... to get every call."
-        return MalformedError, 'Pass a schema, or choose with multiple="first", "last" or "all".'
-    return MalformedError, "Ask again for JSON alone, as Guard.retry does."
-
-
-def _may_salvage(result: Result[Any]) -> bool:
-    """Whether some of the answer was finished, and `partial` is not yet set and would apply."""
-    origin = vars(result).get("_origin")
-    has_part = result.cut_path is not None and bool(result.data)
-    is_only_cut = all(problem.kind.value in ("cut_off", "provider") for problem in result.errors)
-    return has_part and is_only_cut and origin is not None and origin.may_salvage()
-
-
-# Reports are stored, so a change that an older reader cannot follow needs a new number.
-FORMAT_VERSION = 1
-
-
-def report_of(result: Result[Any]) -> dict[str, Any]:
-    # A batch makes one for each row, so empty lists are not looped over and nothing is read twice.
-    status, calls = str(result.status), result.tool_calls
-    value = copied(plain_value(result), True)
-    report: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
-        "status": status,
-        "ok": result.ok,
-        "ending": str(result.ending),
-        "finish_reason": result.finish_reason,
-        "value": value,
-        "repairs": list(map(_repair_report, result.repairs)) if result.repairs else [],
-        "errors": list(map(_problem_report, result.errors)) if result.errors else [],
-        "cut_path": None if result.cut_path is None else list(result.cut_path),
-        "refusal": result.refusal,
-        "exception": None if result.exception is None else _describe(result.exception),
-        "tool_calls": list(map(_call_report, calls)) if calls else [],
-    }
-    repeats_value = status != "rejected" and same(result.data, value)
-    if not repeats_value:
-        report["data"] = copied(result.data, True)
-    is_plain = repeats_value and status == "valid"
-    if not is_plain or (result.value is not result.data and _has_text_beside_calls(result)):
-        report["text"] = result.text
-    if warnings := result.warnings:
-        report["warnings"] = [
-            {"kind": warning.kind.value, "path": list(warning.path), "message": warning.message}
-            for warning in warnings
-        ]
-    if (model := result.model) is not None:
-        report["model"] = model
-    if (usage := result.usage) is not None:
-        report["usage"] = _usage_report(usage)
-    if result.attempts:
-        report["attempts"] = [attempt.to_dict() for attempt in result.attempts]
-    return report
+        return RunawayError
+    is_cut = ProblemKind.CUT_OFF in kinds and ProblemKind.LIMIT not in kinds
+    return TruncatedError if is_cut else MalformedError
 
 
 def plain_value(result: Result[Any]) -> Any:
@@ -375,20 +357,101 @@ def plain_value(result: Result[Any]) -> Any:
         return result.data  # a validator made something that has no JSON form
 
 
-def _has_text_beside_calls(result: Result[Any]) -> bool:
-    return bool(result.text) and _is_call_list(result)
-
-
 def _is_call_list(result: Result[Any]) -> bool:
     return isinstance(result.value, list) and result.value == list(result.tool_calls)
 
 
+def _report(result: Result[Any]) -> dict[str, Any]:
+    # A batch makes one for each row, so empty lists are not looped over and nothing is read twice.
+    status, value = str(result.status), copied(plain_value(result), True)
+    report: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "status": status,
+        "ok": result.ok,
+        "ending": str(result.ending),
+        "finish_reason": result.finish_reason,
+        "value": value,
+        "repairs": list(map(_repair_report, result.repairs)) if result.repairs else [],
+        "errors": list(map(_problem_report, result.errors)) if result.errors else [],
+        "cut_path": None if result.cut_path is None else list(result.cut_path),
+        "refusal": result.refusal,
+        "exception": None if result.exception is None else _describe(result.exception),
+        "tool_calls": list(map(_call_report, result.tool_calls)) if result.tool_calls else [],
+    }
+    repeats_value = status != "rejected" and same(result.data, value)
+    if not repeats_value:
+        report["data"] = copied(result.data, True)
+    has_own_text = result.value is not result.data and result.text and _is_call_list(result)
+    if has_own_text or not (repeats_value and status == "valid"):
+        report["text"] = result.text
+    if result.warnings:
+        report["warnings"] = list(map(_warning_report, result.warnings))
+    _add_record(report, result.provenance.record)
+    if result.attempts:
+        report["attempts"] = list(map(_report, result.attempts))
+    return report
+
+
+def _report_without_text(result: Result[Any]) -> dict[str, Any]:
+    """It names each thing that it holds, so a key that `_report` gains cannot leak."""
+    tools = getattr(result.provenance.config, "tools", None) or ()
+    report: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "status": str(result.status),
+        "ok": result.ok,
+        "ending": str(result.ending),
+        "finish_reason": result.finish_reason,
+        "value": None,
+        "repairs": [
+            {**_repair_report(one), "path": _safe_path(result, one.path)} for one in result.repairs
+        ],
+        "errors": [
+            {
+                **_problem_report(one),
+                "message": one.worded(excerpts=False),
+                "path": list(one.safe_path),
+            }
+            for one in result.errors
+        ],
+        "cut_path": None if result.cut_path is None else _safe_path(result, result.cut_path),
+        "refusal": None,
+        "exception": None if result.exception is None else type(result.exception).__name__,
+        "tool_calls": [
+            {
+                "id": None,
+                "name": call.name if call.name in tools else "*",
+                "result": _report_without_text(call.result),
+            }
+            for call in result.tool_calls
+        ],
+    }
+    if result.warnings:
+        report["warnings"] = [
+            {**_warning_report(one), "path": _safe_path(result, one.path)}
+            for one in result.warnings
+        ]
+    _add_record(report, result.provenance.record)
+    if result.attempts:
+        report["attempts"] = list(map(_report_without_text, result.attempts))
+    return report
+
+
+def _safe_path(result: Result[Any], path: Path) -> list[str | int]:
+    config = result.provenance.config or Config()
+    if path and result.tool_calls and config.tools is not None and isinstance(path[0], int):
+        return [path[0], *_safe_path(result.tool_calls[path[0]].result, path[1:])]
+    return list(masked_path(path, config))
+
+
+def _add_record(report: dict[str, Any], record: Record) -> None:
+    if record.model is not None:
+        report["model"] = record.model
+    if (usage := record.usage) is not None:
+        report["usage"] = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
+
+
 def _call_report(call: ToolCall) -> dict[str, Any]:
-    return {"id": call.id, "name": call.name, "result": call.result.to_dict()}
-
-
-def _usage_report(usage: Usage) -> dict[str, int | None]:
-    return {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
+    return {"id": call.id, "name": call.name, "result": _report(call.result)}
 
 
 def _repair_report(repair: Repair) -> dict[str, Any]:
@@ -408,7 +471,15 @@ def _problem_report(problem: Problem) -> dict[str, Any]:
         "path": list(problem.path),
         "offset": problem.offset,
     }
-    return report if problem.keyword is None else {**report, "keyword": problem.keyword}
+    if problem.keyword is not None:
+        report["keyword"] = problem.keyword
+    if problem.kind is ProblemKind.SCHEMA:
+        report["safe_path"] = list(problem.safe_path)
+    return report
+
+
+def _warning_report(warning: AnswerWarning) -> dict[str, Any]:
+    return {"kind": str(warning.kind), "path": list(warning.path), "message": warning.message}
 
 
 def _describe(exception: BaseException) -> str:

@@ -12,7 +12,6 @@ from typing import Any
 from .. import __version__
 from ..excerpts import printable
 from . import batch, bench, repair, report
-from .advice import in_flags
 from .options import WRONG_CALL
 
 _COMMANDS = {"repair": repair, "batch": batch, "report": report, "bench": bench}
@@ -44,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except RecursionError:
         message = "the value nests too deeply to write; lower --max-depth"
     except (OSError, TypeError, ValueError) as error:
-        message = in_flags(str(error))
+        message = str(error)
     print(f"jsonguard: {printable(message, 1000)}", file=sys.stderr)
     try:
         sys.stdout.flush()

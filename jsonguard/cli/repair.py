@@ -9,8 +9,7 @@ from ..batch.read.inputs import read_whole
 from ..batch.rows import judge_saved
 from ..batch.write.outputs import json_line
 from ..excerpts import dotted, line_and_column
-from ..result import Repair, Result, Status, error_for, plain_value
-from .advice import in_flags
+from ..result import Repair, Result, Status, plain_value
 from .options import add_encoding, add_guard_options, exit_status, guard_from
 
 
@@ -45,9 +44,11 @@ def run(arguments: argparse.Namespace) -> int:
 def _findings(result: Result[Any]) -> list[str]:
     parts = [call.result for call in result.tool_calls] or [result]
     lines = [_describe(repair, part.text) for part in parts for repair in part.repairs]
-    lines += [f"warning: {in_flags(warning.message)}" for warning in result.warnings]
+    lines += [f"warning at {dotted(one.path)}: {one.message}" for one in result.warnings]
     if result.status is Status.REJECTED:
-        lines.append(f"rejected (ending: {result.ending}): {in_flags(str(error_for(result)))}")
+        first, *others = [problem.message for problem in result.errors]
+        lines += [f"rejected (ending: {result.ending}): {first}", *others]
+        lines += filter(None, [result.provenance.advice.on_command_line])
     elif result.status is Status.PARTIAL:
         lines.append(f"partial (ending: {result.ending}): cut in {dotted(result.cut_path or ())}")
     return lines

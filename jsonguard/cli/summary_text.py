@@ -5,7 +5,6 @@ from typing import Any
 
 from ..batch.summary import Summary, commonest_first, commonest_values, percent
 from ..excerpts import printable
-from .advice import in_flags
 
 _BAR_WIDTH = 20
 _LINES_A_SECTION = 10
@@ -31,7 +30,7 @@ def summary_text(summary: Summary, is_unicode: bool) -> str:
         _resubmission(summary.resubmission) if summary.resubmission else [],
     ]
     if summary.first_rejection:
-        sections.append([f"The first rejection is {in_flags(summary.first_rejection)}"])
+        sections.append([f"The first rejection is {summary.first_rejection}"])
     text = "\n\n".join("\n".join(lines) for lines in sections if lines)
     return text if is_unicode else text.replace("█", "#").replace("×", "x")
 

@@ -99,10 +99,9 @@ class Retries(Generic[T]):
 
     def close(self, turn: Turn, *, is_last: bool = False) -> Result[T]:
         """Close the attempt's turn, decide on the next attempt, and return this one's verdict."""
+        if self._given is not None:
+            turn.verdict().take_origin_from(self._given)
         result = turn.close()
-        if (given := self._given) is not None:
-            reason, exception, record = given.finish_reason, given.exception, record_of(given)
-            result = replace(result, finish_reason=reason, exception=exception, _record=record)
         if self._filter is not None:
             result = self._filter.judged(result, self._seams)
         self.record(result, is_last=is_last)

@@ -8,8 +8,7 @@ from ..monitors.changes import ViewRequest
 from ..monitors.repeated_calls import RepeatedCalls
 from ..monitors.stop import Stop
 from ..providers.deltas import Call, End
-from ..result import ToolCall
-from ..verdict.calls import as_repeated_call
+from ..verdict.findings import CallFindings
 from .tool_calls import PendingCall
 
 
@@ -63,14 +62,16 @@ class CallList:
         self._touched = list(range(len(self.calls)))
         return stop
 
-    def judge(self, end: End, ends_in_call: bool) -> tuple[ToolCall, ...]:
+    def findings(self, end: End, ends_in_call: bool) -> list[CallFindings]:
         """`ends_in_call` is false if the model wrote more text after its last call."""
         last = self.calls[-1] if self.calls and ends_in_call else None
-        calls = tuple([call.judge(end, call is last) for call in self.calls])
+        loop_start = len(self.calls)
         if end.ending is Ending.REPETITION and self._repeats is not None and self.ends_in_a_loop():
-            start = self._repeats.start
-            return (*calls[:start], *map(as_repeated_call, calls[start:]))
-        return calls
+            loop_start = self._repeats.start
+        return [
+            call.findings(end, call is last, number >= loop_start)
+            for number, call in enumerate(self.calls)
+        ]
 
     def _count_last_call(self) -> bool:
         """Count the last call, now that another begins, and say whether to stop before that one."""

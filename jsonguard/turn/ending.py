@@ -6,7 +6,7 @@ from typing import final
 from ..ending import BLOCKED, Ending
 from ..monitors.stop import Stop
 from ..providers.deltas import UNKNOWN_END, End, Finish, ProviderError
-from ..providers.registry import end_of
+from ..providers.endings import end_of
 
 
 @final

@@ -5,18 +5,15 @@ that had parsed the calls itself, so the rest of the turn treats them as it does
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, final
+from typing import final
 from zlib import crc32
 
 from ..config import Config
 from ..grammar.repairs import RepairKind
 from ..providers.deltas import Call, End, Withdrawal
-from ..result import Result
 from ..scan.call_formats.pieces import WORDS, Kind, Piece
 from ..scan.call_formats.reader import MessageReader
-from ..verdict.problems import of_ending, rejected
-from ..verdict.text_calls import Markup, markup_problems
+from ..verdict.findings import Markup
 from .text import Channel
 
 
@@ -32,7 +29,7 @@ class Splitter(Channel):
         self._pieces: list[Piece] = []
         self._calls: list[Markup] = []
         self._open_call: Markup | None = None
-        self._outside = Markup(0)  # what is wrong with markup that belongs to no call
+        self.stray_markup = Markup(0)  # what is wrong with markup that belongs to no call
         self._is_outranked = False
         self._prose: list[str] = []
         self._reasoning: list[str] = []
@@ -107,13 +104,6 @@ class Splitter(Channel):
         end = self._calls[-1].end if self._calls and self._open_call is None else None
         return end is not None and self.text()[end:].strip() != ""
 
-    def with_markup(self, result: Result[Any], end: End) -> Result[Any]:
-        """The result with the text as it was written, and rejected if stray markup demands it."""
-        text = self.text()
-        errors = markup_problems(self._outside, end, text)
-        result = replace(result, text=text)
-        return rejected(result, errors) if errors and not of_ending(end) else result
-
     def prose(self) -> str:
         """What the model said, without its calls, reasoning and special tokens."""
         return "".join(self._prose).strip()
@@ -138,7 +128,7 @@ class Splitter(Channel):
             return []
         if call is None:
             is_of_last_call = kind is Kind.GUESS or kind is Kind.LATE_FAULT
-            _note(self._calls[-1] if is_of_last_call and self._calls else self._outside, piece)
+            _note(self._calls[-1] if is_of_last_call and self._calls else self.stray_markup, piece)
             return []
         if kind is Kind.NAME:
             call.is_named = True
@@ -156,8 +146,8 @@ class Splitter(Channel):
             self._calls.append(call)
             return []
         # No API takes a call without a name in its history, so this one stays text.
-        self._outside.is_cut = self._outside.is_cut or call.is_cut
-        self._outside.fault = self._outside.fault or call.fault
+        self.stray_markup.is_cut = self.stray_markup.is_cut or call.is_cut
+        self.stray_markup.fault = self.stray_markup.fault or call.fault
         markup = Piece(Kind.TOKEN, self._reader.between(call.start, offset), call.start)
         return [Withdrawal(0, (call,)), self._words(markup)]
 
@@ -175,7 +165,7 @@ class Splitter(Channel):
 
     def _forget_calls(self, characters: int) -> Withdrawal:
         calls = self._calls if self._open_call is None else [*self._calls, self._open_call]
-        self._calls, self._open_call, self._outside = [], None, Markup(0)
+        self._calls, self._open_call, self.stray_markup = [], None, Markup(0)
         return Withdrawal(characters, tuple(calls))
 
 

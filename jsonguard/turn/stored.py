@@ -15,7 +15,8 @@ def parse(source: object, config: Config, finish_reason: str | None) -> Result[A
 
 
 def loads(source: object, config: Config, finish_reason: str | None) -> Any:
-    if isinstance(source, str) and finish_reason is None and config.wants_one_value:
+    needs_no_result = config.wants_one_value and config.on_result is None
+    if isinstance(source, str) and finish_reason is None and needs_no_result:
         return _loads_text(source, config)
     return _turn_of(source, config).unwrap(finish_reason)
 

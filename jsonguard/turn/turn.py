@@ -5,15 +5,16 @@ all feed it chunks and close it. Closing runs the remaining steps in one order: 
 decide the ending, and judge.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Any, final
+from typing import TYPE_CHECKING, Any, final
 
 from ..config import Config
 from ..ending import Ending
 from ..monitors.changes import ViewRequest
 from ..monitors.side_text import SideText
 from ..monitors.stop import Stop
-from ..providers.decoder import Decoder
 from ..providers.deltas import (
     Call,
     Delta,
@@ -25,19 +26,21 @@ from ..providers.deltas import (
     Refusal,
     Withdrawal,
 )
-from ..providers.registry import PLAIN_RECORD, end_of
+from ..providers.endings import end_of
+from ..providers.history import PLAIN_RECORD, Record
 from ..providers.wire import WireFormat
 from ..result import Result
 from ..scan.candidates import Scan
-from ..verdict.calls import judge_calls
+from ..verdict.findings import Findings
 from ..verdict.judge import judge
-from ..verdict.redaction import without_excerpts
-from ..verdict.text_calls import with_unread_calls
-from ..verdict.verdict import Verdict, result_with
+from ..verdict.verdict import Verdict
 from .call_list import CallList
 from .ending import EndSignals
 from .splitter import Splitter
 from .text import Channel, LiveChannel, StoredChannel
+
+if TYPE_CHECKING:
+    from ..providers.decoder import Decoder
 
 
 @final
@@ -50,7 +53,7 @@ class Turn:
         self.splitter = Splitter(config) if config.text_calls else None  # it comes before `text`
         self.reasoning: SideText | None = None  # what the provider sent in a field of its own
         self.result: Result[Any] | None = None  # set by `close`
-        self._verdict: Verdict | None = None  # on the text
+        self._verdict: Verdict | None = None
         self._has_ended = False
         self._live = live
         self._request: ViewRequest | None = None
@@ -122,26 +125,37 @@ class Turn:
         config = self.config
         return config.tools is not None and (len(self.calls) > 0 or config.schema is None)
 
-    def close(self, finish_reason: str | None = None) -> Result[Any]:
-        """The verdict. A reason given by the caller counts as the provider's last word."""
-        if self.result is None:
+    def verdict(self, finish_reason: str | None = None) -> Verdict:
+        """End the turn and judge it. A reason given here counts as the provider's last word."""
+        if self._verdict is None:
             self._end_input(finish_reason)
-            result = self._judge_calls() if self.calls or self.is_call_list() else self._judge()
-            self.result = result if self.config.excerpts else without_excerpts(result, self.config)
+            has_calls = len(self.calls) > 0 or self.is_call_list()
+            findings = self._findings_of_calls() if has_calls else self._findings_of_text()
+            self._verdict = judge(findings, self.config)
+        return self._verdict
+
+    def close(self, finish_reason: str | None = None, is_final: bool = True) -> Result[Any]:
+        """The verdict as a `Result`. It is not final if another attempt will follow."""
+        if self.result is None:
+            self.result = result = self.verdict(finish_reason).result()
+            if is_final and self.config.on_result is not None:
+                self.config.notify(result)
+            return result
         return self.result
 
     def unwrap(self, finish_reason: str | None) -> Any:
-        """`close().unwrap()`, but an accepted text is spared the cost of a `Result`."""
-        self._end_input(finish_reason)
-        if self.config.tools is None and len(self.calls) == 0:
-            verdict = self._verdict_on_text()
-            if not verdict.is_rejected():
-                return verdict.value()
-        return self.close().unwrap()
+        """`close().unwrap()`, but a `Result` is made only if someone will see it."""
+        verdict = self.verdict(finish_reason)
+        if verdict.errors or self.config.on_result is not None:
+            return self.close().unwrap()
+        return verdict.value
 
     def answer_start(self) -> int | None:
         """Once closed: the offset of the answer, if the text has just one."""
-        return None if self._verdict is None else self._verdict.answer_start()
+        verdict = self._verdict
+        if verdict is None or verdict.is_list or verdict.tool_calls or not verdict.starts:
+            return None
+        return verdict.starts[0]
 
     def _end_input(self, finish_reason: str | None) -> None:
         if self._has_ended:
@@ -186,6 +200,8 @@ class Turn:
             self._take_split(self.splitter)
 
     def _start_decoder(self, wire: WireFormat | None) -> Decoder:
+        from ..providers.decoder import Decoder  # plain text loads no provider
+
         self._signals.expects_reason = self._live
         self.decoder = Decoder(self.config.choice, self.config.max_chars, wire)
         return self.decoder
@@ -297,7 +313,7 @@ class Turn:
             self._signals.add_reason(reported)
 
     def _decide_end(self, stop: Stop | None) -> End:
-        """A cut that no channel has explained may still have come in a runaway outside them."""
+        """How the turn ended. A cut counts as a runaway if its calls or reasoning were looping."""
         end = self._signals.decide(stop or self._runaway)
         if end.is_cut and stop is None and self._runaway is None:
             if self._call_list.ends_in_a_loop():
@@ -306,44 +322,31 @@ class Turn:
                 return self._signals.decide(self.reasoning.explain_cut())
         return end
 
-    def _verdict_on_text(self) -> Verdict:
-        if self._verdict is None:
-            evidence = self.text.finish()
-            self._verdict = judge(evidence, self._decide_end(evidence.stop), self.config)
-        return self._verdict
+    def _findings_of_text(self) -> Findings:
+        answer = self.text.finish()
+        end, record = self._decide_end(answer.stop), self._record(answer.scan, None)
+        if self.splitter is None:
+            return Findings(answer.text, end, record, answer)
+        return Findings(
+            self.splitter.text(), end, record, answer, stray_markup=self.splitter.stray_markup
+        )
 
-    def _judge(self) -> Result[Any]:
-        verdict = self._verdict_on_text()
-        result = verdict.result()
-        if self.config.tools is not None:
-            result = self._with_text_calls(result, verdict.end)
-        return self._with_record(result, verdict.evidence.scan, None)
-
-    def _judge_calls(self) -> Result[Any]:
+    def _findings_of_calls(self) -> Findings:
         calls_stop = self._call_list.finish()
-        end = self._decide_end(self.text.stop or calls_stop)
-        ends_in_call = self.splitter is None or not self.splitter.goes_on_after_calls()
-        calls = self._call_list.judge(end, ends_in_call)
-        text = self.text.text()
-        result = judge_calls(calls, text, self.text.stop, end, self.config)
-        if self.config.tools is not None:
-            result = self._with_text_calls(result, end)
-            text = result.text
-        return self._with_record(result, self.text.finish().scan if text else None, text)
+        stop, splitter = self.text.stop, self.splitter
+        end = self._decide_end(stop or calls_stop)
+        ends_in_call = splitter is None or not splitter.goes_on_after_calls()
+        calls = self._call_list.findings(end, ends_in_call)
+        text = self.text.text() if splitter is None else splitter.text()
+        record = self._record(self.text.finish().scan if text else None, text)
+        stray_markup = None if splitter is None else splitter.stray_markup
+        return Findings(text, end, record, None, calls, stop, stray_markup)
 
-    def _with_text_calls(self, result: Result[Any], end: End) -> Result[Any]:
-        """Count in the markup that gave no call, and the calls that were not asked to be read."""
-        if self.splitter is not None:
-            return self.splitter.with_markup(result, end)
-        return result if self.calls else with_unread_calls(result, end, self.config)
-
-    def _with_record(
-        self, result: Result[Any], scan: Scan | None, prose: str | None
-    ) -> Result[Any]:
-        """Add the usage, the reasoning and what the next request needs, if there is any."""
+    def _record(self, scan: Scan | None, prose: str | None) -> Record:
+        """The usage, the reasoning and what the next request needs."""
         spans = None if scan is None else scan.reasoning
         if self.decoder is None and spans is None and prose is None:
-            return result
+            return PLAIN_RECORD
         passages = [] if self.reasoning is None else [self.reasoning.text()]
         if self.splitter is not None and self.calls:
             passages.append(self.splitter.reasoning())
@@ -356,4 +359,4 @@ class Turn:
         reasoning = "\n".join([passage for passage in passages if passage])
         if reasoning or prose is not None:
             record = record._replace(reasoning=reasoning or None, text=prose)
-        return result_with({**vars(result), "_record": record})
+        return record

@@ -1,33 +1,34 @@
-"""All that the judge is told about one text."""
+"""All that a closed turn tells the judge. These are facts, and the judge changes none of them."""
 
-from typing import Final, final
+from __future__ import annotations
 
-from ..grammar.repairs import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..config import Config
+from ..grammar.repairs import Path, RepairKind
 from ..grammar.values import same
 from ..monitors.stop import Stop
+from ..providers.deltas import End
+from ..providers.history import Record
 from ..scan.candidates import Scan
 from ..schema.fit import Fit
+from .verdict import Verdict
 
 
-@final
+@dataclass(slots=True)
 class TextFindings:
-    def __init__(
-        self,
-        text: str,
-        scan: Scan,
-        stop: Stop | None = None,
-        skipped: dict[int, list[Path]] | None = None,
-        fit: Fit | None = None,
-    ) -> None:
-        self.text: Final = text  # longer than the scan's own where a runaway was left unread
-        self.scan: Final = scan
-        self.stop: Final = stop
-        # The items that the caller chose to go without, by the offset of their candidate.
-        self.skipped: Final = skipped
-        self.fit: Final = fit  # of a text that is valid JSON, if it has been checked already
+    """What was found in one text: the message itself, or one call's arguments."""
 
-    def with_scan(self, scan: Scan) -> "TextFindings":
-        """The same evidence, with another reading of its text."""
+    text: str  # longer than the scan's own where a runaway was left unread
+    scan: Scan
+    stop: Stop | None = None
+    # The items that the caller chose to go without, by the offset of their candidate.
+    skipped: dict[int, list[Path]] | None = None
+    fit: Fit | None = None  # of a text that is valid JSON, if it has been checked already
+
+    def with_scan(self, scan: Scan) -> TextFindings:
+        """The same findings, with another reading of their text."""
         if scan is self.scan:
             return self
         skipped = self.skipped
@@ -40,3 +41,45 @@ class TextFindings:
                 if one.start in skipped and same(one.value, before.get(one.start))
             }
         return TextFindings(self.text, scan, self.stop, skipped)
+
+
+class Markup:
+    """What was noticed in the text around the arguments of a call that is written as text."""
+
+    def __init__(self, start: int) -> None:
+        self.start = start
+        self.end: int | None = None  # None until the reader has come to the end of the call
+        self.is_named = False
+        self.is_cut = False
+        self.fault = ""  # why it cannot be read, in words that hold none of the model's text
+        self.guesses: list[RepairKind] = []
+
+
+@dataclass(slots=True)
+class CallFindings:
+    """What was found of one tool call."""
+
+    id: str | None
+    name: str
+    arguments: TextFindings
+    config: Config  # for its arguments
+    markup: Markup | None = None
+    is_last: bool = False  # the model wrote nothing after it
+    is_incomplete: bool = False  # the provider says so
+    is_unproven: bool = False  # its arguments came parsed, so a cut would not show in them
+    is_repeat: bool = False  # it is part of a loop of calls
+    # Reached while the turn was still open. It is used again, so that validators run once.
+    early_verdict: Verdict | None = None
+
+
+@dataclass(slots=True)
+class Findings:
+    """What was found in a whole turn."""
+
+    text: str  # as the model wrote it
+    end: End
+    record: Record
+    answer: TextFindings | None  # None if the turn's calls are its answer
+    calls: Sequence[CallFindings] = ()
+    stop: Stop | None = None  # in the text beside the calls
+    stray_markup: Markup | None = None  # of no call; None unless calls are read from the text

@@ -1,45 +1,70 @@
 """Which of the candidates in a text is the answer.
 
-The steps, in order: leave out what reads as prose (`standing.py`), join values that can only be
+The steps, in order: leave out what reads as prose (`placement.py`), join values that can only be
 one list, leave out echoed templates (`templates.py`), keep the best ranked, drop repeats, and apply
 the `multiple` option to what is left.
 """
 
 import json
-from typing import Final, final
+from typing import Any
 
 from ..config import Config
-from ..grammar.repairs import RepairKind, RepairLog
+from ..grammar.repairs import Path, RepairKind, RepairLog
 from ..scan.candidates import Candidate
 from ..schema.fit import Fit
+from ..schema.salvage import without_items
 from ..schema.shape import type_of
-from .checks import Checks
-from .standing import Standing, contenders
+from .findings import TextFindings
+from .placement import Likelihood, contenders
 from .templates import without_templates
+from .verdict import Verdict
 
 
-@final
-class Selection:
-    def __init__(self, chosen: list[Candidate], repairs: RepairLog, joined: Fit | None) -> None:
-        # Several are the items of `joined`, or all the values asked for, or else rivals.
-        self.chosen: Final = chosen
-        self.repairs: Final = repairs  # names each candidate that was left out
-        self.joined: Final = joined  # the check of all the chosen as one list
+class SchemaChecks:
+    """SchemaChecks each candidate against the schema once, since that runs the user's code."""
+
+    def __init__(self, found: TextFindings, config: Config) -> None:
+        self._found = found
+        self._config = config
+        self._fits: dict[int, Fit] = {}  # by the candidate's offset
+
+    def fit(self, candidate: Candidate) -> Fit:
+        """The check of a candidate's whole value."""
+        fit = self._found.fit or self._fits.get(candidate.start)
+        if fit is None:
+            source = None
+            if candidate.is_closed() and candidate.repairs.is_empty():
+                source = self._found.scan.text[candidate.start : candidate.end]
+            fit = self._fits[candidate.start] = self.fit_part(candidate, candidate.value, source)
+        return fit
+
+    def fit_part(self, candidate: Candidate, data: Any, source: str | None = None) -> Fit:
+        """The check of what was finished of a candidate."""
+        skipped = self.skipped(candidate)
+        if skipped:
+            return self._config.fit(without_items(data, skipped))
+        return self._config.fit(data, source)
+
+    def skipped(self, candidate: Candidate) -> list[Path]:
+        skipped = self._found.skipped
+        return [] if skipped is None else skipped.get(candidate.start, [])
 
 
-def select(candidates: list[Candidate], text: str, checks: Checks, config: Config) -> Selection:
-    repairs = RepairLog()
-    likely, standing = contenders(candidates, text)
+def select(
+    candidates: list[Candidate], text: str, checks: SchemaChecks, verdict: Verdict
+) -> tuple[list[Candidate], Fit | None]:
+    repairs, config = verdict.log, verdict.config
+    likely, likelihood = contenders(candidates, text)
     _note_unused(repairs, candidates, likely, RepairKind.PROSE)
-    if likely and standing is Standing.ASIDE:
+    if likely and likelihood is Likelihood.ASIDE:
         repairs.add(RepairKind.INLINE_VALUE, likely[0].start)
     if len(likely) < 2:
-        return Selection(likely, repairs, None)
+        return likely, None
 
     joined = _as_one_list(likely, checks, config)
     if joined is not None:
         repairs.add(RepairKind.JOINED_VALUES, likely[0].start)
-        return Selection(likely, repairs, joined)
+        return likely, joined
     # Where the caller takes several values, one that looks like a template may be one of them.
     are_items = config.multiple == "all" or _is_lone_item(likely[-1], checks)
     answers = likely if are_items else without_templates(likely, text)
@@ -52,10 +77,10 @@ def select(candidates: list[Candidate], text: str, checks: Checks, config: Confi
         chosen = chosen[:1]
     elif config.multiple == "all" and len(chosen) > 1:
         repairs.add(RepairKind.MULTIPLE_VALUES, chosen[1].start)
-    return Selection(chosen, repairs, None)
+    return chosen, None
 
 
-def _as_one_list(candidates: list[Candidate], checks: Checks, config: Config) -> Fit | None:
+def _as_one_list(candidates: list[Candidate], checks: SchemaChecks, config: Config) -> Fit | None:
     """The values as a list, if they stand side by side and only that fits the schema."""
     in_a_row = all(one.placement.follows_value for one in candidates[1:])
     if config.schema is None or not in_a_row or not all(one.is_closed() for one in candidates):
@@ -66,7 +91,7 @@ def _as_one_list(candidates: list[Candidate], checks: Checks, config: Config) ->
     return fit if fit.ok else None
 
 
-def _best_ranked(rivals: list[Candidate], checks: Checks, config: Config) -> list[Candidate]:
+def _best_ranked(rivals: list[Candidate], checks: SchemaChecks, config: Config) -> list[Candidate]:
     """One that fits the schema beats one that does not; then a fenced one beats a bare one."""
     # Values joined by commas are one list that lost its brackets: to pick one would drop the rest.
     is_list = any(one.placement.follows_value and one.placement.follows_comma for one in rivals)
@@ -86,11 +111,11 @@ def _best_ranked(rivals: list[Candidate], checks: Checks, config: Config) -> lis
     ]
 
 
-def _is_lone_item(candidate: Candidate, checks: Checks) -> bool:
+def _is_lone_item(candidate: Candidate, checks: SchemaChecks) -> bool:
     return candidate.is_closed() and checks.fit(candidate).is_lone_item
 
 
-def _fitness(candidate: Candidate, checks: Checks, config: Config) -> int:
+def _fitness(candidate: Candidate, checks: SchemaChecks, config: Config) -> int:
     """3 if it fits or still may, 2 if once reshaped, 1 if once bad items are skipped, else 0."""
     if config.schema is None:
         return 3

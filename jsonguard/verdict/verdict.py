@@ -1,106 +1,123 @@
-"""What the judge has decided, and the `Result` that tells the caller."""
+"""The judge's working record, and the one place where it becomes a `Result`."""
 
-from typing import Any, Final, final
+from dataclasses import replace
+from typing import Any
 
 from ..config import Config
-from ..grammar.repairs import GUESSES, RepairLog
+from ..grammar.repairs import GUESSES, Path, RepairLog
 from ..providers.deltas import End
-from ..result import Problem, Repair, Result, Status
-from ..schema.base import MAX_VIOLATIONS
-from .findings import TextFindings
-from .outcome import Outcome
-from .warnings import Origin
+from ..providers.history import PLAIN_RECORD, Record
+from ..result import (
+    NO_ADVICE,
+    AnswerWarning,
+    Problem,
+    ProblemKind,
+    Provenance,
+    Repair,
+    Result,
+    Status,
+    ToolCall,
+)
+from .warnings import warnings_of
+from .wording import Wording
 
-# Read once here, since compiled code looks a member up in its enum on every use.
-_VALID: Final = Status.VALID
-_REPAIRED: Final = Status.REPAIRED
-_DEFAULT_FIELDS: Final[dict[str, Any]] = vars(Result(Status.VALID))
-_new_object: Final[Any] = object.__new__
-_set_attribute: Final[Any] = object.__setattr__
+MAX_PROBLEMS = 20  # more would only bury the first ones
 
 
-@final
 class Verdict:
-    """It costs less than a `Result`, which is made only for a caller who wants one."""
+    """What has been decided so far about one text, or about a turn's calls.
 
-    def __init__(
-        self,
-        outcome: Outcome,
-        repairs: RepairLog,
-        errors: list[Problem],
-        evidence: TextFindings,
-        end: End,
-        config: Config,
-    ) -> None:
-        self._outcome = outcome
-        self._repairs = repairs
-        self._errors = errors
-        self.evidence = evidence
+    Most answers leave most of these as they are, so their defaults stand on the class.
+    """
+
+    value: Any = None
+    data: Any = None
+    cut_path: Path | None = None
+    is_partial = False
+    starts: tuple[int, ...] = ()  # where the candidates that make up the value begin
+    is_list = False  # whether the value is a list of those candidates
+    other_repairs: tuple[Repair, ...] = ()  # those of seams, of markup and of each call
+    tool_calls: tuple[ToolCall, ...] = ()
+    runaway_start: int | None = None
+    record: Record = PLAIN_RECORD
+    attempts: tuple[Result[Any], ...] = ()
+
+    def __init__(self, text: str, end: End, config: Config) -> None:
+        self.text = text
         self.end = end
-        self._config = config
+        self.config = config
+        self.log = RepairLog()
+        self.errors: list[Problem] = []
 
-    def is_rejected(self) -> bool:
-        return len(self._errors) > 0
+    @property
+    def ok(self) -> bool:
+        """Whether the answer is whole and fits."""
+        return not (self.errors or self.is_partial)
 
-    def value(self) -> Any:
-        return None if self.is_rejected() else self._outcome.value
+    @property
+    def wording(self) -> Wording:
+        """What words the problems of this text."""
+        return Wording(self.config, self.text, self.end)
 
-    def answer_start(self) -> int | None:
-        """The offset of the one candidate that was chosen."""
-        outcome = self._outcome
-        return outcome.starts[0] if outcome.starts and not outcome.is_list else None
+    def reject(self, *reasons: Problem) -> None:
+        """Rule the answer out for these reasons, ahead of any that it has."""
+        self.errors[:0] = reasons
+
+    def refuse_join(self, reason: str, reply: str) -> None:
+        """The reply is not the rest of a cut answer, so all that the joined text held is void."""
+        causes = [error for error in self.errors if error.kind is ProblemKind.PROVIDER]
+        self.text, self.data, self.cut_path, self.log = reply, None, None, RepairLog()
+        self.errors = [*causes, self.wording.bad_join(reason)]
+
+    def take_origin_from(self, given: Result[Any]) -> None:
+        """The turn only read this result's text again, so the result knows how it came."""
+        self.record = given.provenance.record
+        self.end = replace(self.end, finish_reason=given.finish_reason, exception=given.exception)
+
+    def note_closing_error(self, error: BaseException) -> None:
+        """The source raised this once it had been read, which changes nothing about the answer."""
+        if self.end.exception is None:
+            self.end = replace(self.end, exception=error)
+
+    def repairs(self) -> tuple[Repair, ...]:
+        """All the repairs, in the order of the text."""
+        if self.log.is_empty():
+            return self.other_repairs
+        repairs = [
+            Repair(kind, offset, path, kind in GUESSES, count)
+            for offset, kind, path, count in self.log.entries()
+        ]
+        if self.other_repairs:
+            repairs = sorted([*repairs, *self.other_repairs], key=lambda repair: repair.offset)
+        return tuple(repairs)
 
     def result(self) -> Result[Any]:
-        outcome, stop = self._outcome, self.evidence.stop
-        fields = result_fields(self.end, self.evidence.text, self._status())
-        fields["value"] = self.value()
-        fields["data"] = outcome.data
-        fields["cut_path"] = outcome.cut_path
-        if not self._repairs.is_empty():
-            fields["repairs"] = listed(self._repairs)
-        if self.is_rejected():
-            fields["errors"] = tuple(self._errors[:MAX_VIOLATIONS])
-        runaway_start = None if stop is None else stop.runaway_start
-        fields["_origin"] = Origin(self._config, outcome.starts, outcome.is_list, runaway_start)
-        return result_with(fields)
-
-    def _status(self) -> Status:
-        if self.is_rejected():
-            return Status.REJECTED
-        if self._outcome.is_partial:
-            return Status.PARTIAL
-        return _VALID if self._repairs.is_empty() else _REPAIRED
-
-
-def listed(log: RepairLog) -> tuple[Repair, ...]:
-    entries = log.entries()
-    return tuple(
-        [Repair(kind, at, path, kind in GUESSES, count) for at, kind, path, count in entries]
-    )
-
-
-def ending_fields(end: End) -> dict[str, Any]:
-    return _with_ending({}, end)
-
-
-def result_fields(end: End, text: str, status: Status) -> dict[str, Any]:
-    """All the fields of a `Result`, with defaults for those that are not given."""
-    fields = _with_ending(_DEFAULT_FIELDS.copy(), end)
-    fields["status"] = status
-    fields["text"] = text
-    return fields
-
-
-def result_with(fields: dict[str, Any]) -> Result[Any]:
-    """A frozen dataclass sets its fields one by one, which costs more than a short answer does."""
-    result: Result[Any] = _new_object(Result)
-    _set_attribute(result, "__dict__", fields)
-    return result
-
-
-def _with_ending(fields: dict[str, Any], end: End) -> dict[str, Any]:
-    fields["ending"] = end.ending
-    fields["finish_reason"] = end.finish_reason
-    fields["refusal"] = end.refusal
-    fields["exception"] = end.exception
-    return fields
+        """The verdict as the caller gets it."""
+        end, repairs = self.end, self.repairs()
+        warnings: tuple[AnswerWarning, ...] = ()
+        if self.errors:
+            status, value, errors = Status.REJECTED, None, tuple(self.errors[:MAX_PROBLEMS])
+            has_part = self.cut_path is not None and bool(self.data)
+            advice = self.wording.advice(errors, has_part, bool(self.tool_calls))
+        else:
+            status = Status.REPAIRED if repairs else Status.VALID
+            status = Status.PARTIAL if self.is_partial else status
+            value, errors, advice = self.value, (), NO_ADVICE
+            warnings = warnings_of(self.data, self.text, self.tool_calls, self.config)
+        return Result(
+            status,
+            value,
+            self.data,
+            end.ending,
+            repairs,
+            errors,
+            self.cut_path,
+            self.text,
+            end.finish_reason,
+            end.refusal,
+            end.exception,
+            self.tool_calls,
+            self.attempts,
+            warnings,
+            Provenance(self.record, self.config, self.runaway_start, advice),
+        )

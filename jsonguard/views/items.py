@@ -10,8 +10,7 @@ from ..monitors.item_checks import ITEM, fit_item
 from ..result import Problem, ProblemKind, Result, Status
 from ..schema.fit import Fit
 from ..turn.turn import Turn
-from ..verdict import problems
-from ..verdict.redaction import redacted
+from ..verdict.wording import Wording
 from .base import View
 
 
@@ -46,12 +45,8 @@ class Items(View):
                     items.append(fit.value)
             elif change.value is not None and change.value not in self._reported:
                 self._reported.add(change.value)
-                problem = problems.of_skipped_item(change.value, change.offset)
-                config = self._live.config_at(change.path)[0]
-                is_hidden = not config.excerpts
-                self._skipped.append(
-                    redacted(problem, config.schema, None) if is_hidden else problem
-                )
+                wording = Wording(self._live.config_at(change.path)[0])
+                self._skipped.append(wording.violation(change.value, change.offset, False))
         return items
 
     def after_verdict(self, result: Result[Any]) -> list[Any]:

@@ -75,13 +75,12 @@ def test_each_repair_is_shown_with_its_place():
     ("text", "flags", "advice"),
     [
         ('{"a": 1, "b": 2', [], "keep the finished part with --partial values."),
-        ("[1]\n[2]", [], "Pass --schema, or choose with --multiple first, last or all."),
-        ("[NaN]", ["--repair", "safe"], "that --repair safe does not allow"),
-        ("[1,]", ["--refuse", "trailing_comma"], "that --refuse does not allow"),
+        ("[1]\n[2]", [], "choose with --multiple first, last or all."),
+        ("{a: b c}", ["--repair", "safe"], "that the repair option (safe) does not allow"),
+        ("[1,]", ["--refuse", "trailing_comma"], "that the refuse option does not allow"),
         ("[[1]]", ["--max-depth", "1"], "--max-depth"),
-        ("[]", ["--max-chars", "0"], "--max-chars must be at least 1"),
-        ("[]", ["--text-calls"], "--text-calls needs --tools, to tell"),
-        ('["\\frac"]', [], "--backslashes literal keeps"),
+        ("[]", ["--max-chars", "0"], "max_chars must be at least 1"),
+        ("[]", ["--text-calls"], "needs tools"),
         (
             'partial="values" max_depth',
             [],
@@ -98,7 +97,10 @@ def test_calls_written_as_text(tmp_path):
     text = '<tool_call>{"name": "refund", "arguments": {"order": 7}}</tool_call>'
     flags = ["--tools", "tools.json"]
     for command, stdin in (("repair", text), ("batch", json.dumps(text))):
-        assert "or --text-calls to read" in run(command, *flags, stdin=stdin, cwd=tmp_path).stderr
+        assert (
+            "to read the calls in plain text"
+            in run(command, *flags, stdin=stdin, cwd=tmp_path).stderr
+        )
     done = run("batch", *flags, "--text-calls", "--values", stdin=json.dumps(text), cwd=tmp_path)
     ((call,),) = strict_lines(done.stdout)
     assert (call["name"], call["arguments"]) == ("refund", {"order": 7})

@@ -126,5 +126,7 @@ def test_the_whitespace_limit_is_exact():
 )
 def test_the_result_records_where_the_runaway_began(start, unit):
     result = pushed([start, unit * 9000])
-    assert result.text[: result._origin.runaway_start] == start + (unit if "very" in unit else "")
-    assert pushed([start])._origin.runaway_start is None
+    assert result.text[: result.provenance.runaway_start] == start + (
+        unit if "very" in unit else ""
+    )
+    assert pushed([start]).provenance.runaway_start is None

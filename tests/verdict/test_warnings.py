@@ -1,7 +1,7 @@
-"""What is suspect in valid JSON, the `refuse` and `excerpts` options, and the advice in errors."""
+"""Warnings, the `refuse` and `excerpts` options, and the advice in errors."""
 
+import copy
 import dataclasses
-import json
 import pickle
 from typing import Literal
 
@@ -11,80 +11,35 @@ from support.parsing import in_any_chunking
 
 import jsonguard
 
-BOOK = {"properties": {"shelf": {"type": "string"}, "args": {"type": "string"}}}
-
 
 def response(*calls, reason="tool_calls"):
     made = [{"id": "1", "function": {"name": name, "arguments": text}} for name, text in calls]
     return {"choices": [{"message": {"tool_calls": made}, "finish_reason": reason}]}
 
 
-@pytest.mark.parametrize(
-    ("text", "schema", "kind", "path"),
-    [
-        (r'{"a": "\frac{1}{2}"}', None, "control_character", ("a",)),
-        (r'["so 2 \times 3"]', None, "control_character", (0,)),
-        (r'["$x \to y$"]', None, "control_character", (0,)),
-        (r'["$a \neq b$"]', None, "control_character", (0,)),
-        (r'"\boxed{3}"', None, "control_character", ()),
-        (r'{"to": "C:\temp"}', None, "control_character", ("to",)),
-        (r'{"to": "D:\notes\tuesday"}', None, "control_character", ("to",)),
-        ('{"a": 1, "a": 2}', None, "duplicate_key", ("a",)),
-        ('Sure:\n[{"t": "x: y", "a": [1], "a": [2]}]', None, "duplicate_key", (0, "a")),
-        ('{"a": "Done.</a>\\n</invoke>"}', None, "call_markup", ("a",)),
-        ('[{"title": "x"}]', {"items": BOOK}, "no_known_property", (0,)),
-        ('{"args": "{\\"shelf\\": \\"x\\"}"}', BOOK, "json_in_string", ("args",)),
-    ],
-)
-def test_suspect_values_are_accepted_with_a_warning(text, schema, kind, path):
-    result = in_any_chunking(text, schema)
-    assert result.ok
-    assert [(warning.kind, warning.path) for warning in result.warnings] == [(kind, path)]
+def test_call_markup_in_an_answer_is_kept_with_a_warning():
+    result = in_any_chunking('{"a": ["ok", "Done.</a>\\n</invoke>"]}')
+    assert result.status == "valid"
+    assert [(one.kind, one.path) for one in result.warnings] == [("call_markup", ("a", 1))]
     assert pickle.loads(pickle.dumps(result)).warnings == result.warnings
-    assert result.to_dict()["warnings"][0]["kind"] == kind
+    assert result.to_dict()["warnings"][0]["kind"] == "call_markup"
 
 
-@pytest.mark.parametrize(
-    "value",
-    [
-        {"code": "def f():\n\ttext = 1\n\treturn text\n", "table": "a\tto\ttop\r\nb"},
-        {"note": "Costs $5.\nequal to $6\nnext", "list": "A:\nnew things", "math": "\\theta"},
-        {"a": {"k": 1}, "b": {"k": 2}, "url": "http://x:80", "html": "<b>x</b>"},
-        {},
-    ],
-)
-def test_ordinary_values_get_none(value):
-    assert jsonguard.parse(f"Here: {json.dumps(value)}", {"type": "object"}).warnings == ()
+@pytest.mark.parametrize("text", ['{"html": "<b>x</b>"}', '{"a": 1}\n</invoke>'])
+def test_other_tags_and_markup_outside_the_value_get_no_warning(text):
+    assert jsonguard.parse(text).warnings == ()
 
 
-def test_a_key_given_twice_alike_is_harmless():
-    assert jsonguard.parse('{"a": {"b": 1}, "a": {"b": 1}}').warnings == ()
-
-
-def test_the_warning_names_the_option_that_helps():
-    text = r'["\theta"]'
-    assert 'backslashes="literal"' in jsonguard.parse(text).warnings[0].message
-    assert jsonguard.parse(text, backslashes="literal").warnings == ()
-
-
-def test_warnings_of_calls_and_of_several_values_have_their_index():
-    twice = '{"a": 1, "a": 2}'
-    calls = jsonguard.parse(response(("f", "{}"), ("f", twice)), tools={"f": None})
-    values = jsonguard.parse(f'{{"b": 1}}\n{twice}', multiple="all")
-    assert [warning.path for warning in calls.warnings + values.warnings] == [(1, "a"), (1, "a")]
-
-
-def test_warnings_are_worked_out_only_when_read():
-    result = jsonguard.parse('{"a": 1, "a": 2}', dict[str, int])
-    assert "warnings" not in vars(result)
-    assert json.dumps(dataclasses.asdict(result))
-    assert dataclasses.replace(result, finish_reason="stop").warnings == result.warnings != ()
+def test_a_result_can_be_copied_though_its_schema_cannot():
+    result = jsonguard.parse('{"a": "1"}', {"properties": {"a": {"type": "integer"}}})
+    assert copy.deepcopy(result) == result
+    assert dataclasses.asdict(result)["value"] == {"a": 1}
 
 
 def test_a_refused_repair_rejects_and_is_named():
     result = in_any_chunking("[1, 2, ...]", refuse=["ellipsis"])
     assert (result.status, result.errors[0].kind) == ("rejected", "syntax")
-    assert "(ellipsis) that `refuse` does not allow" in result.errors[0].message
+    assert "(ellipsis) that the refuse option does not allow" in result.errors[0].message
     assert jsonguard.loads("[1, 2,]", refuse=[jsonguard.RepairKind.ELLIPSIS]) == [1, 2]
 
 
@@ -134,15 +89,16 @@ def test_without_excerpts_no_message_quotes_the_model(source, options):
 
 def test_without_excerpts_a_message_still_says_what_and_where():
     (error,) = jsonguard.parse('{\n"ward": "x"}', Patient, excerpts=False).errors
-    assert error.message == "The schema fails at ward, by the rule `enum` (line 2, column 9)."
+    assert (
+        error.message == "The schema fails at ward: Input should be 'a' or 'b' (line 2, column 9)."
+    )
 
 
 def test_without_excerpts_warnings_and_skipped_items_quote_nothing():
-    (warning,) = jsonguard.parse(r'{"SECRET": "\theta"}', excerpts=False).warnings
+    (warning,) = jsonguard.parse('{"SECRET": "</invoke>"}', excerpts=False).warnings
     answer = jsonguard.stream(['[{"ward": "a", "SECRET": 1}]'], list[Patient], excerpts=False)
     assert list(answer.items(invalid="skip")) == []
     assert "SECRET" not in warning.message + answer.skipped[0].message
-    assert "heta" not in warning.message
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,269 @@
+"""The verdict on one text: a value, the finished part of one, or reasons to reject it."""
+
+from typing import Any
+
+from ..config import Config
+from ..ending import RUNAWAYS
+from ..grammar.repairs import Path, RepairKind
+from ..mending.edits import locate
+from ..providers.deltas import End
+from ..scan.candidates import Candidate
+from ..scan.mended import mend
+from ..schema.fit import Fit
+from ..schema.salvage import finished_parts
+from . import placement
+from .findings import TextFindings
+from .selection import SchemaChecks, select
+from .verdict import MAX_PROBLEMS, Verdict
+from .wording import CutPlace
+
+
+def judge_answer(found: TextFindings, end: End, config: Config) -> Verdict:
+    """Choose the answer among the values in a text, and check it against the schema once."""
+    verdict = Verdict(found.text, end, config)
+    try:
+        _AnswerJudge(found, verdict).run()
+    except RecursionError:
+        verdict = Verdict(found.text, end, config)
+        verdict.reject(verdict.wording.too_deep())
+    if found.stop is not None or not end.is_ordinary:
+        verdict.runaway_start = None if found.stop is None else found.stop.runaway_start
+        wording = verdict.wording
+        # What rules out any answer hides the faults of this one.
+        if overriding := wording.ending() or wording.stop(found.stop):
+            verdict.errors = overriding
+            return verdict
+        if end.is_not_over and not config.is_for_arguments and not verdict.is_partial:
+            verdict.reject(wording.not_over())
+    if config.refused and (verdict.data is not None or not verdict.errors):
+        refused = (repair for repair in verdict.repairs() if repair.kind in config.refused)
+        if (first := next(refused, None)) is not None:
+            verdict.errors.append(verdict.wording.refused_repair(first))
+    return verdict
+
+
+class _AnswerJudge:
+    """Fills in the verdict on one text."""
+
+    def __init__(self, found: TextFindings, verdict: Verdict) -> None:
+        self._verdict = verdict
+        self._end = end = verdict.end
+        self._config = config = verdict.config
+        self._is_plain = found.scan.is_one_plain_value()
+        # No other reading can save a text that is past a limit, so it is refused without a search.
+        if not self._is_plain and (found.stop is None or found.stop.fault is None):
+            found = found.with_scan(mend(found.scan, not end.is_clean, config))
+        self._found = found
+        self._checks = SchemaChecks(found, config)
+
+    def run(self) -> None:
+        """Decide the value, the repairs and the errors."""
+        verdict, scan = self._verdict, self._found.scan
+        chosen = scan.candidates
+        verdict.log.absorb(scan.wrappers)
+        if self._found.stop is not None and self._has_runaway_after_value():
+            verdict.log.add(RepairKind.PROSE, len(scan.text))
+        joined = None
+        if not self._is_plain:
+            candidates = [self._with_root_brace(candidate) for candidate in chosen]
+            chosen, joined = select(candidates, scan.text, self._checks, verdict)
+        if not chosen:
+            cut = verdict.wording.cut_off(CutPlace.BEFORE_JSON) if self._end.is_cut else []
+            verdict.reject(*cut, verdict.wording.no_json())
+        elif joined is not None:
+            self._take_as_one_list(chosen, joined)
+        elif self._config.multiple == "all":
+            self._take_all(chosen)
+        elif len(chosen) > 1:
+            self._reject_rivals(chosen)
+        else:
+            self._take(chosen[0], verdict)
+            if self._end.is_cut and chosen[0].is_closed() and verdict.cut_path is None:
+                self._doubt_after_cut(chosen[0])
+
+    def _take(self, candidate: Candidate, verdict: Verdict, may_salvage: bool = True) -> None:
+        """Make this candidate the verdict's value."""
+        verdict.starts = (candidate.start,)
+        fit = None
+        if candidate.fault is not None:
+            verdict.data = self._finished_data(candidate)
+            verdict.errors.append(verdict.wording.fault(candidate.fault))
+        elif not self._is_cut(candidate):
+            fit = self._checks.fit(candidate)
+            verdict.data = fit.data
+            if fit.is_lone_item:
+                goes_on = placement.promises_more_items(candidate, verdict.text)
+                self._doubt_list_without_brackets(verdict, goes_on)
+        else:
+            verdict.data = self._finished_data(candidate)
+            verdict.cut_path = () if candidate.open_end is None else candidate.open_end.cut_path
+            if may_salvage and self._config.partial != "reject":
+                fit = self._salvage(candidate)
+            verdict.is_partial = fit is not None
+            if fit is None:
+                self._reject_as_cut(candidate, verdict, verdict.cut_path)
+        self._add_fit(verdict, fit, [candidate])
+
+    def _take_as_one_list(self, items: list[Candidate], fit: Fit) -> None:
+        """Values that stand side by side are the items of one list."""
+        verdict = self._verdict
+        verdict.starts, verdict.is_list = tuple(item.start for item in items), True
+        verdict.data = fit.data
+        self._doubt_list_without_brackets(verdict, False)
+        self._add_fit(verdict, fit, items)
+
+    def _take_all(self, candidates: list[Candidate]) -> None:
+        """For `multiple="all"`: each value is checked on its own, and one bad one rejects all."""
+        verdict = self._verdict
+        verdict.starts, verdict.is_list = tuple(one.start for one in candidates), True
+        verdict.data, values = [], []
+        for candidate in candidates:
+            if len(verdict.errors) >= MAX_PROBLEMS:
+                break
+            one = Verdict(verdict.text, self._end, self._config)
+            self._take(candidate, one)
+            values.append(one.value)
+            verdict.data.append(one.data)
+            verdict.log.absorb(one.log)
+            verdict.errors += one.errors
+            verdict.is_partial = verdict.is_partial or one.is_partial
+            if one.cut_path is not None:
+                verdict.cut_path = one.cut_path
+        if self._end.is_cut and verdict.cut_path is None:
+            # No bracket closes this list, so only a normal end shows that it is complete.
+            self._take_as_cut(verdict, CutPlace.AMONG_VALUES)
+        is_plain = all(value is data for value, data in zip(values, verdict.data, strict=True))
+        verdict.value = verdict.data if is_plain else values
+
+    def _reject_rivals(self, rivals: list[Candidate]) -> None:
+        """If one of several values is cut or broken, that is the first thing to say."""
+        verdict = self._verdict
+        if unfinished := [rival for rival in rivals if not rival.is_closed()]:
+            self._take(unfinished[0], verdict, may_salvage=False)
+        verdict.errors.append(verdict.wording.multiple_values(len(rivals), rivals[1].start))
+        verdict.data = [self._finished_data(rival) for rival in rivals]
+
+    def _doubt_after_cut(self, answer: Candidate) -> None:
+        """Reject a closed value that cannot be the answer of a cut turn."""
+        verdict, scan = self._verdict, self._found.scan
+        doubt = placement.sign_of_more(answer, scan)
+        has_dropped_values = RepairKind.MULTIPLE_VALUES in verdict.log.tallies
+        if doubt is None and self._config.multiple == "last" and has_dropped_values:
+            doubt = CutPlace.BEFORE_LAST_VALUE
+        place = placement.place_of(answer, scan.text)
+        # A model that falls into a loop straight after its opening value had nothing more to say.
+        was_done = self._end.ending in RUNAWAYS and answer.placement.opens_text
+        if doubt is None and place is placement.Isolation.IN_A_LINE and not was_done:
+            doubt = CutPlace.AFTER_DRAFT
+        if doubt is not None:
+            verdict.reject(*verdict.wording.cut_off(doubt))
+        elif place is not placement.Isolation.ALONE:
+            verdict.log.add(RepairKind.VALUE_BEFORE_CUT, answer.start)
+
+    def _doubt_list_without_brackets(self, verdict: Verdict, promises_more: bool) -> None:
+        """Only a clean end shows that no more items were to come."""
+        if promises_more or not self._end.is_clean:
+            self._take_as_cut(verdict, CutPlace.IN_BARE_LIST)
+
+    def _take_as_cut(self, verdict: Verdict, place: CutPlace, path: Path = ()) -> None:
+        """The value is sound as far as it goes, but more may belong at this path."""
+        verdict.cut_path = path
+        verdict.is_partial = self._config.partial != "reject"
+        if not verdict.is_partial:
+            verdict.reject(*verdict.wording.cut_off(place, path))
+
+    def _reject_as_cut(self, candidate: Candidate, verdict: Verdict, cut_path: Path) -> None:
+        verdict.errors += verdict.wording.cut_off(CutPlace.IN_JSON, cut_path)
+        open_end = candidate.open_end
+        if open_end is not None and open_end.has_inner_quotes and self._end.is_clean:
+            verdict.errors.append(verdict.wording.unpaired_quotes(cut_path))
+
+    def _with_root_brace(self, candidate: Candidate) -> Candidate:
+        """An object with every property of its schema, after a clean end, lacks only its brace."""
+        config, open_end = self._config, candidate.open_end
+        if open_end is None or not open_end.lacks_only_root_brace or candidate.fault is not None:
+            return candidate
+        may_guess = config.repair == "all" and not config.is_for_arguments and self._end.is_clean
+        if config.schema is None or not may_guess:
+            return candidate
+        members = candidate.value
+        branches = config.schema.layout.branches_for(members)
+        has_all = all(one.properties and one.properties <= members.keys() for one in branches)
+        if branches and has_all and self._checks.fit(candidate).ok:
+            return candidate.closed_at(len(self._found.scan.text))
+        return candidate
+
+    def _is_cut(self, candidate: Candidate) -> bool:
+        if candidate.open_end is not None:
+            return candidate.is_cut()
+        if candidate.closed_by_guess:
+            return not self._end.is_clean
+        # Nothing closes a bare number, so only the ending can tell 12 from the start of 1250.
+        return (
+            self._end.is_cut
+            and type(candidate.value) in (int, float)
+            and candidate.end == len(self._found.scan.text)
+        )
+
+    def _finished_data(self, candidate: Candidate) -> Any:
+        """The candidate's value without any part that was still being written."""
+        open_end = candidate.open_end
+        if open_end is None or not (open_end.newest_path or open_end.in_string):
+            return None if candidate.is_scalar() and self._is_cut(candidate) else candidate.value
+        return next(finished_parts(candidate.value, open_end.newest_path, open_end.in_string), None)
+
+    def _salvage(self, candidate: Candidate) -> Fit | None:
+        """The longest finished part that fits the schema."""
+        open_end, schema = candidate.open_end, self._config.schema
+        if open_end is None:
+            fit = self._checks.fit(candidate) if candidate.closed_by_guess else None
+            return fit if fit is not None and fit.ok and not fit.relies_on_end(None) else None
+        path = open_end.newest_path
+        keeps_string = open_end.in_string and self._config.partial == "strings"
+        if keeps_string and schema is not None:
+            keeps_string = schema.layout.at(path).is_free_text
+        for part in finished_parts(candidate.value, path, open_end.in_string, keeps_string):
+            fit = self._checks.fit_part(candidate, part)
+            if fit.ok and not fit.relies_on_end(path, keeps_string):
+                return fit
+        return None
+
+    def _add_fit(self, verdict: Verdict, fit: Fit | None, candidates: list[Candidate]) -> None:
+        """Add the candidates' repairs, and the schema's value, repairs and errors."""
+        first, log = candidates[0], verdict.log
+        if len(candidates) == 1:
+            log.absorb(first.repairs)
+        else:
+            for index, item in enumerate(candidates):
+                log.absorb(item.repairs, (index,))
+        if fit is not None and fit.ok:
+            verdict.value = fit.value
+            if not (fit.repairs or self._found.skipped):
+                return
+        repairs = [(RepairKind.SKIPPED_ITEM, path) for path in self._checks.skipped(first)]
+        violations = []
+        if fit is not None:
+            repairs += fit.repairs
+            violations = fit.violations()
+        if not repairs and not violations:
+            return
+        listed = [(kind, path) for kind, path in repairs if log.count(kind)]
+        paths = [path for _, path in listed] + [violation.path for violation in violations]
+        if fit is not None and fit.is_reshaped:
+            paths = [fit.written_path(path) for path in paths]
+            for kind in {kind for one in candidates for kind in one.repairs.tallies}:
+                tally = log.tallies[kind]
+                tally.places = [(at, fit.repaired_path(path)) for at, path in tally.places]
+        # One pass over the text places them all.
+        grammar, edited = self._config.grammar, self._found.scan.edited
+        offsets = iter(locate(paths, verdict.text, first.start, grammar, edited))
+        for kind, path in listed:
+            log.place(kind, next(offsets), path)
+        for violation in violations:
+            verdict.errors.append(verdict.wording.violation(violation, next(offsets)))
+
+    def _has_runaway_after_value(self) -> bool:
+        scan, stop = self._found.scan, self._found.stop
+        if stop is None or stop.answer_end is None or stop.answer_end >= len(self._found.text):
+            return False
+        return len(scan.candidates) > 0 and not scan.candidates[-1].is_cut()

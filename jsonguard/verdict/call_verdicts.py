@@ -1,0 +1,185 @@
+"""The verdict on each tool call, on a turn's calls together, and on calls left in its text."""
+
+from dataclasses import replace
+
+from ..config import Config
+from ..ending import Ending
+from ..grammar.repairs import RepairLog
+from ..providers.deltas import End
+from ..result import Problem, ProblemKind, Repair, ToolCall
+from ..scan.call_formats.pieces import NOT_JSON
+from ..scan.call_formats.search import holds_call, is_inside_call
+from .answer import judge_answer
+from .findings import CallFindings, Findings, Markup, TextFindings
+from .verdict import MAX_PROBLEMS, Verdict
+from .wording import CutPlace, Wording
+
+_NORMAL_END = End(Ending.STOP)
+_LEFT_UNREAD = (ProblemKind.LIMIT, ProblemKind.BLOCKED)
+
+
+def judge_calls(findings: Findings, config: Config) -> Verdict:
+    """With `tools`, the answer is all the calls. Without, it is the only one."""
+    verdicts = [judge_call(call, findings.end, config) for call in findings.calls]
+    calls = tuple(
+        ToolCall(call.id, call.name, verdict.result())
+        for call, verdict in zip(findings.calls, verdicts, strict=True)
+    )
+    whole = Verdict(findings.text, findings.end, config)
+    stop_problems = whole.wording.stop(findings.stop)
+    if config.tools is None and len(calls) == 1 and not stop_problems:
+        whole = verdicts[0]
+        whole.tool_calls = calls
+        return whole
+    whole.tool_calls, whole.value = calls, list(calls)
+    whole.data = [call.result.data for call in calls]
+    whole.errors = whole.wording.ending() or stop_problems or _errors_of(calls, whole)
+    cuts = [(n, *c.result.cut_path) for n, c in enumerate(calls) if c.result.cut_path is not None]
+    whole.cut_path = cuts[0] if cuts else None
+    repairs = [replace(r, path=(n, *r.path)) for n, c in enumerate(calls) for r in c.result.repairs]
+    whole.other_repairs = tuple(repairs[:MAX_PROBLEMS])  # each call's own result has the rest
+    return whole
+
+
+def judge_finished_call(call: CallFindings, config: Config) -> Verdict:
+    """The verdict on a call that is closed, and that the model went on from."""
+    verdict = judge_answer(call.arguments, _NORMAL_END, call.config)
+    _check_name(verdict, call, config)
+    return verdict
+
+
+def judge_call(call: CallFindings, end: End, config: Config) -> Verdict:
+    """The verdict on one call of a turn that ended in this way."""
+    is_ruled_out = bool(Wording(config, "", end).ending())
+    doubt = None if call.markup is not None else _doubt(call, end, is_ruled_out)
+    # Whatever cut the turn did not cut a closed call that more was written after.
+    is_over = _is_closed(call.arguments) and not (call.is_last or doubt or is_ruled_out)
+    if is_over and call.markup is None:
+        verdict = call.early_verdict or judge_finished_call(call, config)
+        verdict.end = end
+    else:
+        verdict = judge_answer(call.arguments, _NORMAL_END if is_over else end, call.config)
+        verdict.end = end
+        if call.markup is not None:
+            _count_in_markup(verdict, call.markup)
+        if call.is_last and end.ending is Ending.TOKEN_LIMIT:
+            # Servers and SDKs close the arguments of a cut call, so looking closed proves nothing.
+            _reject_as_cut(verdict, verdict.wording.cut_off(CutPlace.IN_LAST_CALL))
+        if doubt is not None:
+            _reject_as_cut(verdict, [doubt])
+        _check_name(verdict, call, config)
+    if call.is_repeat:
+        verdict.reject(verdict.wording.repeated_call())
+    return verdict
+
+
+def reject_calls_in_text(verdict: Verdict, findings: Findings, config: Config) -> None:
+    """A text that holds a call, or a piece of one, which gave no `ToolCall` is no answer."""
+    if findings.stray_markup is not None:
+        verdict.text = findings.text
+        if not verdict.wording.ending():
+            verdict.reject(*_markup_problems(findings.stray_markup, verdict.wording))
+    elif findings.calls:
+        return
+    elif config.tools is None:
+        starts = list(verdict.starts)
+        if starts and not verdict.errors and is_inside_call(verdict.text, starts, config):
+            verdict.reject(verdict.wording.piece_of_call())
+    elif _may_hold_call(verdict) and holds_call(verdict.text, verdict.end, config):
+        verdict.reject(verdict.wording.unread_call())
+
+
+def _may_hold_call(verdict: Verdict) -> bool:
+    config = verdict.config
+    if not config.tools or any(error.kind in _LEFT_UNREAD for error in verdict.errors):
+        return False
+    is_plain_answer = verdict.ok and verdict.log.is_empty() and config.schema is not None
+    return not is_plain_answer or any(name in verdict.text for name in config.tools)
+
+
+def _errors_of(calls: tuple[ToolCall, ...], whole: Verdict) -> list[Problem]:
+    wording, end, tools = whole.wording, whole.end, whole.config.tools
+    errors = [
+        wording.in_call(error, number, call.name)
+        for number, call in enumerate(calls)
+        for error in call.result.errors
+    ]
+    if tools is not None and end.ending is Ending.ABORTED and errors:
+        return errors  # They say why the turn was stopped, which a cut would only hide.
+    if tools is None:
+        errors.append(wording.multiple_calls(len(calls)))
+    elif end.is_cut and not any(error.kind is ProblemKind.CUT_OFF for error in errors):
+        # Only a normal end shows that the list of calls is complete.
+        errors[:0] = wording.cut_off(CutPlace.AMONG_CALLS if calls else CutPlace.BEFORE_CALLS)
+    elif not calls and end.is_not_over:
+        errors.append(wording.not_over())
+    return errors
+
+
+def _check_name(verdict: Verdict, call: CallFindings, config: Config) -> None:
+    if config.tools is None:
+        return
+    if call.name not in config.tools:
+        verdict.reject(verdict.wording.unknown_tool(call.name, config.tools))
+    elif verdict.ok and not isinstance(verdict.data, dict):
+        verdict.reject(verdict.wording.arguments_not_an_object())
+
+
+def _doubt(call: CallFindings, end: End, is_ruled_out: bool) -> Problem | None:
+    """Why the arguments cannot be trusted even if they are closed."""
+    wording = Wording(call.config, call.arguments.text)
+    if call.is_incomplete:
+        return wording.incomplete_call()
+    if not call.is_unproven or end.ending is Ending.STOP or is_ruled_out:
+        return None
+    # The last call before a token limit is rejected anyway, with that as the cause.
+    return None if call.is_last and end.ending is Ending.TOKEN_LIMIT else wording.unproven_call()
+
+
+def _is_closed(arguments: TextFindings) -> bool:
+    candidates = arguments.scan.candidates
+    if arguments.stop is not None or any(candidate.is_cut() for candidate in candidates):
+        return False
+    return any(candidate.is_closed() for candidate in candidates)
+
+
+def _reject_as_cut(verdict: Verdict, reasons: list[Problem]) -> None:
+    """The arguments count as cut, however whole they look."""
+    if verdict.cut_path is None:
+        verdict.cut_path = ()
+        verdict.reject(*reasons)
+
+
+def _markup_problems(markup: Markup, wording: Wording) -> list[Problem]:
+    if markup.fault:
+        return [wording.unreadable_markup(markup.fault)]
+    return wording.cut_off(CutPlace.IN_MARKUP) if markup.is_cut else []
+
+
+def _count_in_markup(verdict: Verdict, markup: Markup) -> None:
+    wording = verdict.wording
+    if markup.fault:
+        _forget_symptoms(verdict, markup)
+        verdict.reject(wording.unreadable_markup(markup.fault))
+    elif (markup.is_cut or markup.end is None) and verdict.cut_path is None:
+        # With no end and an error, a guard stopped the call and has given its reason.
+        if markup.end is not None or verdict.ok:
+            _reject_as_cut(verdict, wording.cut_off(CutPlace.IN_MARKUP))
+    else:
+        for kind in markup.guesses:
+            guess = Repair(kind, len(verdict.text), (), True)
+            verdict.other_repairs += (guess,)
+            if kind in verdict.config.refused:
+                verdict.reject(wording.refused_repair(guess))
+
+
+def _forget_symptoms(verdict: Verdict, markup: Markup) -> None:
+    """Arguments that break off at a fault in the markup seem to have much else wrong with them."""
+    symptoms = [ProblemKind.NO_JSON, ProblemKind.SCHEMA, ProblemKind.MULTIPLE_VALUES]
+    if markup.fault != NOT_JSON:
+        symptoms.append(ProblemKind.SYNTAX)
+    if not verdict.end.is_cut:
+        symptoms.append(ProblemKind.CUT_OFF)
+        verdict.cut_path = None
+    verdict.errors = [error for error in verdict.errors if error.kind not in symptoms]
+    verdict.log = RepairLog()
