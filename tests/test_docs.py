@@ -25,7 +25,7 @@ REPAIRS = [
         for cell in line.split("|")[1:-1]
     ]
     for line in (ROOT / "docs/repairs.md").read_text("utf-8").splitlines()
-    if line.startswith("| `")
+    if line.startswith("| `") and line.count(" |") == 5
 ]
 
 
