@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from .runaway import repeat_length
+from .runaways import repeat_length
 
 # As with the items of an array, three equal calls can be honest however long they are.
 _HONEST_COPIES: Final = 3

@@ -16,7 +16,7 @@ from ..grammar.repairs import Path
 from ..grammar.tree import Position
 from ..grammar.valid import DECLINED, decode_valid
 from ..monitors.changes import ChangeMonitors, ViewRequest, weight
-from ..monitors.runaway import RunawayMonitor, explain_cut
+from ..monitors.runaways import RunawayMonitor, explain_cut
 from ..monitors.stop import Stop, stop_for_fault
 from ..scan.candidates import scan_of_valid_json
 from ..scan.scanner import Scanner
@@ -50,6 +50,11 @@ class Channel:
     def write(self, chunk: str) -> None:
         """Take the model's text, through the filter if there is one."""
         self.feed(chunk if self.filter is None else self.filter.feed(chunk))
+
+    def begin_reply(self, text_filter: TextFilter) -> None:
+        """Pass what is written next through a filter. A character cut in half before is dropped."""
+        self.filter = text_filter
+        self._half_character = b""
 
     def flush(self) -> None:
         """Read what the filter has held back, and take the filter away."""

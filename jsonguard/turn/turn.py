@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, final
 from ..config import Config
 from ..ending import Ending
 from ..monitors.changes import ViewRequest
-from ..monitors.side_text import SideText
+from ..monitors.runaways import WatchedText
 from ..monitors.stop import Stop
 from ..providers.deltas import (
     Call,
@@ -51,10 +51,11 @@ class Turn:
         self._call_list = CallList(config, live)
         self.calls = self._call_list.calls
         self.splitter = Splitter(config) if config.text_calls else None  # it comes before `text`
-        self.reasoning: SideText | None = None  # what the provider sent in a field of its own
+        self.reasoning: WatchedText | None = None  # what the provider sent in a field of its own
         self.result: Result[Any] | None = None  # set by `close`
         self._verdict: Verdict | None = None
         self._has_ended = False
+        self._has_last_signals = False
         self._live = live
         self._request: ViewRequest | None = None
         self._signals = EndSignals()
@@ -66,7 +67,7 @@ class Turn:
             self.plain_text = self.text
         self._is_stopped = False
         self._runaway: Stop | None = None  # in the reasoning, a refusal or the row of calls
-        self._refusal: SideText | None = None
+        self._refusal: WatchedText | None = None
         self._other_chars = 0  # of all but the text, which keeps its own count
         if wire is not None:
             self._start_decoder(wire)
@@ -124,6 +125,20 @@ class Turn:
         """With `tools` the answer is the list of calls, unless there are none and a schema."""
         config = self.config
         return config.tools is not None and (len(self.calls) > 0 or config.schema is None)
+
+    def end_reply(self) -> tuple[End, Record]:
+        """How the reply ended, and what its provider said. The text is left open."""
+        self._hear_last_signals(None)
+        return self._signals.decide(self._runaway), self._record(None, None)
+
+    def expect_reply(self, wire: WireFormat | None) -> None:
+        """After `end_reply` on a cut text with no calls: another reply will go on with the text."""
+        self._signals = EndSignals()
+        self._has_last_signals = False
+        self.decoder = self.reasoning = None
+        self._has_wire = wire is not None
+        if wire is not None:
+            self._start_decoder(wire)
 
     def verdict(self, finish_reason: str | None = None) -> Verdict:
         """End the turn and judge it. A reason given here counts as the provider's last word."""
@@ -254,12 +269,12 @@ class Turn:
             self.text.refuse(splitter.stop.fault.message, splitter.stop.fault.is_limit)
 
     def _add_reasoning(self, text: str) -> None:
-        self.reasoning = self.reasoning or SideText(self.config, self._live)
+        self.reasoning = self.reasoning or WatchedText(self.config, self._live)
         self.reasoning.feed(text)
         self._runaway = self.reasoning.stop
 
     def _add_refusal(self, text: str) -> None:
-        self._refusal = self._refusal or SideText(self.config, self._live)
+        self._refusal = self._refusal or WatchedText(self.config, self._live)
         text = self._refusal.feed(text)
         self._runaway = self._refusal.stop
         self._signals.add_refusal(text)
@@ -303,6 +318,9 @@ class Turn:
             self.refuse(f"the response is longer than max_chars ({limit:,})")
 
     def _hear_last_signals(self, finish_reason: str | None) -> None:
+        if self._has_last_signals:
+            return
+        self._has_last_signals = True
         reported = None if finish_reason is None else end_of(finish_reason)
         if self.decoder is not None and not self.is_stopped():
             self.take(self.decoder.finish())

@@ -28,6 +28,7 @@ class TurnEvents(View):
         self._words = _Words(turn)
         self._finished = FinishedCalls(turn)
         self._started: list[PendingCall] = []
+        self._reasoning = turn.reasoning
         self._reasoning_length = 0
 
     def after_chunk(self) -> list[Any]:
@@ -70,6 +71,8 @@ class TurnEvents(View):
 
     def _new_reasoning(self) -> list[Event]:
         reasoning = self._turn.reasoning
+        if reasoning is not self._reasoning:  # each reply to a resumed answer has its own
+            self._reasoning, self._reasoning_length = reasoning, 0
         text = "" if reasoning is None else reasoning.since(self._reasoning_length)
         self._reasoning_length += len(text)
         return [Event("reasoning", (), text)] if text else []
