@@ -1,15 +1,16 @@
 """The grammar: one state machine that reads one JSON value, valid or not.
 
 `state` says what may come next, and the tree's open containers are the stack. Each state tries
-its legal moves first. Only if none fits does it turn to the table in `rules/structure.py`, so valid
-JSON never meets a repair. A step takes the text and an index, and returns the index it got to.
+its legal moves first. Only if none fits does it turn to the table in `rules/punctuation.py`. It
+never guesses where a bracket belongs, since that takes the whole text: it fails, and `mending/`
+proposes an edit. A step takes the text and an index, and returns the index that it got to.
 """
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, final
 
-from .changes import GUESSED
+from .changes import Subscription
 from .chars import (
     APOSTROPHE,
     CLOSE_BRACE,
@@ -41,8 +42,10 @@ from .draft import (
     Draft,
 )
 from .keys import read_key
+from .options import GrammarOptions
 from .repairs import Path, RepairKind
 from .rules import punctuation, structure
+from .source import Cursor, Transcript
 from .strings import StringReader
 from .words import read_number, read_word
 
@@ -54,15 +57,13 @@ if TYPE_CHECKING:
 class Document:
     """One JSON value as it is being read."""
 
-    def __init__(self, draft: Draft, in_fence: bool) -> None:
+    def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self.state: i64 = VALUE
         self.string = StringReader(draft)
-        # A repair supplied its last brackets, so an answer that was cut could look the same.
-        self.closed_by_guess = False
         self.cursor = draft.cursor
         self.tree = draft.tree
-        self.in_fence = in_fence
+        self.outer_depth: i64 = 0  # how many containers stand around the value that is read
         self.last_token_end: i64 = 0  # the offset after the last comma, opener or value
         self.line_start: i64 = 0
         self.doubled_closer_at: i64 = -1  # where the second brace of a `}}` is due
@@ -112,34 +113,11 @@ class Document:
         self.extra_closers -= 1
         self.doubled_closer_at = self.doubled_closer_at + 1 if self.extra_closers > 0 else -1
 
-    def continue_root(self, offset: i64) -> None:
-        """Go on inside the root object: its closing brace came too early."""
-        self.tree.reopen_root(self.tree.root)
-        self.note_bracket(RepairKind.EXTRA_BRACKET, offset)
-        self.state = AFTER_VALUE
-
     def lacks_only_root_brace(self) -> bool:
-        """Whether one `}` would finish the root object, with no earlier guess about its shape."""
-        is_plain = not self.draft.mended_brackets and self.string.inner_quotes == 0
+        """Whether one `}` would finish the root object, after a value that is not in doubt."""
         tree = self.tree
-        return is_plain and self.state == AFTER_VALUE and tree.depth == 1 and tree.top.is_object
-
-    def close_all(self, offset: i64) -> None:
-        """Close every open container, as a repair at `offset`."""
-        self.note_bracket(RepairKind.MISSING_BRACKET, offset)
-        while self.tree.depth > 0:
-            self.tree.close()
-        self.closed_by_guess = True
-        self.state = CLOSED
-
-    def take_root_as_key(self, offset: i64) -> None:
-        """Go on inside an object whose opening brace is missing."""
-        key = self.tree.root
-        self.tree.reopen_root({})
-        self.tree.top.key = key
-        self.draft.has_quotes = True
-        self.note_bracket(RepairKind.MISSING_BRACKET, offset)
-        self.state = AFTER_KEY
+        is_plain = self.state == AFTER_VALUE and self.string.inner_quotes == 0
+        return is_plain and tree.depth == 1 and tree.top.is_object
 
     # The legal moves.
 
@@ -231,14 +209,14 @@ class Document:
 
     def end_value(self, end: i64) -> i64:
         """Go on after the value that ends at index `end`."""
-        self.state = AFTER_VALUE if self.tree.depth > 0 else CLOSED
+        self.state = AFTER_VALUE if self.tree.depth > self.outer_depth else CLOSED
         self.last_token_end = self.cursor.base + end
         return end
 
     def _end_string(self, end: i64) -> None:
         self.end_value(end)
         overrun = self.string.overrun
-        if overrun:
+        if overrun and self.state != CLOSED:
             self.string.overrun = ""
             self._read_overrun(overrun, end)
 
@@ -259,13 +237,18 @@ class Document:
         """Whether the next token should be a key."""
         return self.tree.top.is_object and (self.state == FIRST_ENTRY or self.state == NEXT_ENTRY)
 
-    def note_bracket(self, kind: RepairKind, offset: i64) -> None:
-        """Record a repair that guesses where a container ends."""
-        self.draft.note_in_container(kind, offset)
-        self.draft.mended_brackets = True
-        self.tree.tell_all(GUESSED, ())
-
     def fail(self, i: i64, message: str) -> i64:
         """Give up at index `i`, and return it."""
         self.draft.fail(self.cursor.base + i, message)
         return i
+
+
+def document_over(
+    text: str, options: GrammarOptions, subscription: Subscription | None = None
+) -> Document:
+    """A document for a text that is already whole. It has read none of it yet."""
+    transcript = Transcript()
+    transcript.append(text)
+    cursor = Cursor(transcript)
+    cursor.final = True
+    return Document(Draft(cursor, options, subscription))

@@ -31,6 +31,8 @@ ESCAPED: Final = 3  # \"x\", as inside another JSON string
 # What a rule returns in place of an index when it does not apply, so that the next is tried.
 NO_MATCH: Final = -1
 
+UNPAIRED: Final = "the brackets do not pair up"
+
 
 @final
 class Fault:
@@ -70,8 +72,8 @@ class Draft:
         self.opens_block = False  # no prose comes before it in its text or fence
         self.has_quotes = False  # a quoted key or item tells JSON from a bracket in prose
         self.has_bare_words = False
+        self.knows_paths = True  # False while tokens are read apart from their brackets
         self.has_placeholder = False  # `<name>` or `...` where a value belongs
-        self.mended_brackets = False  # a repair has guessed where a container ends
         self.has_unconfirmed_number = False  # the newest value may go on after a comma: 1,250
         self.doubles_quotes = False  # its keys are written ""like this"", as in a CSV cell
         self.backslash_evidence: i64 = 0  # the flags of rules/backslashes.py

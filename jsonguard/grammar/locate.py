@@ -1,12 +1,9 @@
 """Finds where values start in the text. Parsing does not record it, since few answers need it."""
 
-from .changes import DONE, EVERYTHING, OPENED, RESET, Change, Subscription
-from .chars import skip_spaces
-from .document import Document
-from .draft import Draft, Fault
+from .changes import DONE, EVERYTHING, OPENED, Change, Subscription
+from .document import document_over
 from .options import GrammarOptions
 from .repairs import Path
-from .source import Cursor, Transcript
 from .values import same
 
 
@@ -21,27 +18,6 @@ def locate(paths: list[Path], text: str, start: int, options: GrammarOptions) ->
             path = path[:-1]
         found.append(offsets[path])
     return found
-
-
-def find_outdented(text: str, start: int, options: GrammarOptions) -> Fault | None:
-    """In an indented document, the first value that is indented no more than its container."""
-    offsets = _value_offsets(text, start, options, EVERYTHING)
-    lines: dict[Path, tuple[int, int]] = {}  # where each value's line starts, and its indentation
-    line, indent, searched = -1, 0, 0
-    for path in sorted(offsets, key=lambda path: offsets[path]):
-        newline = text.rfind("\n", searched, offsets[path])
-        if newline >= 0:
-            line, indent = newline, skip_spaces(text, newline + 1, offsets[path]) - newline - 1
-        searched = offsets[path]
-        lines[path] = (line, indent)
-    if all(indent <= lines[()][1] for _, indent in lines.values()):
-        return None
-    for path, (line, indent) in lines.items():
-        outer_line, outer_indent = lines.get(path[:-1], (line, indent))
-        if line != outer_line and indent <= outer_indent:
-            message = "a bracket is missing, and the indentation suggests that it belongs here"
-            return Fault(offsets[path], path[:-1], message, False)
-    return None
 
 
 def repeated_keys(text: str, start: int, options: GrammarOptions) -> list[Path]:
@@ -68,13 +44,9 @@ def changes_of(
     text: str, start: int, options: GrammarOptions, subscription: Subscription = EVERYTHING
 ) -> list[Change]:
     """What the grammar reports as it reads the document at `start` once more."""
-    transcript = Transcript()
-    transcript.append(text)
-    cursor = Cursor(transcript)
-    cursor.final = True
-    draft = Draft(cursor, options, subscription)
-    Document(draft, False).read(text, start)
-    return draft.tree.changes
+    document = document_over(text, options, subscription)
+    document.read(text, start)
+    return document.tree.changes
 
 
 def _value_offsets(
@@ -87,6 +59,4 @@ def _value_offsets(
         if change.kind == OPENED or (change.kind == DONE and is_word):
             offsets[change.path] = change.offset
             open_string = change.path if change.kind == OPENED else None
-        elif change.kind == RESET and isinstance(change.value, list):
-            offsets.pop((*change.path, len(change.value)), None)  # that item was a key
     return offsets

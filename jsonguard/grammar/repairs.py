@@ -7,6 +7,8 @@ Path: TypeAlias = tuple[str | int, ...]
 
 
 class RepairKind(StrEnum):
+    """What a repair changed. The manual's page on repairs shows each kind."""
+
     FENCE = "fence"
     PROSE = "prose"
     REASONING = "reasoning"
@@ -56,6 +58,7 @@ class RepairKind(StrEnum):
     ENUM_CASE = "enum_case"
     ENUM_SPELLING = "enum_spelling"
     KEY_SPELLING = "key_spelling"
+    RENAMED_KEY = "renamed_key"
     PLACEHOLDER = "placeholder"
     UNWRAPPED = "unwrapped"
     SINGLE_ITEM = "single_item"
@@ -87,6 +90,7 @@ GUESSES: Final = frozenset(
         RepairKind.ELLIPSIS,
         RepairKind.NON_JSON_VALUE,
         RepairKind.DECIMAL_COMMA,
+        RepairKind.RENAMED_KEY,
         RepairKind.PLACEHOLDER,
         RepairKind.UNWRAPPED,
         RepairKind.WRAPPED_IN_LIST,

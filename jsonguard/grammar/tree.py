@@ -83,15 +83,14 @@ class Tree:
         else:
             self.root = value
 
-    def take_back(self) -> Any:
-        """Remove the newest value, which turned out to be something else."""
+    def take_back(self) -> None:
+        """Remove the newest member, whose number turned out to go on after a comma."""
         top = self.top
-        value = top.members.pop(top.key) if top.is_object else top.items.pop()
+        del top.members[top.key]
         self.version += 1
         if self.announce:
             path = self.container_path()
-            self.changes.append(Change(RESET, path, top.container().copy(), self.token_start))
-        return value
+            self.changes.append(Change(RESET, path, top.members.copy(), self.token_start))
 
     def revise(self, path: Path, value: str) -> None:
         """Overwrite a string that was finished earlier."""
@@ -122,14 +121,6 @@ class Tree:
         if self._subscription is not None:
             self.announce = self.depth == 0 or self.top.subscription is not None
             self.tell(DONE, frame.container())
-
-    def reopen_root(self, members: dict[str, Any]) -> None:
-        """Make `members` the root, and go on inside it."""
-        self.root = members
-        self.version += 1
-        if self.announce:
-            self.changes.append(Change(RESET, (), members.copy(), self.token_start))
-        self._enter(Frame(self.top, CLOSE_BRACE, members, _NO_ITEMS))
 
     def tell(self, kind: str, value: object) -> None:
         """Report a change to the newest value, if it is subscribed to."""

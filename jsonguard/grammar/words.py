@@ -175,7 +175,8 @@ def _read_loose(draft: Draft, text: str, i: i64) -> i64:
     if scalar is None or not is_whole:
         draft.fail(cursor.base + i, "expected a value")
         return i
-    if scalar.required_type and not draft.options.expects(tree.next_path(), scalar.required_type):
+    required = scalar.required_type if draft.knows_paths else ""
+    if required and not draft.options.expects(tree.next_path(), required):
         draft.fail(cursor.base + i, "this word is not JSON, and has more than one reading")
         return i
     if not tree.top.is_object and _is_doubtful_item(draft, scalar):

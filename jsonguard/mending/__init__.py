@@ -1,6 +1,6 @@
-"""Second readings of a text whose JSON the grammar could not read, or could only guess at.
+"""Mends what only the whole text can settle: misplaced brackets, a repeated tail, a LaTeX box.
 
-The grammar decides as the text arrives, and sees only a little way ahead. Once the text is whole,
-these modules look at all of it and at the schema, and propose edits. They build no value: the
-edited text goes through the same scanner and grammar as any other.
+The grammar decides as the text arrives, and sees only a little way ahead. These modules look at all
+of the text and at the schema, and propose edits. The edited text then goes through the same grammar
+as any other.
 """

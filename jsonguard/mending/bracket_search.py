@@ -1,14 +1,14 @@
 """Chooses where a document's missing, extra or wrong brackets belong.
 
 At each bracket that does not pair up, `pairing.py` lists the single changes that would mend it, and
-`weighing.py` counts what speaks against each. They are then narrowed down in this order:
+`scoring.py` counts what speaks against each. They are then narrowed down in this order:
 
 1. A reading that overwrites a member is out.
 2. The schema keeps the readings that fit it best.
 3. The layout and the siblings' shapes keep those that are best by both. If they disagree, none is.
 4. A common slip beats a rare one.
-5. A list may well hold several types, so the siblings' types are weak evidence. They count only if
-   some reading mixes no types at all, and they choose only among common slips.
+5. A list may well hold several types, so the siblings' types are weak evidence. They can cast doubt
+   on any reading, but choose only among common slips, and only one that mixes no types at all.
 
 If what is left gives one value, that is the reading. Otherwise the brackets are ambiguous.
 """
@@ -19,16 +19,15 @@ import re
 from collections import Counter
 from typing import Final, final
 
-from ..grammar.draft import Fault
+from ..grammar.draft import UNPAIRED, Fault
 from ..grammar.repairs import RepairKind
 from .edits import Edit
-from .outline import CLOSERS, END, KEY, OPENERS, Token
-from .pairing import Budget, Change, Pairing
-from .scoring import Reading, SchemaNode
+from .outline import CLOSERS, END, KEY, OPENERS, SCALAR, Token
+from .pairing import BracketChange, Budget, Pairing
+from .scoring import SchemaNode, Scorer
 
 AMBIGUOUS: Final = "the brackets do not pair up, and can be mended in more than one way"
-UNPAIRED: Final = "the brackets do not pair up"
-OVERWRITES: Final = "mending its brackets or quotes would overwrite a member"
+OVERWRITES: Final = "mending its brackets would overwrite a member"
 OUTDENTED: Final = "a bracket is missing, and the indentation suggests that it belongs elsewhere"
 
 # Each change is weighed on the tokens that the changes span, and on this many after them.
@@ -46,10 +45,10 @@ _PLURAL: Final = re.compile(r"(?i)(?:(?<![siu])s|list|array|data|children|people
 
 @final
 class _Option:
-    def __init__(self, change: Change, reading: Reading) -> None:
+    def __init__(self, change: BracketChange, scorer: Scorer) -> None:
         self.change: Final = change
-        self.objections: Final = reading.objections
-        self.outline: Final = "".join(reading.symbols)
+        self.objections: Final = scorer.objections
+        self.outline: Final = "".join(scorer.symbols)
 
 
 @final
@@ -65,8 +64,8 @@ class BracketSearch:
         self._is_ended: Final = is_ended  # something shows that the document was not cut short
         self._budget: Final = budget
         self._pairing: Final = Pairing(tokens, budget)
-        self._settled: Final = Reading(tokens, shape)
-        self._changes: Final[list[Change]] = []
+        self._settled: Final = Scorer(tokens, shape)
+        self._changes: Final[list[BracketChange]] = []
         self._schema_chose = False
 
     def run(self) -> None:
@@ -95,7 +94,7 @@ class BracketSearch:
         self.edits.clear()
         self.fault = Fault(self._tokens[index].start, (), message, False)
 
-    def _make(self, change: Change) -> None:
+    def _make(self, change: BracketChange) -> None:
         settled, tokens = self._settled, self._tokens
         settled.read_to(change.index)
         path = settled.container_path()
@@ -115,7 +114,7 @@ class BracketSearch:
                 start = end = tokens[change.index - 1].end  # before any comma or comment
         self.edits.append(Edit(start, end, new, kind, path))
 
-    def _agrees_with_earlier(self, change: Change) -> bool:
+    def _agrees_with_earlier(self, change: BracketChange) -> bool:
         """A model repeats a slip. Opposite slips in one document more likely mean a wrong guess."""
         if not self._changes:
             return True
@@ -130,13 +129,15 @@ class BracketSearch:
         between = self._tokens[earlier.index : change.index]
         return slips <= {"+}", "-}", "}"} and all(one.symbol in CLOSERS for one in between)
 
-    def _slip(self, change: Change) -> str:
+    def _slip(self, change: BracketChange) -> str:
         """`+` adds, `-` removes and no sign replaces; `{` is any opener, and `}` any closer."""
         bracket = (change.added or self._tokens[change.index].symbol)[0]
         sign = "+" if not change.removed else "" if change.added else "-"
         return sign + ("{" if bracket in OPENERS else "}")
 
-    def _choose(self, changes: list[Change], misplaced: int, reach: int) -> Change | str:
+    def _choose(
+        self, changes: list[BracketChange], misplaced: int, reach: int
+    ) -> BracketChange | str:
         """The one likely change, or else why there is none."""
         may_be_cut = self._tokens[misplaced].symbol == END and not self._is_ended
         if len(changes) == 1 and not may_be_cut:
@@ -158,11 +159,11 @@ class BracketSearch:
             return UNPAIRED
         return best.change
 
-    def _weigh(self, change: Change, end: int) -> _Option:
-        reading = self._settled.branch()
-        reading.make(change)
-        reading.read_to(end)
-        return _Option(change, reading)
+    def _weigh(self, change: BracketChange, end: int) -> _Option:
+        scorer = self._settled.branch()
+        scorer.make(change)
+        scorer.read_to(end)
+        return _Option(change, scorer)
 
     def _narrow(self, options: list[_Option], misplaced: int) -> _Option | str:
         whole = [one for one in options if one.objections.overwritten == 0]
@@ -183,16 +184,29 @@ class BracketSearch:
         ]
         if not likely:
             return AMBIGUOUS
-        is_uniform = self._settled.objections.mixed == 0 and any(
-            one.objections.mixed == 0 for one in likely
-        )
+        least_mixed = min([one.objections.mixed for one in likely])
+        is_uniform = self._settled.objections.mixed == 0 and least_mixed == 0
+        if not is_uniform and self._may_have_lost_list(likely):
+            return AMBIGUOUS
         commonest = min([self._rarity(one.change, misplaced) for one in likely])
         likely = [
             one for one in likely if self._rarity(one.change, misplaced) in (commonest, _UNRANKED)
         ]
-        if is_uniform and (commonest == _COMMON or len({one.outline for one in likely}) == 1):
+        if all(one.objections.mixed > least_mixed for one in likely):
+            return AMBIGUOUS
+        if is_uniform and commonest == _COMMON:
             likely = [one for one in likely if one.objections.mixed == 0]
         return likely[-1] if len({one.outline for one in likely}) == 1 else AMBIGUOUS
+
+    def _may_have_lost_list(self, options: list[_Option]) -> bool:
+        """Whether a surplus `]` after a scalar may close a list whose `[` was lost.
+
+        Where types are mixed anyway, nothing speaks against one more list.
+        """
+        return any(one.change.added == "[" and not one.change.removed for one in options) and any(
+            self._slip(one.change) == "-}" and self._tokens[one.change.index - 1].symbol == SCALAR
+            for one in options
+        )
 
     def _rules_out_cut(self, best: _Option, end: int) -> bool:
         """Whether the schema or the layout is against the text as the start of a longer one."""
@@ -208,7 +222,7 @@ class BracketSearch:
         # Valid JSON may be laid out oddly, so only a flawless layout with a closer added counts.
         return not change.removed and best.objections.layout == 0 < as_cut.objections.layout
 
-    def _rarity(self, change: Change, misplaced: int) -> int:
+    def _rarity(self, change: BracketChange, misplaced: int) -> int:
         """Models lose closers and miscount runs of brackets. They seldom slip in any other way."""
         slip, index, tokens = self._slip(change), change.index, self._tokens
         if slip == "+}" or slip == "}":
@@ -226,11 +240,13 @@ class BracketSearch:
             return _UNCOMMON if slip == "+{" else _RARE
         # One square bracket beside one value: only the key can say whether a list was meant.
         # It may cast doubt, as in `"tags": "a"]` and `"age": [3`, but it settles nothing.
-        is_plural = _PLURAL.search(before.text) is not None
+        is_plural = _PLURAL.search(before.name) is not None
         casts_doubt = is_plural and symbol != "[" if slip == "+{" else not is_plural
         return _UNRANKED if casts_doubt else _RARE
 
-    def _least_usual(self, changes: list[Change], most: int) -> tuple[list[Change], set[str]]:
+    def _least_usual(
+        self, changes: list[BracketChange], most: int
+    ) -> tuple[list[BracketChange], set[str]]:
         """The `most` changes whose surroundings are rarest, and the surroundings of the rest.
 
         In a long and regular document, the slip is at the place that looks like no other.
@@ -244,7 +260,7 @@ class BracketSearch:
         tried = [changes[number] for number in sorted(numbers[:most])]
         return tried, {contexts[number] for number in numbers[most:]}
 
-    def _context(self, change: Change) -> str:
+    def _context(self, change: BracketChange) -> str:
         nearby = self._tokens[max(0, change.index - 2) : change.index + 2]
         written = "".join([f"{token.symbol}{token.indent}" for token in nearby])
         return f"{written} {change.removed}{change.added}"

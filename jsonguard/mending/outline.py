@@ -1,14 +1,18 @@
 """The outline of a document: its keys, scalars and brackets, whether or not the brackets pair up.
 
-The outline stops at anything that it is not sure of, such as a quote that may or may not end its
-string. It is only used to propose edits, so stopping early loses a proposal and nothing else.
+The grammar reads each key and each scalar, so a string ends here where it will end once the
+brackets are mended. The outline stops at the first thing that the grammar cannot read.
 """
 
 import re
 from typing import Final, final
 
-from ..grammar.chars import FULL_WIDTH
+from ..grammar.chars import CLOSE_BRACE, CLOSE_BRACKET, FULL_WIDTH, ODD_SPACES, QUOTES
+from ..grammar.document import document_over
+from ..grammar.draft import CLOSED, VALUE
+from ..grammar.keys import read_key
 from ..grammar.lookahead import ELLIPSIS
+from ..grammar.options import GrammarOptions
 
 # A token's symbol is one of these, or else the bracket itself.
 KEY: Final = "k"
@@ -19,54 +23,54 @@ OPENERS: Final = "{["
 CLOSERS: Final = "}]"
 CLOSER_OF: Final = {"{": "}", "[": "]"}
 
-_GAP: Final = re.compile(rf"(?:[\s,，]++|//[^\n]*+|#\s[^\n]*+|/\*[^*]*+\*/|{ELLIPSIS})*+")
-_COMMENT: Final = re.compile(r"//.*|#.*|/\*[^*]*\*/")
-# A quote that a word follows cannot end its string, and a pair of such quotes is plainly content.
-_QUOTATION: Final = r"\"(?=\w)[^\"\\\n]*+\"(?=[ .!?)]++[^\W\d]|[.!?)]?\")"
-_TOKEN: Final = re.compile(
-    r"([\[\]{}［］｛｝])"
-    rf"|(\"(?:[^\"\\]++|\\.|{_QUOTATION})*+\"|'(?:[^'\\]++|\\.)*+'|“[^\"“”]*+”"
-    r"|[\w$@+.-]++(?: [^\W\d]\w*+)*+)(?:(\s*+[:：])|(?![\w\"']))",
-    re.DOTALL,
+_COMMENT: Final = re.compile(r"//[^\n]*+|#\s[^\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/")
+_GAP: Final = re.compile(
+    rf"(?:[\s,，、{ODD_SPACES}]++|\\[nrt\r\n]|{_COMMENT.pattern}|{ELLIPSIS})*+"
 )
-_QUOTES: Final = "\"'“"
+_COLON: Final = re.compile(rf"(?:[\s{ODD_SPACES}]*+(?:[:：](?:\*\*)?|=>?))?")
+# The brackets cannot say whether a well-formed string is a key or an item, but what follows it can.
+_STRING_AND_SEQUEL: Final = re.compile(
+    r"""(?:"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')\s*+(?:(?P<key>[:：])"""
+    r"""|(?P<item>\]|,\s*+(?:[\[{]|(?:"[^"\n]*+"|[\w.-]++)\s*+[,\]]))|[,}])"""
+)
+_TYPE_NAMES: Final = {str: "string", int: "number", float: "number", list: "array"}
 
 
 @final
 class Token:
     """A key, a scalar, a bracket or the end of the outline, and how it is laid out."""
 
-    def __init__(self, symbol: str, text: str, start: int, end: int) -> None:
+    def __init__(self, symbol: str, name: str, start: int, end: int) -> None:
         self.symbol: Final = symbol
-        self.text: Final = text  # a key's name, or a scalar as it is written
+        self.name: Final = name  # of a key; for a scalar, that of its type or literal
         self.start: Final = start
-        self.end: Final = end
+        self.end: Final = end  # for END, how far the text was looked at
         self.commas = 0  # between it and the token before it
         self.starts_line = False
         self.indent = 0  # of the line that it stands on
 
 
-def outline(text: str, start: int) -> list[Token]:
+def outline(text: str, start: int, options: GrammarOptions) -> list[Token]:
     """The tokens of the document that begins at `start`. The last one is always END."""
+    reader = _TokenReader(text, options)
     tokens: list[Token] = []
     indent = _indent_at(text, start)
     depth = 0
     position = start
     while True:
-        gap_match = _GAP.match(text, position)
-        assert gap_match is not None
-        gap = gap_match.group()
-        token = _token_at(text, gap_match.end())
-        if gap:
-            punctuation = _COMMENT.sub("", gap) if "/" in gap or "#" in gap else gap
-            token.commas = punctuation.count(",") + punctuation.count("，")
-            if "\n" in gap:
-                line = gap[gap.rfind("\n") + 1 :]
+        gap = _GAP.match(text, position)
+        assert gap is not None
+        token = reader.read(gap.end())
+        if gap[0]:
+            punctuation = _COMMENT.sub("", gap[0])
+            token.commas = sum(map(punctuation.count, ",，、"))
+            _, newline, line = gap[0].rpartition("\n")
+            if newline:
                 token.starts_line = True
                 indent = len(line) - len(line.lstrip())
         token.indent = indent
         if tokens and _is_beyond_document(text, token, tokens[-1], tokens[0], depth):
-            token = Token(END, "", token.start, token.start)
+            token = Token(END, "", token.start, token.end)
         tokens.append(token)
         if token.symbol == END:
             return tokens
@@ -74,16 +78,81 @@ def outline(text: str, start: int) -> list[Token]:
         position = token.end
 
 
-def _token_at(text: str, start: int) -> Token:
-    match = _TOKEN.match(text, start)
-    if match is None:
-        return Token(END, "", start, start)
-    bracket, word, colon = match.groups()
-    if bracket:
-        return Token(FULL_WIDTH.get(bracket, bracket), "", start, match.end())
-    if colon:
-        return Token(KEY, word[1:-1] if word[0] in _QUOTES else word, start, match.end())
-    return Token(SCALAR, word, start, match.end())
+@final
+class _TokenReader:
+    """Has the grammar read one key or scalar at a time, inside a stand-in object or array."""
+
+    def __init__(self, text: str, options: GrammarOptions) -> None:
+        self._text: Final = text
+        self._document: Final = document_over(text, options)
+        self._document.draft.knows_paths = False
+        self._document.draft.opens_block = True
+        self._document.outer_depth = 1
+        self._openers: Final[list[str]] = []  # a rough record, as the brackets may be wrong
+        self._follows_key = False
+        self._read_to = 0
+
+    def read(self, start: int) -> Token:
+        """The token at `start`, or END."""
+        mark = self._text[start : start + 1]
+        mark = FULL_WIDTH.get(mark, mark)
+        token = None
+        if mark in CLOSER_OF:
+            self._openers.append(mark)
+            token = Token(mark, "", start, start + 1)
+        elif mark and mark in CLOSERS:
+            del self._openers[-1:]
+            token = Token(mark, "", start, start + 1)
+        elif mark:
+            token = self._key_or_scalar(start)
+        self._follows_key = token is not None and token.symbol == KEY
+        return token or Token(END, "", start, max(start, self._read_to))
+
+    def _key_or_scalar(self, start: int) -> Token | None:
+        plain = _STRING_AND_SEQUEL.match(self._text, start)
+        if plain is None:
+            expects_key = self._openers[-1:] == ["{"] and not self._follows_key
+        else:
+            expects_key = plain.lastgroup == "key"
+        in_object = self._follows_key and not (plain and plain.lastgroup == "item")
+        if expects_key:
+            return self._key(start) or self._scalar(start, in_object)
+        return self._scalar(start, in_object) or self._key(start)
+
+    def _key(self, start: int) -> Token | None:
+        draft = self._document.draft
+        self._enter(CLOSE_BRACE)
+        end = read_key(draft, self._text, start)
+        if end == start:
+            return None
+        colon = _COLON.match(self._text, end)
+        assert colon is not None
+        self._openers[-1:] = "{"
+        return Token(KEY, draft.tree.top.key, start, colon.end())
+
+    def _scalar(self, start: int, in_object: bool) -> Token | None:
+        document = self._document
+        self._enter(CLOSE_BRACE if in_object else CLOSE_BRACKET)
+        end = document.read(self._text, start)
+        self._read_to = max(self._read_to, end)
+        if document.state != CLOSED or document.draft.fault is not None:
+            return None
+        top = document.tree.top
+        value = top.container()[top.newest_step()]
+        name = _TYPE_NAMES.get(type(value), "null" if value is None else "boolean")
+        # A string that was never closed has run over the brackets after it, which are tokens.
+        return Token(SCALAR, name, start, end - len(document.string.overrun))
+
+    def _enter(self, closer: int) -> None:
+        """Forget the last token, and expect a value in a new container."""
+        document = self._document
+        while document.tree.depth > 0:
+            document.tree.close()
+        document.tree.open(closer)
+        document.state = VALUE
+        document.string.overrun = ""
+        document.draft.fault = None
+        document.cursor.waiting = False
 
 
 def _indent_at(text: str, offset: int) -> int:
@@ -99,6 +168,6 @@ def _is_beyond_document(text: str, token: Token, previous: Token, first: Token, 
     if token.symbol in OPENERS:
         is_like_first = token.symbol == first.symbol and CLOSER_OF[first.symbol] == previous.symbol
         return depth <= 0 or (is_like_first and token.starts_line and token.indent <= first.indent)
-    if text[token.start] in _QUOTES:
+    if text[token.start] in QUOTES:
         return depth <= 0 and token.symbol == SCALAR
     return depth <= 0 or text[token.start].isalpha()

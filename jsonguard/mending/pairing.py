@@ -1,6 +1,6 @@
 """Finds the single changes that would let an outline's brackets pair up again.
 
-Only the order of the symbols counts here. `weighing.py` says which change is the likely one.
+Only the order of the symbols counts here. `scoring.py` says which change is the likely one.
 """
 
 from __future__ import annotations
@@ -56,7 +56,7 @@ class Nesting:
 
 
 @final
-class Change:
+class BracketChange:
     """Puts the brackets `added` in place of `removed` tokens, from the token at `index` on."""
 
     def __init__(self, index: int, removed: int, added: str) -> None:
@@ -97,10 +97,10 @@ class Pairing:
         """The index of the first token that cannot stand where it does."""
         return self._start + len(self._nestings()) - 1
 
-    def furthest_changes(self) -> tuple[list[Change], int]:
+    def furthest_changes(self) -> tuple[list[BracketChange], int]:
         """The changes that get furthest past the first misplaced token, and how far that is."""
         nestings = self._nestings()
-        best: list[Change] = []
+        best: list[BracketChange] = []
         furthest = self._start + len(nestings)
         for offset, nesting in enumerate(nestings):
             for change in self._changes_at(self._start + offset, nesting):
@@ -113,7 +113,7 @@ class Pairing:
                 return [], furthest
         return best, furthest
 
-    def make(self, change: Change) -> None:
+    def make(self, change: BracketChange) -> None:
         """Go on from after `change`."""
         nesting = _after(self._nestings()[change.index - self._start], change.added)
         assert nesting is not None
@@ -130,22 +130,22 @@ class Pairing:
         self._budget.steps -= len(nestings)
         return nestings
 
-    def _changes_at(self, index: int, nesting: Nesting) -> list[Change]:
+    def _changes_at(self, index: int, nesting: Nesting) -> list[BracketChange]:
         symbol = self._tokens[index].symbol
         if symbol == END:
-            return [Change(index, 0, nesting.closers())] if nesting.closers() else []
+            return [BracketChange(index, 0, nesting.closers())] if nesting.closers() else []
         # An added bracket must not invent an empty container among the entries of another.
         before = self._tokens[index - 1].symbol
-        changes: list[Change] = []
+        changes: list[BracketChange] = []
         if symbol not in CLOSERS or before == KEY:
-            changes.append(Change(index, 0, "{" if symbol == KEY or symbol == "}" else "["))
+            changes.append(BracketChange(index, 0, "{" if symbol == KEY or symbol == "}" else "["))
         ends_member = symbol in CLOSERS or (symbol == KEY and self._tokens[index].commas > 0)
         if nesting.closer and (before not in OPENERS or ends_member):
-            changes.append(Change(index, 0, nesting.closer))
+            changes.append(BracketChange(index, 0, nesting.closer))
         if symbol in _OTHER_KIND:
-            changes += [Change(index, 1, ""), Change(index, 1, _OTHER_KIND[symbol])]
+            changes += [BracketChange(index, 1, ""), BracketChange(index, 1, _OTHER_KIND[symbol])]
             if symbol in CLOSERS and self._tokens[index + 1].symbol == _OTHER_KIND[symbol]:
-                changes.append(Change(index, 2, _OTHER_KIND[symbol] + symbol))
+                changes.append(BracketChange(index, 2, _OTHER_KIND[symbol] + symbol))
         return changes
 
     def _reach(self, index: int, nesting: Nesting | None) -> int:

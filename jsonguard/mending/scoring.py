@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence, Set
 from typing import Final, Protocol, final
 
 from ..grammar.repairs import Path
-from .outline import CLOSERS, KEY, OPENERS, SCALAR, Token
-from .pairing import Change
+from .outline import CLOSER_OF, CLOSERS, KEY, OPENERS, SCALAR, Token
+from .pairing import BracketChange
 
 _UNKNOWN: Final = -1
 _TYPE_OF: Final = {"{": "object", "[": "array"}
@@ -74,29 +74,27 @@ class _Container:
         self.keys: set[str] = set()
         self.settled_keys: set[str] = self.keys  # shared among the readings that branch off
         self.keys_hash = 0
+        self.rows = 0  # how many of its items are arrays
         self.row_size = _UNKNOWN  # the length of the latest array among its items
 
     def branch(self) -> _Container:
         other = _Container(self.opener, self.place, self.shape, self.indent)
         other.entry_indent, other.is_spread = self.entry_indent, self.is_spread
         other.size, other.key, other.keys_hash = self.size, self.key, self.keys_hash
-        other.row_size = self.row_size
+        other.rows, other.row_size = self.rows, self.row_size
         other.settled_keys = self.keys
         return other
 
     def has(self, key: str) -> bool:
         return key in self.keys or key in self.settled_keys
 
-    def has_rows(self) -> bool:
-        return self.row_size != _UNKNOWN
-
     def newest_step(self) -> str | int:
         return self.key if self.opener == "{" else self.size - 1
 
 
 @final
-class Reading:
-    """Walks an outline whose brackets are known to pair up, and counts the objections."""
+class Scorer:
+    """Walks one reading of an outline, in which the brackets pair up, and counts objections."""
 
     def __init__(self, tokens: list[Token], shape: SchemaNode | None) -> None:
         self.objections: Final = Objections()
@@ -110,9 +108,9 @@ class Reading:
         self._seen: set[tuple[int, str]] = set()  # the sets of keys, and the types at each place
         self._settled_seen = self._seen
 
-    def branch(self) -> Reading:
-        """A reading that goes on from here with no objections yet. This one must wait for it."""
-        other = Reading(self._tokens, self._root_shape)
+    def branch(self) -> Scorer:
+        """A scorer that goes on from here with no objections yet. Use it up before this one."""
+        other = Scorer(self._tokens, self._root_shape)
         other._index, other._previous, other._commas = self._index, self._previous, self._commas
         other._open = [container.branch() for container in self._open]
         other._settled_seen = self._seen
@@ -131,7 +129,7 @@ class Reading:
         while self._index < end:
             self._read(self._tokens[self._index].symbol)
 
-    def make(self, change: Change) -> None:
+    def make(self, change: BracketChange) -> None:
         """Read up to `change`, and then what it puts there."""
         self.read_to(change.index)
         token = self._tokens[change.index]
@@ -141,8 +139,7 @@ class Reading:
         elif change.removed:
             self._commas += token.commas
             self._index += 1
-            # A closer to the left of the whole document belongs to an opener that is missing.
-            self.objections.layout += token.starts_line and token.indent < self._tokens[0].indent
+            self.objections.layout += change.index > 0 and self._has_own_level(change.index)
         elif change.added in OPENERS:
             self._supply_opener(change.added, token)
         else:
@@ -176,7 +173,7 @@ class Reading:
         self.symbols.append(symbol)
         self._previous = symbol
         if symbol == KEY:
-            self._add_key(token.text)
+            self._add_key(token.name)
         elif symbol in CLOSERS:
             self._close()
         else:
@@ -188,6 +185,14 @@ class Reading:
         follows_value = self._previous == SCALAR or self._previous in CLOSERS
         self.objections.layout += self._commas + commas != (follows_value and symbol not in CLOSERS)
         self._commas = 0
+
+    def _has_own_level(self, index: int) -> bool:
+        """Whether the writer indented for this closer, which a closer too many is seldom given."""
+        before, closer, after = self._tokens[index - 1 : index + 2]
+        suits = CLOSER_OF[self._open[-1].opener] if self._open else CLOSERS
+        return (closer.starts_line and closer.symbol in suits) and not any(
+            one.symbol in CLOSERS and one.indent == closer.indent for one in (before, after)
+        )
 
     def _check_entry_layout(self, token: Token) -> None:
         top = self._open[-1]
@@ -205,7 +210,9 @@ class Reading:
 
     def _is_second_opener(self, top: _Container) -> bool:
         outer = self._open[-2] if len(self._open) > 1 else None
-        return outer is not None and outer.opener == top.opener == "[" and not outer.is_spread
+        if outer is None or _UNKNOWN in (outer.indent, top.indent):
+            return False  # an opener that was supplied may have had a line of its own
+        return outer.opener == top.opener == "[" and not outer.is_spread
 
     def _check_closer_layout(self, token: Token) -> None:
         top = self._open[-1]
@@ -238,10 +245,10 @@ class Reading:
             top.size += top.opener == "["
             place = hash((top.place, top.opener, top.key))
             shape = None if top.shape is None else top.shape.child(top.newest_step())
-        if shape is not None and not _allows(shape, symbol, token.text):
+        if shape is not None and not _allows(shape, symbol, token.name):
             self.objections.violations += 1
             shape = None
-        if symbol != SCALAR or token.text != "null":
+        if symbol != SCALAR or token.name != "null":
             is_first = self._is_new(place, "")
             self.objections.mixed += self._is_new(place, symbol) and not is_first
         if symbol != SCALAR:
@@ -253,10 +260,13 @@ class Reading:
             self.objections.violations += _shortfall(closed, closed.shape)
         if closed.opener == "{":
             kind = hash((closed.keys_hash, len(self._open)))
-            self.objections.unlike -= not self._is_new(kind, KEY)
+            # Where the schema names the keys, any object may lack an optional one that others have.
+            is_named = closed.shape is not None and any(b.properties for b in closed.shape.branches)
+            self.objections.unlike -= not (self._is_new(kind, KEY) or is_named)
         elif self._open and self._open[-1].opener == "[":
             outer = self._open[-1]
-            if closed.size == outer.row_size and not closed.has_rows():
+            outer.rows += 1
+            if closed.size == outer.row_size and closed.rows == 0 and outer.rows == outer.size:
                 self.objections.unlike -= max(closed.size - 1, 0)  # short rows may match by chance
             outer.row_size = closed.size
 
@@ -268,14 +278,14 @@ class Reading:
         return True
 
 
-def _allows(shape: SchemaNode, symbol: str, written: str) -> bool:
+def _allows(shape: SchemaNode, symbol: str, name: str) -> bool:
     """Whether the schema takes a value of this token's type."""
     types = shape.types
     if symbol != SCALAR:
         return _TYPE_OF[symbol] in types
-    if written[0] in "\"'“":
-        return "string" in types
-    if written[0] in "-0123456789":
+    if name == "string" or name == "array":
+        return name in types
+    if name == "number":
         return "integer" in types or "number" in types
     return not types <= _CONTAINER_TYPES
 

@@ -1,14 +1,14 @@
 """The finder's steps for a comma, a colon or a closer that directly follows a closed value.
 
-Each of them suggests that the value was not the whole document. The value is then continued,
-or marked as incomplete, or the character is passed over.
+Each of them may show that the value was not the whole document. The value is then marked as
+incomplete, which leaves it to `mending/`, or else the character is passed over.
 """
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..grammar.chars import COLON, COMMA
+from ..grammar.chars import CLOSE_BRACE, COLON, COMMA
 from ..grammar.lookahead import entry_may_start, quoted_key_may_start
 from ..grammar.repairs import RepairKind
 from .candidates import CandidateBuilder
@@ -24,8 +24,7 @@ def read_punctuation(
 ) -> i64:
     """Read the comma, colon or closer `c`, which follows `candidate` at `i`."""
     if c == COLON and isinstance(candidate.tree.root, str):
-        candidate.document.take_root_as_key(candidate.start)
-        found.continue_candidate(candidate)
+        _fail_as_member(found, candidate, found.cursor.base + i)
         return i
     if c == COLON or candidate.is_scalar():
         found.take_as_prose(c, found.cursor.base + i)
@@ -40,8 +39,6 @@ def _read_closer(found: ScanState, candidate: CandidateBuilder, c: i64, offset: 
     if candidate.document.is_doubled_closer(offset):
         candidate.document.pass_doubled_closer()
         candidate.end = offset + 1
-    elif _allows_bracket_guess(candidate):
-        candidate.draft.repairs.add(RepairKind.EXTRA_BRACKET, offset)
     else:
         candidate.fail_as_incomplete(offset)
         found.take_as_prose(c, offset)
@@ -55,14 +52,8 @@ def _read_comma(found: ScanState, candidate: CandidateBuilder, text: str, i: i64
     window = text[i : i + MARKER_CHARS]
     candidate.precedes_comma = True
     if isinstance(candidate.tree.root, dict) and quoted_key_may_start(window[1:]):
-        if _allows_bracket_guess(candidate):
-            candidate.document.continue_root(candidate.end - 1)
-            found.continue_candidate(candidate)
-            return i
         candidate.fail_as_incomplete(offset)
-    elif candidate.draft.mended_brackets or (
-        candidate.placement.stands_apart and entry_may_start(window[1:])
-    ):
+    elif candidate.placement.stands_apart and entry_may_start(window[1:]):
         candidate.fail_as_incomplete(offset)
     if window[1:].lstrip()[:1] in ("{", "["):
         found.wrappers.add(RepairKind.EXTRA_COMMA, offset)
@@ -72,6 +63,10 @@ def _read_comma(found: ScanState, candidate: CandidateBuilder, text: str, i: i64
     return i + 1
 
 
-def _allows_bracket_guess(candidate: CandidateBuilder) -> bool:
-    """One guess about a value's brackets is enough, and none is made for a part of other JSON."""
-    return not (candidate.placement.may_be_fragment or candidate.draft.mended_brackets)
+def _fail_as_member(found: ScanState, candidate: CandidateBuilder, offset: i64) -> None:
+    """The string was a key, so what follows lies in an object that lacks its opening brace."""
+    candidate.tree.open(CLOSE_BRACE)
+    candidate.draft.has_quotes = True
+    candidate.draft.fail(offset, "a key stands outside any object")
+    found.continue_candidate(candidate)
+    found.end_candidate(candidate, offset)

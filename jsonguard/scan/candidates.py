@@ -211,7 +211,6 @@ class CandidateBuilder:
             has_quotes=draft.has_quotes,
             has_bare_words=draft.has_bare_words,
             has_placeholder=draft.has_placeholder,
-            closed_by_guess=self.document.closed_by_guess,
         )
 
     def _open_end(self, has_unread_text: bool) -> OpenEnd:
@@ -267,7 +266,7 @@ class CandidateBuilder:
     def has_doubtful_end(self) -> bool:
         """Whether its end is in enough doubt that a stray closer after it must be its own."""
         has_doubled_braces = RepairKind.DOUBLED_BRACES in self.draft.repairs.tallies
-        return self.precedes_comma or self.draft.mended_brackets or has_doubled_braces
+        return self.precedes_comma or has_doubled_braces
 
     def is_scalar(self) -> bool:
         return not isinstance(self.tree.root, (dict, list))

@@ -63,7 +63,7 @@ class ScanState:
         placement = self.surroundings.placement_at(offset)
         draft = Draft(self.cursor, self._options, self._subscription)
         draft.opens_block = placement.opens_block
-        document = Document(draft, self.surroundings.fence_length > 0)
+        document = Document(draft)
         candidate = CandidateBuilder(document, offset, placement)
         if len(self.candidates) == MAX_CANDIDATES:
             message = f"the text holds more than the limit of {MAX_CANDIDATES:,} separate values"

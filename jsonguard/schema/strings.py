@@ -7,11 +7,9 @@ from typing import Any
 
 import jiter
 
-from ..grammar.document import Document
-from ..grammar.draft import CLOSED, Draft
 from ..grammar.options import GrammarOptions
 from ..grammar.repairs import RepairKind
-from ..grammar.source import Cursor, Transcript
+from ..mending.mend import mend_string
 from .coerced import Coerced, Coercion
 from .shape import Shape
 from .spelling import plain_spelling
@@ -63,7 +61,7 @@ def held_scalar(text: str) -> Any:
     raise ValueError("no JSON scalar")
 
 
-def held_container(text: str) -> tuple[Any, list[Coercion]]:
+def held_container(text: str, shape: Shape | None = None) -> tuple[Any, list[Coercion]]:
     """The whole object or array that the text holds, and the repairs it needed, or ValueError."""
     text = text.strip()
     repairs: list[Coercion] = []
@@ -74,34 +72,20 @@ def held_container(text: str) -> tuple[Any, list[Coercion]]:
     try:
         value = jiter.from_json(text.encode(), allow_inf_nan=False)
     except ValueError:
-        value = _repaired(text, repairs)
+        value = _repaired(text, shape, repairs)
     if holds_infinity(value):
         raise ValueError("a number is too large to keep")
     return value, repairs
 
 
-def _repaired(text: str, repairs: list[Coercion]) -> Any:
-    """What the grammar makes of broken JSON. Its repairs are added to `repairs`."""
-    transcript = Transcript()
-    transcript.append(text)
-    cursor = Cursor(transcript)
-    cursor.final = True
-    draft = Draft(cursor, _GRAMMAR, None)
-    document = Document(draft, False)
-    end = document.read(text, 0)
-    # A string has no finish reason, so JSON that does not end in a closing bracket may be cut.
-    rest = text[end:]
-    is_whole = document.state == CLOSED and not rest.strip("]} \t\r\n")
-    if rest and draft.mended_brackets:
-        raise ValueError("a bracket is left over, so the guess about an earlier one was wrong")
-    if not is_whole or draft.fault is not None or not _LOSSY.isdisjoint(draft.repairs.tallies):
-        raise ValueError("the JSON is cut, or cannot be repaired")
-    value = draft.tree.root
-    if RepairKind.BARE_VALUE in draft.repairs.tallies and len(value) == 1 and text[0] == "[":
+def _repaired(text: str, shape: Shape | None, repairs: list[Coercion]) -> Any:
+    """The value of broken JSON, mended as an answer would be. Its repairs join `repairs`."""
+    value, log = mend_string(text, _GRAMMAR, shape)
+    if not _LOSSY.isdisjoint(log.tallies):
+        raise ValueError("a part of the JSON would be lost")
+    if RepairKind.BARE_VALUE in log.tallies and len(value) == 1 and text[0] == "[":
         raise ValueError("a note in brackets, such as [unknown], is not a list")
     json.dumps(value, ensure_ascii=False).encode()  # a lone surrogate raises a ValueError
-    for _, kind, path, count in draft.repairs.entries():
+    for _, kind, path, count in log.entries():
         repairs += [(kind, path)] * count
-    if rest:
-        repairs.append((RepairKind.EXTRA_BRACKET, ()))
     return value

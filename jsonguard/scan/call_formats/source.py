@@ -126,7 +126,7 @@ class Source:
         The grammar says where it ends, so that a value with faults ends where its repairs put it.
         """
         cursor = Cursor(self.transcript)
-        document = Document(Draft(cursor, config.grammar, None), False)
+        document = Document(Draft(cursor, config.grammar, None))
         while True:
             text = self._text[self._index : self._index + _LONGEST_JSON_TOKEN]
             is_full = len(text) == _LONGEST_JSON_TOKEN

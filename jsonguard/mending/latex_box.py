@@ -1,4 +1,4 @@
-"""Edits for what models write around a value, and the grammar takes for a part of it."""
+r"""Takes the LaTeX off JSON that a model wrote inside `\boxed{...}`."""
 
 import re
 from typing import Final
@@ -22,12 +22,6 @@ _HOLDS_JSON: Final = re.compile(r"\s*+(?:\{\s*+[\"'][^\"'\n]*+[\"']\s*+:|\[[^()]
 _STRING_IN_TEXT_COMMAND: Final = re.compile(rf"\"{_TEXT_COMMAND}([^{{}}\"]*+)\}}\"")
 _LATEX_ESCAPE: Final = re.compile(r"(?<!\\)\\(?=[%$&#_])")
 _START_OF_CONTENT: Final = 512  # enough of a box to tell whether it holds JSON
-
-_MAX_TAIL: Final = 512
-_WHITESPACE: Final = re.compile(r"\s+")
-_TAIL_ENDS: Final = re.compile(r"\s*+(?:\Z|```|<)|[ \t\r]*+\n\s*+[A-Z][^\"\n]*+(?:\n|\Z)")
-
-_SCALAR_AND_COMMA: Final = re.compile(r'(?:["\d]|true|false|null)\s*+,\s*+\Z')
 
 
 def unbox(text: str, start: int) -> tuple[list[Edit], int]:
@@ -76,36 +70,3 @@ def _plain_string(string: str) -> str:
 
 def _blank(start: int, end: int) -> Edit:
     return Edit(start, end, "", RepairKind.LATEX)
-
-
-def repeated_tail(text: str, start: int, end: int) -> list[Edit]:
-    """An edit that drops the text after the value from `start` to `end`, if it repeats its end.
-
-    The tail must hold more than closers, and only a fence, a tag or a sentence may follow it.
-    """
-    written = _WHITESPACE.sub("", text[max(start, end - 2 * _MAX_TAIL) : end])
-    ahead = text[end : end + _MAX_TAIL]
-    tail = ""
-    for length, character in enumerate(ahead, 1):
-        if character.isspace():
-            continue
-        tail += character
-        if character == written[-1] and _TAIL_ENDS.match(text, end + length):
-            # The model may also stutter, and write the same tail several times.
-            unit = tail[: (tail + tail).find(tail, 1)]
-            if written.endswith(unit) and len(unit) < len(written) and unit.strip("]}"):
-                first = end + len(ahead) - len(ahead.lstrip())
-                return [Edit(first, end + length, "", RepairKind.REPEATED_TAIL)]
-    return []
-
-
-def follows_scalar(text: str, start: int) -> bool:
-    """Whether the prose before `start` ends like an item of a list, with its comma."""
-    return _SCALAR_AND_COMMA.search(text, max(0, start - _MAX_TAIL), start) is not None
-
-
-def surplus_braces(text: str, start: int, end: int) -> list[Edit]:
-    """Edits that drop the outer braces of `{{{...}}}`, around the object from `start` to `end`."""
-    if not (text.endswith("{{", 0, start) and text[start] == "{" and text.startswith("}}", end)):
-        return []
-    return [Edit(at, at + 2, "", RepairKind.DOUBLED_BRACES) for at in (start - 2, end)]
