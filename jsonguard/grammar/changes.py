@@ -11,10 +11,9 @@ OPENED: Final = "open"  # a string or a container begins
 TEXT: Final = "text"  # the open string gains these characters
 DONE: Final = "done"  # a value is finished
 RESET: Final = "reset"  # a repair replaces what was shown; at the root, None clears it all
-# Every subscriber gets these three, whatever their path. They carry no value.
+# Every subscriber gets these two, whatever their path. They carry no value.
 PROVISIONAL: Final = "provisional"  # a later string may change how this one's backslashes are read
 SETTLED: Final = "settled"  # no string before this one can change any more
-GUESSED: Final = "guessed"  # a bracket was guessed at, and the verdict may place it elsewhere
 
 _ANY_INDEX: Final = "*"
 

@@ -44,10 +44,10 @@ from .draft import (
 from .keys import read_key
 from .options import GrammarOptions
 from .repairs import Path, RepairKind
-from .rules import punctuation, structure
+from .rules import punctuation
+from .scalars import read_number, read_word
 from .source import Cursor, Transcript
 from .strings import StringReader
-from .words import read_number, read_word
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -165,7 +165,7 @@ class Document:
             return self.open_container(i, CLOSE_BRACKET)
         elif is_letter(c):
             return self.end_word(i, read_word(self.draft, text, i))
-        return structure.repair(self, text, i, c)
+        return punctuation.repair(self, text, i, c)
 
     def read_key(self, text: str, i: i64) -> i64:
         """Read the key that starts at `i`."""

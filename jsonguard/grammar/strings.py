@@ -37,8 +37,8 @@ from .chars import (
 )
 from .draft import DOUBLED, NO_MATCH, PLAIN, Draft
 from .repairs import RepairKind
-from .revisions import may_be_reread
-from .rules import backslashes, delimiters, escapes, quotes, rereading, unclosed
+from .rules import backslashes, delimiters, escapes, quotes
+from .rules.notations import may_be_reread
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -237,14 +237,14 @@ class StringReader:
     def end(self, i: i64, quote_length: i64) -> i64:
         """Finish the string, whose content ends at `i`."""
         is_in_doubt = self.must_reread or (self._has_control_escape and may_be_reread(self.value))
-        if is_in_doubt and not rereading.reread_string(self, i):
+        if is_in_doubt and not escapes.reread_string(self, i):
             return i
         self.is_open = False
         self.tree.tell(DONE, self.value)
         return i + quote_length
 
     def correct(self, value: str) -> None:
-        """Replace the value. `revisions.py` states how much shorter it may get."""
+        """Replace the value, and tell the subscribers so."""
         if value != self.value:
             self.value = value
             self.tree.replace(value)
@@ -259,7 +259,7 @@ class StringReader:
     def open_brackets(self, offset: i64) -> i64:
         """How many brackets the content before `offset` leaves open, as code often does."""
         uncounted = self.cursor.transcript.between(self._brackets_counted_to, offset)
-        self._open_brackets += unclosed.bracket_balance(uncounted)
+        self._open_brackets += quotes.bracket_balance(uncounted)
         self._brackets_counted_to = offset
         return self._open_brackets
 

@@ -17,6 +17,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from enum import Enum, auto
 from typing import Final, final
 
 from ..grammar.draft import UNPAIRED, Fault
@@ -43,6 +44,14 @@ _UNRANKED: Final = 3  # neither beats another slip, nor is beaten
 _PLURAL: Final = re.compile(r"(?i)(?:(?<![siu])s|list|array|data|children|people)\Z")
 
 
+class OutlineEnd(Enum):
+    """What is known about the end of a document."""
+
+    WHOLE = auto()  # a closing fence shows that the model had finished
+    UNKNOWN = auto()
+    CUT = auto()  # only the brackets before the cut are mended, and the document stays open
+
+
 @final
 class _Option:
     def __init__(self, change: BracketChange, scorer: Scorer) -> None:
@@ -56,14 +65,14 @@ class BracketSearch:
     """Mends the brackets of one outline. `run` leaves either `edits` or a `fault`."""
 
     def __init__(
-        self, tokens: list[Token], shape: SchemaNode | None, is_ended: bool, budget: Budget
+        self, tokens: list[Token], shape: SchemaNode | None, end: OutlineEnd, budget: Budget
     ) -> None:
         self.edits: Final[list[Edit]] = []
         self.fault: Fault | None = None
         self._tokens: Final = tokens
-        self._is_ended: Final = is_ended  # something shows that the document was not cut short
+        self._end: Final = end
         self._budget: Final = budget
-        self._pairing: Final = Pairing(tokens, budget)
+        self._pairing: Final = Pairing(tokens, end is OutlineEnd.CUT, budget)
         self._settled: Final = Scorer(tokens, shape)
         self._changes: Final[list[BracketChange]] = []
         self._schema_chose = False
@@ -71,8 +80,8 @@ class BracketSearch:
     def run(self) -> None:
         """Mend each misplaced bracket in turn."""
         pairing = self._pairing
-        if pairing.is_sound():
-            return
+        if self._end is OutlineEnd.CUT and self._tokens[pairing.misplaced()].symbol == END:
+            return  # nothing is wrong but that the text stops
         reach = 0
         while reach < pairing.whole:
             misplaced = pairing.misplaced()
@@ -139,7 +148,7 @@ class BracketSearch:
         self, changes: list[BracketChange], misplaced: int, reach: int
     ) -> BracketChange | str:
         """The one likely change, or else why there is none."""
-        may_be_cut = self._tokens[misplaced].symbol == END and not self._is_ended
+        may_be_cut = self._tokens[misplaced].symbol == END and self._end is OutlineEnd.UNKNOWN
         if len(changes) == 1 and not may_be_cut:
             return changes[0]
         end = min(reach, changes[-1].index + _TOKENS_AHEAD, len(self._tokens) - 1)

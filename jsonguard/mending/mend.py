@@ -7,10 +7,10 @@ from ..grammar.document import document_over
 from ..grammar.draft import CLOSED, UNPAIRED, Fault
 from ..grammar.options import GrammarOptions
 from ..grammar.repairs import RepairKind, RepairLog
-from .bracket_search import BracketSearch
+from .bracket_search import BracketSearch, OutlineEnd
 from .edits import Edit, EditedText
 from .outline import CLOSERS, OPENERS, Token, outline
-from .pairing import Budget
+from .pairing import Budget, Pairing
 from .scoring import SchemaNode
 
 # A search of a document with one slip takes fewer than ten steps for each character.
@@ -54,23 +54,30 @@ class Mender:
         tokens = outline(text, start, self._options)
         end = tokens[-1]
         self._budget.steps -= len(tokens) + (end.end - start) // 8
-        if len(tokens) == 1:
-            return Proposal([], start)
         if edits := _edits_around_root(text, tokens):
             return Proposal(edits, max(end.start, edits[-1].end))
-        if is_part:
+        if is_part or len(tokens) == 1:
             return Proposal([], start)  # a closer that is left over belongs to the JSON around it
+        if Pairing(tokens, False, self._budget).is_sound():
+            return Proposal([], end.start)
         symbols = [token.symbol for token in tokens]
         follows_item = _SCALAR_AND_COMMA.search(text, max(0, start - _MAX_TAIL), start)
         if follows_item and symbols.count("]") > symbols.count("["):
             return refusal  # the list may have begun in what was taken for prose
-        is_ended = in_fence and _CLOSING_FENCE.match(text, end.start) is not None
-        search = BracketSearch(tokens, self._schema, is_ended, self._budget)
-        search.run()
-        is_sound = not search.edits and search.fault is None
-        if not (is_sound or is_ended or symbols[-2] in CLOSERS):
-            return refusal  # the outline broke off inside the document, so it proves nothing
-        return Proposal(search.edits, end.start, search.fault)
+        for outline_end in self._possible_ends(tokens, in_fence):
+            search = BracketSearch(tokens, self._schema, outline_end, self._budget)
+            search.run()
+            if search.fault is None or search.fault.message != UNPAIRED:
+                return Proposal(search.edits, end.start, search.fault)
+        return refusal
+
+    def _possible_ends(self, tokens: list[Token], in_fence: bool) -> list[OutlineEnd]:
+        """There is none if the outline broke off inside the document, as it then proves nothing."""
+        last, end = tokens[-2:]
+        if in_fence and _CLOSING_FENCE.match(self._text, end.start):
+            return [OutlineEnd.WHOLE]
+        ends = [OutlineEnd.UNKNOWN] if last.symbol in CLOSERS else []
+        return [*ends, OutlineEnd.CUT] if end.end == len(self._text) else ends
 
 
 def mend_string(

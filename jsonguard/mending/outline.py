@@ -124,6 +124,7 @@ class _TokenReader:
         self._enter(CLOSE_BRACE)
         end = read_key(draft, self._text, start)
         if end == start:
+            self._read_to = len(self._text) if self._has_run_out() else self._read_to
             return None
         colon = _COLON.match(self._text, end)
         assert colon is not None
@@ -134,7 +135,7 @@ class _TokenReader:
         document = self._document
         self._enter(CLOSE_BRACE if in_object else CLOSE_BRACKET)
         end = document.read(self._text, start)
-        self._read_to = max(self._read_to, end)
+        self._read_to = max(self._read_to, len(self._text) if self._has_run_out() else end)
         if document.state != CLOSED or document.draft.fault is not None:
             return None
         top = document.tree.top
@@ -142,6 +143,9 @@ class _TokenReader:
         name = _TYPE_NAMES.get(type(value), "null" if value is None else "boolean")
         # A string that was never closed has run over the brackets after it, which are tokens.
         return Token(SCALAR, name, start, end - len(document.string.overrun))
+
+    def _has_run_out(self) -> bool:
+        return self._document.cursor.waiting and self._document.draft.fault is None
 
     def _enter(self, closer: int) -> None:
         """Forget the last token, and expect a value in a new container."""

@@ -77,7 +77,8 @@ class Budget:
 class Pairing:
     """Follows an outline from one misplaced bracket to the next, as changes are made to it."""
 
-    def __init__(self, tokens: list[Token], budget: Budget) -> None:
+    def __init__(self, tokens: list[Token], is_cut: bool, budget: Budget) -> None:
+        self._is_cut: Final = is_cut  # so containers may still be open at the end
         self.whole: Final = len(tokens)  # how far a reading gets if nothing more is misplaced
         self._tokens: Final = tokens
         self._budget: Final = budget
@@ -133,7 +134,8 @@ class Pairing:
     def _changes_at(self, index: int, nesting: Nesting) -> list[BracketChange]:
         symbol = self._tokens[index].symbol
         if symbol == END:
-            return [BracketChange(index, 0, nesting.closers())] if nesting.closers() else []
+            closers = "" if self._is_cut else nesting.closers()
+            return [BracketChange(index, 0, closers)] if closers else []
         # An added bracket must not invent an empty container among the entries of another.
         before = self._tokens[index - 1].symbol
         changes: list[BracketChange] = []
@@ -160,7 +162,8 @@ class Pairing:
             token = self._tokens[index]
             following = nesting.after(token.symbol)
             if following is None:
-                is_whole = nesting.is_finished() and token.symbol == END and token.commas == 0
+                may_end = token.commas == 0 if nesting.is_finished() else self._is_cut
+                is_whole = may_end and token.symbol == END
                 reach = self.whole if is_whole else index
                 break
             passed.append((index, nesting))

@@ -74,6 +74,7 @@ class _Container:
         self.keys: set[str] = set()
         self.settled_keys: set[str] = self.keys  # shared among the readings that branch off
         self.keys_hash = 0
+        self.is_flat = True  # it holds only scalars
         self.rows = 0  # how many of its items are arrays
         self.row_size = _UNKNOWN  # the length of the latest array among its items
 
@@ -81,7 +82,7 @@ class _Container:
         other = _Container(self.opener, self.place, self.shape, self.indent)
         other.entry_indent, other.is_spread = self.entry_indent, self.is_spread
         other.size, other.key, other.keys_hash = self.size, self.key, self.keys_hash
-        other.rows, other.row_size = self.rows, self.row_size
+        other.is_flat, other.rows, other.row_size = self.is_flat, self.rows, self.row_size
         other.settled_keys = self.keys
         return other
 
@@ -243,6 +244,7 @@ class Scorer:
         if self._open:
             top = self._open[-1]
             top.size += top.opener == "["
+            top.is_flat = top.is_flat and symbol == SCALAR
             place = hash((top.place, top.opener, top.key))
             shape = None if top.shape is None else top.shape.child(top.newest_step())
         if shape is not None and not _allows(shape, symbol, token.name):
@@ -266,9 +268,9 @@ class Scorer:
         elif self._open and self._open[-1].opener == "[":
             outer = self._open[-1]
             outer.rows += 1
-            if closed.size == outer.row_size and closed.rows == 0 and outer.rows == outer.size:
+            if closed.size == outer.row_size and closed.is_flat and outer.rows == outer.size:
                 self.objections.unlike -= max(closed.size - 1, 0)  # short rows may match by chance
-            outer.row_size = closed.size
+            outer.row_size = closed.size if closed.is_flat else _UNKNOWN
 
     def _is_new(self, subject: int, aspect: str) -> bool:
         fact = (subject, aspect)

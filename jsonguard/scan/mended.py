@@ -39,7 +39,9 @@ def _proposals(
     unboxed_to = scan.reasoning[-1][1] if scan.reasoning else 0
     for candidate, following in zip([None, *candidates], [*candidates, None], strict=True):
         if candidate is not None:
-            if candidate.start >= mended_to and _needs_mending(candidate, following, may_be_whole):
+            if candidate.start >= mended_to and _needs_mending(
+                text, candidate, following, may_be_whole
+            ):
                 placement = candidate.placement
                 is_part = placement.may_be_fragment and candidate.fault is not None
                 proposal = mender.propose(
@@ -59,12 +61,14 @@ def _proposals(
     return edits, proposals
 
 
-def _needs_mending(candidate: Candidate, following: Candidate | None, may_be_whole: bool) -> bool:
+def _needs_mending(
+    text: str, candidate: Candidate, following: Candidate | None, may_be_whole: bool
+) -> bool:
     if candidate.placement.is_fragment:
         return False
     if candidate.fault is not None:
         return True
-    is_template = RepairKind.DOUBLED_BRACES in candidate.repairs.tallies
+    is_template = text.startswith("{{", candidate.start)
     if is_template or not (candidate.has_quotes or candidate.placement.opens_block):
         return False
     if candidate.is_cut():

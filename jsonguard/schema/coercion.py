@@ -144,7 +144,7 @@ class _Walk:
                 return self._decoded_scalar(held_scalar(text), text, shape)
             if shape.named_types <= {"string"}:
                 return Coerced(text, False)
-            held, syntax = held_container(text)
+            held, syntax = held_container(text, shape)
         except ValueError:
             return Coerced(text, False)
         inner = self.visit(held, shape, name)

@@ -61,7 +61,7 @@ def held_scalar(text: str) -> Any:
     raise ValueError("no JSON scalar")
 
 
-def held_container(text: str, shape: Shape | None = None) -> tuple[Any, list[Coercion]]:
+def held_container(text: str, shape: Shape) -> tuple[Any, list[Coercion]]:
     """The whole object or array that the text holds, and the repairs it needed, or ValueError."""
     text = text.strip()
     repairs: list[Coercion] = []
@@ -78,7 +78,7 @@ def held_container(text: str, shape: Shape | None = None) -> tuple[Any, list[Coe
     return value, repairs
 
 
-def _repaired(text: str, shape: Shape | None, repairs: list[Coercion]) -> Any:
+def _repaired(text: str, shape: Shape, repairs: list[Coercion]) -> Any:
     """The value of broken JSON, mended as an answer would be. Its repairs join `repairs`."""
     value, log = mend_string(text, _GRAMMAR, shape)
     if not _LOSSY.isdisjoint(log.tallies):

@@ -97,7 +97,7 @@ REJECTED = [
     ("['a 'b', 'c' d']", "may or may not end"),
     ('{"a": "x" + "y"}', "expected a comma"),
     ('{"a": "x" (a note), "b": 1}', "expected a comma"),
-    ('{"a" "b": 1}', "expected a key and a colon"),
+    ('{"a" "b": 1}', "more than one way"),
     ('{"a", "b"}', "expected a key and a colon"),
     ('{"a": 1, ""b"": 2}', "doubled here"),
     ('{\\"a\\": \\"x", "b": 1}', "do not pair up"),

@@ -195,7 +195,6 @@ REJECTED = {
     ("syntax", "more JSON follows"): [
         'name": "x", "o": {"a": 1}}',
         '{"a": "use "}" to close"}',
-        "[1, 2], 3]",
         'name: "Bob", tags: ["a", "b"], age: 3',
     ],
     ("syntax", "quotes do not pair up"): [
@@ -215,7 +214,11 @@ REJECTED = {
     ("syntax", "a value is missing"): ['{"a": , "b": 1}'],
     ("syntax", "an ellipsis stands"): ['{"a": [...]}'],
     ("syntax", "parentheses around one value"): ['{"a": (1)}'],
-    ("syntax", "brackets do not pair up"): ['{"l": ["a", "k": 1]}', '[{"a": 1}], [2]]'],
+    ("syntax", "brackets do not pair up"): [
+        '{"l": ["a", "k": 1]}',
+        '[{"a": 1}], [2]]',
+        "[1, 2], 3]",
+    ],
     ("syntax", "more than one reading"): [
         '{"a": 1/2}',
         '{"a": 007}',

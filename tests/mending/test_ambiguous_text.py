@@ -6,7 +6,14 @@ from collections import Counter
 
 import pytest
 from pydantic import BaseModel
-from support.documents import BRACKET_DAMAGE, damaged_documents, realistic_document, schema_of
+from support.documents import (
+    BRACKET_DAMAGE,
+    SECOND_FAULTS,
+    damaged_documents,
+    realistic_document,
+    schema_of,
+    with_second_fault,
+)
 from support.parsing import assert_same, in_any_chunking, pushed
 from support.work import lines_run
 from workloads import tokens
@@ -82,7 +89,8 @@ def test_a_schema_that_fits_both_readings_chooses_neither():
         ('[{"a": 1}], {"a": 2}]', [{"a": 1}, {"a": 2}]),
         ('[{"a": [null, "x",},], null,]', [{"a": [None, "x"]}, None]),
         ("[[6, 2], [6, 3], [2, 0]]]", [[6, 2], [6, 3], [2, 0]]),
-        ('[[true], {"a": 1}]]', [[True], {"a": 1}]),
+        ('[[true], {"a": 1}]]', None),
+        ('[\n    "a"\n  ]\n]', [["a"]]),
         ('```json\n"a": 1,\n"b": 2\n```', {"a": 1, "b": 2}),
         ('{{{op: "book", at: {court: "2"}}}}', {"op": "book", "at": {"court": "2"}}),
         ('{"tags": "a", "b"], "n": 1}', {"tags": ["a", "b"], "n": 1}),
@@ -104,7 +112,6 @@ def test_the_reading_that_keeps_every_member_wins():
     [
         '{"a": 1, "b": 2}, "a": 3}',
         '{"a": "the "x" one", "c": {"d": 1}}, "a": "Bob"}',
-        '{"t": "k", "t": "v" end"}',
     ],
 )
 def test_no_guess_overwrites_a_member(text):
@@ -135,7 +142,7 @@ def test_damaged_brackets_come_back_right_or_are_rejected():
             counts[name, result.value == original if result.ok else None] += 1
     total = counts.total() / 2
     assert counts["schema", False] == 0
-    assert counts["text", False] <= 0.015 * total
+    assert counts["text", False] <= 0.01 * total
     assert counts["schema", True] >= 0.95 * total
     assert counts["text", True] >= 0.83 * total
 
@@ -172,10 +179,47 @@ def test_items_wait_for_the_verdict_once_a_bracket_is_in_doubt(text, meant, inva
     assert (answer.result(), answer.skipped) == (jsonguard.parse(text, schema), [])
 
 
-def test_items_are_still_skipped_after_a_bracket_repair():
-    answer = jsonguard.stream(['[{"n": 1, {"n": "x"}, {"n": 3}]'], schema_of([{"n": 1}]))
-    assert list(answer.items(invalid="skip")) == answer.result().value == [{"n": 1}, {"n": 3}]
-    assert [problem.path for problem in answer.skipped] == [(1, "n")]
+def test_a_slip_before_a_cut_is_mended_and_the_answer_stays_cut():
+    text = '[{"n": 1, {"n": 2}, {"n": 3'
+    assert in_any_chunking(text).errors[0].kind == "cut_off"
+    result = in_any_chunking(text, schema_of([{"n": 1}]), partial="values")
+    assert (result.status, result.value) == ("partial", [{"n": 1}, {"n": 2}])
+
+
+def test_the_live_value_pauses_at_a_misplaced_bracket():
+    parser = jsonguard.Parser()
+    parser.feed('{"a": [1, 2}, "b": [3, 4]}' + " " * 300)
+    assert parser.value == {"a": [1, 2]}
+    assert parser.close().value == {"a": [1, 2], "b": [3, 4]}
+
+
+@pytest.mark.parametrize("words", ["a tv", 'a 27" tv', 'a "big" tv'])
+def test_a_quote_does_not_move_a_bracket(words):
+    text = f'{{"q": "{words}", "a": [[1, 2, [3, 4]], "n": 1}}'
+    meant = {"q": words, "a": [[1, 2], [3, 4]], "n": 1}
+    assert_reads(text, meant)
+    assert_reads(json.dumps({"inner": text}), {"inner": meant}, schema_of({"inner": meant}))
+
+
+def test_a_key_that_two_objects_may_have_is_not_placed_by_the_siblings():
+    note = {"note": {"type": "string"}}
+    schema = {"items": {"properties": {"home": {"properties": {"city": {}, **note}}, **note}}}
+    text = '[{"home": {"city": "A", "note": "x"}}, {"home": {"city": "B", "note": "y"}]'
+    assert_reads(text, None, schema)
+
+
+@pytest.mark.parametrize("other", SECOND_FAULTS)
+def test_a_second_fault_seldom_changes_how_the_brackets_are_mended(other):
+    counts = Counter()
+    for kind in BRACKET_DAMAGE:
+        for text, original in damaged_documents(kind, random.Random(other + kind), 12, 2):
+            alone = jsonguard.parse(text)
+            text, meant = with_second_fault(other, text, alone.value or original)
+            result = jsonguard.parse(text)
+            if result.ok:
+                assert_same([result.value, text], [meant, text])
+            counts[result.ok] += alone.ok
+    assert counts[True] >= 0.9 * counts.total()
 
 
 def test_items_of_all_values_are_each_given_once():

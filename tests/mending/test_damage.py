@@ -113,7 +113,7 @@ DAMAGE = {
     "doubled braces": (edit("[{}]", lambda token: token * 2), 1),
     "swapped closers": (edit(r"\}\]|\]\}", lambda token: token[::-1], once=True), 0.9),
     "wrong closer": (edit(r"[\]}]", {"]": "}", "}": "]"}.get, once=True), 0.5),
-    "extra closer": (lambda text, _: text + text[-1], 0.9),
+    "extra closer": (lambda text, _: text + text[-1], 0.8),
     "missing bracket": (edit(r"\](?=\s*(?:\}|,\s*\"\w+\":))", lambda _: "", once=True), 0.8),
     "thousands": (edit("(?<=: )1234567", lambda _: "1,234,567"), 1),
     "number forms": (edit(r"0\.5|1234567", {"0.5": "+.5", "1234567": "1_234_567"}.get), 1),

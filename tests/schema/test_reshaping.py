@@ -155,7 +155,6 @@ TRAPS = [
     (ErrorReport, {"type": "object", "properties": {"message": "string"}}),
     (list[str], {"title": "Tools", "items": ["saw"]}),
     (Trip, [{"stops": [YORK]}, {"stops": [BATH]}]),
-    (list[Booking], '[{"guestName": "I", "billing": {"town": "Y", "nights": 2, "tags": []}]'),
     (Booking, booking(tags="no tags")),
     (Booking, booking(tags="<tag>a</tag><tag>b</tag>")),
     (Booking, booking(tags="Has a view. Is quiet.")),

@@ -140,3 +140,21 @@ def damaged_documents(kind, rng, count, per_document, document=realistic_documen
         texts = list(BRACKET_DAMAGE[kind](text))
         for damaged in rng.sample(texts, min(len(texts), per_document)):
             yield f"```json\n{damaged}\n```" if number % 4 > 1 else damaged, original
+
+
+# Each writes one token of a text with a fault, and says what that token then means.
+SECOND_FAULTS = {
+    "inch mark": ('"north"', '"a 27" tv"', 'a 27" tv'),
+    "quotation": ('"done"', '"say "hi" now"', 'say "hi" now'),
+    "single quotes": ('"Ada Byron"', "'Ada Byron'", "Ada Byron"),
+    "backslash": ('"città"', r'"\sqrt{2}"', r"\sqrt{2}"),
+    "bare word": ('"north"', "far north", "far north"),
+    "literal": ("true", "True /* ] */", True),
+}
+
+
+def with_second_fault(kind, text, value):
+    """A damaged text with a fault of this kind too, and what then becomes of its value."""
+    token, written, meant = SECOND_FAULTS[kind]
+    meant_text = json.dumps(value, ensure_ascii=False).replace(token, json.dumps(meant))
+    return text.replace(token, written), json.loads(meant_text)

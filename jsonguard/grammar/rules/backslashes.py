@@ -11,7 +11,6 @@ from collections.abc import Callable
 from typing import Final, final
 
 from ..repairs import RepairKind
-from ..revisions import has_latex_command
 from .notations import (
     ENVIRONMENT,
     LATEX_NAME,
@@ -20,6 +19,7 @@ from .notations import (
     MATH,
     ROW_BREAK,
     SHORT_LATEX_NAME,
+    has_latex_command,
     is_file_then_text,
     path_spans,
     starts_known_command,
@@ -71,7 +71,7 @@ _LINE_BREAKS: Final = ("\n", "\r\n")
 
 
 @final
-class Reading:
+class DecodedString:
     """A string's value, the repair that it took if any, and what it shows about the answer."""
 
     def __init__(self, value: str, kind: RepairKind | None, evidence: int = NO_EVIDENCE) -> None:
@@ -82,7 +82,7 @@ class Reading:
 
 
 @final
-class Source:
+class RawString:
     """A string as it was written, with the evidence of the answer's other strings."""
 
     def __init__(self, raw: str, quote: str, evidence: int) -> None:
@@ -100,10 +100,10 @@ class Source:
         self.paths = path_spans(raw) if may_hold_paths else []
 
 
-def reread(raw: str, quote: str, evidence: int) -> Reading | None:
+def reread(raw: str, quote: str, evidence: int) -> DecodedString | None:
     """Decode the source of a string by the first rule that applies. None if that is in doubt."""
-    source = Source(raw, quote, evidence)
-    reading: Reading | None = None
+    source = RawString(raw, quote, evidence)
+    reading: DecodedString | None = None
     for applies, read in BACKSLASH_RULES:
         if applies(source):
             reading = read(source)
@@ -134,15 +134,15 @@ def has_lone_surrogate(value: str) -> bool:
 # When each rule applies.
 
 
-def _has_paths(source: Source) -> bool:
+def _has_paths(source: RawString) -> bool:
     return len(source.paths) > 0
 
 
-def _has_raw_latex(source: Source) -> bool:
+def _has_raw_latex(source: RawString) -> bool:
     return source.has_raw_latex
 
 
-def _has_only_slips(source: Source) -> bool:
+def _has_only_slips(source: RawString) -> bool:
     """Each invalid escape, if there is any, is needless or continues a line."""
     if "_" in source.marks and (source.has_math or _UNDERSCORE_IS_NOTATION.search(source.raw)):
         return False
@@ -151,44 +151,44 @@ def _has_only_slips(source: Source) -> bool:
     return all(_is_slip(mark) or mark == "_" for mark in source.marks)
 
 
-def _has_only_foreign_escapes(source: Source) -> bool:
+def _has_only_foreign_escapes(source: RawString) -> bool:
     return all(FOREIGN_ESCAPE.match(source.raw, m.start()) for m in source.invalid if m[0] != "\\'")
 
 
-def _has_broken_unicode(source: Source) -> bool:
+def _has_broken_unicode(source: RawString) -> bool:
     return _BROKEN_UNICODE.match(source.raw, source.invalid[0].start()) is not None
 
 
-def _may_be_markdown(source: Source) -> bool:
+def _may_be_markdown(source: RawString) -> bool:
     if source.has_math or source.evidence & LATEX:
         return False
     return all(mark in _OFTEN_ESCAPED or _is_slip(mark) for mark in source.marks)
 
 
-def _always(source: Source) -> bool:
+def _always(source: RawString) -> bool:
     return True
 
 
 # How each rule reads the string.
 
 
-def _read_paths(source: Source) -> Reading | None:
+def _read_paths(source: RawString) -> DecodedString | None:
     return None if is_file_then_text(source.raw) else _read_unescaped(source)
 
 
-def _read_slips(source: Source) -> Reading | None:
+def _read_slips(source: RawString) -> DecodedString | None:
     """Drop the needless backslashes. Only another string's evidence can change the valid ones."""
     value = _decode(source.raw)
     if source.evidence and has_latex_command(value):
         as_latex = _decode_unescaped(source, True)
         if as_latex != value:
-            return Reading(as_latex, RepairKind.BACKSLASH)
+            return DecodedString(as_latex, RepairKind.BACKSLASH)
     if any(mark in _LINE_BREAKS for mark in source.marks):
-        return Reading(value, RepairKind.LINE_CONTINUATION)
-    return Reading(value, RepairKind.NEEDLESS_ESCAPE if source.marks else None)
+        return DecodedString(value, RepairKind.LINE_CONTINUATION)
+    return DecodedString(value, RepairKind.NEEDLESS_ESCAPE if source.marks else None)
 
 
-def _read_foreign_escapes(source: Source) -> Reading | None:
+def _read_foreign_escapes(source: RawString) -> DecodedString | None:
     """In Python's quotes they are characters. In JSON's, only where they stand in running text."""
     raw = source.raw
     if source.quote != "'" and _ESCAPE_AS_CODE.search(raw):
@@ -200,10 +200,10 @@ def _read_foreign_escapes(source: Source) -> Reading | None:
         if escape:
             pieces += [_decode(raw[done : escape.start()]), decode_foreign(escape.group())]
             done = escape.end()
-    return Reading("".join(pieces) + _decode(raw[done:]), RepairKind.BACKSLASH)
+    return DecodedString("".join(pieces) + _decode(raw[done:]), RepairKind.BACKSLASH)
 
 
-def _read_unescaped(source: Source) -> Reading | None:
+def _read_unescaped(source: RawString) -> DecodedString | None:
     raw = source.raw
     is_latex = (
         source.has_math
@@ -214,22 +214,22 @@ def _read_unescaped(source: Source) -> Reading | None:
     evidence = UNESCAPED | (PATH if source.paths else LATEX if is_latex else 0)
     value = _decode_unescaped(source, is_latex)
     if not source.invalid and value == _decode(raw):
-        return Reading(value, None)
-    return Reading(value, RepairKind.BACKSLASH, evidence)
+        return DecodedString(value, None)
+    return DecodedString(value, RepairKind.BACKSLASH, evidence)
 
 
-def _read_if_latex(source: Source) -> Reading | None:
-    reading = Reading(_decode_unescaped(source, True), RepairKind.BACKSLASH)
+def _read_if_latex(source: RawString) -> DecodedString | None:
+    reading = DecodedString(_decode_unescaped(source, True), RepairKind.BACKSLASH)
     reading.needs_latex = True
     return reading
 
 
-def _reject(source: Source) -> Reading | None:
+def _reject(source: RawString) -> DecodedString | None:
     return None
 
 
 BACKSLASH_RULES: Final[
-    list[tuple[Callable[[Source], bool], Callable[[Source], Reading | None]]]
+    list[tuple[Callable[[RawString], bool], Callable[[RawString], DecodedString | None]]]
 ] = [
     (_has_paths, _read_paths),
     (_has_raw_latex, _read_unescaped),
@@ -263,7 +263,7 @@ def _decode_escape(escape: str) -> str:
     return decode_unicode(escape) if len(mark) > 1 else SIMPLE.get(mark, mark)
 
 
-def _decode_unescaped(source: Source, is_latex: bool) -> str:
+def _decode_unescaped(source: RawString, is_latex: bool) -> str:
     """Keep each backslash, but for those that even such a model means as JSON's escapes."""
     raw, paths = source.raw, source.paths
     pieces: list[str] = []

@@ -3,10 +3,47 @@
 The patterns read a string as it was written, before any escape is decoded.
 """
 
-import re
-from typing import Final
+from __future__ import annotations
 
-from ..revisions import FOLDERS, LATEX_COMMANDS, is_command
+import re
+from typing import TYPE_CHECKING, Final
+
+from ..chars import COLON, NEWLINE, POINT, RETURN, SPACE, TAB, is_letter
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
+
+# The commands that JSON reads as a newline or a tab, and then some letters. The others need no
+# list, since no answer means a backspace, a form feed or a lone return before lower-case letters.
+LATEX_COMMANDS: Final = frozenset(
+    (
+        "nabla natural ncong nearrow neg neq newcommand newline nexists ngeq ngtr nleq nless nmid "
+        "newpage nicefrac nleftarrow nleqslant ngeqslant noindent nolimits nonumber normalsize not "
+        "notag notin nparallel nrightarrow nRightarrow nsim nsubset nsubseteq nsupseteq nwarrow "
+        "rVert "
+        "tag tan tanh tau tbinom text textbf textcircled textcolor textdegree textit textnormal "
+        "textrm textsc textsf textstyle textsubscript textsuperscript texttt tfrac therefore "
+        "textasciitilde textbackslash textdollar texteuro textmu textsl textup textwidth theta "
+        "thickapprox thicksim thinspace tilde times tiny top triangle triangledown triangleleft "
+        "triangleq triangleright twoheadrightarrow"
+    ).split()
+)
+# These are so short that they count only after a space or an operator, or before a digit.
+_SHORT_COMMANDS: Final = frozenset(["ne", "ni", "nu", "rm", "to", "tt"])
+_BEFORE_SHORT_COMMAND: Final = " $({=_^"
+# Folders whose first letter JSON takes for an escape, and that are common enough to mark a path.
+FOLDERS: Final = "temp|tmp|tests|test|target|tools|templates|node_modules"
+_DECODED_FOLDERS: Final = "|".join(["\\" + name for name in FOLDERS.split("|")])
+# A whole string that was a relative path or a network share, before JSON decoded its backslashes.
+_DECODED_PATH: Final = re.compile(
+    r"\\[\w.$-]++(?:[\n\r\t][\w.-]++)++"  # it starts with a server
+    r"|[\w-]++(?:[\n\r\t][\w-]++)++(?:\.\w++)*\.[A-Za-z]\w{0,4}"  # it ends in a file's name
+    rf"|[\w-]++(?:{_DECODED_FOLDERS})(?:[\n\r\t][\w.-]++)*+"
+)
+_LONGEST_PATH: Final = 260
+_BACKSPACE: Final = 8
+_FORM_FEED: Final = 12
+
 
 MATH: Final = re.compile(r"(?<!\\)\$[^$]*[^$\\]\$")
 # An invalid escape that looks like LaTeX: a name of two letters or more, or the start of a formula.
@@ -67,3 +104,69 @@ def starts_known_command(raw: str, i: int) -> bool:
 def is_file_then_text(raw: str) -> bool:
     """Whether a `\\n` or `\\t` after a file's name may as well be a line break or a tab."""
     return _FILE_THEN_TEXT.search(raw) is not None
+
+
+def may_be_reread(value: str) -> bool:
+    """Whether a finished string may yet get backslashes in place of its control characters.
+
+    That happens when another string shows that the answer's backslashes were not escaped.
+    """
+    return _has_misread_escape(value, True) or _was_path(value)
+
+
+def has_latex_command(value: str) -> bool:
+    """Whether a control character in `value` looks like the start of a LaTeX command."""
+    return _has_misread_escape(value, False)
+
+
+def _was_path(value: str) -> bool:
+    return len(value) <= _LONGEST_PATH and " " not in value and bool(_DECODED_PATH.fullmatch(value))
+
+
+def _has_misread_escape(value: str, paths_count: bool) -> bool:
+    n: i64 = len(value)
+    i: i64 = 0
+    while i < n:
+        c: i64 = ord(value[i])
+        if c < SPACE:
+            if c == _BACKSPACE or c == _FORM_FEED or _starts_command(value, i, c):
+                return True
+            if paths_count and (_follows_drive(value, i) or _follows_dots(value, i)):
+                return True
+        i += 1
+    return False
+
+
+def _starts_command(value: str, i: i64, control: i64) -> bool:
+    end = i + 1
+    while end < len(value) and is_letter(ord(value[end])):
+        end += 1
+    if end == i + 1 or not (control == NEWLINE or control == RETURN or control == TAB):
+        return False
+    name = ("n" if control == NEWLINE else "r" if control == RETURN else "t") + value[i + 1 : end]
+    if name in _SHORT_COMMANDS:
+        return i == 0 or value[i - 1] in _BEFORE_SHORT_COMMAND or value[end : end + 1].isdigit()
+    return is_command(name)
+
+
+def is_command(name: str) -> bool:
+    """Whether a backslash before `name` is LaTeX's, and starts no control character."""
+    is_after_return = name[0] == "r" and len(name) > 2 and name[1:3].islower()
+    return name[0] in "bf" or is_after_return or name in LATEX_COMMANDS
+
+
+def _follows_drive(value: str, i: i64) -> bool:
+    """Whether the control character at `i` stands between a drive such as `C:` and a name."""
+    if i < 2 or ord(value[i - 1]) != COLON or not is_letter(ord(value[i - 2])):
+        return False
+    return (i == 2 or not value[i - 3].isalnum()) and value[i + 1 : i + 2].isalnum()
+
+
+def _follows_dots(value: str, i: i64) -> bool:
+    """Whether the control character at `i` stands between a lone `.` or `..` and a name."""
+    start = i
+    while start > 0 and i - start < 2 and ord(value[start - 1]) == POINT:
+        start -= 1
+    if start == i or (start > 0 and ord(value[start - 1]) != SPACE):
+        return False
+    return value[i + 1 : i + 2].islower()

@@ -2,6 +2,9 @@
 
 A quote ends its string when the structure goes on after it. Otherwise it is content, and content
 quotes mostly come in pairs: while a pair is open, only the plainest structure ends the string.
+
+A string that lacks its closing quote runs on over the commas and brackets after it, up to the quote
+that opens the next key or item. There it is cut back, and that overrun is read as structure.
 """
 
 from __future__ import annotations
@@ -11,10 +14,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, final
 
 from .. import lookahead
-from ..chars import LOOKAHEAD, QUOTE
+from ..chars import LOOKAHEAD, ODD_SPACES, QUOTE
+from ..lookahead import ELLIPSIS, KEY, quote_opens_item, quote_opens_key
 from ..repairs import RepairKind
-from ..revisions import STRUCTURE
-from . import delimiters, unclosed
+from . import delimiters
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -35,6 +38,32 @@ _ELISION: Final = re.compile(r"\d\ds\b|(?:n|em|til|tis|twas|cause|bout)(?![\w'�
 _WHOLE_QUOTATION: Final = re.compile(r"\s*+\S*+(?:\s\S++){0,2}\s*|[A-Z][^.!?\n]*+[.!?]*")
 _REST_OF_DOUBLED_LIST: Final = re.compile(r'[^"]++""\s*,\s*""(?:[^"\]]|"")*+(?:\]|"?\Z)')
 _UP_TO_NEXT_QUOTE: Final = re.compile(r'(?:[.!?)]+|[^\w"\\\r\n:]*\w(?:[^"\\\r\n]|\\.)*)"')
+
+# A string that lacks its closing quote runs over these before the mistake shows.
+STRUCTURE: Final = " \t\r\n,，[]{}" + ODD_SPACES
+# A quote of the wrong kind at the end of such a string was meant to close it.
+STRAY_QUOTES: Final = "'\"`“”’"
+# A line that looks like a member without double quotes, or like a comment after a member.
+_LINE_OF_STRUCTURE: Final = re.compile(
+    rf"[,，][ \t\r]*+(?:\n[ \t]*+(?:{KEY}|//|/\*|#|{ELLIPSIS})|//|/\*|# )"
+    r"|\n[ \t]*+'[^'\n]*+'[ \t]*+:"
+)
+_LINE_AT_MARGIN: Final = re.compile(r"\n\w")
+_HALF_OPEN_INTERVAL: Final = re.compile(
+    r"\[[^][()\n,\"]++,[^][()\n,\"]++\)|\([^][()\n,\"]++,[^][()\n,\"]++\]"
+)
+_NEXT_MEMBER: Final = re.compile(rf"[,;]\s*{KEY}")
+_ITEM_SEPARATOR: Final = re.compile(r"[\n,，:]")
+
+# For each kind of closing quote, how a quotation that it closes would have begun.
+_OPENED_BY: Final = {
+    "'": re.compile(r"(?<!\w)'\w"),
+    '"': re.compile(r'"(?!\Z)'),
+    "`": re.compile(r"`(?!\Z)"),
+    "’": re.compile("‘"),
+    "”": re.compile("“"),
+    "“": re.compile("”"),
+}
 
 
 @final
@@ -65,7 +94,7 @@ def read_doubtful(string: StringReader, text: str, i: i64) -> i64:
     if role == ENDS_STRING:
         return string.end(i, 1)
     if role == OPENS_NEXT_STRING:
-        return unclosed.end_before_overrun(string, i)
+        return end_before_overrun(string, i)
     if role == IS_DOUBLED:
         string.draft.doubles_quotes = True
         # This is a guess, since each item may be a quotation.
@@ -138,9 +167,7 @@ def _repairable_json_follows(quote: Quote) -> bool:
 
 
 def _starts_next_entry(quote: Quote) -> bool:
-    return quote.follows(STRUCTURE) and unclosed.has_overrun(
-        quote.string, quote.offset, quote.ahead
-    )
+    return quote.follows(STRUCTURE) and has_overrun(quote.string, quote.offset, quote.ahead)
 
 
 def _is_inside_word(quote: Quote) -> bool:
@@ -161,7 +188,7 @@ def _ends_string_with_unpaired_quote(quote: Quote) -> bool:
         return False
     start = string.last_pair_start
     lead_in = string.value[max(start - LOOKAHEAD, 0) : max(start - 1, 0)]
-    if string.open_brackets(quote.offset) != 0 or unclosed.has_structure(lead_in):
+    if string.open_brackets(quote.offset) != 0 or has_structure(lead_in):
         return False  # the string holds code, or it has run over the next member
     if lead_in.rstrip()[-1:] in (",", "，", "}", "]"):
         return False  # the open quote may begin the next item
@@ -234,7 +261,7 @@ def _is_in_curly_quotation(quote: Quote) -> bool:
 def _precedes_closing_quote(quote: Quote) -> bool:
     """The next quote plainly ends the string, so this one has no partner."""
     match = _UP_TO_NEXT_QUOTE.match(quote.ahead) if quote.mark == '"' else None
-    if match is None or quote.string.may_hold_key or unclosed.has_structure(match.group()):
+    if match is None or quote.string.may_hold_key or has_structure(match.group()):
         return False
     return lookahead.value_plainly_ends(quote.ahead[match.end() :], quote.in_object)
 
@@ -276,3 +303,98 @@ def read_other_kind(string: StringReader, text: str, i: i64) -> i64:
                 string.draft.note(RepairKind.MISSING_QUOTE, cursor.base + i)
                 return string.end(i, 1)
     return string.keep(text, i)
+
+
+def has_overrun(string: StringReader, offset: i64, ahead: str) -> bool:
+    """Whether the quote at `offset` opens the next key or item, so the string ended before it."""
+    recent = string.cursor.transcript.between(max(string.start, offset - LOOKAHEAD), offset)
+    content = recent.rstrip(STRUCTURE)
+    gap = recent[len(content) :]
+    has_comma = "," in gap or "，" in gap
+    if quote_opens_key(ahead):
+        is_separated = has_comma or "\n" in gap
+    elif string.tree.top.is_object:
+        is_separated = False
+    else:
+        is_before_item = string.inner_quotes == 0 and quote_opens_item(ahead)
+        is_separated = has_comma and (
+            is_before_item or "\n" in gap or _ends_in_stray_quote(content)
+        )
+    return is_separated and string.open_brackets(offset) <= 0
+
+
+def end_before_overrun(string: StringReader, i: i64) -> i64:
+    """Cut the string back to its content. The quote at `i` is left for the next token."""
+    raw = string.source(i)
+    length = _content_length(raw)
+    string.overrun = raw[length:]
+    if _has_other_end(string, raw[:length]):
+        string.draft.fail(string.cursor.base + i, "a string's quotes do not pair up")
+        return i
+    if _ends_in_stray_quote(raw[:length]):
+        length -= 1
+    surplus = len(raw) - length
+    string.draft.note(RepairKind.MISSING_QUOTE, string.start + length)
+    string.correct(string.value[: len(string.value) - surplus])
+    string.end(i - surplus, 0)
+    return i
+
+
+def _has_other_end(string: StringReader, content: str) -> bool:
+    """Whether the string may as well have ended before the end of `content`."""
+    if string.escaped_quotes % 2 == 1 and content.endswith("\\" + chr(string.quote)):
+        return True  # its closing quote may be there, with a stray backslash
+    # Text of several lines often quotes something. On one line, such a quote may be the end.
+    has_only_quotations = "\n" in content and string.open_pairs == 0 and not string.may_hold_key
+    if string.inner_quotes > 0 and not (has_only_quotations and string.inner_quotes % 2 == 0):
+        return True
+    if _closes_outer_bracket(content):
+        return True
+    if not string.tree.top.is_object:
+        return _ITEM_SEPARATOR.search(content) is not None
+    # Where the next key is indented, a line that starts at the margin is text.
+    is_indented = "\n" in string.overrun and not string.overrun.endswith("\n")
+    lines = _LINE_OF_STRUCTURE.finditer(content)
+    return any(not (is_indented and _LINE_AT_MARGIN.search(line.group())) for line in lines)
+
+
+def has_structure(text: str) -> bool:
+    """Whether `text` looks like the end of a container or the start of a member."""
+    return _closes_outer_bracket(text) or _NEXT_MEMBER.search(text) is not None
+
+
+def bracket_balance(text: str) -> i64:
+    """How many more brackets `text` opens than it closes. That of `[0, 1)` does not count."""
+    text = _HALF_OPEN_INTERVAL.sub("", text)
+    return text.count("{") + text.count("[") - text.count("}") - text.count("]")
+
+
+def _content_length(raw: str) -> i64:
+    """How much of a string that was never closed is content, and not the structure after it."""
+    length = len(raw.rstrip(STRUCTURE))
+    unclosed = bracket_balance(raw[:length])
+    for i in range(length, len(raw)):
+        if raw[i] in ",，\n":
+            break
+        if raw[i] in "[{":
+            unclosed += 1
+        elif raw[i] in "]}" and unclosed > 0:
+            unclosed -= 1
+            length = i + 1
+    return length
+
+
+def _closes_outer_bracket(content: str) -> bool:
+    depth = 0
+    for character in _HALF_OPEN_INTERVAL.sub("", content):
+        depth += (character in "[{") - (character in "]}")
+        if depth < 0:
+            return True
+    return False
+
+
+def _ends_in_stray_quote(content: str) -> bool:
+    """Whether the last character is a quote of the wrong kind that was meant to end the string."""
+    if not content or content[-1] not in STRAY_QUOTES or content[-2:-1] == "\\":
+        return False
+    return not _OPENED_BY[content[-1]].search(content)
