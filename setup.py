@@ -4,10 +4,7 @@ JSONGUARD_COMPILE=no skips compiling, and JSONGUARD_COMPILE=require makes a fail
 MYPYC_OPT_LEVEL=0 builds faster, and runs slower.
 """
 
-import ast
-import json
 import os
-import re
 import sys
 from pathlib import Path
 
@@ -15,27 +12,24 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 MODE = os.environ.get("JSONGUARD_COMPILE", "try")
-COMPILED = [
-    str(path)
-    for pattern in (
-        "grammar/**/[!_]*.py",
-        "scan/**/[!_]*.py",
-        "monitors/[!_]*.py",
-        "mending/[!_]*.py",
-        "verdict/[!_]*.py",
-        "views/[!_]*.py",
-        "schema/fit.py",
-        "schema/pydantic/sketches.py",
-        "streaming/reader.py",
-        "turn/[!_]*.py",
-        "parser.py",
-    )
-    for path in sorted(Path("jsonguard").glob(pattern))
-    # These run once for a view, or define a dataclass that users meet.
-    if path.name not in ("paths.py", "event.py")
-    # These describe the formats of calls, and cache with properties that mypyc does not support.
-    and path.name not in ("formats.py", "marker.py")
-]
+# Compiling is slow, so a module is here only if a token passes through it in some benchmark.
+COMPILED = (
+    "grammar/**/[!_]*.py",
+    "scan/[!_]*.py",
+    "monitors/[!_]*.py",
+    "turn/preview.py",
+    "turn/text.py",
+    "turn/turn.py",
+    "views/base.py",
+    "views/items.py",
+    "views/live.py",
+    "views/partials.py",
+    "views/simple.py",
+    "streaming/reader.py",
+    "parser.py",
+)
+# Of those, these run once for an answer or more rarely.
+INTERPRETED = ("grammar/locate.py", "scan/mended.py")
 
 
 def extensions() -> list[Extension]:
@@ -43,32 +37,17 @@ def extensions() -> list[Extension]:
         return []
     from mypyc.build import mypycify
 
+    package = Path("jsonguard")
+    paths = {path for pattern in COMPILED for path in package.glob(pattern)}
+    paths -= {package / name for name in INTERPRETED}
     # The build environment lacks our dependencies, which no compiled module imports.
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    level = os.environ.get("MYPYC_OPT_LEVEL", "3")
-    built = mypycify(
-        [*flags, *COMPILED], opt_level=level, debug_level="0", group_name="jsonguard._core"
+    return mypycify(
+        [*flags, *sorted(map(str, paths))],
+        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "3"),
+        debug_level="0",
+        group_name="jsonguard._core",
     )
-    for source in built[0].sources:
-        if Path(source).name.startswith("__native"):
-            add_parser_docstrings(Path(source))
-    return built
-
-
-def add_parser_docstrings(c_file: Path) -> None:
-    """mypyc drops docstrings. `Parser` is the one compiled class whose `help()` users read."""
-    module = ast.parse(Path("jsonguard/parser.py").read_text("utf-8"))
-    (parser,) = (node for node in module.body if isinstance(node, ast.ClassDef))
-    code = c_file.read_text("utf-8")
-    for node in [parser, *parser.body]:
-        if isinstance(node, ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
-            literal = json.dumps(ast.get_docstring(node)).replace("\\", "\\\\")
-            # A class or a method has its signature there, and C joins neighbouring strings.
-            signature = rf'(?:___Parser___{node.name},\s*METH[^"]*"|"{node.name}\(schema)[^"]*"'
-            code = re.sub(signature, rf"\g<0> {literal}", code, count=1)
-            getter = rf"(___Parser_get_{node.name},\s*NULL, )NULL"
-            code = re.sub(getter, rf"\1{literal}", code, count=1)
-    c_file.write_text(code, "utf-8")
 
 
 class AllOrNothing(build_ext):

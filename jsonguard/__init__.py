@@ -1,14 +1,13 @@
 """Parse, repair and validate JSON from language models, and say truthfully how it ended."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from .ending import Ending
 from .grammar.repairs import RepairKind
 from .guard import Guard
 from .parser import Parser
 from .providers.history import Usage
-from .requests.check import check_request
-from .requests.definitions import tool_definition
-from .requests.drafting import draft_tool
-from .requests.problem import RequestProblem, RequestProblemKind
 from .result import (
     AnswerWarning,
     BlockedError,
@@ -25,11 +24,17 @@ from .result import (
     TruncatedError,
     WarningKind,
 )
-from .retry.policy import Attempt
-from .schema.injected import Injected
 from .shortcuts import astream, loads, parse, stream
-from .streaming.streams import AsyncStream, Stream
-from .views.event import Event
+
+if TYPE_CHECKING:
+    from .requests.check import check_request
+    from .requests.definitions import tool_definition
+    from .requests.drafting import draft_tool
+    from .requests.problem import RequestProblem, RequestProblemKind
+    from .retry.policy import Attempt
+    from .schema.injected import Injected
+    from .streaming.streams import AsyncStream, Stream
+    from .views.event import Event
 
 __version__ = "0.2.0"
 
@@ -68,3 +73,30 @@ __all__ = [
     "stream",
     "tool_definition",
 ]
+
+# A program that only repairs text needs none of these, so each is loaded when it is first used.
+_LOADED_ON_USE = {
+    "check_request": ".requests.check",
+    "tool_definition": ".requests.definitions",
+    "draft_tool": ".requests.drafting",
+    "RequestProblem": ".requests.problem",
+    "RequestProblemKind": ".requests.problem",
+    "Attempt": ".retry.policy",
+    "Injected": ".schema.injected",
+    "AsyncStream": ".streaming.streams",
+    "Stream": ".streaming.streams",
+    "Event": ".views.event",
+}
+
+# Type checkers would take any misspelt name for valid if they saw `__getattr__`.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LOADED_ON_USE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(import_module(_LOADED_ON_USE[name], __name__), name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,6 +1,7 @@
 """The push parser, for callers who own the stream.
 
-It is compiled, so that a token costs one call into C. `parser.pyi` has its generic types.
+It is compiled, so that a token costs one call into C: a plain class makes it a quarter dearer.
+`parser.pyi` has its generic types.
 """
 
 from __future__ import annotations
@@ -18,10 +19,16 @@ from .views.live import LiveValue
 
 @final
 class Parser:
-    """Judges a turn that you feed it chunk by chunk. It does no I/O, so any stream can use it.
+    # mypyc drops docstrings, so all that `help(Parser)` should show is assigned here.
+    __doc__ = """Judges a turn that you feed it chunk by chunk. It does no I/O.
 
     Takes the same schema and options as `Guard`. With `wire="sse"` or `"ndjson"`, the chunks are
     pieces of a raw HTTP body.
+
+    `feed(chunk)` adds text or UTF-8 bytes, split anywhere, or a provider's chunk.
+    `value` is what is certain so far, as plain JSON: one object, growing. It starts as None.
+    `stopped` is true once a guard has tripped. Close your source then, since more is ignored.
+    `close(finish_reason=None)` ends the turn and gives its `Result`.
     """
 
     def __init__(
@@ -36,25 +43,18 @@ class Parser:
         return GenericAlias(cls, value_type)
 
     def feed(self, chunk: object) -> None:
-        """Add text or UTF-8 bytes, split anywhere, or a provider's chunk as an object or a dict.
-
-        Once `stopped` is true, more is ignored. Raises `ValueError` after `close`.
-        """
         self._turn.feed(chunk)
 
     @property
     def value(self) -> Any:
-        """What is certain so far, as plain JSON: one object, growing. None before it starts."""
         text = self._turn.plain_text
         return self._live.value() if text is None else text.value()
 
     @property
     def stopped(self) -> bool:
-        """Whether a guard has tripped, so that you should close your source."""
         return self._turn.is_stopped()
 
     def close(self, finish_reason: str | None = None) -> Result[Any]:
-        """End the turn and give the verdict. `finish_reason` takes any provider's own word."""
         return self._turn.close(finish_reason)
 
 

@@ -1,8 +1,11 @@
 """What a user meets on importing the package. The manual's tests pin the names that it shows."""
 
 import inspect
+import re
 import subprocess
 import sys
+from collections import Counter
+from pathlib import Path
 
 import jsonguard
 from jsonguard.options import OPTIONS, Options
@@ -16,11 +19,22 @@ def test_importing_loads_no_heavy_library():
     program = "import sys, jsonguard; jsonguard.loads('[1,]'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", program], text=True).split()
     heavy = ("pydantic", "jsonschema", "referencing", "argparse", "tqdm", "ijson", "openai", "mypy")
-    assert [name for name in loaded if name.startswith(heavy)] == []
+    rare = ("jsonguard.retry", "jsonguard.requests", "jsonguard.streaming", "jsonguard.batch")
+    assert [name for name in loaded if name.startswith((*heavy, *rare))] == []
 
 
-def is_property(member):
-    return isinstance(member, property) or inspect.isgetsetdescriptor(member)
+def test_names_that_load_on_use_act_like_the_others():
+    assert set(jsonguard.__all__) <= set(dir(jsonguard))
+    assert all(getattr(jsonguard, name).__name__ == name for name in jsonguard.__all__)
+    assert not hasattr(jsonguard, "Gaurd")
+
+
+def test_no_two_classes_share_a_name():
+    sources = Path(jsonguard.__file__).parent.rglob("*.py")
+    # httpx and httpx2 each need their own transports, under the same names.
+    texts = [path.read_text("utf-8") for path in sources if path.name != "httpx2.py"]
+    names = Counter(re.findall(r"^class _?(\w+)", "\n".join(texts), re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 MYPYC_FILLER = "mypyc filler docstring"
@@ -31,11 +45,12 @@ def test_everything_public_has_a_docstring_that_help_shows():
     for name in jsonguard.__all__:
         thing = getattr(jsonguard, name)
         members = {name: thing}
-        if inspect.isclass(thing):
+        # The compiled Parser describes its members in its own docstring.
+        if inspect.isclass(thing) and thing is not jsonguard.Parser:
             members |= {
                 f"{name}.{key}": member
                 for key, member in vars(thing).items()
-                if not key.startswith("_") and (callable(member) or is_property(member))
+                if not key.startswith("_") and (callable(member) or isinstance(member, property))
             }
         missing += [
             key for key, member in members.items() if member.__doc__ in (None, "", MYPYC_FILLER)

@@ -7,8 +7,6 @@ Path: TypeAlias = tuple[str | int, ...]
 
 
 class RepairKind(StrEnum):
-    """What a repair changed. The manual's page on repairs shows each kind."""
-
     FENCE = "fence"
     PROSE = "prose"
     REASONING = "reasoning"
@@ -68,6 +66,9 @@ class RepairKind(StrEnum):
 
     RESUMED = "resumed"
 
+
+# mypyc would drop a docstring that stood in the class.
+setattr(RepairKind, "__doc__", "What a repair changed. docs/repairs.md shows each.")  # noqa: B010
 
 # Repairs whose text has a plausible second reading.
 GUESSES: Final = frozenset(
