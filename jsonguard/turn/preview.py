@@ -1,6 +1,6 @@
 """Which candidate the live views show while the text is still arriving.
 
-This is a forecast of what `selection.py` will decide once all candidates are known. It never
+This forecasts what `verdict/selection.py` will decide once all candidates are known. It never
 feeds into that decision, and it runs none of the user's validators.
 """
 
@@ -63,7 +63,7 @@ class Preview(Observer):
         old = self._shown
         if old is None or not old.is_closed() or old.placement.in_code:
             return True
-        if new.placement.fenced and not old.placement.fenced:
+        if new.placement.stands_apart and not old.placement.stands_apart:
             return True
         if new.placement.in_code:
             return False

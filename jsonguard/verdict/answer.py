@@ -10,9 +10,9 @@ from ..providers.deltas import End
 from ..scan.candidates import Candidate
 from ..scan.mended import mend
 from ..schema.fit import Fit
-from ..schema.salvage import finished_parts
 from . import placement
 from .findings import TextFindings
+from .salvage import finished_parts
 from .selection import SchemaChecks, select
 from .verdict import MAX_PROBLEMS, Verdict
 from .wording import CutPlace
@@ -60,17 +60,19 @@ class _AnswerJudge:
         """Decide the value, the repairs and the errors."""
         verdict, scan = self._verdict, self._found.scan
         chosen = scan.candidates
-        verdict.log.absorb(scan.wrappers)
-        if self._found.stop is not None and self._has_runaway_after_value():
-            verdict.log.add(RepairKind.PROSE, len(scan.text))
         joined = None
         if not self._is_plain:
             candidates = [self._with_root_brace(candidate) for candidate in chosen]
-            chosen, joined = select(candidates, scan.text, self._checks, verdict)
-        if not chosen:
-            cut = verdict.wording.cut_off(CutPlace.BEFORE_JSON) if self._end.is_cut else []
-            verdict.reject(*cut, verdict.wording.no_json())
-        elif joined is not None:
+            chosen, joined, mention = select(
+                candidates, scan, self._checks, self._config, verdict.log
+            )
+            if not chosen:
+                self._reject_without_answer(mention)
+                return
+            self._note_wrappers(chosen[0])
+        if self._found.stop is not None and self._has_runaway_after_value():
+            verdict.log.add(RepairKind.PROSE, len(scan.text))
+        if joined is not None:
             self._take_as_one_list(chosen, joined)
         elif self._config.multiple == "all":
             self._take_all(chosen)
@@ -80,6 +82,22 @@ class _AnswerJudge:
             self._take(chosen[0], verdict)
             if self._end.is_cut and chosen[0].is_closed() and verdict.cut_path is None:
                 self._doubt_after_cut(chosen[0])
+
+    def _note_wrappers(self, answer: Candidate) -> None:
+        """List what was passed over. To the scanner, even a bare word's own letters are prose."""
+        wrappers = self._found.scan.wrappers
+        prose = wrappers.tallies.get(RepairKind.PROSE)
+        if prose is None or len(wrappers.tallies) > 1 or prose.places != [(answer.start, ())]:
+            self._verdict.log.absorb(wrappers)
+
+    def _reject_without_answer(self, mention: Candidate | None) -> None:
+        verdict, wording = self._verdict, self._verdict.wording
+        verdict.reject(
+            wording.no_json() if mention is None else wording.only_mentioned(mention.start)
+        )
+        if self._end.is_cut:
+            place = CutPlace.BEFORE_JSON if mention is None else CutPlace.AFTER_DRAFT
+            verdict.reject(*wording.cut_off(place))
 
     def _take(self, candidate: Candidate, verdict: Verdict, may_salvage: bool = True) -> None:
         """Make this candidate the verdict's value."""
@@ -146,18 +164,13 @@ class _AnswerJudge:
     def _doubt_after_cut(self, answer: Candidate) -> None:
         """Reject a closed value that cannot be the answer of a cut turn."""
         verdict, scan = self._verdict, self._found.scan
-        doubt = placement.sign_of_more(answer, scan)
+        doubt = placement.doubt_after_cut(answer, scan, self._end.ending in RUNAWAYS)
         has_dropped_values = RepairKind.MULTIPLE_VALUES in verdict.log.tallies
-        if doubt is None and self._config.multiple == "last" and has_dropped_values:
+        if self._config.multiple == "last" and has_dropped_values:
             doubt = CutPlace.BEFORE_LAST_VALUE
-        place = placement.place_of(answer, scan.text)
-        # A model that falls into a loop straight after its opening value had nothing more to say.
-        was_done = self._end.ending in RUNAWAYS and answer.placement.opens_text
-        if doubt is None and place is placement.Isolation.IN_A_LINE and not was_done:
-            doubt = CutPlace.AFTER_DRAFT
         if doubt is not None:
             verdict.reject(*verdict.wording.cut_off(doubt))
-        elif place is not placement.Isolation.ALONE:
+        elif not placement.ends_text(answer, scan.text):
             verdict.log.add(RepairKind.VALUE_BEFORE_CUT, answer.start)
 
     def _doubt_list_without_brackets(self, verdict: Verdict, promises_more: bool) -> None:

@@ -1,135 +1,241 @@
-"""How much each candidate looks like an answer, going by the prose around it."""
+"""What the text around a value says about it: whether it is offered as the answer, or only named.
+
+Position decides: whether the value has a line or a fence to itself, follows a colon, or runs on
+from the words of a sentence. The few lists of words here mostly refuse. The one that accepts, for a
+sentence that announces the answer, costs a rejection when it misses.
+"""
 
 import re
-from enum import Enum, IntEnum
-from typing import Final
+from enum import Enum, auto
+from functools import cached_property
 
 from ..scan import markers
 from ..scan.candidates import Candidate, Scan
 from .wording import CutPlace
 
-_ENDS_LINE: Final = re.compile(r"[ \t]*(?:[\r\n<]|```|\Z)")
-_ENDS_TEXT: Final = re.compile(r"\s*+(?:<|```|\Z)")
-_SENTENCE_GOES_ON: Final = re.compile(r"[ \t]*[,;:]?[ \t]*[\w\[]|\(")
+_NEARBY_CHARS = 48
+_SENTENCE_CHARS = 200
+
+_ENDS_LINE = re.compile(r"[ \t]*(?:[\r\n<]|```|\Z)")
+_ENDS_TEXT = re.compile(r"\s*+(?:<|```|\Z)")
+_SENTENCE_GOES_ON = re.compile(r"[ \t]*[,;:]?[ \t]*[\w\[]|\(")
+_WORDS_FOLLOW = re.compile(r"[ \t`*,]*+[^\W\d]")
+# A full stop ends a sentence only before a space, and not in `e.g.` or `z. B.`.
+_SENTENCE_BREAK = re.compile(r"(?:(?<!\b\w)\.|[!?…])(?=\s)|[。！？\n]")
+_DECORATION = " \t*_`$\\\"'“(（"
+_LETTER = re.compile(r"[^\W\d_]")
+_FROM_FIRST_TO_LAST_WORD = re.compile(r"\w.*\w", re.DOTALL)
 # A list in `name: "Bob", tags: [...]` or `Person(tags=[...])` is one field of something else.
-_AFTER_A_MEMBER: Final = re.compile(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
-_NEARBY_CHARS: Final = 48
+_AFTER_A_MEMBER = re.compile(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
+
+_NAMES_AN_EXAMPLE = re.compile(r"(?i)\b(?:example|for instance|such as|e\.g)\b")
+_DISOWNS = re.compile(
+    rf"{_NAMES_AN_EXAMPLE.pattern}|\b(?:(?:looks?|be|something) like|can(?:not|[’']t)|unable)\b"
+)
+_ANNOUNCES = re.compile(
+    r"(?i)(?:^\W*+here\b(?!.*\b(?:format|schema|template)\b).*"
+    r"|(?:^\W*+|\b(?:the|my|our|final|correct|requested|extracted|die|das|la|le|el|a|o|il) )"
+    r"(?:answer|result|output|solution|response|json(?: \w+)?|antwort|ergebnis|respuesta|resposta"
+    r"|risposta|r[ée]ponse|r[eé]sultat|resultado|risultato)(?: (?:final\w*|then|therefore))?"
+    r" (?:is|ist|lautet|es|est|é|è)(?: (?:then|therefore|thus))?"
+    r"|(?:答案|结果)[是为]|(?:答え|結果)は)\Z"
+)
 # `\boxed{7}`, `#### 7`, `The final answer is seven`, `Answer: B`; but not `The answer is above`.
-_ANOTHER_ANSWER: Final = re.compile(
+_ANOTHER_ANSWER = re.compile(
     r"\\boxed\s*+\{|(?m:^####\s*+(?=-?\d[\d,.]*+\s*$))"
     r"|\b(?i:final answer)(?: is|\**+:)(?!\s*+(?:above|below|given|provided|shown|in|as|the)\b)"
     r"|\b(?i:answer)(?: is|\**+:)(?=[\s:*$]*+(?:[-\d\"'(\[\\A-Z]|(?:yes|no|true|false)\b))"
 )
-_WORD_OR_NUMBER: Final = re.compile(r"-?\w++(?:[.,]\d++)*+")
-_LATEX_COMMAND: Final = re.compile(r"\\[A-Za-z]++")
+_WORD_OR_NUMBER = re.compile(r"-?\w++(?:[.,]\d++)*+")
+_LATEX_COMMAND = re.compile(r"\\[A-Za-z]++")
+
+_FENCE = r"(?:`{3,}+|~{3,}+)"
+_FENCES = re.compile(_FENCE)
+# A cut may fall inside the closing fence or a special token, so their starts count too.
+_ONLY_WRAPPERS = re.compile(
+    rf"(?:[\s\]}}`~]++|{markers.SPECIAL_TOKEN.pattern})*+(?:<[|｜][^\s<>]*+)?"
+)
+_ONLY_WRAPPERS_ON_LINE = re.compile(
+    rf"(?:[ \t\]}}]++|{markers.SPECIAL_TOKEN.pattern})*+(?:[\r\n]|{_FENCE}|\Z)"
+)
+_COMMA = re.compile(r"[\s\]}]*+[,，]")
+_LIST_GOES_ON = re.compile(rf"\s*+(?:[,，]\s*+(?:\Z|{_FENCE})|[,，]?\s*+(?:\.\.\.|…))")
+_FENCE_BEGINS = re.compile(r"(?:\A|\n)[ \t]*+``?\Z")
+_TAG_BEGINS = re.compile(r"</?\w{0,16}\Z")
+_NO_WORDS = re.compile(rf"(?:{_FENCE}\w*+|{markers.SPECIAL_TOKEN.pattern}|\W)*+")
 
 
-class Likelihood(IntEnum):
-    PROSE = 0  # a citation, a placeholder, a link
-    ASIDE = 1  # an answer only if there is no other
-    MINOR = 2  # gives way to an answer that stands apart, and rivals one in mid-sentence
-    ANSWER = 3
+class Role(Enum):
+    """What part a value plays in its text."""
+
+    PROSE = auto()  # a citation, a placeholder, a link
+    EXAMPLE = auto()  # its sentence calls it one
+    MENTION = auto()  # it runs on from other words: never the answer, but it may correct one
+    WEAK = auto()  # the answer if there is no better one
+    ANSWER = auto()
 
 
-def contenders(candidates: list[Candidate], text: str) -> tuple[list[Candidate], Likelihood]:
-    """The candidates that stand most like an answer, and how well the least of them stands."""
-    likelihoods: list[Likelihood] = []
-    least = Likelihood.ASIDE
-    last_answer: int | None = None  # searched for once, and only if a value needs it
-    for index, candidate in enumerate(candidates):
-        has_next = index + 1 < len(candidates) and candidates[index + 1].placement.follows_value
-        likelihood = _likelihood(candidate, has_next or candidate.placement.follows_value, text)
-        if likelihood is not Likelihood.PROSE and _is_in_passing(candidate, text):
-            if last_answer is None:
-                last_answer = _last_announced_answer(text, candidate.end)
-            if last_answer > candidate.end and not _repeats(candidate, text, last_answer):
-                likelihood = Likelihood.PROSE
-        likelihoods.append(likelihood)
-        if likelihood is Likelihood.ANSWER and candidate.placement.stands_apart:
-            least = Likelihood.ANSWER
-        elif likelihood >= Likelihood.MINOR and least is Likelihood.ASIDE:
-            least = Likelihood.MINOR
-    return [one for index, one in enumerate(candidates) if likelihoods[index] >= least], least
-
-
-def _likelihood(candidate: Candidate, has_neighbour: bool, text: str) -> Likelihood:
-    """`has_neighbour` says that another value stands right before or after it."""
+def is_plainly_the_answer(candidate: Candidate) -> bool:
+    """Whether a text's only value needs no closer look. This is the usual case."""
     placement = candidate.placement
-    if placement.is_fragment or not candidate.has_value:
-        return Likelihood.PROSE
-    if placement.in_code:
-        return Likelihood.PROSE if candidate.has_bare_words else Likelihood.MINOR
-    if candidate.fault is not None:
-        return Likelihood.ASIDE if candidate.has_placeholder else Likelihood.ANSWER
-    if candidate.is_cut():
-        if candidate.has_quotes or placement.stands_apart:
-            return Likelihood.ANSWER
-        return Likelihood.ASIDE if candidate.value else Likelihood.PROSE
-    if _is_notation(candidate, text):
-        return Likelihood.PROSE
-    if candidate.has_quotes or candidate.is_scalar():
-        return Likelihood.ANSWER
-    return _likelihood_without_quotes(candidate, has_neighbour, text)
+    is_apart = placement.fenced or placement.opens_text
+    is_data = candidate.has_quotes and not placement.is_fragment
+    return is_apart and is_data and candidate.is_closed() and not placement.follows_word
 
 
-def _is_in_passing(candidate: Candidate, text: str) -> bool:
-    """Whether a closed value shares its line with prose, outside any fence."""
-    placement = candidate.placement
-    if not candidate.is_closed() or placement.fenced or placement.in_code:
-        return False
-    return not (placement.starts_line and _ENDS_LINE.match(text, candidate.end))
+class Prose:
+    """The text around a scan's values."""
 
+    def __init__(self, scan: Scan, candidates: list[Candidate]) -> None:
+        self._scan = scan
+        self._text = scan.text
+        self._candidates = candidates
 
-def _last_announced_answer(text: str, start: int) -> int:
-    """Where the last answer that the prose announces as such begins, or -1."""
-    return max([match.end() for match in _ANOTHER_ANSWER.finditer(text, start)], default=-1)
+    def roles(self) -> dict[Candidate, Role]:
+        """The role of each value that is more than prose, in the order of the text."""
+        roles: dict[Candidate, Role] = {}
+        candidates, role = self._candidates, Role.PROSE
+        for index, one in enumerate(candidates):
+            has_next = index + 1 < len(candidates) and candidates[index + 1].placement.follows_value
+            is_in_same_sentence = one.placement.follows_value and not one.placement.starts_line
+            if not (is_in_same_sentence and role in (Role.EXAMPLE, Role.MENTION)):
+                role = self._role(one, has_next or one.placement.follows_value)
+            if role is not Role.PROSE:
+                roles[one] = role
+        return roles
 
+    def runs_on(self, candidate: Candidate) -> bool:
+        """Whether the value is part of a sentence, with no colon or line break before it."""
+        placement = candidate.placement
+        if placement.stands_apart or placement.fenced or placement.in_code:
+            return False
+        lead = self._sentence_before(candidate)
+        if _LETTER.search(lead):
+            return not lead.endswith((":", "："))
+        return _WORDS_FOLLOW.match(self._text, candidate.end) is not None
 
-def _repeats(candidate: Candidate, text: str, answer_start: int) -> bool:
-    """Whether the announced answer only says again the value, or one member of an object."""
-    line = text[answer_start : answer_start + 4 * _NEARBY_CHARS].lstrip().partition("\n")[0]
-    announced = _WORD_OR_NUMBER.findall(_LATEX_COMMAND.sub(" ", line).lower())
-    value = candidate.value
-    parts = [text[candidate.start : candidate.end]]
-    if isinstance(value, dict):
-        parts += [str(member) for member in value.values() if not isinstance(member, (dict, list))]
-    return any(_WORD_OR_NUMBER.findall(part.lower()) == announced for part in parts)
+    def has_words_between(self, first: Candidate, second: Candidate) -> bool:
+        """Whether more than fences, tags and punctuation parts two values."""
+        return _NO_WORDS.fullmatch(self._text, first.end, second.start) is None
 
+    def _role(self, candidate: Candidate, has_neighbour: bool) -> Role:
+        role = self._role_by_form(candidate, has_neighbour)
+        if role is Role.PROSE or candidate.is_cut():
+            return role
+        if self.runs_on(candidate):
+            if candidate.fault is not None:
+                return Role.WEAK
+            role = self._role_in_sentence(candidate, role)
+        is_offered = role is Role.WEAK or role is Role.ANSWER
+        return Role.MENTION if is_offered and self._is_superseded(candidate) else role
 
-def _is_notation(candidate: Candidate, text: str) -> bool:
-    """Whether a list is a subscript, the text of a link, or a field of something else."""
-    if not isinstance(candidate.value, list):
-        return False
-    is_attached = candidate.placement.follows_word or text.startswith("(", candidate.end)
-    if is_attached and _is_single(candidate):
-        return True
-    return _AFTER_A_MEMBER.search(_text_before(candidate, text)) is not None
+    def _role_by_form(self, candidate: Candidate, has_neighbour: bool) -> Role:
+        """`has_neighbour` says that another value stands right before or after it."""
+        placement = candidate.placement
+        if placement.is_fragment or not candidate.has_value:
+            return Role.PROSE
+        if placement.in_code:
+            return Role.PROSE if candidate.has_bare_words else Role.ANSWER
+        if candidate.fault is not None:
+            return Role.WEAK if candidate.has_placeholder else Role.ANSWER
+        if candidate.is_cut():
+            if candidate.has_quotes or placement.stands_apart:
+                return Role.ANSWER
+            return Role.WEAK if candidate.value else Role.PROSE
+        if self._is_notation(candidate):
+            return Role.PROSE
+        if candidate.has_quotes or candidate.is_scalar():
+            return Role.ANSWER
+        return self._role_without_quotes(candidate, has_neighbour)
 
+    def _role_without_quotes(self, candidate: Candidate, has_neighbour: bool) -> Role:
+        """Prose uses brackets too, so a value with no quotes in it has only its place to go by."""
+        placement, value, text = candidate.placement, candidate.value, self._text
+        is_single = _is_single(candidate)
+        is_whole_text = placement.opens_block and _ENDS_TEXT.match(text, candidate.end) is not None
+        has_own_line = placement.stands_apart and _ENDS_LINE.match(text, candidate.end) is not None
+        if candidate.has_bare_words:
+            is_object = isinstance(value, dict)
+            is_data = (is_whole_text and not is_single) or (has_own_line and is_object)
+            return Role.ANSWER if is_data else Role.PROSE
+        if not value and has_neighbour:
+            return Role.WEAK  # the `{}` that some servers send before the real arguments
+        if is_whole_text or placement.fenced or (value and isinstance(value, dict)):
+            return Role.ANSWER
+        if has_neighbour and not placement.starts_line:
+            return Role.PROSE  # a row of citations
+        if has_own_line or has_neighbour:
+            return Role.WEAK if is_single and not placement.follows_comma else Role.ANSWER
+        is_introduced = self._before(candidate, _NEARBY_CHARS).rstrip().endswith(":")
+        in_sentence = _SENTENCE_GOES_ON.match(text, candidate.end) is not None or not (
+            value or placement.starts_line
+        )
+        return Role.PROSE if is_single or (in_sentence and not is_introduced) else Role.WEAK
 
-def _likelihood_without_quotes(candidate: Candidate, has_neighbour: bool, text: str) -> Likelihood:
-    """Prose uses brackets too, so a value with no quotes in it has only its place to go by."""
-    placement, value = candidate.placement, candidate.value
-    is_single = _is_single(candidate)
-    is_whole_text = placement.opens_block and _ENDS_TEXT.match(text, candidate.end) is not None
-    has_own_line = placement.stands_apart and _ENDS_LINE.match(text, candidate.end) is not None
-    if candidate.has_bare_words:
-        is_data = (is_whole_text and not is_single) or (has_own_line and isinstance(value, dict))
-        return Likelihood.ANSWER if is_data else Likelihood.PROSE
-    if not value and has_neighbour:
-        return Likelihood.ASIDE  # the `{}` that some servers send before the real arguments
-    if is_whole_text or placement.fenced or (value and isinstance(value, dict)):
-        return Likelihood.ANSWER
-    if has_neighbour and not placement.starts_line:
-        return Likelihood.PROSE  # a row of citations
-    if has_own_line or has_neighbour:
-        return Likelihood.MINOR if is_single and not placement.follows_comma else Likelihood.ANSWER
-    is_introduced = _text_before(candidate, text).rstrip().endswith(":")
-    in_sentence = _SENTENCE_GOES_ON.match(text, candidate.end) is not None or not (
-        value or placement.starts_line
-    )
-    return (
-        Likelihood.PROSE if is_single or (in_sentence and not is_introduced) else Likelihood.ASIDE
-    )
+    def _role_in_sentence(self, candidate: Candidate, role: Role) -> Role:
+        """A value that runs on counts only if its sentence announces it, or is the whole reply."""
+        lead = self._sentence_before(candidate)
+        if _DISOWNS.search(lead):
+            return Role.EXAMPLE if _NAMES_AN_EXAMPLE.search(lead) else Role.MENTION
+        if self._text[candidate.end : candidate.end + 3].lstrip("`*").startswith(("?", "？")):
+            return Role.MENTION
+        return role if self._is_one_sentence or _ANNOUNCES.search(lead) else Role.MENTION
+
+    def _is_superseded(self, candidate: Candidate) -> bool:
+        """Whether a value shares its line with prose, and the text goes on to another answer."""
+        placement = candidate.placement
+        if not candidate.is_closed() or placement.fenced or placement.in_code:
+            return False
+        if placement.starts_line and _ENDS_LINE.match(self._text, candidate.end):
+            return False
+        return self._last_announcement > candidate.end and not self._is_announced(candidate)
+
+    def _is_announced(self, candidate: Candidate) -> bool:
+        """Whether the announced answer only says again the value, or one member of an object."""
+        rest = self._text[self._last_announcement : self._last_announcement + _SENTENCE_CHARS]
+        line = _LATEX_COMMAND.sub(" ", rest.lstrip().partition("\n")[0])
+        announced = _WORD_OR_NUMBER.findall(line.lower())
+        parts = [self._text[candidate.start : candidate.end]]
+        if isinstance(value := candidate.value, dict):
+            parts += [str(one) for one in value.values() if not isinstance(one, (dict, list))]
+        return any(_WORD_OR_NUMBER.findall(part.lower()) == announced for part in parts)
+
+    def _is_notation(self, candidate: Candidate) -> bool:
+        """Whether a list is a subscript, the text of a link, or a field of something else."""
+        if not isinstance(candidate.value, list):
+            return False
+        is_attached = candidate.placement.follows_word or self._text.startswith("(", candidate.end)
+        if is_attached and _is_single(candidate):
+            return True
+        return _AFTER_A_MEMBER.search(self._before(candidate, _NEARBY_CHARS)) is not None
+
+    def _before(self, candidate: Candidate, length: int) -> str:
+        return self._text[max(0, candidate.start - length) : candidate.start]
+
+    def _sentence_before(self, candidate: Candidate) -> str:
+        before = markers.SPECIAL_TOKEN.sub("\n", self._before(candidate, _SENTENCE_CHARS))
+        return _SENTENCE_BREAK.split(before)[-1].rstrip(_DECORATION)
+
+    @cached_property
+    def _last_announcement(self) -> int:
+        """Where the last answer that the prose announces as such begins, or -1."""
+        return max([match.end() for match in _ANOTHER_ANSWER.finditer(self._prose)], default=-1)
+
+    @cached_property
+    def _is_one_sentence(self) -> bool:
+        words = _FROM_FIRST_TO_LAST_WORD.search(markers.SPECIAL_TOKEN.sub(" ", self._prose))
+        return words is None or _SENTENCE_BREAK.search(words[0]) is None
+
+    @cached_property
+    def _prose(self) -> str:
+        """The text with its reasoning blanked out, and each value turned into one long number."""
+        spans = [(one.start, one.end, "0") for one in self._candidates if one.is_closed()]
+        spans += [(start, end, " ") for start, end in self._scan.reasoning or ()]
+        pieces, done = [], 0
+        for start, end, filler in sorted(spans):
+            pieces += [self._text[done:start], filler * (end - max(start, done))]
+            done = max(done, end)
+        return "".join(pieces) + self._text[done:]
 
 
 def _is_single(candidate: Candidate) -> bool:
@@ -137,45 +243,12 @@ def _is_single(candidate: Candidate) -> bool:
     return isinstance(value, list) and len(value) == 1 and not isinstance(value[0], (dict, list))
 
 
-def _text_before(candidate: Candidate, text: str) -> str:
-    return text[max(0, candidate.start - _NEARBY_CHARS) : candidate.start]
+def doubt_after_cut(candidate: Candidate, scan: Scan, ran_away: bool) -> CutPlace | None:
+    """Why a closed value cannot be the answer of a turn that was cut before the model had finished.
 
-
-_FENCE: Final = r"(?:`{3,}+|~{3,}+)"
-_FENCES: Final = re.compile(_FENCE)
-# The cut may fall inside the closing fence or a special token, so their starts count too.
-_ONLY_WRAPPERS: Final = re.compile(
-    rf"(?:[\s\]}}`~]++|{markers.SPECIAL_TOKEN.pattern})*+(?:<[|｜][^\s<>]*+)?"
-)
-_LINE_ENDS: Final = re.compile(
-    rf"(?:[ \t\]}}]++|{markers.SPECIAL_TOKEN.pattern})*+(?:[\r\n]|{_FENCE}|\Z)"
-)
-_COMMA: Final = re.compile(r"[\s\]}]*+[,，]")
-_LIST_GOES_ON: Final = re.compile(rf"\s*+(?:[,，]\s*+(?:\Z|{_FENCE})|[,，]?\s*+(?:\.\.\.|…))")
-_FENCE_BEGINS: Final = re.compile(r"(?:\A|\n)[ \t]*+``?\Z")
-_TAG_BEGINS: Final = re.compile(r"</?\w{0,16}\Z")
-
-
-class Isolation(Enum):
-    ALONE = "alone"  # nothing but wrappers is around it, so the cut took nothing from the answer
-    APART = "apart"  # in its own fence or on its own lines, with prose around it
-    IN_A_LINE = "in a line"
-
-
-def place_of(candidate: Candidate, text: str) -> Isolation:
-    placement = candidate.placement
-    if placement.opens_text and _ONLY_WRAPPERS.fullmatch(text, candidate.end):
-        return Isolation.ALONE
-    has_own_lines = placement.starts_line and _LINE_ENDS.match(text, candidate.end) is not None
-    return (
-        Isolation.APART
-        if placement.fenced or placement.in_code or has_own_lines
-        else Isolation.IN_A_LINE
-    )
-
-
-def sign_of_more(candidate: Candidate, scan: Scan) -> CutPlace | None:
-    """What shows that the model was about to give another value."""
+    Such a value proves only that the model wrote it, and not that it was the last word. It may be a
+    draft, an example, or the first of several. So only one that opens the text can stand.
+    """
     rest = scan.text[candidate.end :]
     if scan.reasoning and scan.reasoning[-1][1] == len(scan.text):
         return CutPlace.IN_REASONING
@@ -185,7 +258,15 @@ def sign_of_more(candidate: Candidate, scan: Scan) -> CutPlace | None:
         return CutPlace.IN_LATER_VALUE
     if _ends_in_a_new_block(candidate, rest):
         return CutPlace.IN_LATER_BLOCK
-    return None
+    # A model that falls into a loop straight after its opening value had nothing more to say.
+    ends_its_line = ran_away or candidate.placement.fenced or _ONLY_WRAPPERS_ON_LINE.match(rest)
+    stands = candidate.placement.opens_text and (ends_its_line or ends_text(candidate, scan.text))
+    return None if stands else CutPlace.AFTER_DRAFT
+
+
+def ends_text(candidate: Candidate, text: str) -> bool:
+    """Whether only a closing fence, special tokens or whitespace follow the value."""
+    return _ONLY_WRAPPERS.fullmatch(text, candidate.end) is not None
 
 
 def promises_more_items(candidate: Candidate, text: str) -> bool:

@@ -1,23 +1,42 @@
-"""Which of the candidates in a text is the answer.
+"""Which of the values in a text is the answer.
 
-The steps, in order: leave out what reads as prose (`placement.py`), join values that can only be
-one list, leave out echoed templates (`templates.py`), keep the best ranked, drop repeats, and apply
-the `multiple` option to what is left.
+The steps, in order:
+
+1. If the text marks its answer (`marks.py`), take what is marked. Otherwise take what is offered as
+   an answer and not only mentioned (`placement.py`). Either way, add any later correction.
+2. Join values that can only be one list.
+3. Leave out echoes, templates and what is plainly about something else (`likeness.py`).
+4. Count equal values once, and apply the `multiple` option. Several that remain are rivals.
+
+Fitting the schema is never a reason to prefer one value to another that was meant to fit it.
 """
 
 import json
-from typing import Any
+import re
+from bisect import bisect_left
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from ..config import Config
+from ..grammar.draft import Fault
 from ..grammar.repairs import Path, RepairKind, RepairLog
-from ..scan.candidates import Candidate
+from ..grammar.valid import DECLINED, decode_valid
+from ..scan import markers
+from ..scan.candidates import Candidate, Placement, Scan
 from ..schema.fit import Fit
-from ..schema.salvage import without_items
-from ..schema.shape import type_of
+from ..schema.shape import Shape, type_of
+from . import likeness
 from .findings import TextFindings
-from .placement import Likelihood, contenders
-from .templates import without_templates
-from .verdict import Verdict
+from .marks import Mark, find_marks
+from .placement import Prose, Role, is_plainly_the_answer
+from .salvage import without_items
+
+# What may stand around a value that is all there is to a mark, or to a reply.
+_WRAPPING = rf"(?:[\s*$]++|```\w*+(?=\s)|`|\\[a-z]++\{{|\\|{markers.SPECIAL_TOKEN.pattern})*+"
+_BEFORE_VALUE = re.compile(_WRAPPING)
+_AFTER_VALUE = re.compile(rf"(?:{_WRAPPING}\}})*+(?:(?<!\d)[.。])?{_WRAPPING}")
+_GROUPED_NUMBER = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?P<fraction>\.\d+)?", re.ASCII)
+_LONGEST_BARE_VALUE = 200
 
 
 class SchemaChecks:
@@ -26,16 +45,18 @@ class SchemaChecks:
     def __init__(self, found: TextFindings, config: Config) -> None:
         self._found = found
         self._config = config
-        self._fits: dict[int, Fit] = {}  # by the candidate's offset
+        self._fits: dict[tuple[int, int], Fit] = {}  # by the offset and the identity of a value
 
     def fit(self, candidate: Candidate) -> Fit:
         """The check of a candidate's whole value."""
-        fit = self._found.fit or self._fits.get(candidate.start)
+        key = candidate.start, id(candidate.value)
+        fit = self._found.fit or self._fits.get(key)
         if fit is None:
             source = None
-            if candidate.is_closed() and candidate.repairs.is_empty():
+            is_as_written = candidate.repairs.is_empty() and self._found.scan.edited is None
+            if is_as_written and candidate.is_closed():
                 source = self._found.scan.text[candidate.start : candidate.end]
-            fit = self._fits[candidate.start] = self.fit_part(candidate, candidate.value, source)
+            fit = self._fits[key] = self.fit_part(candidate, candidate.value, source)
         return fit
 
     def fit_part(self, candidate: Candidate, data: Any, source: str | None = None) -> Fit:
@@ -50,102 +71,320 @@ class SchemaChecks:
         return [] if skipped is None else skipped.get(candidate.start, [])
 
 
+class Selection(NamedTuple):
+    """Several values are the items of `joined`, or all the values asked for, or else rivals."""
+
+    chosen: list[Candidate]
+    joined: Fit | None = None  # the check of all the chosen as one list
+    mention: Candidate | None = None  # if nothing is chosen, a value that was passed over
+
+
 def select(
-    candidates: list[Candidate], text: str, checks: SchemaChecks, verdict: Verdict
-) -> tuple[list[Candidate], Fit | None]:
-    repairs, config = verdict.log, verdict.config
-    likely, likelihood = contenders(candidates, text)
-    _note_unused(repairs, candidates, likely, RepairKind.PROSE)
-    if likely and likelihood is Likelihood.ASIDE:
-        repairs.add(RepairKind.INLINE_VALUE, likely[0].start)
-    if len(likely) < 2:
-        return likely, None
-
-    joined = _as_one_list(likely, checks, config)
-    if joined is not None:
-        repairs.add(RepairKind.JOINED_VALUES, likely[0].start)
-        return likely, joined
-    # Where the caller takes several values, one that looks like a template may be one of them.
-    are_items = config.multiple == "all" or _is_lone_item(likely[-1], checks)
-    answers = likely if are_items else without_templates(likely, text)
-    best = _best_ranked(answers, checks, config)
-    _note_unused(repairs, likely, best, RepairKind.OUTRANKED_VALUE)
-    chosen = _distinct(best[::-1] if config.multiple == "last" else best)
-    _note_unused(repairs, best, chosen, RepairKind.DUPLICATE_VALUE)
-    if config.multiple == "first" or config.multiple == "last":
-        _note_unused(repairs, chosen, chosen[:1], RepairKind.MULTIPLE_VALUES)
-        chosen = chosen[:1]
-    elif config.multiple == "all" and len(chosen) > 1:
-        repairs.add(RepairKind.MULTIPLE_VALUES, chosen[1].start)
-    return chosen, None
+    candidates: list[Candidate], scan: Scan, checks: SchemaChecks, config: Config, log: RepairLog
+) -> Selection:
+    """Choose among the candidates, and log each one that is left out as a repair."""
+    marks = find_marks(scan)
+    if len(candidates) == 1 and not marks and is_plainly_the_answer(candidates[0]):
+        return Selection(candidates)
+    return _Selector(candidates, scan, checks, config, log).select(marks)
 
 
-def _as_one_list(candidates: list[Candidate], checks: SchemaChecks, config: Config) -> Fit | None:
-    """The values as a list, if they stand side by side and only that fits the schema."""
-    in_a_row = all(one.placement.follows_value for one in candidates[1:])
-    if config.schema is None or not in_a_row or not all(one.is_closed() for one in candidates):
-        return None
-    if any(checks.fit(one).ok and not checks.fit(one).is_lone_item for one in candidates):
-        return None
-    fit = config.fit([one.value for one in candidates])
-    return fit if fit.ok else None
+class _Selector:
+    def __init__(
+        self,
+        candidates: list[Candidate],
+        scan: Scan,
+        checks: SchemaChecks,
+        config: Config,
+        log: RepairLog,
+    ) -> None:
+        self._candidates = candidates
+        self._starts = [one.start for one in candidates]
+        self._scan = scan
+        self._text = scan.text
+        self._checks = checks
+        self._config = config
+        self._shape = None if config.schema is None else config.schema.layout
+        self._log = log
+        self._prose = Prose(scan, candidates)
+        self._roles = self._prose.roles()
 
+    def select(self, marks: list[Mark]) -> Selection:
+        """Go through the steps that the module describes."""
+        found = self._marked(marks) or self._offered()
+        if len(found) < 2 and (word := self._whole_reply_as_word(found)) is not None:
+            return Selection([word])
+        if not found:
+            return Selection([], mention=next(iter(self._roles), None))
+        kept = set(found)
+        for one in self._candidates:
+            if one not in kept:
+                is_data = self._roles.get(one, Role.WEAK) is not Role.WEAK
+                self._log.add(
+                    RepairKind.OUTRANKED_VALUE if is_data else RepairKind.PROSE, one.start
+                )
+        if len(found) == 1:
+            return Selection(found)
+        if (joined := self._as_one_list(found)) is not None:
+            self._log.add(RepairKind.JOINED_VALUES, found[0].start)
+            return Selection(found, joined)
+        if self._config.multiple == "all":
+            return Selection(self._records(found))
+        return Selection(self._answers(found))
 
-def _best_ranked(rivals: list[Candidate], checks: SchemaChecks, config: Config) -> list[Candidate]:
-    """One that fits the schema beats one that does not; then a fenced one beats a bare one."""
-    # Values joined by commas are one list that lost its brackets: to pick one would drop the rest.
-    is_list = any(one.placement.follows_value and one.placement.follows_comma for one in rivals)
-    ranks = [
-        # To pick one item of a list would drop the others too, so its fence does not count.
-        (0, False)
-        if _is_lone_item(one, checks)
-        else (0 if is_list else _fitness(one, checks, config), one.placement.fenced)
-        for one in rivals
-    ]
-    best = max(ranks)
-    return [
-        rival
-        for rival, rank in zip(rivals, ranks, strict=True)
-        # The model was cut while it wrote another answer, fenced or not.
-        if rank == best or (rank[0] == best[0] and rival.is_cut() and rival.placement.stands_apart)
-    ]
+    # What the text puts forward.
 
+    def _marked(self, marks: list[Mark]) -> list[Candidate]:
+        found: list[Candidate] = []
+        for mark in marks:
+            found += self._inside(mark, mark is marks[-1])
+        if not found:
+            return []
+        # A model that corrects itself does not always mark the new value.
+        later = [one for one in self._roles if one.start > found[-1].start]
+        offered = [one for one in later if self._roles[one] is Role.ANSWER]
+        return found + self._corrections(found[-1], offered)
 
-def _is_lone_item(candidate: Candidate, checks: SchemaChecks) -> bool:
-    return candidate.is_closed() and checks.fit(candidate).is_lone_item
+    def _inside(self, mark: Mark, is_last: bool) -> list[Candidate]:
+        """The values in a mark. What cannot be read there still outranks all that is not marked."""
+        first, end = bisect_left(self._starts, mark.start), bisect_left(self._starts, mark.end)
+        inside = self._candidates[first:end]
+        if mark.is_box and self._has_object and not any(one.has_quotes for one in inside):
+            return []  # an interval or a vector in the working, beside the JSON that was asked for
+        if len(inside) == 1 and _fills(inside[0], mark, self._text):
+            return inside
+        if values := [one for one in inside if one in self._roles]:
+            return values
+        takes_scalar = self._shape is None and not mark.is_box
+        word = self._bare_value(mark.start, mark.end, takes_scalar)
+        if word is not None and not (self._shape is None and self._has_opening_value()):
+            return [word]
+        if not (is_last and self._is_unreadable_answer(mark)):
+            return []
+        fault = Fault(mark.start, (), "what is marked as the answer is not JSON", False)
+        return [Candidate(None, mark.start, mark.start, Placement(), RepairLog(), fault=fault)]
 
+    def _is_unreadable_answer(self, mark: Mark) -> bool:
+        content = self._text[_start_of_value(self._text, mark.start, mark.end) : mark.end]
+        if mark.is_box or not content:
+            return False  # a box of mathematics is no attempt at JSON
+        if content.startswith(("{", "[")):
+            return True
+        # Words in tags replace an earlier value, unless a schema shows that they are a summary,
+        # or the tags are only spoken of in the middle of a sentence.
+        after = self._text[mark.end : mark.end + markers.MARKER_CHARS].partition(">")[2]
+        is_spoken_of = after.partition("\n")[0].strip()[:1].isalpha()
+        is_summary = self._shape is not None or self._has_opening_value()
+        return bool(self._roles) and not (is_summary or is_spoken_of)
 
-def _fitness(candidate: Candidate, checks: SchemaChecks, config: Config) -> int:
-    """3 if it fits or still may, 2 if once reshaped, 1 if once bad items are skipped, else 0."""
-    if config.schema is None:
-        return 3
-    if not candidate.is_closed():
-        if type_of(candidate.value) in config.schema.shape.types:
-            return 3
-        return 2 if candidate.is_cut() and candidate.has_quotes and not candidate.is_scalar() else 0
-    if not checks.fit(candidate).ok:
-        return 0
-    if checks.skipped(candidate):
-        return 1
-    return 2 if checks.fit(candidate).is_reshaped and config.multiple != "all" else 3
+    @cached_property
+    def _has_object(self) -> bool:
+        offered = (one for one, role in self._roles.items() if role is Role.ANSWER)
+        return any(one.has_quotes and isinstance(one.value, dict) for one in offered)
 
+    def _has_opening_value(self) -> bool:
+        return any(one.placement.opens_text for one in self._candidates[:1])
 
-def _distinct(rivals: list[Candidate]) -> list[Candidate]:
-    """The first of each group of identical values. One that is cut or broken equals no other."""
-    if len(rivals) == 1:
-        return rivals
-    firsts: dict[object, Candidate] = {}
-    for rival in rivals:
-        key: object = json.dumps(rival.value, sort_keys=True) if rival.is_closed() else rival
-        firsts.setdefault(key, rival)
-    return list(firsts.values())
+    def _offered(self) -> list[Candidate]:
+        roles = self._roles
+        if self._config.multiple == "all":
+            # The caller expects several, so one that is only mentioned may well be a record.
+            wanted = (Role.ANSWER, Role.MENTION) if len(roles) > 1 else (Role.ANSWER,)
+            found = [one for one in roles if roles[one] in wanted]
+        else:
+            found = [one for one in roles if roles[one] is Role.ANSWER]
+        if not found:
+            found = [one for one in roles if roles[one] is Role.WEAK]
+        if not found:
+            return []
+        first = found[0]
+        is_weak = roles[first] is Role.WEAK and not first.placement.starts_line
+        if first.is_closed() and (is_weak or self._prose.runs_on(first)):
+            self._log.add(RepairKind.INLINE_VALUE, first.start)
+        kept = set(found)
+        others = [one for one in roles if one not in kept and roles[one] is not Role.EXAMPLE]
+        if self._config.multiple == "all":
+            found += [one for one in others if one.placement.starts_line]
+            others = [one for one in others if not one.placement.starts_line]
+        later = [one for one in others if one.start > found[-1].start]
+        return sorted(found + self._corrections(found[-1], later), key=lambda one: one.start)
 
+    def _corrections(self, answer: Candidate, later: list[Candidate]) -> list[Candidate]:
+        """Those of the later values that may take the answer back, and are not quoted from it."""
+        alike = [
+            one
+            for one in later
+            if likeness.are_alike(one.value, answer.value) or (one.is_cut() and one.has_quotes)
+        ]
+        parts = likeness.parts_of(answer.value) if alike else set()
+        return [one for one in alike if likeness.identity_of(one.value) not in parts]
 
-def _note_unused(
-    repairs: RepairLog, found: list[Candidate], used: list[Candidate], kind: RepairKind
-) -> None:
-    if len(used) < len(found):
+    # Values that the scanner takes for prose.
+
+    def _whole_reply_as_word(self, found: list[Candidate]) -> Candidate | None:
+        """`positive` for an enum, or `12,111` for an integer, where that is the whole reply."""
+        if self._shape is None or any(map(self._fits, found)):
+            return None
+        start = self._scan.reasoning[-1][1] if self._scan.reasoning else 0
+        return self._bare_value(start, len(self._text), False)
+
+    def _bare_value(self, start: int, end: int, takes_any_scalar: bool) -> Candidate | None:
+        """A span as one scalar. Without quotes, only a schema can tell a value from a remark."""
+        is_checked = self._shape is not None and _takes_only_known_scalars(self._shape)
+        if self._config.is_for_arguments or not (is_checked or takes_any_scalar or self._shape):
+            return None
+        start = _start_of_value(self._text, start, end)
+        if not 0 < end - start <= _LONGEST_BARE_VALUE:
+            return None
+        ends = range(start + 1, end + 1)
+        end = next(at for at in ends if _AFTER_VALUE.fullmatch(self._text, at, end))
+        word, repairs = self._text[start:end], RepairLog()
+        value = decode_valid(word, self._config.grammar)
+        if value is DECLINED:
+            if not is_checked or "\n" in word:
+                return None
+            value, kind = self._read_word(word)
+            repairs.add(kind, start)
+        # Nothing closes a bare word, so a cut would look the same.
+        candidate = Candidate(value, start, end, Placement(), repairs, closed_by_guess=True)
+        return candidate if candidate.is_scalar() and self._fits(candidate) else None
+
+    def _read_word(self, word: str) -> tuple[Any, RepairKind]:
+        assert self._shape is not None
+        if grouped := _GROUPED_NUMBER.fullmatch(word):
+            # One comma alone may be a decimal comma, unless only an integer will do.
+            is_clear = grouped["fraction"] or word.count(",") > 1
+            if is_clear or "number" not in self._shape.types:
+                return json.loads(word.replace(",", "")), RepairKind.NUMBER_FORMAT
+        return word, RepairKind.BARE_VALUE
+
+    # What is left of several.
+
+    def _as_one_list(self, found: list[Candidate]) -> Fit | None:
+        """The values as a list, if they stand side by side and only that fits the schema."""
+        in_a_row = all(one.placement.follows_value for one in found[1:])
+        if self._shape is None or not in_a_row or not all(one.is_closed() for one in found):
+            return None
+        if any(self._fits(one) and not self._checks.fit(one).is_lone_item for one in found):
+            return None
+        fit = self._config.fit([one.value for one in found])
+        return fit if fit.ok else None
+
+    def _records(self, found: list[Candidate]) -> list[Candidate]:
+        """For `multiple="all"`. A record stays even if it is bad, or equals another."""
+        records = found[1:] if likeness.is_schema_of(found[0].value, found[1].value) else found
+        self._note_unused(found, records, RepairKind.OUTRANKED_VALUE)
+        if len(records) > 1:
+            self._log.add(RepairKind.MULTIPLE_VALUES, records[1].start)
+        return records
+
+    def _answers(self, found: list[Candidate]) -> list[Candidate]:
+        multiple = self._config.multiple
+        rivals = found
+        # Values joined by commas are one list that lost its brackets, so none is left out.
+        if not any(one.placement.follows_value and one.placement.follows_comma for one in found):
+            rivals = self._without_unrelated(self._without_echoes(found))
+        self._note_unused(found, rivals, RepairKind.OUTRANKED_VALUE)
+        chosen = self._distinct(rivals[::-1] if multiple == "last" else rivals)
+        self._note_unused(rivals, chosen, RepairKind.DUPLICATE_VALUE)
+        if multiple == "reject":
+            return chosen
+        self._note_unused(chosen, chosen[:1], RepairKind.MULTIPLE_VALUES)
+        return chosen[:1]
+
+    def _without_echoes(self, found: list[Candidate]) -> list[Candidate]:
+        """Leave out the schema, templates, and the parts that an answer was put together from."""
+        answers = [one for one in found if not self._is_template(one)]
+        if len(answers) > 1 and likeness.is_schema_of(answers[-1].value, answers[-2].value):
+            answers.pop()
+        if not answers:
+            return found
+        answer = answers[-1]
+        if answer.is_closed() and self._checks.fit(answer).is_lone_item:
+            return found  # each may be an item of one list
+        parts = likeness.parts_of(answer.value)
+
+        def is_echo(one: Candidate) -> bool:
+            is_before = one.start < answer.start
+            if likeness.is_schema_of(one.value, answer.value):
+                return True
+            if is_before and one.is_closed() and likeness.identity_of(one.value) in parts:
+                return True
+            if not (self._is_template(one) and likeness.is_filled_in_by(one.value, answer.value)):
+                return False
+            # After the answer, `[3, ...]` may be the rest of it.
+            return is_before or likeness.holds_only_placeholders(one.value, True)
+
+        return [one for one in found if one is answer or not is_echo(one)]
+
+    def _is_template(self, candidate: Candidate) -> bool:
+        return likeness.is_template(candidate, self._text, self._fits(candidate))
+
+    def _without_unrelated(self, found: list[Candidate]) -> list[Candidate]:
+        """Leave out each value that fails the schema because it was never meant to fit it."""
+        if self._shape is None:
+            return found
+        rivals: list[Candidate] = []
+        previous = found[0]
+        for one in found:
+            # With words before it, a later value may be a correction whatever its keys are.
+            may_correct = bool(rivals) and self._prose.has_words_between(previous, one)
+            if self._fits(one) or _is_meant_for(one, self._shape, bool(rivals), may_correct):
+                rivals.append(one)
+            previous = one
+        return rivals or found
+
+    def _distinct(self, rivals: list[Candidate]) -> list[Candidate]:
+        """The first of each group of equal values. One that is cut or broken equals no other."""
+        firsts: dict[object, Candidate] = {}
+        for one in rivals:
+            is_comparable = one.is_closed() and len(rivals) > 1
+            key = likeness.identity_of(self._checks.fit(one).data) if is_comparable else one
+            firsts.setdefault(key, one)
+        return list(firsts.values())
+
+    def _fits(self, candidate: Candidate) -> bool:
+        return candidate.is_closed() and self._checks.fit(candidate).ok
+
+    def _note_unused(self, found: list[Candidate], used: list[Candidate], kind: RepairKind) -> None:
         kept = set(used)
         for candidate in found:
             if candidate not in kept:
-                repairs.add(kind, candidate.start)
+                self._log.add(kind, candidate.start)
+
+
+def _start_of_value(text: str, start: int, end: int) -> int:
+    match = _BEFORE_VALUE.match(text, start, end)
+    return start if match is None else match.end()
+
+
+def _fills(candidate: Candidate, mark: Mark, text: str) -> bool:
+    """Whether a value is all that a mark holds, so that it cannot be a bracket in a sentence."""
+    if candidate.has_bare_words and (mark.is_box or len(candidate.value or ()) < 2):
+        return False  # `[a, b]` in mathematics, or `[your answer]`
+    is_whole = candidate.is_closed() and not candidate.placement.is_fragment
+    is_first = _start_of_value(text, mark.start, mark.end) == candidate.start
+    return is_whole and is_first and bool(_AFTER_VALUE.fullmatch(text, candidate.end, mark.end))
+
+
+def _takes_only_known_scalars(shape: Shape) -> bool:
+    """Whether no sentence can fit: the schema takes numbers, booleans or listed strings only."""
+    return all(
+        branch.options is not None or branch.types.isdisjoint(("string", "array", "object"))
+        for branch in shape.branches
+    )
+
+
+def _is_meant_for(candidate: Candidate, shape: Shape, is_later: bool, may_correct: bool) -> bool:
+    """Whether a value that does not fit still has the form of an answer."""
+    value = candidate.value
+    has_type = type_of(value) in shape.types
+    if not candidate.is_closed():
+        return has_type or candidate.has_quotes or value is None
+    names = shape.properties | (shape.child(0).properties if "array" in shape.types else set())
+    keys = likeness.keys_of(value)
+    if not (names and keys):
+        return has_type
+    if not is_later:
+        return 2 * len(keys & names) > len(keys)  # the prompt's input may share a key or two
+    return not keys.isdisjoint(names) or (has_type and may_correct)

@@ -59,7 +59,7 @@ class CutPlace(StrEnum):
     IN_BARE_LIST = "in a list without brackets"
     AMONG_VALUES = "with more values possibly to come"
     BEFORE_LAST_VALUE = "in a row of values, so the last one is not known"
-    AFTER_DRAFT = "with its only JSON inside a line of prose, where it may be a draft"
+    AFTER_DRAFT = "with its only JSON among prose, where it may be a draft"
     IN_REASONING = "while the model was still reasoning"
     AFTER_COMMA = "after a comma, with more values to come"
     IN_LATER_VALUE = "inside a later JSON value"
@@ -148,6 +148,13 @@ class Wording:
             return self._problem(ProblemKind.NO_JSON, "The output is empty.")
         parts = "The output holds no JSON answer", _Quote(f"; it starts `{printable(start)}`"), "."
         return self._problem(ProblemKind.NO_JSON, *parts, excerpt=start)
+
+    def only_mentioned(self, offset: int) -> Problem:
+        """The text has JSON, but does not give it as its answer."""
+        words = (
+            "The output holds no JSON answer, only a value in mid-sentence that may be an example"
+        )
+        return self._problem(ProblemKind.NO_JSON, words, self._position(offset), ".", offset=offset)
 
     def fault(self, fault: Fault) -> Problem:
         """The grammar gave up, or the text is past a limit."""

@@ -277,7 +277,7 @@ def test_an_answer_in_a_box(box):
     answer = {"a_b": "5%", "c": [1]}
     assert_reads(f"**Final Answer**\n\n{box}", answer)
     assert_reads(f"{json.dumps(answer)}\n\n**Final Answer**\n\n{box}", answer)
-    assert_reads(f'{{"a_b": "6%", "c": [1]}}\n\n{box}', None)
+    assert_reads(f'{{"a_b": "6%", "c": [1]}}\n\n{box}', answer)
 
 
 @pytest.mark.parametrize(

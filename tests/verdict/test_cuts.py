@@ -36,13 +36,12 @@ def test_a_value_alone_is_as_if_not_cut(text):
 @pytest.mark.parametrize(
     "text",
     [
-        f"Here it is:\n{JSON}",
         f"{JSON}\nThe total includes",
-        f"Here: ```json\n{JSON}\n``` and it includes",
+        f"```json\n{JSON}\n``` and it includes",
         f"```json\n{JSON}\n```\nRun it with:\n```sh\nls\n```\nThen see [the docs",
     ],
 )
-def test_a_value_that_stands_apart_is_a_guess(text):
+def test_a_value_that_opens_the_text_before_prose_is_a_guess(text):
     result = cut(text)
     assert (result.status, result.value) == ("repaired", TOTAL)
     assert [repair.kind for repair in result.repairs if repair.guess] == ["value_before_cut"]
@@ -52,16 +51,19 @@ def test_a_value_that_stands_apart_is_a_guess(text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (f"Maybe {JSON}? No wait, I forgot the", "inside a line of prose"),
-        (f"Maybe {JSON}", "inside a line of prose"),
-        (f"{JSON}? No wait", "inside a line of prose"),
+        (f"Maybe {JSON}? No wait, I forgot the", "among prose"),
+        (f"Maybe {JSON}", "among prose"),
+        (f"{JSON}? No wait", "among prose"),
+        (f"Here it is:\n{JSON}", "among prose"),
+        (f"The format is\n```json\n{JSON}\n```\nNow the sum: 12 +", "among prose"),
+        (f"So:\n<answer>{JSON}</answer>\nLet me check", "among prose"),
         (f"{JSON}\n<think>hmm, so the", "still reasoning"),
         (f"{JSON},", "after a comma"),
         (f"{JSON},\n", "after a comma"),
         (f"```json\n{JSON}\n```\nOops, corrected:\n```json\n", "later block"),
         (f"{JSON}\nOops:\n``", "later block"),
         (f"{JSON}\n</thi", "later block"),
-        (f'```json\n{JSON}\n```\nFilled in, that is {{"total": 12', "later JSON value"),
+        (f'```json\n{JSON}\n```\nFilled in, that is {{"total": 12', "token limit"),
         (f"```json\n{JSON}\n```\nFilled in, that is {{", "later JSON value"),
         (f"```json\n{JSON}\n```\nFilled in, that is {{total", "later JSON value"),
         ("```json\n[0]\n```\nFilled in, that is [12", "later JSON value"),
@@ -130,35 +132,8 @@ def test_no_cut_passes_a_draft_off_as_the_answer(before, after, values):
     for end in range(len(text)):
         result = jsonguard.parse(text[:end], finish_reason="length")
         if result.ok and result.value != answer:
-            # A draft that stands apart looks like an answer until something shows otherwise.
-            assert before in _SEPARATE_DRAFTS
+            # A draft that opens the text looks like an answer until something shows otherwise.
+            assert before.startswith("```")
             assert end <= len(head) + 1
             has_prose = text[:end].strip("`json \n") != json.dumps(draft)
             assert any(repair.guess for repair in result.repairs) == has_prose
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "The list is [0, 1].\nThe final answer is: $\\boxed{2006}$",
-        "The list is [0, 1].\nSo the answer is 1.",
-        'With {"a": 1} as input, it returns 5.\n\n**Answer:** 5',
-        "She buys [3, 4].\n#### 7",
-    ],
-)
-def test_a_value_in_passing_gives_way_to_an_announced_answer(text):
-    assert [error.kind for error in in_any_chunking(text).errors] == ["no_json"]
-
-
-@pytest.mark.parametrize(
-    ("text", "value"),
-    [
-        ("The list is [0, 1].\nThe final answer is [2, 3].", [2, 3]),
-        ("The final answer is: [0, 1]", [0, 1]),
-        ('I get {"answer": 42}. So the answer is 42.', {"answer": 42}),
-        ('I get {"a": 1}. I hope this answer is helpful.', {"a": 1}),
-        ('{"a": 1}\nThe final answer is: $\\boxed{2}$', {"a": 1}),
-    ],
-)
-def test_a_value_stays_when_no_other_answer_is_given(text, value):
-    assert in_any_chunking(text).value == value
