@@ -11,10 +11,10 @@ from typing import Any
 
 from .. import __version__
 from ..excerpts import printable
-from . import batch, bench, repair, report
+from . import batch, bench, repair, report, serve
 from .options import WRONG_CALL
 
-_COMMANDS = {"repair": repair, "batch": batch, "report": report, "bench": bench}
+_COMMANDS = {"repair": repair, "batch": batch, "report": report, "bench": bench, "serve": serve}
 _EPILOG = (
     "exit status: 0 all ok, 1 something rejected, 2 a wrong call or an unreadable file, "
     "3 nothing rejected but something partial"

@@ -28,12 +28,13 @@ _OWN_FORMS: dict[str, dict[str, Any]] = {
 }
 
 
-def add_guard_options(parser: argparse.ArgumentParser) -> None:
+def add_guard_options(parser: argparse.ArgumentParser, without: Container[str] = ()) -> None:
     """A flag for the schema, and for each option that means something on a command line."""
     group = parser.add_argument_group("how answers are judged", argument_default=argparse.SUPPRESS)
-    group.add_argument("--schema", metavar="FILE", help="a JSON Schema file, or module:Class")
+    if "schema" not in without:
+        group.add_argument("--schema", metavar="FILE", help="a JSON Schema file, or module:Class")
     for name, option in OPTIONS.items():
-        if form := _OWN_FORMS.get(name) or _form_of(option):
+        if name not in without and (form := _OWN_FORMS.get(name) or _form_of(option)):
             group.add_argument(f"--{name.replace('_', '-')}", **form)
 
 

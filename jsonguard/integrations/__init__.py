@@ -3,9 +3,43 @@
 Each module here imports its framework, so import only the one that you use.
 """
 
-from ..result import GuardError
+from typing import TypeVar, Unpack
 
-__all__ = ["guard_error_in"]
+from ..options import Options
+from ..result import GuardError
+from ..retry.policy import Resume
+
+__all__ = ["guard_client", "guard_error_in"]
+
+_Client = TypeVar("_Client")
+
+
+def guard_client(
+    client: _Client, *, attempts: int = 1, resume: Resume | None = None, **options: Unpack[Options]
+) -> _Client:
+    """Repair and guard every model reply that an `httpx` or `httpx2` client receives.
+
+    The client, sync or async, is changed in place and returned. Its proxies, limits and TLS
+    settings stay. With `attempts` above 1, a rejected reply is asked for again within the same
+    response, and `resume` finishes a cut answer. The other options are those of `Guard`.
+    """
+    names = {
+        f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(client).__mro__
+    }
+    if names & {"httpx2.Client", "httpx2.AsyncClient"}:
+        from .httpx2 import Httpx2Guard
+
+        Httpx2Guard(options, attempts, resume).install(client)
+    elif names & {"httpx.Client", "httpx.AsyncClient"}:
+        from .httpx import HttpxGuard
+
+        HttpxGuard(options, attempts, resume).install(client)
+    else:
+        raise TypeError(
+            f"guard_client takes a client of httpx or httpx2, not {type(client).__name__}; "
+            "for an SDK, pass it one, as in OpenAI(http_client=guard_client(DefaultHttpxClient()))"
+        )
+    return client
 
 
 def guard_error_in(error: BaseException) -> GuardError | None:

@@ -1,31 +1,35 @@
-"""Transports that guard every model reply which an `httpx` client receives."""
+"""Transports that repair and guard every model reply which an `httpx` client receives."""
 
 import httpx
 
-from ._transport import AsyncBody, AsyncTransport, SyncBody, SyncTransport
+from .transport import AsyncRelayedBody, AsyncTransport, ClientGuard, SyncRelayedBody, SyncTransport
 
 __all__ = ["AsyncGuardTransport", "GuardTransport"]
 
 
-class _SyncBody(SyncBody, httpx.SyncByteStream):
+class _SyncHttpxBody(SyncRelayedBody, httpx.SyncByteStream):
     pass
 
 
-class _AsyncBody(AsyncBody, httpx.AsyncByteStream):
+class _AsyncHttpxBody(AsyncRelayedBody, httpx.AsyncByteStream):
     pass
+
+
+class HttpxGuard(ClientGuard):
+    library = httpx
+    sync_body = _SyncHttpxBody
+    async_body = _AsyncHttpxBody
 
 
 class GuardTransport(SyncTransport, httpx.BaseTransport):
-    """For `httpx.Client`: stops runaways, and raises `GuardError` for cut calls and cut JSON."""
+    """For an SDK that takes a transport. If it takes an `httpx.Client`, use `guard_client`."""
 
-    _library = httpx
+    _guard_type = HttpxGuard
     _default_type = httpx.HTTPTransport
-    _body_type = _SyncBody
 
 
 class AsyncGuardTransport(AsyncTransport, httpx.AsyncBaseTransport):
-    """`GuardTransport` for `httpx.AsyncClient`. Its `on_result` may be a coroutine function."""
+    """`GuardTransport` for async clients. Its `on_result` may be a coroutine function."""
 
-    _library = httpx
+    _guard_type = HttpxGuard
     _default_type = httpx.AsyncHTTPTransport
-    _body_type = _AsyncBody

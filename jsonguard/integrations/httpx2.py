@@ -1,31 +1,35 @@
-"""Transports that guard every model reply which an `httpx2` client receives."""
+"""Transports that repair and guard every model reply which an `httpx2` client receives."""
 
 import httpx2
 
-from ._transport import AsyncBody, AsyncTransport, SyncBody, SyncTransport
+from .transport import AsyncRelayedBody, AsyncTransport, ClientGuard, SyncRelayedBody, SyncTransport
 
 __all__ = ["AsyncGuardTransport", "GuardTransport"]
 
 
-class _SyncBody(SyncBody, httpx2.SyncByteStream):
+class _SyncHttpx2Body(SyncRelayedBody, httpx2.SyncByteStream):
     pass
 
 
-class _AsyncBody(AsyncBody, httpx2.AsyncByteStream):
+class _AsyncHttpx2Body(AsyncRelayedBody, httpx2.AsyncByteStream):
     pass
+
+
+class Httpx2Guard(ClientGuard):
+    library = httpx2
+    sync_body = _SyncHttpx2Body
+    async_body = _AsyncHttpx2Body
 
 
 class GuardTransport(SyncTransport, httpx2.BaseTransport):
-    """For `httpx2.Client`: stops runaways, and raises `GuardError` for cut calls and cut JSON."""
+    """For an SDK that takes a transport. If it takes an `httpx2.Client`, use `guard_client`."""
 
-    _library = httpx2
+    _guard_type = Httpx2Guard
     _default_type = httpx2.HTTPTransport
-    _body_type = _SyncBody
 
 
 class AsyncGuardTransport(AsyncTransport, httpx2.AsyncBaseTransport):
-    """`GuardTransport` for `httpx2.AsyncClient`. Its `on_result` may be a coroutine function."""
+    """`GuardTransport` for async clients. Its `on_result` may be a coroutine function."""
 
-    _library = httpx2
+    _guard_type = Httpx2Guard
     _default_type = httpx2.AsyncHTTPTransport
-    _body_type = _AsyncBody

@@ -26,25 +26,27 @@ NO_TELEMETRY = {
 
 class Run:
     def __init__(self, name, server):
-        self.name, self.server, self.refunded = name, server, []
+        self.name, self.server, self.refunded, self.notes = name, server, [], []
 
     def play(self, text="", ending="stop", arguments=None, **how):
         api = "responses" if "Agents" in self.name else "chat"
         tool = "Refund" if self.name == "instructor" else "refund"
         calls = [] if arguments is None else [(tool, arguments)]
         size = 200 if how else 4
-        events = testing.chunks(text, ending, api=api, calls=calls, size=size)
+        events = testing.chunks(text.replace("TOOL", tool), ending, api=api, calls=calls, size=size)
         pieces = [f"data: {json.dumps(event)}\n\n".encode() for event in events]
         is_done = api == "chat" and ending != "disconnected"
         self.server.play(Reply([*pieces, b"data: [DONE]\n\n"] if is_done else pieces, **how))
 
-    def __call__(self):
-        def refund(amount: int) -> str:
+    def __call__(self, **options):
+        def refund(amount: int, note: str = "") -> str:
             """Pay an amount back."""
             self.refunded.append(amount)
+            self.notes += [note] if note else []
             return "Paid."
 
-        code = compile(RECIPES[self.name], self.name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+        recipe = re.sub(r"(guard_client\(.*?\(\))", rf"\1, **{options}", RECIPES[self.name])
+        code = compile(recipe, self.name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
         names = {"refund": refund, "question": "Refund my order.", "model_name": "test-model"}
         outcome = eval(code, names)
         if inspect.iscoroutine(outcome):
@@ -72,6 +74,30 @@ def test_a_whole_call_runs(run, capsys):
     run()
     assert run.refunded == [1250]
     assert "Paid." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"arguments": "{'amount': 1250,}"},
+        {"text": '<tool_call>{"name": "TOOL", "arguments": {"amount": 1250}}</tool_call>'},
+    ],
+    ids=["broken", "written"],
+)
+def test_a_repaired_call_runs(run, reply):
+    run.play(**reply)
+    run.play("Paid.")
+    run(text_calls=True)
+    assert run.refunded == [1250]
+
+
+def test_a_tool_never_gets_a_shortened_argument(run):
+    run.play(arguments='{"amount": 1, "note": "Send a 5" nail, but do NOT charge"}')
+    run.play("Paid.")
+    run()
+    has_notes = run.name != "instructor"  # its model has only the amount
+    assert run.notes == ['Send a 5" nail, but do NOT charge'] * has_notes
+    assert run.refunded == [1]
 
 
 @pytest.mark.parametrize("ending", ["token_limit", "stop"])

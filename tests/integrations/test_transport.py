@@ -224,8 +224,12 @@ def frames(text, ending="stop", **more):
     return list(map(CHAT.frame, testing.chunks(text, ending, **more)))
 
 
-def test_each_piece_is_passed_on_before_the_next_is_sent(server, post):
-    sent, seen, has_arrived = [*frames('{"a": [1, 2]}'), DONE], [], threading.Semaphore(0)
+def text_in(seen):
+    return jsonguard.stream(seen, wire="sse").result().text
+
+
+def test_each_piece_of_prose_is_passed_on_before_the_next_is_sent(server, post):
+    sent, seen, has_arrived = [*frames("Two plus two is four."), DONE], [], threading.Semaphore(0)
 
     def in_turns():
         for piece in sent:
@@ -233,12 +237,12 @@ def test_each_piece_is_passed_on_before_the_next_is_sent(server, post):
             assert has_arrived.acquire(timeout=10)
 
     server.play(Reply(in_turns()))
-    post(seen, on_piece=has_arrived.release)
+    post(seen, {}, on_piece=has_arrived.release)
     assert seen == sent
 
 
 @pytest.mark.parametrize("ending", ["stop", "token_limit"])
-def test_a_compressed_body_is_judged_and_stays_compressed(server, post, ending):
+def test_a_compressed_body_is_judged(server, post, ending):
     packer = zlib.compressobj(wbits=31)
     text = '{"a": 12}' if ending == "stop" else '{"a": 12'
     sent = [packer.compress(one) + packer.flush(zlib.Z_SYNC_FLUSH) for one in frames(text, ending)]
@@ -248,8 +252,7 @@ def test_a_compressed_body_is_judged_and_stays_compressed(server, post, ending):
     with contextlib.nullcontext() if ending == "stop" else pytest.raises(jsonguard.TruncatedError):
         post(seen, on_result=results.append)
     assert results[0].text == text
-    assert b"".join(sent).startswith(b"".join(seen))
-    assert (b"".join(seen) == b"".join(sent)) == (ending == "stop")
+    assert (text_in(seen) == '{"a": 12}') == (ending == "stop")
 
 
 def test_a_reader_never_sees_the_end_of_a_cut_answer_but_its_usage_is_reported(server, post):
@@ -269,6 +272,7 @@ def test_a_reader_never_sees_the_end_of_a_cut_answer_but_its_usage_is_reported(s
         (frames('{"a": 12', "disconnected"), jsonguard.TruncatedError),
         (frames('{"a": 12}', "content_filter"), jsonguard.BlockedError),
         (frames("I cannot.", "refusal"), jsonguard.BlockedError),
+        (frames("{'a': ?}"), jsonguard.MalformedError),
         (frames('{"a": 12}' + " " * 600, size=100), jsonguard.RunawayError),
     ],
 )
@@ -282,7 +286,6 @@ def test_what_raises_when_json_was_asked_for(server, post, pieces, error):
     ("body", "pieces"),
     [
         (JSON_MODE, frames('{"a": 12}', "token_limit")),
-        (JSON_MODE, frames("{'a': ?}")),
         ({"tools": [TOOL]}, frames("", calls=[("pay", '{"amount": "x"}'), ("other", "{}")])),
         ({"tools": [{"type": "function"}]}, frames("", calls=WHOLE_CALL)),
         ({}, frames("I cannot.", "content_filter")),
@@ -292,7 +295,8 @@ def test_a_whole_answer_is_the_frameworks_to_judge(server, post, body, pieces):
     seen, results = [], []
     server.play(Reply(pieces))
     post(seen, body, on_result=results.append)
-    assert (b"".join(seen), len(results)) == (b"".join(pieces), 1)
+    got, sent = (jsonguard.stream(one, wire="sse").result() for one in (seen, pieces))
+    assert (got, len(results)) == (sent, 1)
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.replies = []
         self.requests = []
+        self.heads = []  # each request's method, target and headers
         self.hung_up = threading.Event()
 
     def __enter__(self):
@@ -50,9 +51,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        self.server.requests.append(
-            json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        )
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.heads.append((self.command, self.path, self.headers))
+        self.server.requests.append(json.loads(body or "null"))
         reply = self.server.replies.pop(0)
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.content_type)
@@ -71,6 +72,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self.wfile.write(b"0\r\n\r\n")
         except OSError:
             self.server.hung_up.set()
+
+    do_GET = do_POST
 
     def log_message(self, *_):
         pass

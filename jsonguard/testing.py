@@ -3,12 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, TypeAlias
 
-from ..ending import Ending
-from ._apis import WRITERS, Script
+from .ending import Ending
+from .relay.base import Script
+from .relay.choice import ClientCall
+from .relay.other_apis import WRITERS
 
 __all__ = ["chunks", "cuts", "response"]
 
 _Api: TypeAlias = Literal["chat", "responses", "anthropic", "gemini", "bedrock", "ollama"]
+
+_BUSY = "The server is overloaded."
 
 
 def chunks(
@@ -30,7 +34,7 @@ def chunks(
         raise ValueError(f"size must be at least 1, not {size}")
     script = _script(text, ending, api, calls, reasoning, size)
     events = list(WRITERS[api].events(script))
-    return [*events, WRITERS[api].error()] if ending == Ending.PROVIDER_ERROR else events
+    return [*events, WRITERS[api].error(_BUSY)] if ending == Ending.PROVIDER_ERROR else events
 
 
 def response(
@@ -45,7 +49,11 @@ def response(
     if ending == Ending.DISCONNECTED:
         raise ValueError("a whole response cannot be disconnected; use chunks()")
     script = _script(text, ending, api, calls, reasoning, 1)
-    return WRITERS[api].error() if ending == Ending.PROVIDER_ERROR else WRITERS[api].stored(script)
+    return (
+        WRITERS[api].error(_BUSY)
+        if ending == Ending.PROVIDER_ERROR
+        else WRITERS[api].stored(script)
+    )
 
 
 def cuts(document: str) -> Iterator[str]:
@@ -71,4 +79,5 @@ def _script(
         if ending not in writer.REASONS:
             raise ValueError(f"the {api} API has no ending {ending!s}")
         reason = writer.REASONS[ending]
-    return Script(text, reason, calls, reasoning, size, ending == Ending.REFUSAL)
+    numbered = [ClientCall(f"call{index}", *call) for index, call in enumerate(calls)]
+    return Script(text, reason, numbered, reasoning, size, ending == Ending.REFUSAL)

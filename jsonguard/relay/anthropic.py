@@ -1,0 +1,252 @@
+"""Replies of Anthropic's Messages."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
+
+from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, arguments_object
+from .choice import Choice, ClientCall, Delivery
+from .frames import Json, WireFrame, object_at, objects_at
+
+_START, _DELTA, _STOP = "content_block_start", "content_block_delta", "content_block_stop"
+
+
+class AnthropicReplyWriter(ReplyWriter):
+    REASONS: ClassVar = {"stop": "end_turn", "token_limit": "max_tokens", "refusal": "refusal"}
+    TOOL_REASON = "tool_use"
+
+    def events(self, script: Script) -> Iterator[Json]:
+        final = self.stored(script)
+        yield {"type": "message_start", "message": {**final, "content": [], "stop_reason": None}}
+        arguments = (call.arguments for call in script.calls)
+        for index, block in enumerate(final["content"]):
+            whole = next(arguments) if block["type"] == "tool_use" else block[block["type"]]
+            *events, stop = _block_events(index, block, script.pieces(whole))
+            yield from events
+            if script.reason or index < len(final["content"]) - 1:
+                yield stop
+        if script.reason:
+            delta = {"stop_reason": script.reason}
+            yield {"type": "message_delta", "delta": delta, "usage": {"output_tokens": 1}}
+            yield {"type": "message_stop"}
+
+    def stored(self, script: Script) -> Json:
+        content: list[Json] = []
+        if script.reasoning:
+            content.append({"type": "thinking", "thinking": script.reasoning, "signature": "sig"})
+        if script.text:
+            content.append({"type": "text", "text": script.text})
+        return {
+            "id": "message",
+            "type": "message",
+            "role": "assistant",
+            "model": MODEL,
+            "content": [*content, *map(_tool_use, script.calls)],
+            "stop_reason": script.reason,
+            "usage": {"input_tokens": 1, "output_tokens": 1},
+        }
+
+    def error(self, message: str, kind: str | None = None) -> Json:
+        return {"type": "error", "error": {"type": kind or "overloaded_error", "message": message}}
+
+
+class AnthropicRewriter(Rewriter):
+    """Clients append blocks in the order that they start, so all that follows a call waits too.
+
+    Blocks are numbered anew, since a text that is only a written call gets no block.
+    """
+
+    def __init__(self, choices: Mapping[int, Choice]) -> None:
+        super().__init__(choices)
+        self._has_started = False
+        self._count = 0  # of the blocks that the client has seen
+        self._held: list[WireFrame] = []
+        self._numbers: dict[int, int] = {}  # the client's index of each block that is open
+        self._texts: dict[int, Json] = {}  # the start of each text block that we edit
+
+    def take(self, frame: WireFrame) -> list[WireFrame]:
+        event = frame.event
+        kind = event.get("type")
+        if kind == "ping" or not event:
+            return [frame]
+        if kind == "message_start":
+            is_first, self._has_started = not self._has_started, True
+            start = self._without_calls(frame)
+            return [start] if is_first else []
+        is_in_doubt = kind == _STOP and _index(event) in self._texts
+        if (
+            self._held
+            or kind in ("message_delta", "message_stop")
+            or (kind == _START and _is_call(event))
+            or (is_in_doubt and self._choices[0].has_unsent_text())
+        ):
+            self._held.append(frame)
+            return []
+        return self._passed(frame)
+
+    def release(self, deliveries: Mapping[int, Delivery], usage: Json | None) -> list[WireFrame]:
+        starts = [frame for frame in self._held if _is_call(frame.event)]
+        matcher, frames = CallMatcher(deliveries[0].calls, len(starts)), []
+        ends: list[WireFrame] = []
+        for frame in self._held:
+            if _is_call(frame.event):
+                block = frame.event["content_block"]
+                self._numbers.pop(_index(frame.event), None)  # so its own events are dropped
+                if call := matcher.match(block.get("id")):
+                    frames += self._new_block(block | _tool_use(call), call.arguments)
+            elif frame.event.get("type") in ("message_delta", "message_stop"):
+                ends.append(frame)
+            else:
+                frames += self._passed(frame)
+        choice = self._choices[0]
+        if self._texts:
+            frames += self._text(next(reversed(self._texts)), choice.take_rest())
+        if text := choice.take_rest():
+            frames += self._new_block({"type": "text"}, text)
+        written = matcher.others()
+        frames += self._stops() if written else []
+        for call in written:
+            frames += self._new_block(_tool_use(call), call.arguments)
+        return frames + [_mended_end(frame, bool(written), usage) for frame in ends]
+
+    def restart(self) -> list[WireFrame]:
+        stops = self._stops()
+        self._held, self._texts = [], {}
+        return stops
+
+    def stored(self, body: Json, deliveries: Mapping[int, Delivery], usage: Json | None) -> Json:
+        blocks, (text, calls) = objects_at(body, "content"), deliveries[0]
+        matcher = CallMatcher(calls, sum(block.get("type") == "tool_use" for block in blocks))
+        content, is_edited = [], text is not None
+        for block in blocks:
+            if block.get("type") == "tool_use":
+                if call := matcher.match(block.get("id")):
+                    content.append(block | _tool_use(call))
+            elif block.get("type") != "text" or not is_edited:
+                content.append(block)
+            elif text:  # the first text block gets all of it
+                content.append(block | {"text": text})
+                text = ""
+        written = matcher.others()
+        fields: Json = {"content": [*content, *map(_tool_use, written)]}
+        if written:
+            fields["stop_reason"] = AnthropicReplyWriter.TOOL_REASON
+        return body | fields | ({"usage": usage} if usage else {})
+
+    def _without_calls(self, start: WireFrame) -> WireFrame:
+        """A call that the server's own code makes comes whole in the first event. It waits too."""
+        message = object_at(start.event, "message")
+        blocks = objects_at(message, "content")
+        starts = [WireFrame({"type": _START, "index": -1, "content_block": one}) for one in blocks]
+        self._held = [frame for frame in starts if _is_call(frame.event)]
+        if not self._held:
+            return start
+        others = [block for block in blocks if block.get("type") != "tool_use"]
+        self._count += len(others)
+        return WireFrame(start.event | {"message": message | {"content": others}})
+
+    def _passed(self, frame: WireFrame) -> list[WireFrame]:
+        """The client's events for one that is no part of a call."""
+        event = frame.event
+        kind, index, choice = event.get("type"), _index(event), self._choices[0]
+        if kind == _START:
+            block = object_at(event, "content_block")
+            if block.get("type") == "text" and choice.edits_text:
+                self._texts[index] = event | {"content_block": block | {"text": ""}}
+                return self._text(index, choice.take_text(block.get("text")))
+            return self._opened(index, frame)
+        if kind not in (_DELTA, _STOP):
+            return [frame]
+        frames = []
+        if index in self._texts:
+            if object_at(event, "delta").get("type") == "text_delta":
+                return self._text(index, choice.take_text(event["delta"].get("text")), frame)
+            if kind == _STOP:
+                frames = self._text(index, choice.take_end_of_block())
+            else:
+                frames = self._text_start(index)
+        if index in self._numbers:
+            frames.append(self._numbered(index, frame))
+        if kind == _STOP:
+            self._numbers.pop(index, None)
+            self._texts.pop(index, None)
+        return frames
+
+    def _text(self, index: int, text: str, sent: WireFrame | None = None) -> list[WireFrame]:
+        """The events that add this text to a block, in place of the delta that the server sent."""
+        if not text:
+            return []
+        if sent is None:
+            sent = WireFrame(_delta(index, "text", text))
+        elif sent.event["delta"].get("text") != text:
+            sent = WireFrame(sent.event | {"delta": sent.event["delta"] | {"text": text}})
+        return [*self._text_start(index), self._numbered(index, sent)]
+
+    def _text_start(self, index: int) -> list[WireFrame]:
+        """A text block starts with its first text, since the API takes no empty one back."""
+        return [] if index in self._numbers else self._opened(index, WireFrame(self._texts[index]))
+
+    def _opened(self, index: int, start: WireFrame) -> list[WireFrame]:
+        self._numbers[index] = self._count
+        self._count += 1
+        return [self._numbered(index, start)]
+
+    def _numbered(self, index: int, frame: WireFrame) -> WireFrame:
+        number = self._numbers[index]
+        return frame if number == index else WireFrame(frame.event | {"index": number})
+
+    def _new_block(self, block: Json, content: str) -> list[WireFrame]:
+        self._count += 1
+        return list(map(WireFrame, _block_events(self._count - 1, block, [content])))
+
+    def _stops(self) -> list[WireFrame]:
+        numbers, self._numbers = self._numbers, {}
+        return [WireFrame({"type": _STOP, "index": number}) for number in numbers.values()]
+
+
+def offers_resumption(event: Json) -> bool:
+    """Whether a reply ends with a token with which the SDK can have it finished."""
+    details = object_at(event, "stop_details") or object_at(
+        object_at(event, "delta"), "stop_details"
+    )
+    return bool(object_at(details, "resumption").get("token"))
+
+
+def _index(event: Json) -> int:
+    index = event.get("index")
+    return index if type(index) is int else 0
+
+
+def _is_call(event: Json) -> bool:
+    return (
+        event.get("type") == _START and object_at(event, "content_block").get("type") == "tool_use"
+    )
+
+
+def _tool_use(call: ClientCall) -> Json:
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_object(call)}
+
+
+def _delta(index: int, block_type: str, piece: str) -> Json:
+    delta = {"type": f"{block_type}_delta", block_type: piece}
+    if block_type == "tool_use":
+        delta = {"type": "input_json_delta", "partial_json": piece}
+    return {"type": _DELTA, "index": index, "delta": delta}
+
+
+def _block_events(index: int, block: Json, pieces: Sequence[str]) -> list[Json]:
+    kind = block["type"]
+    empty: Json = {"input": {}} if kind == "tool_use" else {kind: ""}
+    return [
+        {"type": _START, "index": index, "content_block": block | empty},
+        *(_delta(index, kind, piece) for piece in pieces),
+        {"type": _STOP, "index": index},
+    ]
+
+
+def _mended_end(frame: WireFrame, has_written_calls: bool, usage: Json | None) -> WireFrame:
+    if frame.event["type"] != "message_delta" or not (has_written_calls or usage):
+        return frame
+    delta = object_at(frame.event, "delta")
+    if has_written_calls:
+        delta = delta | {"stop_reason": AnthropicReplyWriter.TOOL_REASON}
+    return WireFrame(frame.event | {"delta": delta} | ({"usage": usage} if usage else {}))

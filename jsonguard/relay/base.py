@@ -1,0 +1,111 @@
+"""What each API implements: a writer of its replies, and for four of them a rewriter."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from .choice import Choice, ClientCall, Delivery
+from .frames import Json, WireFrame
+from .json_text import value_of
+
+MODEL = "test-model"
+
+
+class Script(NamedTuple):
+    """What the model says in a turn that `jsonguard.testing` makes up."""
+
+    text: str
+    reason: str | None  # the provider's word for the ending; None stops short of it
+    calls: Sequence[ClientCall]
+    reasoning: str
+    size: int  # characters in each event
+    is_refusal: bool
+
+    def pieces(self, text: str) -> list[str]:
+        return [text[start : start + self.size] for start in range(0, len(text), self.size)]
+
+    def in_small_turns(self) -> Iterator["Script"]:
+        """For an API that streams each piece as a response of its own, with the calls last."""
+        blank = self._replace(text="", reasoning="", calls=(), reason=None)
+        yield from (blank._replace(reasoning=piece) for piece in self.pieces(self.reasoning))
+        yield from (blank._replace(text=piece) for piece in self.pieces(self.text))
+        yield blank._replace(calls=self.calls, reason=self.reason)
+
+
+class ReplyWriter(ABC):
+    """Writes what one API's server sends, complete enough for its SDK to read."""
+
+    REASONS: ClassVar[Mapping[str, str]]  # the API's word for each ending that it has
+    TOOL_REASON: ClassVar[str]  # its word for a normal end after calls
+
+    @abstractmethod
+    def events(self, script: Script) -> Iterator[Json]:
+        """A whole turn, streamed."""
+
+    @abstractmethod
+    def stored(self, script: Script) -> Json:
+        """A whole turn, as one response."""
+
+    @abstractmethod
+    def error(self, message: str, kind: str | None = None) -> Json:
+        """An error, as a body or as an event. Without `kind`, it is that of a busy server."""
+
+
+class Rewriter(ABC):
+    """Edits one response on its way, and keeps every field that it has no reason to change.
+
+    A stream goes through `take` one event at a time, and then through `release` if the verdict
+    lets it, or through `restart` if another attempt is to follow in the same response.
+    """
+
+    def __init__(self, choices: Mapping[int, Choice]) -> None:
+        self._choices = choices  # of the attempt under way; the relay keeps it up to date
+
+    @abstractmethod
+    def take(self, frame: WireFrame) -> list[WireFrame]:
+        """What may be sent now that the turn has read this event."""
+
+    @abstractmethod
+    def release(self, deliveries: Mapping[int, Delivery], usage: Json | None) -> list[WireFrame]:
+        """All that was held, with the repairs made. `usage` is a sum over several attempts."""
+
+    @abstractmethod
+    def restart(self) -> list[WireFrame]:
+        """Forget what was held, and return what closes the parts that were sent."""
+
+    @abstractmethod
+    def stored(self, body: Json, deliveries: Mapping[int, Delivery], usage: Json | None) -> Json:
+        """A copy of a whole response, with the repairs made."""
+
+
+class CallMatcher:
+    """Finds the verdict's call for each call that the server sent, asked in their order."""
+
+    def __init__(self, calls: Sequence[ClientCall], sent_count: int) -> None:
+        self._calls = dict(enumerate(calls))
+        self._is_in_step = len(calls) == sent_count
+        self._numbers: dict[object, list[int]] = {}
+        for number, call in reversed(self._calls.items()):
+            self._numbers.setdefault(None if self._is_in_step else call.id, []).append(number)
+
+    def match(self, call_id: object) -> ClientCall | None:
+        """None for a call that the verdict leaves out, such as the second copy of one."""
+        key = call_id if isinstance(call_id, str) and not self._is_in_step else None
+        numbers = self._numbers.get(key or None)
+        return self._calls.pop(numbers.pop()) if numbers else None
+
+    def others(self) -> list[ClientCall]:
+        """The calls that the server did not send as such: the model wrote them as text."""
+        return list(self._calls.values())
+
+
+def arguments_object(call: ClientCall) -> Any:
+    """An API that sends arguments as an object cannot send half of one, so it sends `{}`."""
+    value = value_of(call.arguments)
+    return {} if value is None else value
+
+
+def index_of(choice: Json) -> int:
+    """The number of one of a response's choices or candidates."""
+    index = choice.get("index")
+    return index if type(index) is int and index > 0 else 0

@@ -1,0 +1,219 @@
+"""Replies of OpenAI's Chat Completions, and of the many servers that imitate it."""
+
+from collections.abc import Iterator, Mapping
+from operator import is_
+from typing import Any, ClassVar
+
+from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, index_of
+from .choice import Choice, ClientCall, Delivery
+from .frames import Json, WireFrame, object_at, objects_at, without
+
+_LEGACY = "function_call"
+_CALL_FIELDS = ("tool_calls", _LEGACY)
+
+
+class ChatReplyWriter(ReplyWriter):
+    REASONS: ClassVar = {
+        "stop": "stop",
+        "token_limit": "length",
+        "content_filter": "content_filter",
+        "refusal": "stop",
+    }
+    TOOL_REASON = "tool_calls"
+
+    def events(self, script: Script) -> Iterator[Json]:
+        deltas: list[Json] = [{"role": "assistant"}]
+        deltas += [{"reasoning_content": piece} for piece in script.pieces(script.reasoning)]
+        key, text = self._words(script)
+        deltas += [{key: piece} for piece in script.pieces(text)]
+        for index, call in enumerate(script.calls):
+            deltas.append({"tool_calls": [{"index": index, **_call(call._replace(arguments=""))}]})
+            deltas += [
+                {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
+                for piece in script.pieces(call.arguments)
+            ]
+        head = self._head("chat.completion.chunk")
+        yield from (_chunk(head, 0, delta) for delta in deltas)
+        if script.reason:
+            yield _chunk(head, 0, {}, script.reason)
+
+    def stored(self, script: Script) -> Json:
+        key, text = self._words(script)
+        message: Json = {"role": "assistant", "content": None, key: text}
+        if script.reasoning:
+            message["reasoning_content"] = script.reasoning
+        if script.calls:
+            message["tool_calls"] = [_call(call) for call in script.calls]
+        choice = {"index": 0, "message": message, "finish_reason": script.reason}
+        return {**self._head("chat.completion"), "choices": [choice]}
+
+    def error(self, message: str, kind: str | None = None) -> Json:
+        return {"error": {"message": message, "type": kind or "server_error"}}
+
+    def _words(self, script: Script) -> tuple[str, str]:
+        return ("refusal", script.text or "No.") if script.is_refusal else ("content", script.text)
+
+    def _head(self, kind: str) -> Json:
+        return {"id": "chat", "object": kind, "created": 1, "model": MODEL}
+
+
+class ChatRewriter(Rewriter):
+    """Deltas are independent of each other, so text and reasoning can pass a call that is held."""
+
+    def __init__(self, choices: Mapping[int, Choice]) -> None:
+        super().__init__(choices)
+        self._last: Json = {}  # the chunk whose id, model and so on our own chunks copy
+        self._first_id: Json = {}  # set once a second attempt has begun
+        self._calls: dict[int, _HeldCalls] = {}
+        self._ends: dict[int, Json] = {}  # each choice's chunk with its finish reason
+        self._tail: list[WireFrame] = []
+
+    def take(self, frame: WireFrame) -> list[WireFrame]:
+        event = frame.event
+        choices = objects_at(event, "choices")
+        if not choices:
+            if self._ends or self._calls:
+                self._tail.append(frame)
+                return []
+            return [frame]
+        self._last = event
+        if self._first_id:
+            event = self._last = event | self._first_id
+        ends = len(self._ends)
+        parts = [self._sendable(choice, event) for choice in choices]
+        if event is frame.event and all(map(is_, parts, choices)):
+            return [frame]
+        if len(self._ends) > ends:
+            event = without(event, "usage")  # it goes with the finish reason
+        if not (any(map(_says_something, parts)) or event.get("usage")):
+            return []
+        return [WireFrame(event | {"choices": parts})]
+
+    def _sendable(self, part: Json, event: Json) -> Json:
+        """What may go on now of one choice's part of a chunk. That is itself, if all of it may."""
+        index, delta = index_of(part), object_at(part, "delta")
+        if "delta" not in part and (delta := object_at(part, "message")):
+            part = without(part, "message") | {"delta": delta}  # a whole reply as one chunk
+        choice, edited = self._choices[index], delta
+        if delta.get("tool_calls") or delta.get(_LEGACY):
+            self._calls.setdefault(index, _HeldCalls()).add(delta)
+            edited = without(edited, *_CALL_FIELDS)
+        content = delta.get("content")
+        if content and choice.edits_text and (text := choice.take_text(content)) != content:
+            edited = edited | {"content": _with_text(content, text)}
+            part = without(part, "message")  # Perplexity's copy of the unrepaired text so far
+        if self._first_id and "role" in delta:
+            edited = without(edited, "role")  # clients would join it to the first attempt's
+        if part.get("finish_reason") and not choice.is_plain_prose():
+            self._ends[index] = event | {"choices": [without(part, "logprobs") | {"delta": {}}]}
+            return part | {"delta": edited, "finish_reason": None}
+        return part if edited is delta else part | {"delta": edited}
+
+    def release(self, deliveries: Mapping[int, Delivery], usage: Json | None) -> list[WireFrame]:
+        head = without(self._last, "choices", "usage", "timings")
+        events = []
+        for index, delivery in deliveries.items():
+            choice, held = self._choices[index], self._calls.get(index, _HeldCalls())
+            if text := choice.take_rest():
+                events.append(_chunk(head, index, {"content": text}))
+            fields = _mended_calls(held.calls, held.legacy, delivery.calls)
+            for number, call in enumerate(fields.pop("tool_calls", [])):
+                events.append(_chunk(head, index, {"tool_calls": [call | {"index": number}]}))
+            if fields:
+                events.append(_chunk(head, index, fields))
+            if end := self._ends.get(index):
+                is_written = bool(delivery.calls and not held.calls and not held.legacy)
+                events.append(end | {"choices": [_with_reason(end["choices"][0], is_written)]})
+        frames = [*map(WireFrame, events), *self._tail]
+        if usage is None:
+            return frames
+        total = {"usage": usage, **self._first_id}
+        return [WireFrame(one.event | total) if one.event.get("usage") else one for one in frames]
+
+    def restart(self) -> list[WireFrame]:
+        self._first_id = self._first_id or {"id": self._last.get("id")} if self._last else {}
+        self._calls, self._ends, self._tail = {}, {}, []
+        return []
+
+    def stored(self, body: Json, deliveries: Mapping[int, Delivery], usage: Json | None) -> Json:
+        choices = [
+            _mended_choice(choice, deliveries[index_of(choice)])
+            for choice in objects_at(body, "choices")
+        ]
+        return body | {"choices": choices} | ({"usage": usage} if usage else {})
+
+
+class _HeldCalls:
+    """The fields of each streamed call. The turn has the names and the arguments."""
+
+    def __init__(self) -> None:
+        self.calls: list[Json] = []
+        self.legacy: Json = {}
+        self._by_index: dict[str, Json] = {}
+
+    def add(self, delta: Json) -> None:
+        legacy = object_at(delta, _LEGACY)
+        self.legacy = self.legacy or (legacy if any(legacy.values()) else {})
+        for piece in objects_at(delta, "tool_calls"):
+            index = repr(piece.get("index"))
+            call = self._by_index.get(index)
+            is_named = object_at(piece, "function").get("name")
+            if call is None or (is_named and piece.get("id") not in (call.get("id"), None, "")):
+                self._by_index[index] = dict(piece)
+                self.calls.append(self._by_index[index])
+            else:
+                call.update({name: value for name, value in piece.items() if not call.get(name)})
+
+
+def _says_something(part: Json) -> bool:
+    return bool(any(object_at(part, "delta").values()) or part.get("logprobs"))
+
+
+def _chunk(head: Json, index: int, delta: Json, reason: str | None = None) -> Json:
+    return {**head, "choices": [{"index": index, "delta": delta, "finish_reason": reason}]}
+
+
+def _call(call: ClientCall, sent: Json | None = None) -> Json:
+    """An element of `tool_calls`, with any other fields of the one that the server sent."""
+    sent = sent or {"type": "function"}
+    if call.id:
+        sent = {"id": call.id} | sent | {"id": call.id}
+    if sent.get("custom") and not sent.get("function"):
+        custom = {"name": call.name, "input": call.arguments}
+        return sent | {"custom": object_at(sent, "custom") | custom}
+    function = {"name": call.name, "arguments": call.arguments}
+    return sent | {"function": object_at(sent, "function") | function}
+
+
+def _mended_calls(sent: list[Json], legacy: Json, calls: list[ClientCall]) -> Json:
+    """The fields that carry a message's calls."""
+    if legacy and not sent and len(calls) == 1:
+        return {_LEGACY: legacy | _call(calls[0])["function"]}
+    matcher = CallMatcher(calls, len(sent))
+    mended = [_call(call, one) for one in sent if (call := matcher.match(one.get("id")))]
+    mended += map(_call, matcher.others())
+    return {"tool_calls": mended} if mended else {}
+
+
+def _mended_choice(choice: Json, delivery: Delivery) -> Json:
+    message = object_at(choice, "message")
+    sent, legacy = objects_at(message, "tool_calls"), object_at(message, _LEGACY)
+    fields = _mended_calls(sent, legacy, delivery.calls)
+    if delivery.text is not None:
+        fields["content"] = _with_text(message.get("content"), delivery.text) or None
+    if not fields:
+        return choice
+    is_written = bool(delivery.calls and not sent and not legacy)
+    return _with_reason(choice, is_written) | {"message": message | fields}
+
+
+def _with_text(content: Any, text: str) -> Any:
+    """Mistral's content is a list of parts, and its reasoning is among them."""
+    if not isinstance(content, list):
+        return text
+    others = [one for one in content if isinstance(one, dict) and one.get("type") != "text"]
+    return [*others, {"type": "text", "text": text}] if text else others
+
+
+def _with_reason(choice: Json, has_written_calls: bool) -> Json:
+    return choice | {"finish_reason": ChatReplyWriter.TOOL_REASON} if has_written_calls else choice

@@ -1,0 +1,105 @@
+"""Cuts a streamed body into its events without losing their bytes, and writes new events."""
+
+import codecs
+import json
+import re
+from typing import Any, NamedTuple, TypeAlias
+
+import jiter
+
+from ..providers.wire import WireFormat
+
+Json: TypeAlias = dict[str, Any]
+
+_FRAME_END = {"sse": re.compile(rb"\n\r?\n|\r\r"), "ndjson": re.compile(rb"\n")}
+# Neither is an event. Readers of lines fail on an empty one, but JSON may begin with spaces.
+KEEP_ALIVE = {"sse": b": keep-alive\n\n", "ndjson": b" "}
+
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class WireFrame(NamedTuple):
+    """One event of a stream."""
+
+    event: Json  # empty for a comment, for `[DONE]`, and for all else that is no JSON object
+    raw: bytes = b""  # as the server sent it; empty for an event that we made or changed
+
+
+class FrameReader:
+    """Gives the same frames however the body is split."""
+
+    def __init__(self, wire: WireFormat, max_bytes: int) -> None:
+        self._is_sse = wire == "sse"
+        self._find_end = _FRAME_END[wire].search
+        self._max_bytes = max_bytes
+        self._pending = bytearray()
+
+    def feed(self, data: bytes) -> list[WireFrame]:
+        """The frames that this piece completes. An overlong one is given early, to be refused."""
+        pending, frames, start = self._pending, [], 0
+        searched = max(0, len(pending) - 2)
+        pending += data
+        while end := self._find_end(pending, max(start, searched)):
+            frames.append(self._frame(bytes(pending[start : end.end()])))
+            start = end.end()
+        del pending[:start]
+        return frames + self.finish() if len(pending) > self._max_bytes else frames
+
+    def finish(self) -> list[WireFrame]:
+        """What is left, which may be an event that lacks its line ends."""
+        rest, self._pending = bytes(self._pending), bytearray()
+        return [self._frame(rest)] if rest else []
+
+    def _frame(self, raw: bytes) -> WireFrame:
+        data = raw.removeprefix(codecs.BOM_UTF8)
+        if self._is_sse:
+            data = b"\n".join([line[5:] for line in data.splitlines() if line[:5] == b"data:"])
+        event = decoded(data) if data else None
+        return WireFrame(event if isinstance(event, dict) else {}, raw)
+
+
+def decoded(data: bytes) -> Any:
+    """The JSON value in a body or an event, or None if it has none."""
+    try:
+        return jiter.from_json(data)
+    except ValueError:
+        pass  # jiter also refuses deep nesting, and the half of an emoji that ends some tokens
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+
+
+def encoded(body: Any) -> bytes:
+    """JSON in ASCII, since some clients take U+2028 and its like for the end of a line."""
+    return _encode(body).encode()
+
+
+def bytes_of(frame: WireFrame, wire: WireFormat) -> bytes:
+    """A frame as it goes to the client."""
+    if frame.raw:
+        return frame.raw
+    if wire == "ndjson":
+        return encoded(frame.event) + b"\n"
+    name = frame.event.get("type")
+    is_named = isinstance(name, str) and name.isascii() and name.isprintable()
+    return (f"event: {name}\n".encode() if is_named else b"") + b"data: %b\n\n" % encoded(
+        frame.event
+    )
+
+
+def object_at(source: Json, name: str) -> Json:
+    """A field that should be an object. Servers leave it out, or send something else."""
+    value = source.get(name)
+    return value if isinstance(value, dict) else {}
+
+
+def objects_at(source: Json, name: str) -> list[Json]:
+    """The objects in a field that should be a list of them."""
+    value = source.get(name)
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+
+
+def without(source: Json, *names: str) -> Json:
+    """A copy that lacks these fields."""
+    return {name: value for name, value in source.items() if name not in names}

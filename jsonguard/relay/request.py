@@ -1,0 +1,103 @@
+"""What a request asks for, which is what its reply is judged by."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from ..config import Config
+from ..providers.request_bodies import read_request
+from ..providers.wire import WireFormat
+from ..retry.policy import Resume, Retries
+from ..schema.prepare import prepare_schema, prepare_tools
+from .frames import Json, decoded, encoded
+
+# An agent sends the same tools with every request, and a program has few such sets.
+_KEPT_CONFIGS = 64
+_MAX_KEPT_BYTES = 1_000_000
+
+_WIRE_FORMATS: dict[str, WireFormat] = {
+    "text/event-stream": "sse",
+    "application/x-ndjson": "ndjson",
+}
+# With these, Anthropic's SDK or server goes on with a reply that was cut or refused.
+_RECOVERY_FIELDS = ("resumption", "fallbacks", "fallback_credit_token")
+_RECOVERY_HEADER = ("x-stainless-helper", "fallback-refusal-middleware")
+
+
+@dataclass(frozen=True, slots=True)
+class GuardedRequest:
+    """A request for a model's reply."""
+
+    body: Json
+    path: str
+    config: Config
+    asks_for_json: bool
+    needs_json: bool  # it asks for JSON or forces a call, so prose is no answer to it
+    attempts: int
+    resume: Resume | None
+    client_recovers: bool  # the client has its own way to finish a cut or refused reply
+
+    def wire_format(self, media_type: str) -> WireFormat | None:
+        """How the reply is streamed, if it is. Not every server labels its stream."""
+        if media_type in _WIRE_FORMATS:
+            return _WIRE_FORMATS[media_type]
+        if self.path.endswith(("/api/chat", "/api/generate")):
+            return "ndjson" if self.body.get("stream") is not False else None
+        return "sse" if self.body.get("stream") and media_type in ("", "text/plain") else None
+
+
+class RequestReader:
+    """The options of a guarded client, checked once and applied to each of its requests."""
+
+    def __init__(self, options: Mapping[str, Any], attempts: int, resume: Resume | None) -> None:
+        self._has_own_tools = options.get("tools") is not None
+        tools = options["tools"] if self._has_own_tools else []
+        checked = Config.of(None, {**options, "tools": tools})
+        self._config = replace(checked, on_result=None)  # the transport calls it, and may await it
+        Retries(self._config, attempts, resume)  # which checks the two
+        if resume is not None and attempts == 1:
+            raise ValueError("resume needs attempts of 2 or more, since it is a second request")
+        self._attempts, self._resume = attempts, resume
+        self._kept_config = lru_cache(_KEPT_CONFIGS)(self._config_for)
+
+    def read(self, path: str, headers: Mapping[str, str], content: bytes) -> GuardedRequest | None:
+        """None if this is no request for a model's reply."""
+        is_compressed = headers.get("content-encoding", "identity") != "identity"
+        # A compressed request is taken to ask for nothing, so its reply is still checked.
+        body = {"messages": []} if is_compressed else decoded(content)
+        asked = read_request(body)
+        if asked is None:
+            return None
+        schema = (asked.schema or True) if asked.asks_for_json else None
+        definitions = encoded([schema, asked.tools])
+        prepare = self._kept_config if len(definitions) < _MAX_KEPT_BYTES else self._config_for
+        header, helper = _RECOVERY_HEADER
+        recovers = helper in headers.get(header, "") or any(map(body.get, _RECOVERY_FIELDS))
+        can_ask_again = not is_compressed and body.get("n") in (None, 1)
+        return GuardedRequest(
+            body,
+            path,
+            prepare(definitions),
+            asked.asks_for_json,
+            asked.asks_for_json or asked.requires_call,
+            self._attempts if can_ask_again else 1,
+            self._resume,
+            recovers,
+        )
+
+    def _config_for(self, definitions: bytes) -> Config:
+        """The server will take this request, so a definition that we cannot use is passed over."""
+        schema, offered = decoded(definitions)
+        tools = dict(self._config.tools or {})
+        for tool in () if self._has_own_tools else offered:
+            try:
+                tools.update(prepare_tools([tool]))
+            except (TypeError, ValueError):
+                continue
+        try:
+            prepared = prepare_schema(schema)
+        except (TypeError, ValueError):
+            prepared = prepare_schema(True)
+        text_calls = self._config.text_calls and bool(tools)
+        return replace(self._config, schema=prepared, tools=tools, text_calls=text_calls)

@@ -1,0 +1,225 @@
+"""The bytes themselves: what is kept, what waits, and what goes on at once."""
+
+import json
+
+import pytest
+from support.clients import PAY, PAYMENT, REWRITTEN, content_type_of, frames_of, request_for
+from support.data import ROOT, outside
+
+import jsonguard
+from jsonguard import testing
+from jsonguard.relay.relay import relay_for
+from jsonguard.relay.request import RequestReader
+
+each_api = pytest.mark.parametrize("api", REWRITTEN)
+BROKEN = [("pay", '{"amount": 1250,}')]
+JSON_MODE = {"messages": [], "response_format": {"type": "json_object"}}
+
+
+def relay_of(body, content_type="text/event-stream", **options):
+    request = RequestReader(options, 1, None).read("/", {}, json.dumps(body).encode())
+    return relay_for(request, content_type)
+
+
+def passed(relay, pieces):
+    """What goes on after each piece, and last what goes on at the end."""
+    outputs = []
+    for piece in pieces:
+        outputs.append(relay.feed(piece))
+        if relay.error:
+            return outputs
+    return [*outputs, relay.end()]
+
+
+def events_in(outputs):
+    lines = [line.removeprefix(b"data:").strip() for line in b"".join(outputs).splitlines()]
+    return [json.loads(line) for line in lines if line.startswith(b"{")]
+
+
+def read_back(api, outputs, **options):
+    return jsonguard.stream(
+        outputs, wire="ndjson" if api == "ollama" else "sse", **options
+    ).result()
+
+
+def stored(request, body, **options):
+    relay = relay_of(request, "application/json", **options)
+    output = b"".join(passed(relay, [json.dumps(body).encode()]))
+    if relay.error:
+        raise relay.error
+    return json.loads(output)
+
+
+@each_api
+def test_prose_and_reasoning_go_on_at_once_and_byte_for_byte(api):
+    frames = frames_of(api, testing.chunks("Two and two make four.", api=api, reasoning="Easy."))
+    outputs = passed(relay_of(request_for(api, PAY), content_type_of(api, True)), frames)
+    assert outputs[: len(frames) - 2] == frames[:-2]
+    assert events_in(outputs) == events_in(frames)
+
+
+@each_api
+def test_nothing_of_a_call_goes_on_before_the_verdict_but_the_client_hears_from_us(api):
+    frames = frames_of(api, testing.chunks("On it.", api=api, calls=[("pay", '{"amount": 1}')]))
+    relay = relay_of(request_for(api, PAY), content_type_of(api, True))
+    for frame in frames:
+        output = relay.feed(frame)
+        assert output
+        assert (b"pay" in output) == bool(relay.results)
+    assert relay.results or b"pay" in relay.end()
+
+
+@each_api
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"amount": 12, "note": "a rather long note"}',
+        'Here:\n```json\n{"amount": 12, "note": "a rather long note"}\n```',
+        "{amount: 12, note: 'a rather long note',}",
+    ],
+)
+def test_json_arrives_as_it_is_written_and_its_last_bracket_waits(api, text):
+    frames = frames_of(api, testing.chunks(text, api=api, size=1))
+    relay = relay_of(request_for(api, schema=PAYMENT), content_type_of(api, True))
+    early = []
+    for frame in frames:
+        output = relay.feed(frame)
+        early += [] if relay.results else [output]
+    shown = read_back(api, early).text
+    assert shown.startswith('{"amount": 12, "note": "a rather long not')
+    assert "}" not in shown
+
+
+def test_a_chat_stream_keeps_its_ids_usage_signatures_and_unknown_fields():
+    events = testing.chunks("On it.", calls=BROKEN)
+    signature = {"google": {"thought_signature": "c2ln"}}
+    for event in events:
+        event["system_fingerprint"] = "fp"
+        for call in event["choices"][0]["delta"].get("tool_calls", []):
+            call |= {"extra_content": signature} if "id" in call else {}
+    events[-1]["choices"][0]["native_finish_reason"] = "STOP"
+    events.append(events[-1] | {"choices": [], "usage": {"completion_tokens": 9, "cost": 0.25}})
+    got = events_in(passed(relay_of(request_for("chat", PAY)), frames_of("chat", events)))
+    assert {(event["id"], event["system_fingerprint"]) for event in got} == {("chat", "fp")}
+    function = {"name": "pay", "arguments": '{"amount": 1250}'}
+    call = {"index": 0, "id": "call0", "type": "function", "function": function}
+    assert got[-3]["choices"][0]["delta"] == {"tool_calls": [call | {"extra_content": signature}]}
+    assert got[-2:] == events[-2:]
+
+
+@each_api
+def test_a_stored_response_changes_only_where_it_is_repaired(api):
+    def marked(value):
+        if isinstance(value, list):
+            return list(map(marked, value))
+        if not isinstance(value, dict) or "amount" in value:
+            return value
+        return {key: marked(member) for key, member in value.items()} | {"x_new": 1}
+
+    broken, right = (
+        marked(testing.response("On it.", api=api, calls=[("pay", text)], reasoning="Hm."))
+        for text in ('{"amount": "12"}', '{"amount": 12}')
+    )
+    assert stored(request_for(api, PAY), broken) == right
+
+
+def test_every_choice_is_repaired_and_judged():
+    def streams(second, ending):
+        first, other = testing.chunks("{'a': 1}"), testing.chunks(second, ending)
+        for event in other:
+            event["choices"][0]["index"] = 1
+        mixed = sorted([*enumerate(first), *enumerate(other)], key=lambda pair: pair[0])
+        relay = relay_of(JSON_MODE | {"n": 2})
+        return relay, passed(relay, frames_of("chat", [event for _, event in mixed]))
+
+    relay, outputs = streams("```json\n[2, 3,]\n```", "stop")
+    assert [read_back("chat", outputs, choice=n).text for n in (0, 1)] == ['{"a": 1}', "[2, 3]"]
+    assert [result.value for result in relay.results] == [{"a": 1}, [2, 3]]
+    assert isinstance(streams("[2, 3", "token_limit")[0].error, jsonguard.TruncatedError)
+    body = testing.response("{}")
+    body["choices"].append(testing.response('{"a": 12', "token_limit")["choices"][0] | {"index": 1})
+    with pytest.raises(jsonguard.TruncatedError):
+        stored(JSON_MODE | {"n": 2}, body)
+
+
+@pytest.mark.parametrize("api", ["chat", "anthropic"])
+def test_the_servers_own_error_reaches_the_client_without_the_call(api):
+    events = testing.chunks("", "provider_error", api=api, calls=[("pay", '{"amount": 12')])
+    relay = relay_of(request_for(api, PAY))
+    outputs = passed(relay, frames_of(api, events))
+    assert (events_in(outputs)[-1], b"pay" in b"".join(outputs)) == (events[-1], False)
+    assert isinstance(relay.error, jsonguard.TruncatedError)
+
+
+def test_on_other_apis_what_would_mislead_is_an_error():
+    def cohere(arguments):
+        call = {"id": "c", "type": "function", "function": {"name": "pay", "arguments": arguments}}
+        message = {"role": "assistant", "tool_calls": [call]}
+        return {"id": "r", "finish_reason": "TOOL_CALL", "message": message}
+
+    request = request_for("chat", PAY)
+    assert stored(request, cohere('{"amount": "12"}')) == cohere('{"amount": "12"}')
+    with pytest.raises(jsonguard.MalformedError, match="not rewritten"):
+        stored(request, cohere('{"amount": 1, "note": "a 5" nail"}'))
+    gemini = {"contents": [], "tools": [{"functionDeclarations": [{"name": "pay"}]}]}
+    written = testing.response(
+        '<tool_call>{"name": "pay", "arguments": {}}</tool_call>', api="gemini"
+    )
+    with pytest.raises(jsonguard.MalformedError, match="not rewritten"):
+        stored(gemini, written, text_calls=True)
+
+
+def test_geminis_array_streams_and_only_its_end_waits():
+    request = {"contents": [], "generationConfig": {"responseMimeType": "application/json"}}
+    for ending in ("stop", "token_limit"):
+        body = json.dumps(
+            testing.chunks("[1, 2]"[: 6 if ending == "stop" else 4], ending, api="gemini")
+        )
+        relay = relay_of(request, "application/json")
+        *early, last = passed(relay, [body[:50].encode(), body[50:].encode()])
+        assert (b"".join(early).decode(), last) == (body[:-1], b"]" if ending == "stop" else b"")
+
+
+def test_the_schema_of_any_apis_request_is_applied():
+    schema = {"type": "OBJECT", "properties": {"a": {"type": "INTEGER"}}, "required": ["a"]}
+    config = {"responseMimeType": "application/json", "responseSchema": schema}
+    relay = relay_of({"contents": [], "generationConfig": config}, "application/json")
+    passed(relay, [json.dumps(testing.response('{"b": "x"}', api="gemini")).encode()])
+    assert [problem.kind for problem in relay.results[0].errors] == ["schema"]
+
+
+def recorded_bodies(folder):
+    return [
+        path for path in sorted(folder.rglob("*")) if path.suffix in (".sse", ".ndjson", ".json")
+    ]
+
+
+def check_that_the_verdict_survives(path, request, **options):
+    """Reading what the client gets gives what reading the server's own body gives."""
+    body, wire = path.read_bytes(), {".sse": "sse", ".ndjson": "ndjson"}.get(path.suffix)
+    content_type = content_type_of("ollama" if wire == "ndjson" else "chat", wire)
+    relay = relay_of(request, content_type, **options)
+    output = b"".join(passed(relay, [body[at : at + 700] for at in range(0, len(body), 700)]))
+    if relay.error:
+        assert not any(result.ok and result.ending == "stop" for result in relay.results), path
+    elif relay.results:
+        again = relay_of(request, content_type, **options)
+        passed(again, [output])
+        for first, second in zip(relay.results, again.results, strict=True):
+            assert second.data == first.data, path
+            assert [call.id for call in second.tool_calls] == [c.id for c in first.tool_calls], path
+            kept = [(r.usage, r.model, r.ending) for r in (first, second)]
+            assert kept[0] == kept[1], path
+            assert first.repairs or first.messages() == second.messages(), path
+
+
+@pytest.mark.parametrize(
+    "request_body", [JSON_MODE, request_for("chat", PAY)], ids=["json", "tools"]
+)
+@pytest.mark.parametrize("source", ["corpus", "outside"])
+def test_recorded_replies_keep_their_verdicts(source, request_body):
+    folder = ROOT / "corpus/wire" if source == "corpus" else outside("recordings")
+    paths = recorded_bodies(folder)
+    assert len(paths) > 20
+    for path in paths:
+        check_that_the_verdict_survives(path, request_body, text_calls=True)
