@@ -94,6 +94,10 @@ class Config(Settings):
             )
         return self._for_arguments[schema]
 
+    def with_context(self, context: Any) -> Config:
+        """The config for one answer that has a validation context of its own."""
+        return self if context is None else replace(self, context=context)
+
     def notify(self, result: object) -> None:
         """Hand a final `Result` to the caller's `on_result`."""
         if self.on_result is not None:
@@ -106,11 +110,17 @@ class Config(Settings):
         except RecursionError:
             return True
 
-    def fit(self, data: Any, source: str | None = None) -> Fit:
-        """Check `data` against the schema. `source` is valid JSON for it, if that is at hand."""
+    def fit(self, data: Any, source: str | None = None, text: str = "") -> Fit:
+        """Check `data` against the schema.
+
+        `source` is valid JSON for it, if that is at hand. `text` is any text that it was read from.
+        """
         if self.schema is None:
             return Fit(data, data)
-        return self.schema.fit(data, source=source, may_repair=self.repair != "none")
+        may_repair = self.repair != "none"
+        return self.schema.fit(
+            data, may_repair=may_repair, source=source, text=text, context=self.context
+        )
 
     def _expects(self, path: Path, kind: str) -> bool:
         return self.schema is not None and self.schema.layout.at(path).types - {"null"} == {kind}

@@ -51,6 +51,7 @@ class Settings:
     max_depth: int = _option(200, "deepest nesting")
     max_chars: int = _option(64_000_000, "longest answer")
     excerpts: bool = _option(True, "quote the model's text in messages")
+    context: Any = _option(None, "pydantic's validation context")
     on_result: Callable[[Any], object] | None = _option(None, "called with each final Result")
 
 
@@ -119,6 +120,7 @@ class ValueOptions(TypedDict, total=False):
     max_depth: int
     max_chars: int
     excerpts: bool
+    context: Any
     on_result: Callable[[Any], object] | None
 
 

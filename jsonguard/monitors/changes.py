@@ -1,12 +1,13 @@
 """Passes a text's changes through the monitors that a schema and a view ask for."""
 
+from collections.abc import Callable
 from typing import Final, final
 
 from ..config import Config
 from ..ending import Ending
 from ..grammar.changes import EVERYTHING, TEXT, Change, Subscription
 from ..grammar.repairs import Path
-from ..schema.base import Violation
+from ..schema.fit import Violation
 from .fail_fast import FailFastMonitor
 from .item_checks import ItemMonitor
 from .stop import Stop
@@ -41,7 +42,12 @@ class ChangeMonitors:
     other change. After a stop, `progress` says exactly how far the text was needed.
     """
 
-    def __init__(self, config: Config, request: ViewRequest | None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        request: ViewRequest | None,
+        text_between: Callable[[int, int], str] = lambda start, end: "",
+    ) -> None:
         self.for_view: list[Change] = []
         self.progress = 0
         self.newest_offset = 0  # where the token behind the newest change starts
@@ -52,7 +58,7 @@ class ChangeMonitors:
             may_repair = config.repair != "none"
             self._fail_fast = FailFastMonitor(config.schema, may_repair, config.refused)
         if request is not None and request.checks_items:
-            self._items = ItemMonitor(config, request.steps or (), request.may_skip)
+            self._items = ItemMonitor(config, request.steps or (), request.may_skip, text_between)
             self._view = self._items.subscription
 
     def subscription(self) -> Subscription | None:

@@ -15,8 +15,9 @@ from typing import Any, Final, final
 from ..grammar.changes import DONE, OPENED, STARTED, TEXT, Change
 from ..grammar.repairs import Path, RepairKind
 from ..schema import reshaping
-from ..schema.base import Schema, Violation
+from ..schema.base import Schema
 from ..schema.coercion import RESTRUCTURING, coerce
+from ..schema.fit import Violation
 from ..schema.shape import Branch, Shape, describe_types, type_of
 from ..schema.strings import may_hold_a_value
 
@@ -41,6 +42,7 @@ class FailFastMonitor:
         # When a piece of a string is at fault: how many of its characters came after the fault.
         self.surplus = 0
         self._root = schema.shape
+        self._tool = schema.tool
         self._may_repair = may_repair
         self._refused = refused | RESTRUCTURING
         self._is_following = False
@@ -122,7 +124,10 @@ class FailFastMonitor:
             return branch.child(step) if step < branch.max_items else self._root.shapes.nothing
         if step in branch.properties or RepairKind.KEY_SPELLING in self._refused:
             return branch.child(step)
-        return branch.child(reshaping.declared_key(step, branch) or step)
+        shape = branch.child(reshaping.declared_key(step, branch) or step)
+        # In a call, a forbidden key may yet be renamed, or dropped for being empty.
+        is_undecided = self._tool is not None and len(shape.branches) == 0
+        return self._root.shapes.anything if is_undecided else shape
 
     def _may_stand(
         self, kind: str, value: Any, shape: Shape, branch: Branch, step: str | int
@@ -137,9 +142,9 @@ class FailFastMonitor:
             return False
         if isinstance(value, str) and _UNSETTLED.search(value):
             return True
-        if reshaping.is_placeholder(value) and self._may_leave_out(branch, step):
+        if reshaping.is_placeholder(value, self._tool) and self._may_leave_out(branch, step):
             return True
-        coerced = coerce(value, shape, step if isinstance(step, str) else "")
+        coerced = coerce(value, shape, step if isinstance(step, str) else "", self._tool)
         return coerced.may_fit and not coerced.needs_any(self._refused)
 
     def _may_leave_out(self, branch: Branch, step: str | int) -> bool:
@@ -166,7 +171,9 @@ class FailFastMonitor:
         missing = branch.missing(value)
         if len(missing) > 0 and RepairKind.KEY_SPELLING not in self._refused:
             missing = branch.missing(value | {reshaping.declared_key(k, branch): 0 for k in value})
-        if len(missing) == 0:
+        if len(missing) == 0 or (
+            self._tool is not None and reshaping.near_miss(list(value), branch)
+        ):
             return None
         return Violation((*path, missing[0]), f"{missing[0]!r} is a required property", "required")
 

@@ -6,15 +6,25 @@ fault may lie in the brackets or the shape of the array, so it is only a suspect
 has the right type.
 """
 
+from collections.abc import Callable
 from typing import Any, Final, final
 
 from ..config import Config
-from ..grammar.changes import DONE, PROVISIONAL, RESET, SETTLED, STARTED, Change, Subscription
+from ..grammar.changes import (
+    DONE,
+    OPENED,
+    PROVISIONAL,
+    RESET,
+    SETTLED,
+    STARTED,
+    Change,
+    Subscription,
+)
+from ..grammar.options import MAX_NUMBER_CHARS
 from ..grammar.repairs import Path
 from ..grammar.values import copied
-from ..schema.base import Violation
 from ..schema.coercion import coerce, name_at
-from ..schema.fit import Fit
+from ..schema.fit import Fit, Violation
 from ..schema.shape import type_of
 
 # Two more kinds of change, which this monitor adds to the grammar's.
@@ -26,13 +36,21 @@ SKIPPED: Final = "skipped"  # the value is the `Violation`
 class ItemMonitor:
     """`steps` is the pattern of the items' paths."""
 
-    def __init__(self, config: Config, steps: tuple[str, ...], may_skip: bool) -> None:
+    def __init__(
+        self,
+        config: Config,
+        steps: tuple[str, ...],
+        may_skip: bool,
+        text_between: Callable[[int, int], str],
+    ) -> None:
         # The paths to leave out, for each candidate by the offset where it starts.
         self.skipped: dict[int, list[Path]] = {}
         self.violation_offset = 0
         self.subscription = _with_enclosing_values(steps)
         self._config = config
         self._steps = steps
+        self._text_between = text_between
+        self._starts: dict[Path, int] = {}  # of the items that have opened, and await their check
         self._may_skip = may_skip
         self._may_repair = config.repair != "none"
         self._candidate_start = 0
@@ -49,6 +67,9 @@ class ItemMonitor:
             if self._held is None:
                 return self._review_finished(change, for_view)
             self._held[path] = change
+        elif kind == OPENED and self._config.schema is not None:
+            if self._config.schema.reads_digits and len(path) == len(self._steps):
+                self._starts[path] = change.offset
         elif kind == STARTED:
             self.finish(for_view)
             self._candidate_start = change.offset
@@ -87,7 +108,7 @@ class ItemMonitor:
             return None
         if self._is_in_doubt and not self._may_skip:
             return None
-        fit = fit_item(self._config, path, value)
+        fit = fit_item(self._config, path, value, self._text_of(change))
         if fit.ok and len(fit.repairs) > 0 and fit.is_lone_item:
             self._is_in_doubt = True  # the item may be only a part of one that lacks its bracket
             return None
@@ -115,7 +136,7 @@ class ItemMonitor:
             return
         if len(path) == 0 and len(self._suspects) == 0:
             return  # no item follows the root
-        coerced = coerce(value, schema.shape.at(path), name_at(path))
+        coerced = coerce(value, schema.shape.at(path), name_at(path), schema.tool)
         if coerced.may_fit and coerced.is_changed:
             items = Subscription.to_pattern(self._steps[len(path) :])
             if len(self._suspects) > 0 or len(items.find(coerced.value)) != len(items.find(value)):
@@ -124,6 +145,16 @@ class ItemMonitor:
             self._condemn_suspects(for_view)
         elif len(self._suspects) > 0:
             self._is_in_doubt, self._suspects = True, []
+
+    def _text_of(self, item: Change) -> str:
+        """The item as it was written, if the schema needs more of its digits than a float has."""
+        schema = self._config.schema
+        if schema is None or not schema.reads_digits:
+            return ""
+        if isinstance(item.value, (dict, list)):
+            return self._text_between(self._starts.pop(item.path, 0), item.offset)
+        text = self._text_between(item.offset, item.offset + MAX_NUMBER_CHARS)
+        return text if isinstance(item.value, str) else text.partition(",")[0]
 
     def _has_right_type(self, item: Change) -> bool:
         schema = self._config.schema
@@ -142,14 +173,19 @@ class ItemMonitor:
         return None
 
 
-def fit_item(config: Config, path: Path, item: Any) -> Fit:
+def fit_item(config: Config, path: Path, item: Any, text: str) -> Fit:
     """Check one item. Its value is the caller's to change, since it shares nothing with `item`."""
     if config.schema is None:
         return Fit(copied(item), item)
     schema = config.schema.at(path)
-    fit = schema.fit(item, name=name_at(path), may_repair=config.repair != "none")
-    if any(kind in config.refused for kind, _ in fit.repairs):
-        fit = schema.fit(item, may_repair=False)
+    fit = schema.fit(
+        item,
+        may_repair=config.repair != "none",
+        text=text,
+        name=name_at(path),
+        refused=config.refused,
+        context=config.context,
+    )
     if fit.ok and not schema.makes_objects:
         fit.value = copied(fit.value)
     return fit

@@ -1,5 +1,7 @@
 """Repairs the parts of a value that its schema refuses, where one reading fits and loses nothing.
 
+A part that the schema would accept and then lose, as `losses.py` finds, counts as refused.
+
 The walk asks a compiled validator about each entry of a refused container, and goes down only into
 those that are refused too. A refused value is first repaired in place. Unless plain coercions are
 enough for that, it is also taken out of its container and put into one, as `reshaping.py` allows.
@@ -8,15 +10,18 @@ Each value meets each shape at most once, so the work is linear.
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
 from ..grammar.repairs import Path, RepairKind
 from ..grammar.values import same
 from . import reshaping
-from .coerced import Coerced, Part
+from .fit import Coerced, CoercedPart
+from .losses import any_has_loss, has_loss
+from .reshaping import CalledTool
 from .shape import Branch, Shape, type_of
-from .strings import as_option, held_container, held_scalar, looks_like_json
+from .strings import as_option, decoded, held_container, held_scalar, looks_like_json
 from .validators import holds_infinity
 
 # The repairs that add or remove a container.
@@ -33,27 +38,31 @@ _LEFT_OUT = Coerced(None, True, [(RepairKind.PLACEHOLDER, ())])
 
 def name_at(path: Path) -> str | None:
     """The `name` of the value at this path."""
-    return path[-1] if path and isinstance(path[-1], str) else None
+    return next((step for step in reversed(path) if isinstance(step, str)), "") if path else None
 
 
-def coerce(value: Any, shape: Shape, name: str | None = None) -> Coerced:
+def coerce(
+    value: Any, shape: Shape, name: str | None = None, tool: CalledTool | None = None
+) -> Coerced:
     """Repair the parts of `value` that do not fit as they are. `value` itself is not changed.
 
-    `name` is the key that the value stands under, if it is a member of an object.
+    `name` is the key that the value stands under, or that its list does. It is None for the root,
+    and empty where there is no such key. `tool` is given for the arguments of a call.
     """
     try:
-        return _Walk(value).visit(value, shape, name)
+        return _Walk(value, tool).visit(value, shape, name)
     except RecursionError:
         return Coerced(value, True)  # too deep to rule out
 
 
-def coerce_refused(value: Any, shape: Shape, name: str | None) -> Coerced:
-    """As `coerce`, for a value that `shape` is known to refuse. It may raise RecursionError."""
-    return _Walk(value).repair(value, shape, name)
+def coerce_refused(value: Any, shape: Shape, name: str | None, tool: CalledTool | None) -> Coerced:
+    """As `coerce`, for a value that is known not to fit. It may raise RecursionError."""
+    return _Walk(value, tool).repair(value, shape, name)
 
 
 class _Walk:
-    def __init__(self, root: Any) -> None:
+    def __init__(self, root: Any, tool: CalledTool | None) -> None:
+        self._tool = tool
         self._is_finite = not holds_infinity(root)
         # Each entry keeps its value alive, so that the `id` is not used again.
         self._seen: dict[tuple[int, Shape, str | None], tuple[object, Coerced]] = {}
@@ -71,75 +80,110 @@ class _Walk:
         if not isinstance(best.value, (dict, list)) and type_of(best.value) in shape.types:
             return best  # such a scalar may stand here, so its shape is not what is wrong with it
         if best.is_reshaped or not best.may_fit:
-            others = [*self._taken_out(value, shape, name), *self._put_in(value, shape)]
+            others = [*self._taken_out(value, shape, name), *self._put_in(value, shape, name)]
             others = [one for one in others if type_of(one.value) in shape.named_types]
             others = [one for one in others if one.may_fit and self._fits(one.value, shape)]
             if others and best.may_fit:
                 best = _only([best, *others], value)
-            elif others and not self._starts_as_the_list(value, shape):
+            elif others and not self._starts_as_the_list(value, shape, name):
                 best = _only(others, value)
         if isinstance(value, (dict, list)):  # equal scalars may be one object, but need two results
             self._seen[key] = (value, best)
         return best
 
     def _fits(self, value: Any, shape: Shape) -> bool:
-        return shape.test(self._is_finite)(value)
+        return shape.validator.test(self._is_finite)(value) and not has_loss(value, shape)
 
-    def _starts_as_the_list(self, value: Any, shape: Shape) -> bool:
+    def _starts_as_the_list(self, value: Any, shape: Shape, name: str | None) -> bool:
         """A list whose first item fits, or is a list where one may stand, is the wanted list."""
         if not (isinstance(value, list) and value and "array" in shape.types):
             return False
         item = shape.child(0)
         is_inner_list = isinstance(value[0], list) and "array" in item.types
-        return is_inner_list or self.visit(value[0], item, None).may_fit
+        return is_inner_list or self.visit(value[0], item, name or "").may_fit
 
     def _in_place(self, value: Any, shape: Shape, name: str | None) -> Coerced:
         if isinstance(value, str):
             return as_option(value, shape) or self._decoded(value, shape, name)
         readings = []
-        for branch in shape.branches_for(value) if isinstance(value, (dict, list)) else ():
-            repair = self._members if isinstance(value, dict) else self._items
-            readings.append(repair(value, branch))
+        if isinstance(value, dict):
+            readings = [self._members(value, branch) for branch in shape.branches_for(value)]
+        elif isinstance(value, list):
+            readings = [self._items(value, branch, name or "") for branch in shape.arrays]
         if len(readings) > 1:
             readings = [one for one in readings if one.may_fit and self._fits(one.value, shape)]
             readings = [one for one in readings if not one.is_reshaped] or readings
         return _only(readings, value)
 
-    def _items(self, items: Any, branch: Branch) -> Coerced:
+    def _items(self, items: list[Any], branch: Branch, name: str) -> Coerced:
         repaired, parts = items.copy(), []
-        for index in branch.refused_items(items, self._is_finite):
-            item = self.repair(items[index], branch.child(index), None)
+        for index in self._refused_items(items, branch):
+            item = self.repair(items[index], branch.child(index), name)
             repaired[index] = item.value
-            parts.append(Part((index,), (index,), item))
+            parts.append(CoercedPart((index,), (index,), item))
         return _container(repaired, parts, branch.min_items <= len(items) <= branch.max_items)
 
-    def _members(self, members: Any, branch: Branch) -> Coerced:
-        new_keys = reshaping.respelled_keys(members, branch)
+    def _refused_items(self, items: list[Any], branch: Branch) -> list[int]:
+        first = min(branch.positions, len(items))
+        refused = [n for n in range(first) if not self._fits(items[n], branch.child(n))]
+        rest, shape = items[first:], branch.child(first)
+        # Most long lists lose nothing, which is far quicker to find for all their items at once.
+        if any_has_loss(rest, shape):
+            verdicts = (self._fits(item, shape) for item in rest)
+            return refused + [n for n, fits in enumerate(verdicts, first) if not fits]
+        accepts = shape.validator.test(self._is_finite)
+        return refused + [n for n, fits in enumerate(map(accepts, rest), first) if not fits]
+
+    def _members(self, members: dict[str, Any], branch: Branch) -> Coerced:
+        new_keys = self._new_keys(members, branch)
         repaired, parts = {}, []
         for written, value in members.items():
-            key = new_keys.get(written, written)
-            shape = branch.child(key)
-            if self._fits(value, shape):
+            key, renaming = new_keys.get(written, (written, None))
+            if self._fits(value, branch.child(key)):
                 repaired[key] = value
-                if key == written:
+                if renaming is None:
                     continue
                 member = Coerced(value, True)
-            else:
-                member = self.repair(value, shape, key)
-                if _is_from_a_sibling(member, key, branch):
-                    member = Coerced(value, False)
-                is_empty = not member.may_fit and reshaping.is_placeholder(value)
-                if is_empty and reshaping.may_leave_out(key, branch):
-                    member = _LEFT_OUT
-                else:
-                    repaired[key] = member.value
-            if key != written:
-                member = member.under(RepairKind.KEY_SPELLING, member.value)
-            parts.append(Part((key,), (written,), member))
+            elif (member := self._refused_member(key, value, branch)) is not _LEFT_OUT:
+                repaired[key] = member.value
+            if renaming is not None:
+                member = member.under(renaming, member.value)
+            parts.append(CoercedPart((key,), (written,), member))
         return _container(repaired, parts, not branch.missing(repaired))
+
+    def _new_keys(
+        self, members: dict[str, Any], branch: Branch
+    ) -> dict[str, tuple[str, RepairKind]]:
+        """What each key that is not the schema's own should be, and the repair that makes it so."""
+        respelled = reshaping.respelled_keys(members, branch)
+        new_keys = {key: (new, RepairKind.KEY_SPELLING) for key, new in respelled.items()}
+        if self._tool is not None:
+            near = reshaping.near_miss([respelled.get(key, key) for key in members], branch)
+            if near is not None:
+                written, key = near
+                value = members[written]
+                if (
+                    not reshaping.is_empty(value)
+                    and self._unmoved(value, branch.child(key), key).may_fit
+                ):
+                    new_keys[written] = (key, RepairKind.RENAMED_KEY)
+        return new_keys
+
+    def _refused_member(self, key: str, value: Any, branch: Branch) -> Coerced:
+        shape = branch.child(key)
+        if not shape.branches and key not in branch.properties:
+            is_dropped = self._tool is not None and reshaping.is_empty(value)
+            return _LEFT_OUT if is_dropped else Coerced(value, False)
+        member = self.repair(value, shape, key)
+        if _is_from_a_sibling(member, key, branch):
+            member = Coerced(value, False)
+        is_empty = not member.may_fit and reshaping.is_placeholder(value, self._tool)
+        return _LEFT_OUT if is_empty and reshaping.may_leave_out(key, branch) else member
 
     def _decoded(self, text: str, shape: Shape, name: str | None) -> Coerced:
         try:
+            if wanted := [branch.held_json for branch in shape.branches if branch.held_json]:
+                return self._within_json(text, shape.shapes.union(wanted))
             if not looks_like_json(text):
                 return self._decoded_scalar(held_scalar(text), text, shape)
             if shape.named_types <= {"string"}:
@@ -155,9 +199,20 @@ class _Walk:
             return Coerced(text, False)  # the bracket may belong before one of the other keys
         repairs = [(kind, inner.repaired_path(path)) for kind, path in syntax]
         repairs.insert(0, (RepairKind.DECODED_STRING, ()))
-        return Coerced(inner.value, inner.may_fit, repairs, [Part((), (), inner)])
+        return Coerced(inner.value, inner.may_fit, repairs, [CoercedPart((), (), inner)])
+
+    def _within_json(self, text: str, shape: Shape) -> Coerced:
+        """A string that is meant to hold JSON, with that JSON repaired."""
+        inner = self.visit(decoded(text), shape, "")
+        if not (inner.may_fit and inner.is_changed):
+            return Coerced(text, False)
+        return Coerced(
+            json.dumps(inner.value), True, [(kind, ()) for kind, _, _ in inner.repairs()]
+        )
 
     def _decoded_scalar(self, held: Any, text: str, shape: Shape) -> Coerced:
+        if held is None and not shape.takes_null:
+            return Coerced(text, False)
         # A time takes both text and numbers, but "1430" does not mean 1,430 seconds.
         plain = [b for b in shape.branches if not ("string" in b.types and b.keyword("format"))]
         if not any(type_of(held) in branch.named_types() for branch in plain):
@@ -171,7 +226,18 @@ class _Walk:
             is_put_back = inner.has_at_root(RepairKind.WRAPPED_IN_LIST)
             if inner.may_fit and not is_put_back and reshaping.is_of_its_kind(inner.value, shape):
                 yield inner.under(RepairKind.SINGLE_ITEM, inner.value, written=(0,))
-        key = reshaping.payload_key(value, shape, name) if isinstance(value, dict) else None
+        if isinstance(value, dict):
+            yield from self._unwrapped(value, shape, name)
+
+    def _unwrapped(
+        self, value: dict[str, Any], shape: Shape, name: str | None
+    ) -> Iterator[Coerced]:
+        for key in {reshaping.key_of_json(value, branch) for branch in shape.objects}:
+            if key is not None and (name is None or reshaping.adds_no_meaning(key, shape, name)):
+                inner = self.visit(value[key], shape, name)
+                yield inner.under(RepairKind.UNWRAPPED, inner.value, written=(key,))
+                return
+        key = reshaping.payload_key(value, shape, name, self._tool)
         if key is None:
             return
         inner = self.visit(value[key], shape, name)
@@ -179,39 +245,42 @@ class _Walk:
             return
         if _key_may_matter(inner) and not reshaping.adds_no_meaning(key, shape, name):
             return
-        fields = [b.child(key) for b in shape.branches if key in b.properties]
+        # A field that can hold its value is no wrapper, unless the object then lacks the others.
+        fields = [
+            b.child(key) for b in shape.objects if key in b.properties and not b.missing(value)
+        ]
         if not any(self.visit(value[key], field, key).may_fit for field in fields):
             yield inner.under(RepairKind.UNWRAPPED, inner.value, written=(key,))
 
-    def _put_in(self, value: Any, shape: Shape) -> Iterator[Coerced]:
+    def _put_in(self, value: Any, shape: Shape, name: str | None) -> Iterator[Coerced]:
         """The readings in which the value lacks the container around it."""
-        yield from self._in_a_list(value, shape)
+        yield from self._in_a_list(value, shape, name or "")
         targets = reshaping.targets_of(shape)
         for key, held in targets.lists:
             if isinstance(value, list) and not reshaping.lists_answers(value, key, held):
-                lists = [self._unmoved(value, held)]
+                lists = [self._unmoved(value, held, key)]
             elif isinstance(value, dict) and shape.properties.isdisjoint(value):
-                lists = list(self._in_a_list(value, held))
+                lists = list(self._in_a_list(value, held, key))
             else:
                 continue
             for inner in lists:
                 if inner.may_fit and reshaping.are_items(inner.value, held):
                     yield inner.under(RepairKind.WRAPPED_IN_OBJECT, {key: inner.value}, (key,))
 
-    def _in_a_list(self, value: Any, shape: Shape) -> Iterator[Coerced]:
+    def _in_a_list(self, value: Any, shape: Shape, name: str) -> Iterator[Coerced]:
         for item in reshaping.targets_of(shape).items:
-            inner = self._unmoved(value, item)
+            inner = self._unmoved(value, item, name)
             judged = inner.value if isinstance(value, dict) else value
             if inner.may_fit and reshaping.is_one_item(judged, item):
                 yield inner.under(RepairKind.WRAPPED_IN_LIST, [inner.value], (0,))
 
-    def _unmoved(self, value: Any, shape: Shape) -> Coerced:
+    def _unmoved(self, value: Any, shape: Shape, name: str) -> Coerced:
         """The value as it stands or repaired in place, so that no value is wrapped without end."""
         if self._fits(value, shape):
             return Coerced(value, True)
         if isinstance(value, str) and looks_like_json(value):
             return Coerced(value, False)  # what it holds has been tried, in every shape
-        return self._in_place(value, shape, None)
+        return self._in_place(value, shape, name)
 
 
 def _only(readings: list[Coerced], written: Any) -> Coerced:
@@ -221,7 +290,7 @@ def _only(readings: list[Coerced], written: Any) -> Coerced:
     return Coerced(written, False)
 
 
-def _container(value: Any, parts: list[Part], is_complete: bool) -> Coerced:
+def _container(value: Any, parts: list[CoercedPart], is_complete: bool) -> Coerced:
     # With no entry at fault, a rule on the container as a whole is what refused it.
     may_fit = is_complete and bool(parts) and all(part.coerced.may_fit for part in parts)
     return Coerced(value, may_fit, (), parts)

@@ -6,9 +6,11 @@ from typing import Any
 
 import jsonschema_rs
 
+from ..grammar.repairs import RepairKind
 from .base import Schema
-from .coercion import coerce_refused
 from .fit import Fit
+from .formats import FORMATS
+from .losses import has_loss
 from .references import Node
 from .shape import Shape, Shapes
 from .validators import DRAFT_NAMES, Validators
@@ -27,7 +29,7 @@ class JsonSchema(Schema):
     """A JSON Schema, or one part of it."""
 
     def __init__(self, shape: Shape) -> None:
-        self.shape = self.layout = shape
+        super().__init__(shape, shape)
         self._accepts = shape.validator.accepts
 
     @classmethod
@@ -39,20 +41,36 @@ class JsonSchema(Schema):
         refusals = []
         for draft in drafts:
             try:
-                return cls(Shapes(Validators(document, draft)).root)
+                return cls(Shapes(Validators(document, draft, FORMATS)).root)
             except (ValueError, jsonschema_rs.ReferencingError) as error:
                 refusals.append(str(error).partition("\n")[0])
         raise ValueError(_why_unusable(document, drafts, refusals))
 
     def fit(
-        self, data: Any, *, source: str | None = None, name: str | None = None, may_repair: bool
+        self,
+        data: Any,
+        *,
+        may_repair: bool,
+        source: str | None = None,
+        text: str = "",
+        name: str | None = None,
+        refused: frozenset[RepairKind] = frozenset(),
+        context: Any = None,
     ) -> Fit:
         """See `Schema.fit`."""
-        if self._accepts(data):
+        if not may_repair:
+            if self.shape.without_formats.validator.accepts(data):
+                return Fit(data, data)
+            return self._refusal(data, lambda: find_violations(data, self.shape.without_formats))
+        if self._accepts(data) and not has_loss(data, self.shape):
             return Fit(data, data)
-        if may_repair and (coerced := coerce_refused(data, self.shape, name)).is_changed:
-            return self.fit(coerced.value, may_repair=False).after(coerced)
-        return self._refusal(data, lambda: find_violations(data, self.shape))
+        coerced = self._repair(data, name, refused)
+        if coerced is None:
+            return self._refusal(data, lambda: self._why_not_shape(data))
+        repaired = coerced.value
+        if self._fits_shape(repaired):
+            return Fit(repaired, repaired).after(coerced)
+        return self._refusal(repaired, lambda: self._why_not_shape(repaired)).after(coerced)
 
     def part(self, layout: Shape) -> Schema:
         """See `Schema.part`."""

@@ -8,6 +8,8 @@ from typing import Any, get_origin
 from ..providers.openapi import from_openapi, has_capital_type
 from ..providers.tools import JSON_TYPES, Keywords, as_definition, read_tool, wrapped_schema
 from .base import Schema
+from .reshaping import CalledTool
+from .spelling import plain_key
 
 _CACHED_SCHEMAS = 128
 
@@ -44,13 +46,16 @@ def prepare_tools(tools: Any) -> dict[str, Schema | None]:
     else:
         raise TypeError(f"tools is a dict by name or a list, not {type(tools).__name__}")
     prepared: dict[str, Schema | None] = {}
+    offered = frozenset(plain_key(str(name)) for name, _ in named)
     for name, schema in named:
         if name in prepared:
             raise ValueError(f"two tools are called {name!r}")
         try:
-            prepared[name] = None if schema is None else _prepare(schema, is_for_tool=True)
+            arguments = None if schema is None else _prepare(schema, is_for_tool=True)
         except ValueError as error:
             raise ValueError(f"in the tool {name!r}, {error}") from None
+        tool = CalledTool(str(name), offered)
+        prepared[name] = None if arguments is None else arguments.for_tool(tool)
     return prepared
 
 

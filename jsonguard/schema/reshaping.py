@@ -7,23 +7,30 @@ fit.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from .shape import ALL_TYPES, Branch, Shape
-from .spelling import by_plain_key, plain_key, words_of
-from .strings import looks_like_json
+from .spelling import is_same_noun, plain_key, words_of
+from .strings import decoded, looks_like_json
 from .violations import describes_a_field, is_echo
 
 # A key with one of these words in it, or that is one of the others, says that it holds no answer.
 _NO_ANSWER_WORDS = frozenset(
     "error errors err exception exceptions failure failed refusal refused warning warnings not "
     "example examples invalid wrong incorrect previous old exclude excluded rejected removed "
-    "deleted sample template draft original".split()
+    "deleted sample template draft original except excluding excludes exclusions skip skipped "
+    "ignore ignored omit omitted unless missing denied blocked forbidden".split()
 )
 _NO_ANSWER_KEYS = frozenset(
     "fault detail problem before thinking thought thoughts reasoning unknown no never without "
-    "avoid".split()
+    "avoid keep but nin ne other others".split()
+)
+# One of these words makes a key mean something else than it does without the word.
+_QUALIFIERS = _NO_ANSWER_WORDS | frozenset(
+    "no non min max parent next last ms millis milliseconds sec seconds minutes hours days weeks "
+    "months years cents percent kb mb gb count".split()
 )
 _ITEM_KEYS = ("item", "items")
 
@@ -33,9 +40,8 @@ _CALL_PAYLOADS = frozenset(
     "function_call schema".split()
 )
 _SCHEMA_PAYLOADS = frozenset(("properties", "items", "value"))
-_CALL_LABELS = frozenset(
-    "name id call_id tool tool_name toolName toolCallId function action recipient_name".split()
-)
+_TOOL_LABELS = frozenset("name tool tool_name toolName function action recipient_name".split())
+_CALL_LABELS = _TOOL_LABELS | {"id", "call_id", "toolCallId"}
 _ENVELOPE_TYPES = ALL_TYPES | {"function", "function_call", "tool_call", "tool_use"}
 _LABEL_TYPES: dict[str, type] = {
     **dict.fromkeys(_CALL_LABELS, str),
@@ -48,6 +54,13 @@ _SHARED_LABELS = ("name", "type", "title", "description")
 # Signs that a string holds several items, in words or in a notation of its own, or says "none".
 _NOT_ONE_ITEM = re.compile(r'[,;|\n\t，、；"]| (?:and|or|&|/|\+) |[.!?] \w|</|^\(|^[Nn]o ')
 _NOTHING = frozenset(("", "null", "none", "nil", "n/a", "na", "-", "undefined", "unknown", "empty"))
+
+
+class CalledTool(NamedTuple):
+    """The tool whose arguments a value is."""
+
+    name: str
+    offered: frozenset[str]  # the plain spellings of the names of all the tools
 
 
 class Targets:
@@ -73,9 +86,17 @@ def targets_of(shape: Shape) -> Targets:
     return Targets(shape)
 
 
-def is_placeholder(value: Any) -> bool:
-    """Whether a model writes this for a field that it has nothing to say about."""
-    return value is None or value in ("", "null", {})
+def is_placeholder(value: Any, tool: CalledTool | None = None) -> bool:
+    """Whether a model writes this for a field that it has nothing to say about.
+
+    The default of a tool's parameter may do more than was asked, so only null stands for it.
+    """
+    return value is None or (tool is None and value in ("", "null", {}))
+
+
+def is_empty(value: Any) -> bool:
+    """Whether a value says nothing. Zero and false do."""
+    return value in (None, "", {}, [])
 
 
 def may_leave_out(key: str, branch: Branch) -> bool:
@@ -93,17 +114,60 @@ def declared_key(key: str, branch: Branch) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def respelled_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
-    """The new name of each misspelled key, if the object fails for its keys as they stand."""
-    undeclared = [key for key in members if key not in branch.properties]
-    if not branch.missing(members) and all(branch.child(key).branches for key in undeclared):
-        return {}
-    written = by_plain_key(members)
+def misspelled_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
+    """The undeclared keys that spell a property which the object lacks, each with that property."""
+    alike = {key: declared for key in members if (declared := declared_key(key, branch))}
+    if not alike:
+        return alike
+    given = {branch.field_of(key) for key in members if key in branch.properties}
+    is_complete = not branch.missing(members)
     return {
-        key: new
-        for key in undeclared
-        if (new := declared_key(key, branch)) and len(written[plain_key(key)]) == 1
+        key: declared
+        for key, declared in alike.items()
+        if branch.field_of(declared) not in given
+        and not (is_complete and _is_entry_of_map(key, members[key], branch))
     }
+
+
+def _is_entry_of_map(key: str, value: Any, branch: Branch) -> bool:
+    """Whether the schema gives the other keys a type, so that this one is data."""
+    return not branch.takes_anything_at(key) and branch.child(key).validator.accepts(value)
+
+
+def respelled_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
+    """The new name of each misspelled key that no other key competes with."""
+    misspelled = misspelled_keys(members, branch)
+    claims = Counter(misspelled.values())
+    return {key: declared for key, declared in misspelled.items() if claims[declared] == 1}
+
+
+def near_miss(keys: list[str], branch: Branch) -> tuple[str, str] | None:
+    """The one unknown key that shares its words with the one missing key, and that key."""
+    missing = branch.missing(dict.fromkeys(keys))
+    if len(missing) != 1:
+        return None
+    wanted = set(words_of(missing[0]))
+    unknown = [(key, set(words_of(key))) for key in keys if key not in branch.properties]
+    near = [(key, words) for key, words in unknown if words and (words <= wanted or words > wanted)]
+    if len(near) != 1 or not wanted:
+        return None
+    key, words = near[0]
+    is_qualified = any(word in _QUALIFIERS or word.isdigit() for word in words - wanted)
+    return None if is_qualified else (key, missing[0])
+
+
+def key_of_json(members: dict[str, Any], branch: Branch) -> str | None:
+    """The key of an object's only member, if that is a string of the object's other properties."""
+    if len(members) != 1:
+        return None
+    ((key, text),) = members.items()
+    if not (isinstance(text, str) and text.lstrip().startswith("{")) or branch.child(key).objects:
+        return None
+    try:
+        held = decoded(text).keys()
+    except ValueError:
+        return None
+    return key if held - {key} and held <= branch.properties else None
 
 
 def keys_but_labels(members: dict[str, Any], shape: Shape) -> list[str]:
@@ -120,33 +184,48 @@ def is_label(key: str, value: Any, shape: Shape) -> bool:
     return key in _SHARED_LABELS or not _declaring(key, shape)
 
 
-def may_be_payload(key: str, members: dict[str, Any], shape: Shape, name: str | None) -> bool:
-    """Whether a member could hold the whole value, going by its key and its JSON type.
-
-    `name` is the key under which the wrapper itself stands.
-    """
-    targets, value = targets_of(shape), members[key]
-    if len(members) > 1 and key not in _CALL_PAYLOADS and key not in _SCHEMA_PAYLOADS:
-        return False
-    if declaring := _declaring(key, shape):
-        # A field is a wrapper only when the whole object was written into it by mistake.
-        kind = "object" if isinstance(value, dict) else "string" if isinstance(value, str) else None
-        return kind is not None and all(kind not in b.child(key).types for b in declaring)
-    if key == "value" or _repeats(key, name):
-        return True
-    says_no = plain_key(key) not in targets.titles and _says_no_answer(key)
-    return targets.may_be_wrapped and not says_no
-
-
-def payload_key(members: dict[str, Any], shape: Shape, name: str | None) -> str | None:
+def payload_key(
+    members: dict[str, Any], shape: Shape, name: str | None, tool: CalledTool | None
+) -> str | None:
     """The key of the one member that could hold the whole value, if the rest are only labels."""
     keys = list(members) if len(members) == 1 else keys_but_labels(members, shape)
     if len(keys) != 1 or is_echo(members, shape):
         return None
     (key,) = keys
+    if len(members) > 1 and key not in _CALL_PAYLOADS and key not in _SCHEMA_PAYLOADS:
+        return None
     if key in _SCHEMA_PAYLOADS and not _is_filled_schema(members, key):
         return None
-    return key if may_be_payload(key, members, shape, name) else None
+    if tool is not None and _names_another_tool(members, key, tool):
+        return None
+    return key if _may_be_payload(key, members[key], shape, name) else None
+
+
+def _may_be_payload(key: str, value: Any, shape: Shape, name: str | None) -> bool:
+    """Whether a member could hold the whole value, going by its key and its JSON type."""
+    targets = targets_of(shape)
+    if declaring := _declaring(key, shape):
+        # A field is a wrapper only when the whole object was written into it by mistake.
+        fields = [branch.child(key) for branch in declaring]
+        if any(key in targets_of(field).fields for field in fields):
+            return False  # in a tree, that would take away a level
+        is_text = isinstance(value, str) and all("string" not in one.types for one in fields)
+        return is_text or isinstance(value, dict)
+    if adds_no_meaning(key, shape, name):
+        return True
+    is_title = any(is_same_noun(key, title) for title in targets.titles)
+    if name is not None:
+        return targets.may_be_wrapped and (is_title or key in ("item", "properties"))
+    return targets.may_be_wrapped and (is_title or not _says_no_answer(key))
+
+
+def _names_another_tool(members: dict[str, Any], key: str, tool: CalledTool) -> bool:
+    """Whether the object around `key` is the envelope of a call to some other tool."""
+    own = plain_key(tool.name)
+    labels = [str(members[label]) for label in members if label != key and label in _TOOL_LABELS]
+    if any(own not in (plain_key(one), plain_key(one.rpartition(".")[2])) for one in labels):
+        return True
+    return plain_key(key) != own and plain_key(key) in tool.offered
 
 
 def _is_filled_schema(members: dict[str, Any], key: str) -> bool:
@@ -178,7 +257,7 @@ def adds_no_meaning(key: str, shape: Shape, name: str | None) -> bool:
     """Whether a key tells nothing about a scalar or a list under it, as `usd` or `dislikes` do."""
     targets = targets_of(shape)
     is_item_key = key in _ITEM_KEYS and bool(targets.items or targets.lists)
-    return is_item_key or key == "value" or _repeats(key, name)
+    return is_item_key or key == "value" or (name is not None and is_same_noun(key, name))
 
 
 def is_one_item(value: Any, item: Shape) -> bool:
@@ -249,10 +328,6 @@ def _is_whole_object(members: dict[str, Any], branch: Branch) -> bool:
 
 def _declaring(key: str, shape: Shape) -> list[Branch]:
     return [branch for branch in targets_of(shape).objects if key in branch.properties]
-
-
-def _repeats(key: str, name: str | None) -> bool:
-    return name is not None and plain_key(key) == plain_key(name)
 
 
 def _says_no_answer(key: str) -> bool:

@@ -8,6 +8,7 @@ salvage and `fail_fast` rely on. For the exact answer, each shape has a compiled
 from __future__ import annotations
 
 import operator
+import reprlib
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from math import inf
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
 from .references import Node
-from .spelling import by_plain_key
+from .spelling import grouped, plain_key, plain_spelling
 from .validators import Validator, Validators
 
 Conjunction: TypeAlias = tuple[Node, ...]  # subschemas that all apply
@@ -28,6 +29,13 @@ BEHIND_VALIDATOR = "x-jsonguard-behind"
 ANY_OF_KEYS = "x-jsonguard-any-of-keys"
 # Holds the attribute that each key of an object sets.
 FIELD_NAMES = "x-jsonguard-names"
+# Marks the null that a tool's caller may write to leave a parameter out.
+MEANS_DEFAULT = "x-jsonguard-means-default"
+# Holds the schema of the JSON that a string must hold.
+HOLDS_JSON = "x-jsonguard-holds-json"
+# Each holds a `LossCheck`. The second is for a value that only a validator can have let through.
+LOSS_CHECK = "x-jsonguard-loss"
+LOSS_CHECK_BEHIND_VALIDATOR = "x-jsonguard-loss-behind"
 
 ALL_TYPES = frozenset({"null", "boolean", "integer", "number", "string", "array", "object"})
 _TYPE_NAMES = {
@@ -43,6 +51,12 @@ _IMPLIED_TYPES = {
     **dict.fromkeys(("properties", "required", "additionalProperties"), "object"),
     **dict.fromkeys(("items", "prefixItems"), "array"),
 }
+# With one of these, a schema provides for keys that its `properties` do not name.
+_ABOUT_OTHER_KEYS = (
+    "additionalProperties patternProperties unevaluatedProperties propertyNames if dependencies "
+    "dependentSchemas $dynamicRef $recursiveRef"
+).split()
+_UNNAMED_KEY = "\0"
 _BOUNDS = {
     "minimum": (operator.ge, "at least"),
     "maximum": (operator.le, "at most"),
@@ -51,12 +65,24 @@ _BOUNDS = {
 }
 # Unions inside unions multiply. Past this many branches a union is ignored, which is sound.
 _MAX_BRANCHES = 512
+# Shortens a setting of the schema for a message.
+SHORT_LIMIT = reprlib.Repr()
+SHORT_LIMIT.maxlevel, SHORT_LIMIT.maxstring, SHORT_LIMIT.maxlist = 3, 120, 30
 
 
 class Objection(NamedTuple):
     """What a branch expects that a scalar is not, and the keyword that says so."""
 
     expected: str
+    keyword: str
+
+
+class LossCheck(NamedTuple):
+    """Finds values that a subschema accepts and then misreads. It is run on those of `kinds`."""
+
+    kinds: tuple[type, ...]
+    applies_to: Callable[[Any], bool]
+    message: str
     keyword: str
 
 
@@ -80,7 +106,7 @@ class Shapes:
         self.validators = validators
         self.make_sketcher = make_sketcher
         self.draft = validators.draft
-        self._behind_validators = behind_validators
+        self.behind_validators = behind_validators
         self._made: dict[frozenset[frozenset[int]], Shape] = {}
         self.root = self.of([(validators.document,)])
         self.anything = self.of([()])
@@ -93,6 +119,11 @@ class Shapes:
         if key not in self._made:
             self._made[key] = Shape(self, tuple(distinct.values()))
         return self._made[key]
+
+    @cached_property
+    def without_formats(self) -> Shapes:
+        """The shapes of the same document, in which `format` only annotates."""
+        return Shapes(Validators(self.validators.document, self.draft))
 
     def union(self, shapes: Iterable[Shape]) -> Shape:
         """The shape of a value that must fit at least one of these."""
@@ -115,7 +146,7 @@ class Shapes:
         target = [self.validators.references.target(node)] if "$ref" in node else []
         if target and self.draft < 2019:
             return self.expand(target, path)  # older drafts ignore the siblings of $ref
-        if self._behind_validators and BEHIND_VALIDATOR in node:
+        if self.behind_validators and BEHIND_VALIDATOR in node:
             target.append(node[BEHIND_VALIDATOR])
         alternatives = _product([(node,)], self.expand([*target, *node.get("allOf", ())], path))
         for keyword in ("anyOf", "oneOf"):
@@ -159,9 +190,10 @@ class Shape:
         """Gives the exact verdict on a value here. It is compiled on first use."""
         return self.shapes.validators.for_alternatives(self.sources)
 
-    def test(self, is_finite: bool) -> Callable[[Any], bool]:
-        """The validator's quickest test for a value that is known, or not, to hold no infinity."""
-        return self.validator.accepts_finite if is_finite else self.validator.accepts
+    @cached_property
+    def without_formats(self) -> Shape:
+        """The same shape as the specification has it, in which `format` only annotates."""
+        return self.shapes.without_formats.of(self.sources)
 
     @cached_property
     def branches(self) -> list[Branch]:
@@ -187,8 +219,22 @@ class Shape:
     @cached_property
     def admitted_words(self) -> frozenset[str]:
         """The strings that its enums list, and that `admits` takes."""
-        listed = [option for branch in self.branches for option in branch.options or ()]
-        return frozenset(word for word in listed if isinstance(word, str) and self.admits(word))
+        return frozenset(filter(self.admits, self.words))
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """The strings that its enums list."""
+        return frozenset[str]().union(*(branch.words for branch in self.branches))
+
+    @cached_property
+    def word_spellings(self) -> dict[str, list[str]]:
+        """Those strings, grouped by their plain spelling."""
+        return grouped(self.words, plain_spelling)
+
+    @cached_property
+    def takes_null(self) -> bool:
+        """Whether null is a value here, and not only a way to ask for the default."""
+        return any("null" in one.types and not one.keyword(MEANS_DEFAULT) for one in self.branches)
 
     @cached_property
     def options(self) -> list[Any]:
@@ -266,6 +312,41 @@ class Shape:
             return [branch for branch in branches if branch.matches_tags(container)] or branches
         return branches
 
+    @cached_property
+    def discriminator(self) -> tuple[str, dict[str, Branch]]:
+        """A key whose words tell the objects of a union apart, and the branch for each word."""
+        for key in self.objects[0].tags if self.objects else ():
+            if all(key in branch.tags for branch in self.objects):
+                pairs = [(word, one) for one in self.objects for word in one.child(key).words]
+                if len(dict(pairs)) == len(pairs):
+                    return key, dict(pairs)
+        return "", {}
+
+    @cached_property
+    def may_lose(self) -> bool:
+        """Whether anything at or below this shape could be accepted, and yet be lost."""
+        seen, pending = {self}, [self]
+        while pending:
+            shape = pending.pop()
+            if len(shape.objects) > 1 or any(one.may_lose_directly for one in shape.branches):
+                return True
+            inner = {child for branch in shape.branches for child in branch.children} - seen
+            seen |= inner
+            pending += inner
+        for shape in seen:
+            shape.may_lose = False
+        return False
+
+    @cached_property
+    def losing_branches(self) -> list[tuple[type, list[Branch]]]:
+        """Each Python type of which a value could be lost here, and the branches that take it."""
+        found: list[tuple[type, list[Branch]]] = [(dict, self.objects), (list, self.arrays)]
+        for kind, name in ((str, "string"), (int, "integer"), (float, "number"), (bool, "boolean")):
+            checking = [branch for branch in self.branches if kind in branch.checked_kinds]
+            taking = [branch for branch in self.branches if name in branch.types] or checking
+            found.append((kind, taking if any(branch in checking for branch in taking) else []))
+        return [(kind, branches) for kind, branches in found if branches]
+
 
 class Branch:
     """One alternative: subschemas that all apply, with no unions or references left."""
@@ -278,6 +359,7 @@ class Branch:
         for allowed in self.keyword("enum") + constants:
             known: list[Any] | None = self.options
             self.options = allowed if known is None else [o for o in known if o in allowed]
+        self.words = frozenset(one for one in self.options or () if isinstance(one, str))
         self.types = ALL_TYPES
         for names in self.keyword("type"):
             self.types &= _with_integers([names] if isinstance(names, str) else names)
@@ -311,10 +393,10 @@ class Branch:
 
     def objection(self, scalar: Any) -> Objection | None:
         """What this branch expects that the scalar is not, or None."""
-        if self.options is not None and scalar not in self.options:
-            return Objection(
-                f"one of {self.options!r}", "enum" if self.keyword("enum") else "const"
-            )
+        if self.options is not None:
+            listed = self.words if isinstance(scalar, str) else self.options
+            if scalar not in listed:
+                return self._not_listed
         kind = type_of(scalar)
         if kind not in self.types:
             return Objection(describe_types(self.types), "type")
@@ -327,6 +409,16 @@ class Branch:
                 if not holds(scalar, bound):
                     return Objection(f"{words} {bound}", keyword)
         return None
+
+    @cached_property
+    def _not_listed(self) -> Objection:
+        expected = f"one of {SHORT_LIMIT.repr(self.options)}"
+        return Objection(expected, "enum" if self.keyword("enum") else "const")
+
+    @cached_property
+    def validator(self) -> Validator:
+        """Gives the exact verdict on a value under this branch alone."""
+        return self._shapes.validators.for_alternatives([self.nodes])
 
     def unlimited_types(self) -> list[type]:
         """The Python types of scalar to which it can have no objection."""
@@ -347,10 +439,73 @@ class Branch:
         """The required keys that an object lacks. A field with aliases goes by its first."""
         return [keys[0] for keys in self.needed_keys if members.keys().isdisjoint(keys)]
 
+    def field_of(self, key: str) -> str:
+        """The field that a key sets. pydantic may take one field under several keys."""
+        return self._fields.get(key, key)
+
+    @cached_property
+    def _fields(self) -> dict[str, str]:
+        return {key: name for names in self.keyword(FIELD_NAMES) for key, name in names.items()}
+
     def distinct_fields(self, keys: list[str]) -> list[str]:
         """The keys without any that is only another name for an earlier one."""
-        fields = {k: name for names in self.keyword(FIELD_NAMES) for k, name in names.items()}
-        return list({fields.get(key, key): key for key in reversed(keys)}.values())[::-1]
+        return list({self.field_of(key): key for key in reversed(keys)}.values())[::-1]
+
+    def takes_anything_at(self, key: str) -> bool:
+        """Whether a member with this key is allowed, and checked for nothing."""
+        return self.child(key).types == ALL_TYPES
+
+    @cached_property
+    def expects_other_keys(self) -> bool:
+        """Whether the schema says for itself that an object may have keys that it does not name."""
+        return any(one is not False for name in _ABOUT_OTHER_KEYS for one in self.keyword(name))
+
+    @cached_property
+    def may_ignore_members(self) -> bool:
+        """Whether it could accept an object that has a property's value under another key."""
+        if "object" not in self.types or not self.properties:
+            return False
+        return self._shapes.behind_validators or not self.properties.issubset(self.required)
+
+    @cached_property
+    def loss_checks(self) -> list[LossCheck]:
+        """The checks for values that it would accept, and then misread."""
+        is_behind = self._shapes.behind_validators
+        return self.keyword(LOSS_CHECK) + self.keyword(LOSS_CHECK_BEHIND_VALIDATOR) * is_behind
+
+    @cached_property
+    def held_json(self) -> Shape | None:
+        """The shape of the JSON that a string must hold, if it must hold any."""
+        nodes = tuple(self.keyword(HOLDS_JSON))
+        return self._shapes.of([nodes]) if nodes else None
+
+    @cached_property
+    def checked_kinds(self) -> set[type]:
+        """The Python types of value that it has a check for."""
+        kinds = {kind for check in self.loss_checks for kind in check.kinds}
+        return kinds if self.held_json is None else kinds | {str}
+
+    @property
+    def may_lose_directly(self) -> bool:
+        """Whether a value could be lost here, and not only further in."""
+        return self.may_ignore_members or self._has_patterns or bool(self.checked_kinds)
+
+    @property
+    def children(self) -> list[Shape]:
+        """The shapes of its members and items, but for those that a pattern selects."""
+        keys = [*self.properties, _UNNAMED_KEY] if "object" in self.types else []
+        indexes = range(self.positions + 1) if "array" in self.types else ()
+        return [*map(self.child, keys), *map(self.child, indexes)]
+
+    @cached_property
+    def losing_properties(self) -> list[tuple[str, Shape]]:
+        """The properties in which something could be lost, with their shapes."""
+        return [(key, self.child(key)) for key in self.properties if self.child(key).may_lose]
+
+    @cached_property
+    def has_losing_others(self) -> bool:
+        """Whether something could be lost under a key that it does not name."""
+        return self._has_patterns or self.child(_UNNAMED_KEY).may_lose
 
     @cached_property
     def sketcher(self) -> Sketcher | None:
@@ -360,14 +515,7 @@ class Branch:
     @cached_property
     def spellings(self) -> dict[str, list[str]]:
         """The properties, grouped by their plain spelling."""
-        return by_plain_key(self.properties)
-
-    def refused_items(self, items: list[Any], is_finite: bool) -> list[int]:
-        """The indexes of the items that do not fit as they stand."""
-        first = min(self.positions, len(items))
-        refused = [n for n in range(first) if not self.child(n).test(is_finite)(items[n])]
-        verdicts = map(self.child(first).test(is_finite), items[first:])
-        return refused + [n for n, fits in enumerate(verdicts, first) if not fits]
+        return grouped(self.properties, plain_key)
 
     def matches_tags(self, members: dict[str, Any]) -> bool:
         """Whether each tag that the object has is one of this branch's values."""

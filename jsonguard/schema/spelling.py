@@ -1,11 +1,19 @@
 """When two keys, or two of an enum's values, are the same words in another style."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 # One separator between two words. Between two digits it has a meaning, as in `1-2`, so it stays.
 _SEPARATOR = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W_])|(?<=\d)[ _-](?=[^\W\d_])")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![^\W\d_A-Z])|\d+")
+# A unit with a prefix, in which the case tells milli from mega, or a bit from a byte.
+_UNIT = re.compile(
+    r"(?:[KMGT]i|[PTGMKkmµnp])(?:Wh?|VA?|Ah?|Hz|Pa|eV|Sv|[Bb](?:ps|it)?|[JNFΩgmsLl])"
+)
+# No style of writing puts a capital after a small letter in so short a word.
+_SYMBOL = re.compile(r"[mµnp][A-Z]")
+# The litre has two symbols, and the kilo is often written with a capital.
+_EITHER_CASE = str.maketrans("LK", "lk")
 # What is left on a key by a slip in quoting, or by Markdown.
 _AROUND_A_KEY = " \t\r\n\"'`*:"
 
@@ -20,14 +28,35 @@ def plain_key(key: str) -> str:
     return plain_spelling(key.strip(_AROUND_A_KEY))
 
 
-def by_plain_key(keys: Iterable[str]) -> dict[str, list[str]]:
-    """The keys, grouped by their plain spelling."""
+def grouped(texts: Iterable[str], spelling: Callable[[str], str]) -> dict[str, list[str]]:
+    """The texts, grouped by one of those spellings."""
     groups: dict[str, list[str]] = {}
-    for key in sorted(keys):
-        groups.setdefault(plain_key(key), []).append(key)
+    for text in sorted(texts):
+        groups.setdefault(spelling(text), []).append(text)
     return groups
 
 
+def is_same_noun(first: str, second: str) -> bool:
+    """Whether two keys differ at most in style, and by the ending of a plural."""
+    short, long = sorted((plain_key(first), plain_key(second)), key=len)
+    return bool(short) and long in (short, f"{short}s", f"{short}es", f"{short[:-1]}ies")
+
+
+def case_has_meaning(written: str, option: str) -> bool:
+    """Whether two spellings may be different symbols, as `mW` and `MW` are."""
+    # A unit may stand after a number, or on either side of a slash.
+    parts = (re.findall(r"[^\W\d_]+", text) for text in (written, option))
+    return any(_are_two_symbols(one, other) for one, other in zip(*parts, strict=False))
+
+
+def _are_two_symbols(written: str, option: str) -> bool:
+    if written.translate(_EITHER_CASE) == option.translate(_EITHER_CASE):
+        return False
+    return bool(
+        _SYMBOL.fullmatch(written) or (_UNIT.fullmatch(written) and _UNIT.fullmatch(option))
+    )
+
+
 def words_of(key: str) -> list[str]:
-    """The English words of a key in any style, in lower case."""
+    """The words and numbers of a key in any style, in lower case."""
     return [word.lower() for word in _WORD.findall(key)]

@@ -10,9 +10,9 @@ import jiter
 from ..grammar.options import GrammarOptions
 from ..grammar.repairs import RepairKind
 from ..mending.mend import mend_string
-from .coerced import Coerced, Coercion
+from .fit import Coerced, Coercion
 from .shape import Shape
-from .spelling import plain_spelling
+from .spelling import case_has_meaning, plain_spelling
 from .validators import holds_infinity
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]{1,300})?([eE][-+]?[0-9]{1,3})?")
@@ -23,20 +23,19 @@ _GRAMMAR = GrammarOptions(
     max_depth=200, literal_backslashes=False, refused=frozenset(), expects=lambda *_: False
 )
 _LOSSY = frozenset({RepairKind.ELLIPSIS, RepairKind.NON_JSON_VALUE})
-_ENUM_RULES = ((RepairKind.ENUM_CASE, str.lower), (RepairKind.ENUM_SPELLING, plain_spelling))
 
 
 def as_option(text: str, shape: Shape) -> Coerced | None:
     """The enum value that the text spells in another style, or None if it is like none of them."""
-    options = {o for branch in shape.branches for o in branch.options or () if isinstance(o, str)}
-    for kind, simplified in _ENUM_RULES if options else ():
-        wanted = simplified(text)
-        alike = [option for option in options if simplified(option) == wanted]
-        if len(alike) == 1 and alike != [text]:
-            return Coerced(alike[0], True, [(kind, ())])
-        if alike:
-            return Coerced(text, False)
-    return None
+    alike = shape.word_spellings.get(plain_spelling(text)) if shape.words else None
+    if alike is None:
+        return None
+    same_letters = [option for option in alike if option.lower() == text.lower()]
+    option, *others = same_letters or alike
+    if others or option == text or case_has_meaning(text, option):
+        return Coerced(text, False)
+    kind = RepairKind.ENUM_CASE if same_letters else RepairKind.ENUM_SPELLING
+    return Coerced(option, True, [(kind, ())])
 
 
 def may_hold_a_value(start: str) -> bool:
@@ -47,6 +46,11 @@ def may_hold_a_value(start: str) -> bool:
 def looks_like_json(text: str) -> bool:
     """Whether the text starts as an object or an array does, fenced or not."""
     return text.lstrip().startswith(("{", "[", "```"))
+
+
+def decoded(text: str) -> Any:
+    """The value of valid JSON in which no key is given twice, or ValueError."""
+    return jiter.from_json(text.encode(), allow_inf_nan=False, catch_duplicate_keys=True)
 
 
 def held_scalar(text: str) -> Any:
@@ -70,7 +74,7 @@ def held_container(text: str, shape: Shape) -> tuple[Any, list[Coercion]]:
     if not text.startswith(("{", "[")):
         raise ValueError("no JSON container")
     try:
-        value = jiter.from_json(text.encode(), allow_inf_nan=False)
+        value = decoded(text)
     except ValueError:
         value = _repaired(text, shape, repairs)
     if holds_infinity(value):

@@ -41,6 +41,10 @@ class Validator:
         self._is_valid = compiled.is_valid
         self._must_inspect = must_inspect
 
+    def test(self, is_finite: bool) -> Callable[[Any], bool]:
+        """The quickest test for a value that is known, or not, to hold no infinity."""
+        return self.accepts_finite if is_finite else self.accepts
+
     def accepts(self, value: Any) -> bool:
         """Whether any JSON value fits. RecursionError if it is too deep to check."""
         if self._must_inspect and holds_infinity(value):
@@ -62,7 +66,7 @@ class Validator:
 
 
 class Validators:
-    """Compiles the validators of one document. `format` only annotates, unless in `formats`."""
+    """Compiles the validators of one document. `format` is checked only if `formats` is given."""
 
     def __init__(self, document: Node, draft: int = 2020, formats: Formats | None = None) -> None:
         self.references = References(document, draft)
@@ -118,9 +122,14 @@ class Validators:
         return _without_python_objects(self.document)
 
     @cached_property
+    def is_recursive(self) -> bool:
+        """Whether some chain of references may go on for ever."""
+        return _is_recursive(self.document, self.references)
+
+    @cached_property
     def _must_inspect(self) -> bool:
         """Whether a "yes" can be trusted only after looking for infinities and deep nesting."""
-        return _is_recursive(self.document, self.references) or any(
+        return self.is_recursive or any(
             _misjudges_infinity(node) for _, node in objects_in(self.document)
         )
 
@@ -166,7 +175,6 @@ def _misjudges_infinity(node: Mapping[str, Any]) -> bool:
 
 
 def _is_recursive(document: Node, references: References) -> bool:
-    """Whether some chain of references may go on for ever."""
     from graphlib import CycleError, TopologicalSorter
 
     leads_to: TopologicalSorter[Any] = TopologicalSorter()

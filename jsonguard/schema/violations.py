@@ -12,12 +12,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
+from .fit import MAX_VIOLATIONS, Violation
 from .references import Node
-from .shape import ALL_TYPES, Shape, Shapes, describe_types, type_of
+from .shape import ALL_TYPES, SHORT_LIMIT, Shape, Shapes, describe_types, type_of
 from .validators import holds_infinity
-
-# More would only bury the first ones, and a long list can fail in every item.
-MAX_VIOLATIONS = 20
 
 # The keywords that hold no subschema, and what is said of a value that breaks each.
 _RULES = {
@@ -32,7 +30,7 @@ _RULES = {
     "minLength": "is too short (the minimum length is {})",
     "maxLength": "is too long (the maximum length is {})",
     "pattern": "does not match {}",
-    "format": "is not in the right format",
+    "format": "is not in the format {}",
     "minItems": "is too short (the minimum length is {})",
     "maxItems": "is too long (the maximum length is {})",
     "uniqueItems": "has non-unique elements",
@@ -47,19 +45,8 @@ _LAST_RESORTS = {
 }
 _VALUES = reprlib.Repr()
 _VALUES.maxlevel, _VALUES.maxstring = 2, 60
-_LIMITS = reprlib.Repr()
-_LIMITS.maxlevel, _LIMITS.maxstring, _LIMITS.maxlist = 3, 120, 30
 
 _DEFINING = ("$ref", "anyOf", "oneOf", "allOf", "enum")
-
-
-class Violation(NamedTuple):
-    """One reason why a value does not fit."""
-
-    path: Path
-    message: str  # holds none of the model's text, so it is safe to log
-    keyword: str | None = None  # the JSON Schema keyword that failed
-    quoting: str = ""  # the same reason with the model's text in it, if that says more
 
 
 class _Failure(NamedTuple):
@@ -110,7 +97,7 @@ class _Search:
                 yield finding
         if not is_explained:
             last = next((keyword for keyword in _LAST_RESORTS if keyword in node), None)
-            words = _LAST_RESORTS[last].format(_LIMITS.repr(node[last])) if last else ""
+            words = _LAST_RESORTS[last].format(SHORT_LIMIT.repr(node[last])) if last else ""
             yield _violation(value, path, words or "does not fit the schema", last or holder)
 
     def in_union(self, options: Any, value: Any, path: Path, keyword: str) -> _Findings:
@@ -143,7 +130,7 @@ class _Search:
             elif fitting > 1 and keyword == "oneOf":
                 yield _violation(value, path, "fits more than one of the given schemas", keyword)
         elif keyword == "not" and self._accepts(setting, value):
-            yield _violation(value, path, f"must not fit {_LIMITS.repr(setting)}", keyword)
+            yield _violation(value, path, f"must not fit {SHORT_LIMIT.repr(setting)}", keyword)
         elif keyword == "if" and self._shapes.draft >= 7:
             outcome = "then" if self._accepts(setting, value) else "else"
             yield from self._failing([node.get(outcome, True)], value, path, outcome)
@@ -204,7 +191,7 @@ class _Search:
             for index, (subschema, item) in enumerate(zip(first, items, strict=False)):
                 yield from self._failing([subschema], item, (*path, index), keyword)
         elif node[keyword] is rest:
-            accepts = self._shapes.of([(rest,)]).test(self._is_finite)
+            accepts = self._shapes.of([(rest,)]).validator.test(self._is_finite)
             for index in range(len(first), len(items)):
                 if not accepts(items[index]):
                     yield _Failure(rest, items[index], (*path, index), keyword)
@@ -213,7 +200,7 @@ class _Search:
         return (_Failure(n, value, path, keyword) for n in nodes if not self._accepts(n, value))
 
     def _accepts(self, node: Node, value: Any) -> bool:
-        return self._shapes.of([(node,)]).test(self._is_finite)(value)
+        return self._shapes.of([(node,)]).validator.test(self._is_finite)(value)
 
 
 def _closeness(value: Any, option: Shape) -> tuple[bool, bool, int]:
@@ -241,12 +228,14 @@ def _unknown_tag(value: Any, union: Shape, path: Path) -> Violation | None:
 def _missing(keys: list[str], members: Any, path: Path, keyword: str) -> _Findings:
     for key in keys:
         if key not in members:
-            yield Violation((*path, key), f"{_LIMITS.repr(key)} is a required property", keyword)
+            yield Violation(
+                (*path, key), f"{SHORT_LIMIT.repr(key)} is a required property", keyword
+            )
 
 
 def _broken_rule(value: Any, path: Path, keyword: str, setting: Any) -> Violation:
     is_list_of_types = keyword == "type" and isinstance(setting, list)
-    limit = ", ".join(map(repr, setting)) if is_list_of_types else _LIMITS.repr(setting)
+    limit = ", ".join(map(repr, setting)) if is_list_of_types else SHORT_LIMIT.repr(setting)
     return _violation(value, path, _RULES[keyword].format(limit), keyword)
 
 

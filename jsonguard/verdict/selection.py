@@ -62,9 +62,15 @@ class SchemaChecks:
     def fit_part(self, candidate: Candidate, data: Any, source: str | None = None) -> Fit:
         """The check of what was finished of a candidate."""
         skipped = self.skipped(candidate)
+        text = source or self._found.scan.text[candidate.start : candidate.end]
         if skipped:
-            return self._config.fit(without_items(data, skipped))
-        return self._config.fit(data, source)
+            return self._config.fit(without_items(data, skipped), None, text)
+        return self._config.fit(data, source, text)
+
+    def fit_together(self, items: list[Candidate]) -> Fit:
+        """The check of several candidates as the items of one list."""
+        text = self._found.scan.text[items[0].start : items[-1].end]
+        return self._config.fit([item.value for item in items], None, text)
 
     def skipped(self, candidate: Candidate) -> list[Path]:
         skipped = self._found.skipped
@@ -267,7 +273,7 @@ class _Selector:
             return None
         if any(self._fits(one) and not self._checks.fit(one).is_lone_item for one in found):
             return None
-        fit = self._config.fit([one.value for one in found])
+        fit = self._checks.fit_together(found)
         return fit if fit.ok else None
 
     def _records(self, found: list[Candidate]) -> list[Candidate]:

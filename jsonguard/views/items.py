@@ -25,24 +25,20 @@ class Items(View):
             raise ValueError(f'invalid must be "raise" or "skip", not {invalid!r}')
         request = ViewRequest((*steps, "*"), checks_items=True, may_skip=invalid == "skip")
         super().__init__(turn, request)
-        self.is_contradicted = False
         self._subscription = request.subscription
         self._gives_all_values = turn.config.multiple == "all"
         self._skipped = skipped
         self._reported: set[object] = set()  # an answer that is written twice is skipped from once
         # The data of what was yielded, by the number of its call, since calls may be interleaved.
         self._yielded: dict[str | int, deque[Any]] = {}
-        self._latest_at: dict[Path, Any] = {}
-        self._is_waiting = False
 
     def after_chunk(self) -> list[Any]:
         items = []
         for change in self._live.take_changes():
             if change.kind == ITEM:
                 fit: Fit = change.value
-                if not (self._gives_all_values and self._may_be_repeat(change.path, fit.data)):
-                    self._yielded_with(change.path).append(fit.data)
-                    items.append(fit.value)
+                self._yielded_with(change.path).append(fit.data)
+                items.append(fit.value)
             elif change.value is not None and change.value not in self._reported:
                 self._reported.add(change.value)
                 wording = Wording(self._live.config_at(change.path)[0])
@@ -68,7 +64,7 @@ class Items(View):
             return []
         if len(rest) > 0 and _may_be_cut(rest[-1][0], result):
             rest.pop()
-        fits = [self._fit(path, item) for path, item in rest]
+        fits = [self._fit(path, item, result) for path, item in rest]
         self.is_contradicted = not all(fit.ok for fit in fits)
         return checked + [fit.value for fit in fits if fit.ok]
 
@@ -80,30 +76,24 @@ class Items(View):
                 yielded = self._yielded_with(path)
                 if len(yielded) == 0:
                     rest.append((path, item))
-                elif not self._is_same(yielded.popleft(), path, item):
+                elif not self._is_same(yielded.popleft(), path, item, result):
                     return None
         return None if any(self._yielded.values()) else rest
 
-    def _is_same(self, yielded: Any, path: Path, item: Any) -> bool:
+    def _is_same(self, yielded: Any, path: Path, item: Any, result: Result[Any]) -> bool:
         # Behind a validator of the user's, the answer holds an item as it was written.
-        return same(yielded, item) or same(yielded, self._fit(path, item).data)
+        return same(yielded, item) or same(yielded, self._fit(path, item, result).data)
 
-    def _fit(self, path: Path, item: Any) -> Fit:
+    def _fit(self, path: Path, item: Any, result: Result[Any]) -> Fit:
         config, inner_path = self._live.config_at(path)
-        return fit_item(config, inner_path, item)
+        holder = result.tool_calls[int(path[0])].result if inner_path != path else result
+        return fit_item(config, inner_path, item, holder.text)
 
     def _yielded_with(self, path: Path) -> deque[Any]:
         call = path[0] if self._live.is_call_list() else -1
         if call not in self._yielded:
             self._yielded[call] = deque()
         return self._yielded[call]
-
-    def _may_be_repeat(self, path: Path, data: Any) -> bool:
-        """Only the verdict can tell a value that is written twice from two that start alike."""
-        if path in self._latest_at and same(self._latest_at[path], data):
-            self._is_waiting = True
-        self._latest_at[path] = data
-        return self._is_waiting
 
 
 def _may_be_cut(path: Path, result: Result[Any]) -> bool:

@@ -174,7 +174,7 @@ def test_a_tool_that_cannot_be_read_raises(given, error, reason):
         {"$defs": {"unused": SCHEMA}},
         {"$schema": "https://json-schema.org/draft/2020-12/schema", "owner": "us"},
         {"name": "n", "type": "object", "version": 2},
-        {"name": "n", "properties": {"schema": {"type": "object"}}, "schema": SCHEMA},
+        {"name": "n", "properties": {"a": {}, "schema": {"type": "object"}}, "schema": SCHEMA},
         {"type": "object", "parameters": SCHEMA},
     ],
 )

@@ -48,7 +48,7 @@ def test_each_spelling_of_a_draft(uri):
     assert reasons([1], schema) == [((0,), "type")]
 
 
-def test_format_and_content_only_annotate():
+def test_without_repairs_format_and_content_only_annotate():
     string = {"format": "email", "contentMediaType": "application/json", "maxLength": 3}
     assert reasons(["x", "long"], {"$schema": DRAFT_7, "items": string}) == [((1,), "maxLength")]
 

@@ -203,3 +203,37 @@ def test_null_leaves_out_a_tool_s_optional_field():
     tools = prepare_tools({"query": Query, "aliased": aliased})
     assert tools["query"].fit({"page": None}, may_repair=False).value == {}
     assert tools["aliased"].fit({"zipCode": None}, may_repair=False).value.zip_code == 3
+
+
+def test_the_context_reaches_every_check():
+    def in_source(word, info):
+        assert word in info.context
+        return word
+
+    schema = list[Annotated[str, AfterValidator(in_source)]]
+    assert jsonguard.loads("['a']", schema, context="abc") == ["a"]
+    assert not jsonguard.parse('["x"]', schema, context="abc").ok
+    answer = jsonguard.stream(['["a", "x", "b"]'], schema, context="abc")
+    assert list(answer.items(invalid="skip")) == answer.result().value == ["a", "b"]
+
+
+class Leaf(BaseModel):
+    value: int
+
+
+class Both(BaseModel):
+    op: Literal["and"]
+    args: "list[Both | Either | Leaf]"
+
+
+class Either(BaseModel):
+    op: Literal["or"]
+    args: "list[Both | Either | Leaf]"
+
+
+def test_a_fault_deep_in_a_recursive_union_is_explained_once():
+    tree = {"value": "x"}
+    for _ in range(12):
+        tree = {"op": "and", "args": [tree]}
+    (violation,) = fit(tree, Both).violations()
+    assert violation.path == ("args", 0) * 12 + ("value",)

@@ -142,7 +142,16 @@ RESHAPED = [
     ),
 ]
 
+# Further in, these keys could be what gives the value its meaning.
+ROOT_KEYS = {"output", "a", "json", "arguments", "function", "toolInput", "results", "people"}
+ONLY_AT_THE_ROOT = [
+    one for _, one, *_ in RESHAPED if isinstance(one, dict) and ROOT_KEYS & set(one)
+]
+
 TRAPS = [
+    (list[int], {"except": [1, 2]}),
+    (Booking, booking(sizes={"außer": [1, 2]})),
+    (Booking, booking(billing={"former": YORK})),
     (Stop, {"error": YORK}),
     (Stop, {"previousStop": YORK}),
     (Stop, {"from": YORK, "to": BATH}),
@@ -233,7 +242,8 @@ def test_reshaped(annotation, written, meant, kinds):
         assert_stops_only_for_nested_structure(pushed(text, schema, fail_fast=True), result)
         assert jsonguard.parse(text, schema, repair="none").errors[0].kind == "schema"
         deep = jsonguard.parse(json.dumps({"x": written}), dict[str, annotation])
-        assert deep.data == {"x": meant}
+        assert deep.ok == (written not in ONLY_AT_THE_ROOT)
+        assert not deep.ok or deep.data == {"x": meant}
 
 
 @pytest.mark.parametrize(("annotation", "written"), TRAPS)
@@ -246,7 +256,7 @@ def test_traps(annotation, written):
 def test_tool_arguments():
     def f(town: str, days: list[datetime.date], since: datetime.date | None = None): ...
 
-    arguments = json.dumps({"input": {"Town": "York", "days": "2026-01-02", "since": ""}})
+    arguments = json.dumps({"input": {"Town": "York", "days": "2026-01-02", "since": None}})
     (call,) = jsonguard.loads(as_call(arguments), tools=[f])
     assert call.result.value == {"town": "York", "days": [datetime.date(2026, 1, 2)], "since": None}
 
@@ -283,14 +293,6 @@ def test_an_error_after_reshaping_is_placed():
     text = json.dumps({"output": YORK})
     (error,) = jsonguard.parse(text, list[Short]).errors
     assert (error.path, error.offset) == ((0, "nights"), text.index("2"))
-
-
-def test_a_value_that_fits_as_it_stands_wins():
-    wrapped = json.dumps({"output": BATH})
-    for text in (f"{wrapped}\n{TEXT}", f"{TEXT}\n```json\n{wrapped}\n```"):
-        assert in_any_chunking(text, Stop).data == YORK
-    assert in_any_chunking(f'{{"town": 1}}\n{wrapped}', Stop).data == BATH
-    assert jsonguard.parse(f"{wrapped}\n{TEXT}", Stop, multiple="all").data == [BATH, YORK]
 
 
 @pytest.mark.parametrize(

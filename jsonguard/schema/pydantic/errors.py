@@ -8,7 +8,9 @@ from pydantic_core import ValidationError
 from pydantic_core.core_schema import ErrorType
 
 from ...grammar.repairs import Path
-from ..violations import MAX_VIOLATIONS, Violation
+from ...grammar.values import same
+from ..fit import MAX_VIOLATIONS, Violation
+from ..losses import Loss
 
 # The first pattern that matches the whole of an error's type gives its keyword. An error with no
 # counterpart in JSON Schema, such as a validator's `value_error`, keeps pydantic's name.
@@ -57,6 +59,34 @@ def is_from_a_validator(failure: ValidationError) -> bool:
     """Whether a validator refused a value that another branch of a union could convert."""
     kinds = {error["type"] for error in _errors(failure)}
     return bool(kinds & _FROM_VALIDATORS and kinds & {"int_type", "float_type", "bool_type"})
+
+
+def reached_unchanged(losses: list[Loss], failure: ValidationError | None, data: Any) -> list[Loss]:
+    """The losses that the user's validators did nothing about.
+
+    `failure` is from a run that was strict and forbade other keys, so it names each value that
+    would be converted and each key that would be ignored.
+    """
+    errors = [] if failure is None else failure.errors(include_url=False, include_context=False)
+    ignored, converted = set(), {}
+    for error in errors:
+        path = _path_in(data, error["loc"], False)
+        if error["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            ignored.add(path)
+        elif error["type"].endswith("_type"):
+            converted[path] = error["input"]
+
+    def is_reached(loss: Loss) -> bool:
+        path, _, keyword, _ = loss.violation
+        if keyword == "additionalProperties":
+            return path in ignored
+        if keyword == "properties":
+            return all((*path, key) in ignored for key in loss.value)
+        if keyword in ("type", "format"):
+            return path in converted and same(converted[path], loss.value)
+        return True
+
+    return list(filter(is_reached, losses))
 
 
 def _errors(failure: ValidationError) -> list[Any]:

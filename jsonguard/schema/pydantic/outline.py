@@ -11,16 +11,24 @@ from functools import cached_property
 from math import isfinite
 from typing import Any, NamedTuple
 
-from pydantic_core import SchemaValidator, ValidationError, to_json
+from pydantic_core import SchemaValidator, ValidationError, core_schema, to_json
 
 from ...grammar.repairs import Path
 from ..references import Node
-from ..shape import ANY_OF_KEYS, BEHIND_VALIDATOR, FIELD_NAMES
+from ..shape import (
+    ANY_OF_KEYS,
+    BEHIND_VALIDATOR,
+    FIELD_NAMES,
+    HOLDS_JSON,
+    LOSS_CHECK,
+    LOSS_CHECK_BEHIND_VALIDATOR,
+    MEANS_DEFAULT,
+)
 from ..validators import Formats
+from .conversions import EXACT_NUMBER, TIME_CHECKS, key_check, lax_check
 
-# Keywords for notes on a subschema. A note that is not JSON is a tuple, which validators skip.
+# Holds a `CoreOrigin`. A note on a subschema that is not JSON is a tuple, which validators skip.
 ORIGIN = "x-jsonguard-origin"
-MEANS_DEFAULT = "x-jsonguard-means-default"
 
 _BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 _PLAIN = {"none": "null", "bool": "boolean", "int": "integer", "float": "number"}
@@ -39,6 +47,7 @@ _PASSING_ON = {
 
 # These keys of a core schema hold nothing that validates.
 _NOT_VALIDATING = frozenset({"serialization", "metadata", "default", "expected", "members"})
+_STRING_CHANGES = ("strip_whitespace", "to_lower", "to_upper")
 _SCALARS = frozenset({"none", "bool", "int", "float", "str"})
 
 
@@ -55,6 +64,8 @@ class Outline:
     def __init__(self, core: Any, config: dict[str, Any], null_means_default: bool) -> None:
         self._null_means_default = null_means_default
         self.has_nulls_for_defaults = False
+        self.has_decimals = False
+        self.has_parts_behind_validators = False
         self.formats: Formats = {}  # the test for each `format` that the document names
         self.definitions: list[Any] = core["definitions"] if core["type"] == "definitions" else []
         self._numbers = {one["ref"]: str(n) for n, one in enumerate(self.definitions)}
@@ -77,20 +88,21 @@ class Outline:
         kind = core["type"]
         if kind in _PLAIN:
             bounds = {_BOUNDS[k]: core[k] for k in _BOUNDS if _is_finite_number(core.get(k))}
-            return {"type": _PLAIN[kind], **bounds}
+            checks = {} if kind == "none" else {LOSS_CHECK_BEHIND_VALIDATOR: lax_check(kind)}
+            return {"type": _PLAIN[kind], **bounds, **checks}
         if kind in _FROM_TEXT + _FROM_TEXT_OR_NUMBER:
-            types = "string" if kind in _FROM_TEXT else ["string", "number"]
-            return {"type": types, "format": self._format(core, config)}
+            return self._from_text(core, config)
         if kind in _PASSING_ON or ("schema" in core and kind not in ("json", "definitions")):
             return self._wrapper(core, config)
         if kind in _ARRAYS:
             return self._array(core, config)
         if kind in _MAPPINGS:
-            values = self._node(core.get("values_schema"), config)
-            return {"type": "object", "additionalProperties": values}
+            return self._mapping(core, config)
         match kind:
             case "any":
                 return {}
+            case "json" if "schema" in core:
+                return {"format": "json", HOLDS_JSON: self._node(core["schema"], config)}
             case "missing-sentinel":
                 return {"allOf": [False]}
             case "str":
@@ -125,7 +137,30 @@ class Outline:
         passes_on = kind in _PASSING_ON or (kind == "function-wrap" and is_pydantics_own(core))
         if passes_on and not core.get("custom_init") and core.get("on_error", "raise") == "raise":
             return {"allOf": [inner]} | ({"title": core["cls"].__name__} if "cls" in core else {})
+        self.has_parts_behind_validators = True
         return {BEHIND_VALIDATOR: inner}
+
+    def _from_text(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
+        kind = core["type"]
+        types = "string" if kind in _FROM_TEXT else ["string", "number"]
+        node: dict[str, Any] = {"type": types, "format": self._format(core, config)}
+        if kind in TIME_CHECKS:
+            node[LOSS_CHECK] = TIME_CHECKS[kind]
+        if kind == "decimal":
+            node[EXACT_NUMBER] = self.has_decimals = True
+        return node
+
+    def _mapping(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
+        values = self._node(core.get("values_schema"), config)
+        node: dict[str, Any] = {"type": "object", "additionalProperties": values}
+        keys = core.get("keys_schema", {"type": "any"})
+        if _converts_keys(keys, config) and not runs_user_code(keys):
+            node[LOSS_CHECK] = key_check(self.standalone(keys), config, keys["type"])
+        return node
+
+    def standalone(self, core: Any) -> Any:
+        """A part of the core schema, with the definitions that it may refer to."""
+        return core_schema.definitions_schema(core, self.definitions) if self.definitions else core
 
     def _string(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
         if core.get("coerce_numbers_to_str", config.get("coerce_numbers_to_str")):
@@ -259,6 +294,12 @@ def _properties(members: dict[Path, list[Node]]) -> dict[str, Node]:
 def _positions(first: list[Node], rest: Node, cores: list[Any]) -> dict[str, Any]:
     node = {"type": "array", "items": rest, "minItems": sum(c["type"] != "default" for c in cores)}
     return node | {"prefixItems": first} if first else node
+
+
+def _converts_keys(keys: Any, config: dict[str, Any]) -> bool:
+    if keys["type"] != "str":
+        return bool(keys["type"] != "any")
+    return any(keys.get(name, config.get(f"str_{name}")) for name in _STRING_CHANGES)
 
 
 def _is_finite_number(value: Any) -> bool:

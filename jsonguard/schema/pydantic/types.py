@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import json
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter
 from pydantic_core import (
@@ -20,15 +20,16 @@ from pydantic_core import (
     to_json,
 )
 
+from ...grammar.repairs import Path, RepairKind
 from ..base import Schema
-from ..coercion import coerce_refused
-from ..fit import Fit
-from ..shape import FIELD_NAMES, Branch, Shape, Shapes, Sketcher
+from ..coercion import coerce, name_at
+from ..fit import MAX_VIOLATIONS, Coerced, Fit, Violation, with_repaired_parts
+from ..losses import Loss, find_losses, has_loss
+from ..shape import FIELD_NAMES, HOLDS_JSON, MEANS_DEFAULT, Branch, Shape, Shapes, Sketcher
 from ..validators import Validators
-from ..violations import find_violations
-from .errors import is_from_a_validator, raise_if_too_deep, violations_of
+from .conversions import InexactNumberError, with_exact_numbers
+from .errors import is_from_a_validator, raise_if_too_deep, reached_unchanged, violations_of
 from .outline import (
-    MEANS_DEFAULT,
     ORIGIN,
     CoreOrigin,
     Outline,
@@ -44,26 +45,45 @@ _ALREADY_TYPED = frozenset({"any", "none", "bool", "int", "str", "nullable", "de
 _COMPOSITE = frozenset({"lax-or-strict", "json-or-python"})
 
 
+class _FitSettings:
+    """What one call of `fit` was told, which each run of pydantic within it needs."""
+
+    __slots__ = ("context", "name", "refused", "text")
+
+    def __init__(
+        self, text: str, name: str | None, refused: frozenset[RepairKind], context: Any
+    ) -> None:
+        self.text = text
+        self.name = name
+        self.refused = refused
+        self.context = context
+
+
 class PydanticType(Schema):
     """A pydantic type, or one part of it."""
 
     makes_objects = True
 
     def __init__(self, validator: Any, origin: CoreOrigin, null_means_default: bool) -> None:
-        self._validate_json = validator.validate_json
         outline = Outline(origin.core, origin.config, null_means_default)
-        self._null_means_default = outline.has_nulls_for_defaults
-        self._definitions = outline.definitions
+        validators = Validators(outline.document, formats=outline.formats)
+        layouts = Shapes(validators, behind_validators=True, make_sketcher=self._make_sketcher)
+        super().__init__(Shapes(validators).root, layouts.root)
+        self.reads_digits = outline.has_decimals
+        self._outline = outline
+        self._validate_json = validator.validate_json
         self._has_choices = has_choices(origin.core)
         # Where even strict mode lets a wrong type through, only the outline can refuse it.
         self._strict_mode_misses = is_lazy(origin.core) or confuses_booleans(origin.core)
+        # pydantic explains every branch of every union, which is exponential under recursion.
+        self._has_costly_errors = self._has_choices and validators.is_recursive
         # Asking pydantic first is quickest, but a failed try would run the user's validators.
-        self._asks_outline_first = self._strict_mode_misses or runs_user_code(origin.core)
-        validators = Validators(outline.document, formats=outline.formats)
-        self.shape = Shapes(validators).root
-        self.layout = Shapes(
-            validators, behind_validators=True, make_sketcher=self._make_sketcher
-        ).root
+        self._asks_outline_first = (
+            self._strict_mode_misses
+            or self._has_costly_errors
+            or outline.has_parts_behind_validators
+            or runs_user_code(origin.core)
+        )
 
     @classmethod
     def compile(cls, annotation: Any, *, null_means_default: bool = False) -> PydanticType:
@@ -77,42 +97,125 @@ class PydanticType(Schema):
         return cls(adapter.validator, CoreOrigin(adapter.core_schema, {}), null_means_default)
 
     def fit(
-        self, data: Any, *, source: str | None = None, name: str | None = None, may_repair: bool
+        self,
+        data: Any,
+        *,
+        may_repair: bool,
+        source: str | None = None,
+        text: str = "",
+        name: str | None = None,
+        refused: frozenset[RepairKind] = frozenset(),
+        context: Any = None,
     ) -> Fit:
         """See `Schema.fit`."""
+        settings = _FitSettings(source or text, name, refused, context)
+        is_lossy = may_repair and has_loss(data, self.shape)
         strict = None
-        if not self._asks_outline_first:
-            strict = self._validate(data, source, strict=True)
+        if not (is_lossy or self._asks_outline_first):
+            strict = self._validate(data, source, settings, strict=True)
             if strict.ok:
                 return strict
-        if self.shape.validator.accepts(data):
-            return self._validate_well_typed(data, source)
-        if may_repair and (coerced := coerce_refused(data, self.shape, name)).is_changed:
-            return self.fit(coerced.value, may_repair=False).after(coerced)
-        strict = strict or self._validate(data, source, strict=True)
-        if strict.ok and self._strict_mode_misses:
-            return self._refusal(data, partial(find_violations, data, self.shape))
-        return strict
+        if not is_lossy and self.shape.validator.accepts(data):
+            if strict is not None:
+                return self._validate(data, source, settings, strict=None)
+            return self._validate_well_typed(data, source, settings, may_repair)
+        coerced = self._repair(data, name, refused) if may_repair else None
+        if coerced is None:
+            return self._misfit(data, settings, is_lossy, strict)
+        repaired = coerced.value
+        if self._fits_shape(repaired):
+            return self._validate_well_typed(repaired, None, settings, True).after(coerced)
+        return self._misfit(repaired, settings, has_loss(repaired, self.shape), None).after(coerced)
 
-    def _validate_well_typed(self, data: Any, source: str | None) -> Fit:
-        """Validate data that the outline accepts."""
-        if self._has_choices and self._asks_outline_first:
-            # Lax mode may pick the branch of a union that it has to convert the value for.
-            strict = self._validate(data, source, strict=True)
-            if strict.ok or is_from_a_validator(strict.value):
+    def _misfit(self, data: Any, settings: _FitSettings, is_lossy: bool, strict: Fit | None) -> Fit:
+        """The verdict on data that the outline refuses, in pydantic's words where that will do."""
+        if not (is_lossy or self._has_costly_errors):
+            strict = strict or self._validate(data, None, settings, strict=True)
+            if not (strict.ok and self._strict_mode_misses):
                 return strict
-        return self._validate(data, source, strict=None)
+        return self._refusal(data, partial(self._why_not_shape, data))
 
-    def _validate(self, data: Any, source: str | None, *, strict: bool | None) -> Fit:
+    def _validate_well_typed(
+        self, data: Any, source: str | None, settings: _FitSettings, may_repair: bool
+    ) -> Fit:
+        """Validate data that the outline accepts."""
+        if may_repair and self._outline.has_parts_behind_validators:
+            losses = list(find_losses(data, self.layout))
+            if losses:
+                return self._validate_doubtful(data, source, settings, losses)
+        if self._has_choices:
+            # Lax mode may pick the branch of a union that it has to convert the value for.
+            strict = self._validate(data, source, settings, strict=True)
+            if strict.ok or strict.value is None or is_from_a_validator(strict.value):
+                return strict
+        return self._validate(data, source, settings, strict=None)
+
+    def _validate_doubtful(
+        self, data: Any, source: str | None, settings: _FitSettings, losses: list[Loss]
+    ) -> Fit:
+        """Validate data that has these losses, unless the user's validators see to them.
+
+        A trial run shows which of them a validator passes on as it found them.
+        """
+        has_objects = any(isinstance(loss.value, dict) for loss in losses)
+        extra: Literal["forbid"] | None = "forbid" if has_objects else None
+        trial = self._validate(data, source, settings, strict=True, extra=extra)
+        failure = trial.value if isinstance(trial.value, ValidationError) else None
+        reached = reached_unchanged(losses, failure, data)
+        if not reached:
+            # A validator that catches errors must not take a harmless "7" for one.
+            is_harmless = has_objects or any(self._mended(one, settings) for one in losses)
+            if trial.ok and not is_harmless:
+                return trial
+            return self._validate(data, source, settings, strict=None)
+        objects = [loss for loss in reached if isinstance(loss.value, dict)]
+        repairs: dict[Path, Coerced] = {}
+        for loss in objects or reached:
+            if not any(loss.path[:length] in repairs for length in range(len(loss.path) + 1)):
+                if (coerced := self._mended(loss, settings)) is None:
+                    violations = [one.violation for one in reached if one.path not in repairs]
+                    return self._refusal(data, lambda: violations[:MAX_VIOLATIONS])  # noqa: B023
+                repairs[loss.path] = coerced
+        repaired = with_repaired_parts(data, list(repairs.items()))
+        if objects:
+            return self._validate_well_typed(repaired.value, None, settings, True).after(repaired)
+        # The validators still get each scalar as it was written, and pydantic converts it alike.
+        fit = self._validate(data, source, settings, strict=None)
+        fit.data = repaired.value
+        return fit.after(repaired)
+
+    def _mended(self, loss: Loss, settings: _FitSettings) -> Coerced | None:
+        """The value as it would be repaired if no validator stood before it."""
+        own = tuple(node for node in loss.branch.nodes if "type" in node or HOLDS_JSON in node)
+        name = name_at(loss.path) if loss.path else settings.name
+        coerced = coerce(loss.value, self.shape.shapes.of([own]), name, self.tool)
+        return coerced if coerced.is_changed and not coerced.needs_any(settings.refused) else None
+
+    def _validate(
+        self,
+        data: Any,
+        source: str | None,
+        settings: _FitSettings,
+        *,
+        strict: bool | None,
+        extra: Literal["forbid"] | None = None,
+    ) -> Fit:
         """One run of pydantic. If it fails, the `value` is its error."""
         given = data
-        if self._null_means_default and (source is None or "null" in source):
-            given, source = _without_default_nulls(data, self.layout), None
+        if self._outline.has_nulls_for_defaults and (source is None or "null" in source):
+            given = _without_default_nulls(given, self.layout)
         try:
-            return Fit(self._validate_json(source or _as_json(given), strict=strict), data)
+            if self.reads_digits:
+                given = with_exact_numbers(given, self.layout, settings.text)
+            text = source if source and given is data else _as_json(given)
+            value = self._validate_json(text, strict=strict, extra=extra, context=settings.context)
+        except InexactNumberError as error:
+            message = "write the number as a string, since its digits cannot be kept otherwise"
+            return Fit(None, data, partial(list, [Violation(error.path, message, "type")]))
         except ValidationError as error:
             raise_if_too_deep(error)
             return self._refusal(data, partial(violations_of, error, data), error)
+        return Fit(value, data)
 
     def part(self, layout: Shape) -> Schema:
         """See `Schema.part`."""
@@ -120,10 +223,14 @@ class PydanticType(Schema):
         if not origins or len(origins) < len(layout.sources):
             origins = [CoreOrigin(core_schema.any_schema(), {})]
         cores = [origin.core for origin in origins]
-        core = self._standalone(cores[0] if len(cores) == 1 else core_schema.union_schema(cores))
+        core = self._outline.standalone(
+            cores[0] if len(cores) == 1 else core_schema.union_schema(cores)
+        )
         config: Any = origins[0].config
         validator = SchemaValidator(core, config)
-        return PydanticType(validator, CoreOrigin(core, config), self._null_means_default)
+        return PydanticType(
+            validator, CoreOrigin(core, config), self._outline.has_nulls_for_defaults
+        )
 
     def _make_sketcher(self, branch: Branch) -> Sketcher | None:
         cores = [origin.core for origin in branch.keyword(ORIGIN)]
@@ -142,12 +249,7 @@ class PydanticType(Schema):
         return self._scalar_sketcher(cores[-1])
 
     def _scalar_sketcher(self, core: Any) -> Sketcher:
-        return partial(_converted, SchemaValidator(self._standalone(core)))
-
-    def _standalone(self, core: Any) -> Any:
-        return (
-            core_schema.definitions_schema(core, self._definitions) if self._definitions else core
-        )
+        return partial(_converted, SchemaValidator(self._outline.standalone(core)))
 
 
 def _as_json(data: Any) -> bytes | str:

@@ -1,0 +1,323 @@
+"""Values that a schema accepts, and would yet ignore or misread."""
+
+import datetime
+import json
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+import pytest
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    Json,
+    OnErrorOmit,
+    TypeAdapter,
+    WrapValidator,
+    model_validator,
+)
+from support.parsing import in_any_chunking
+
+import jsonguard
+from jsonguard.schema import losses
+
+
+class Job(BaseModel):
+    path: str
+    dry_run: bool = False
+
+
+class Filter(BaseModel):
+    größe_cm: int | None = None
+    note: str | None = None
+
+
+class Invoice(BaseModel):
+    total: int
+
+
+class Note(BaseModel):
+    text: str = ""
+
+
+class Signed(BaseModel):
+    text: str
+    year: int
+
+
+class Cat(BaseModel):
+    kind: Literal["cat"]
+    is_indoor: bool = False
+
+
+class Dog(BaseModel):
+    kind: Literal["dog"]
+    is_trained: bool = False
+
+
+class Scan(BaseModel):
+    unit: str
+    data: dict[str, Any]
+
+
+def both_kinds(annotation):
+    return annotation, TypeAdapter(annotation).json_schema()
+
+
+def parsed(value, schema, **options):
+    return in_any_chunking(json.dumps(value, ensure_ascii=False), schema, **options)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "written", "meant"),
+    [
+        (Job, {"path": "a", "dryRun": True}, {"path": "a", "dry_run": True}),
+        (Job, {"path": "a", "DRY-RUN": "true", "x": 1}, {"path": "a", "dry_run": True, "x": 1}),
+        (Filter, {"Größe cm": 3}, {"größe_cm": 3}),
+        (Filter, {"Ausgabe": {"größe_cm": 3}}, {"größe_cm": 3}),
+        (Filter, {"note": '{"größe_cm": 3}'}, {"größe_cm": 3}),
+        (
+            dict[str, list[Filter | None]],
+            {"a": [None, {"Note": "n"}]},
+            {"a": [None, {"note": "n"}]},
+        ),
+        (tuple[int, Filter], [1, {"value": {"note": "n"}}], [1, {"note": "n"}]),
+        (Invoice | Note, {"total": "12"}, {"total": 12}),
+        (list[Note] | list[Invoice], [{"total": "12"}], [{"total": 12}]),
+        (
+            list[Cat | Dog],
+            [{"kind": "dog", "isTrained": True}],
+            [{"kind": "dog", "is_trained": True}],
+        ),
+        (Scan, {"data": {"unit": "mm", "data": {"x": 1}}}, {"unit": "mm", "data": {"x": 1}}),
+    ],
+)
+def test_what_would_be_ignored_is_repaired(annotation, written, meant):
+    for schema in both_kinds(annotation):
+        result = parsed(written, schema)
+        assert (result.status, result.data) == ("repaired", meant)
+        assert not parsed(written, schema, refuse=[one.kind for one in result.repairs]).ok
+
+
+@pytest.mark.parametrize(
+    ("annotation", "written", "path"),
+    [
+        (Job, {"path": "a", "dryRun": "perhaps"}, ("dry_run",)),
+        (Job, {"path": "a", "dryRun": True, "DryRun": False}, ("dryRun",)),
+        (Job, {"path": '{"dry_run": true}'}, ("path",)),
+        (Filter, {"colour": "red"}, ()),
+        (Filter, {"error": {"note": "n"}}, ()),
+        (list[Filter], [{}, {"außer": {"note": "n"}}], (1,)),
+        (Invoice | Note, {"total": "many"}, ()),
+    ],
+)
+def test_or_else_rejected(annotation, written, path):
+    for schema in both_kinds(annotation):
+        assert parsed(written, schema).errors[0].path == path
+
+
+@pytest.mark.parametrize("written", [{"colour": "red"}, {"Note": "n"}, {"note": '{"größe_cm": 3}'}])
+def test_without_repairs_the_specification_decides(written):
+    for schema in both_kinds(Filter):
+        result = parsed(written, schema, repair="none")
+        assert (result.status, result.data) == ("valid", written)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "written"),
+    [
+        (Job, {"path": "a", "owner": "b", "options": {"x": 1}}),
+        (Job, {"path": "a", "dry_run": True, "dryRun": True}),
+        (Job, {"path": '{"dry_run": true}', "dry_run": False}),
+        (Filter, {}),
+        (Filter, {"note": '{"level": 3}'}),
+        (Filter | dict[str, int], {"a": 1}),
+        (list[Note] | list[Invoice], [{"total": 12}]),
+        (list[Cat | Dog], [{"kind": "cat", "isTrained": True}]),
+        (Note | Signed, {"text": "t", "year": "unknown"}),
+    ],
+)
+def test_honest_values_are_left_alone(annotation, written):
+    for schema in both_kinds(annotation):
+        result = parsed(written, schema)
+        assert (result.status, result.data) == ("valid", written)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        {"additionalProperties": {"type": "integer"}},
+        {"additionalProperties": True},
+        {"patternProperties": {"^[a-z]$": {}}},
+        {"allOf": [{"properties": {"b": {}}}]},
+        {"if": {"required": ["b"]}, "then": {"properties": {"b": {"type": "integer"}}}},
+        {"required": ["b"]},
+    ],
+)
+def test_a_schema_may_provide_for_other_keys(rest):
+    assert parsed({"b": 1}, {"properties": {"a": {}}, **rest}).status == "valid"
+
+
+def test_a_typed_map_keeps_its_keys():
+    schema = {"properties": {"default": {}}, "additionalProperties": {"type": "integer"}}
+    assert parsed({"Default": 1}, schema).data == {"Default": 1}
+
+
+def test_a_smaller_model_does_not_win_by_a_pair_of_quotes():
+    assert parsed({"text": "t", "year": "1999"}, Note | Signed).value == Signed(text="t", year=1999)
+
+
+def test_a_sound_list_costs_no_work_for_each_item(monkeypatch):
+    monkeypatch.setattr(losses, "_reasons", lambda *_: pytest.fail("an item was looked at"))
+    rows = [{"path": "a", "owner": "b"}] * 100
+    assert jsonguard.parse(json.dumps(rows), list[Job]).status == "valid"
+
+
+def test_items_follow_the_same_rules():
+    text = '[{"path": "a", "dryRun": true}, {"path": "b"}]'
+    assert [job.dry_run for job in jsonguard.stream(text, list[Job]).items()] == [True, False]
+    answer = jsonguard.stream(text, list[Job], refuse=["key_spelling"])
+    assert [job.path for job in answer.items(invalid="skip")] == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [
+        ("date", ["2024-02-29"], ["2024-02-31", "15/03/2024"]),
+        (
+            "date-time",
+            ["2024-03-15T10:00:00", "2024-03-15 10:00Z", "2024-03-15T10:00:00.5+05:30"],
+            ["2024-03-15", "2023-02-29T10:00:00Z", "2024-03-15T25:00:00"],
+        ),
+        ("time", ["10:30", "10:30:00Z"], ["24:30:00", "noon"]),
+        ("duration", ["PT1.5S", "PT1H30S", "-P1D"], ["P", "PT", "1 day"]),
+        ("email", ["a@example.com", "jörg@bücher.example"], ["a at example.com"]),
+        ("uri", ["https://example.com/Köln"], ["not a link"]),
+        ("uuid", ["123e4567-e89b-12d3-a456-426614174000"], ["123"]),
+        ("ipv4", ["192.0.2.1"], ["192.0.2.300"]),
+        ("colour", ["anything"], []),
+    ],
+)
+@pytest.mark.parametrize("draft", [{}, {"$schema": "http://json-schema.org/draft-07/schema#"}])
+def test_known_formats_are_checked(name, good, bad, draft):
+    guard = jsonguard.Guard({**draft, "items": {"format": name}})
+    assert guard.parse(json.dumps(good)).status == "valid"
+    for text in bad:
+        assert guard.parse(json.dumps([text])).errors[0].keyword == "format"
+    assert jsonguard.parse(json.dumps(bad), {"items": {"format": name}}, repair="none").ok
+
+
+@pytest.mark.parametrize(
+    ("written", "option", "is_read"),
+    [
+        ("mW", "MW", False),
+        ("MW", "mW", False),
+        ("Mb/s", "MB/s", False),
+        ("10 Mb", "10 MB", False),
+        ("mM", "mm", False),
+        ("Mg", "mg", False),
+        ("MG", "mg", True),
+        ("mL", "ml", True),
+        ("KW", "kW", True),
+        ("kwh", "kWh", True),
+        ("usd", "USD", True),
+        ("m", "M", True),
+        ("iOS", "ios", True),
+        ("ÉTÉ", "été", True),
+    ],
+)
+def test_case_is_changed_only_where_it_means_nothing(written, option, is_read):
+    result = parsed([written], {"items": {"enum": [option]}})
+    assert result.value == ([option] if is_read else None)
+
+
+LONG = "1.234567890123456789"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [f'{{"a": [{LONG}, 2.5]}}', f"Here:\n{{a: [{LONG}, 2.5,]}}", f'{{"a": "[{LONG}, 2.5]"}}'],
+)
+def test_a_decimal_keeps_its_digits(text):
+    schema, meant = dict[str, list[Decimal]], [Decimal(LONG), Decimal("2.5")]
+    assert in_any_chunking(text, schema).value == {"a": meant}
+
+
+def test_digits_that_cannot_be_told_apart_are_rejected():
+    assert jsonguard.parse("[1.0000000000000000001, 1.0]", list[Decimal]).errors[0].path == (0,)
+    assert jsonguard.loads(f"[{LONG}]", list[float | Decimal]) == [float(LONG)]
+    assert jsonguard.loads(f'"[{LONG}]"', Json[list[Decimal]]) == [Decimal(LONG)]
+
+
+@pytest.mark.parametrize(
+    ("annotation", "written"),
+    [
+        (datetime.datetime, "20240315"),
+        (datetime.datetime, 20240315),
+        (datetime.datetime | None, "2024"),
+        (datetime.datetime, "20240315103000"),
+        (datetime.time, 1430),
+        (dict[int, str], {"01": "a", "1": "b"}),
+        (dict[float, str], {"3.1": "a", "3.10": "b"}),
+        (dict[datetime.datetime, str], {"2024": "a"}),
+        (Json[list[int]], '["007"]'),
+        (Json[list[int]], "[true]"),
+    ],
+)
+def test_a_conversion_that_garbles_is_rejected(annotation, written):
+    assert parsed([written], list[annotation]).errors[0].path == (0,)
+
+
+def test_conversions_that_keep_the_meaning_stay():
+    assert parsed(1710460800, datetime.datetime).value.year == 2024
+    assert parsed(2024, int | datetime.datetime).value == 2024
+    assert parsed({"01": "a", "02": "b"}, dict[int, str]).value == {1: "a", 2: "b"}
+    result = parsed('{"path": "a", "dryRun": "true"}', Json[Job])
+    assert (result.status, result.value.dry_run) == ("repaired", True)
+
+
+PASSING = [BeforeValidator(lambda value: value), WrapValidator(lambda value, run: run(value))]
+
+
+@pytest.mark.parametrize("validator", PASSING)
+def test_what_a_validator_passes_on_is_judged_like_any_value(validator):
+    def outcome(annotation, written):
+        result = parsed([written], list[Annotated[annotation, validator]])
+        return result.status, result.value and result.value[0]
+
+    assert outcome(int, "7") == ("repaired", 7)
+    assert outcome(Job, {"path": "a", "dryRun": "true"}) == (
+        "repaired",
+        Job(path="a", dry_run=True),
+    )
+    assert outcome(Filter, {"value": {"note": "n"}}) == ("repaired", Filter(note="n"))
+    assert outcome(Job, {"path": "a", "owner": "b"}) == ("valid", Job(path="a"))
+    for annotation, written in [
+        (int, "007"),
+        (int | None, True),
+        (bool, "yes"),
+        (datetime.datetime, "20240315"),
+        (Filter, {"colour": "red"}),
+        (dict[int, int], {"1": 1, "01": 2}),
+    ]:
+        assert outcome(annotation, written) == ("rejected", None)
+
+
+def test_what_a_validator_sees_to_is_its_own_business():
+    class Legacy(BaseModel):
+        dry_run: bool = False
+        code: Annotated[int, BeforeValidator(int)] = 0
+        day: Annotated[datetime.date, BeforeValidator(datetime.date.fromisoformat)] = Field(None)
+
+        @model_validator(mode="before")
+        @classmethod
+        def rename(cls, data):
+            return {"dry_run": data.pop("dryRun"), **data}
+
+    result = parsed({"dryRun": True, "code": "007", "day": "20240315"}, Legacy)
+    assert result.status == "valid"
+    assert tuple(result.value.model_dump().values()) == (True, 7, datetime.date(2024, 3, 15))
+
+
+def test_a_fallback_does_not_swallow_a_number_in_quotes():
+    assert parsed(["7", 1], list[OnErrorOmit[int]]).value == [7, 1]
