@@ -99,7 +99,7 @@ class Choice:
 
     def has_unsent_text(self) -> bool:
         """Whether the verdict may still add to the text, so that its block must stay open."""
-        return self.edits_text and (self._json is not None or self._read < self._text_length())
+        return self.edits_text and (self._json is not None or self._read < self.turn.text.length())
 
     def take_text(self, piece: object) -> str:
         """What to send in place of this piece of the server's text."""
@@ -141,8 +141,7 @@ class Choice:
             self._has_retries and self._opens_as_json() is not False
         ):
             return ""
-        text = self.turn.text.since(self._read)
-        self._read += len(text)
+        text, self._read = self.turn.text_without_calls(self._read)
         words = text.rstrip()
         if not words:
             self._spaces += text
@@ -151,19 +150,15 @@ class Choice:
         lead, self._spaces = self._spaces, text[len(words) :]
         return lead + words
 
-    def _text_length(self) -> int:
-        turn = self.turn
-        return turn.text.length() if turn.splitter is None else turn.splitter.length()
-
     def _opens_as_json(self) -> bool | None:
-        text = self.turn.text.text()
+        text = self.turn.text_without_calls(0)[0]
         found = _OPENS.match(text)
         assert found is not None
         return True if found[1] else None if found.end() == len(text) else False
 
     def _words(self, result: Result[Any]) -> str:
         """The text of a closed turn, without the calls that are written in it."""
-        return self.turn.text.text() if result.tool_calls else result.text
+        return self.turn.text_without_calls(0)[0] if result.tool_calls else result.text
 
     def is_rejected(self, result: Result[Any]) -> bool:
         """Whether asking again could help. Prose is never rejected, even if it is cut."""

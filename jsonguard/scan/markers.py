@@ -1,13 +1,16 @@
 """The wrappers that models put around an answer: reasoning blocks, special tokens and fences."""
 
 import re
+from bisect import bisect_left
 from typing import Final
 
 from ..grammar.source import Transcript
 
 # The longest marker that we recognise.
 MARKER_CHARS: Final = 96
-REASONING_END_CHARS: Final = 40
+REASONING_END_CHARS: Final = 64
+# Text after a marker of gpt-oss's can still change what it means, for this many characters.
+HEADER_LOOKAHEAD: Final = 4
 
 # What is left of gpt-oss's markers before its answer when special tokens are stripped.
 FINAL_CHANNEL: Final = "assistantfinal"
@@ -18,37 +21,77 @@ _THOUGHT: Final = (
 
 REASONING_START: Final = re.compile(
     rf"<{_THOUGHT}(?:\s[^<>]*)?(?<!/)>|\[THINK\]|◁think▷"
-    r"|<\|channel\|>analysis|<\|channel>thought"
+    r"|<\|channel\|>analysis(?:<\|message\|>)?|<\|channel>thought"
     r"|<\|(?:begin_of_thought|start_thinking|thinking|think)\|>",
     re.IGNORECASE,
 )
 REASONING_END: Final = re.compile(
     rf"</{_THOUGHT}\s?>|\[/THINK\]|◁/think▷"
-    r"|<\|channel\|>(?:final|commentary)"
+    r"|(?:<\|start\|>assistant)?<\|channel\|>(?:final|commentary)(?! to=)"
     r"|<channel\|>|<\|(?:end_of_thought|end_thinking|/thinking|/think)\|>",
     re.IGNORECASE,
 )
-# Inside reasoning, gpt-oss's end of a message also ends it, if the answer follows with no header.
+# Inside reasoning, gpt-oss's end of a message also ends it, if an answer or a call comes next.
 OPEN_REASONING_END: Final = re.compile(
-    rf"{REASONING_END.pattern}|<\|end\|>(?=\s{{0,8}}[{{\[`])", re.IGNORECASE
+    rf"{REASONING_END.pattern}|(?=<\|channel\|>commentary to=)"
+    r"|<\|end\|>(?:(?:<\|start\|>assistant)?<\|channel\|>(?:final|commentary)(?! to=)"
+    r"|(?=\s{0,8}[{\[`]|(?:<\|start\|>assistant)?(?:<\|channel\|>\w{1,12})? to=))",
+    re.IGNORECASE,
 )
+TAG_START: Final = re.compile(r"[<\[◁]")
+TAG_AS_CODE: Final = re.compile(r"<[^<>]*>`")
 SPECIAL_TOKEN: Final = re.compile(
     r"<\|(?:start|im_start|channel|constrain|start_header_id)\|>[a-z]{0,12}(?![a-z])"
     r"|<[|｜]?/?[^\W\d][\w▁:.=-]*(?:\s[\w-]+=\"[^\"<>]*\")*\s?/?[|｜]?>"
     r"|\[/?(?:TOOL_CALLS|TOOL_REQUEST|END_TOOL_REQUEST|INST|ARGS|JSON|OUTPUT|ANSWER)\]"
 )
-_SHORT_TAG: Final = re.compile(r"(?i)<(?!\|)[^<>]*>|<\|(?!start|im_start|channel|constrain)[^<>]*>")
+# The special tokens that only a model writes. Any other tag may be HTML that it means to show.
+MODEL_TOKEN: Final = re.compile(r"\[|<[|｜]|<\w+\|>|</s>|<eos>|<(?:start|end)_of_turn>")
+_SETTLED_TAG: Final = re.compile(
+    r"(?i)<(?!\|)[^<>]*>|<\|(?!start|im_start|channel|constrain)[^<>]*>"
+    r"|<(?:[^\w|｜/]|\d)|\[/?+[a-z_]*+[^a-z_]"
+)
 
 FENCE: Final = re.compile(r"(`{3,}|~{3,})([A-Za-z][\w+#.-]*| (?i:json)\b| \w+(?=\r?\n))?")
 FENCE_SO_FAR: Final = re.compile(r"[`~]++ ?[\w+#.-]*+\r?\Z")
+OPENING_FENCE_SO_FAR: Final = re.compile(r"[`~]{3,}+ ?[\w+#.-]*+\s*+\Z")
 END_OF_CODE: Final = re.compile(r"(?:`{3,32}+|~{3,32}+)(?![\w\"'])|</think>")
+END_OF_CODE_START: Final = re.compile(r"[`~<]")
+
+# With no tools to go by, any name may be a tool's. These find the text that holds its arguments:
+# after a tag that says so, after a call's opener and a name, and in the brackets of `name(key=`.
+_ARGUMENTS: Final = re.compile(
+    r"(?:<(?:function|[^<>\s]*?(?:param(?:eter)?|invoke))(?:=| name=)|<arg_value>|\[ARGS\]"
+    r"|tool[▁_]sep|argument_begin\|>| to=functions\.|(?:tool_call\|?>|function_call>)call:"
+    r"|(?:(?:tool|function)_calls?(?:_start)?\|?>|python_(?:tag|start)\|>|TOOL_CALLS\]|```tool_\w++)"
+    r"\s*+\[?[\w.-]++\s*+(?=[({]))"
+    r"(?s:.*?)(?:</(?:function|[^<>\s]*?(?:param(?:eter)?|invoke)|arg_value|tool_call)>"
+    r"|call[▁_]end|call\|>|<end_function_call>|\Z)"
+    r"|(?:(?<=\w)\((?=\s*+\w++\s*+=(?!=))|\[[\w.]++\((?=\s*+\{))"
+    r"(?:\"(?:[^\"\\]|\\.)*+\"?|(?<!\w)'(?:[^'\\]|\\.)*+'?|\([^()]*+\)|[^)`\n]|\n(?!\n))*+"
+)
+_MAY_BE_ARGUMENTS: Final = re.compile(r"[<(]|\[(?:ARGS|TOOL)| to=")
 
 _JSON_LANGUAGE: Final = re.compile(r"(?i)\w*json\w*(?:-\w+)?|text|txt|plain(?:text)?|output")
 
 
 def is_settled(text: str, i: int) -> bool:
-    """Whether the tag at `i` is complete, and no text after it could be part of the marker."""
-    return _SHORT_TAG.match(text, i) is not None
+    """Whether the text at `i` shows what tag starts there, or that none does."""
+    return _SETTLED_TAG.match(text, i) is not None
+
+
+def is_inside_call(text: str, offsets: list[int]) -> bool:
+    """Whether one of these offsets, which ascend, lies in the arguments of a call in the text.
+
+    An object that holds both the name and the arguments does not count, since it is a whole value.
+    """
+    end = offsets[-1] + 1
+    if _MAY_BE_ARGUMENTS.search(text, 0, end) is None:
+        return False
+    for found in _ARGUMENTS.finditer(text, 0, end):
+        if bisect_left(offsets, found.start() + 1) < bisect_left(offsets, found.end()):
+            return True
+    return False
 
 
 def ends_with_final_channel(transcript: Transcript, end: int) -> bool:

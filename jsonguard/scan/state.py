@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import Final, Protocol, final
 
 from ..grammar.changes import Subscription
 from ..grammar.chars import CLOSE_BRACKET
@@ -13,22 +13,35 @@ from ..grammar.repairs import RepairKind, RepairLog
 from ..grammar.source import Cursor
 from . import markers
 from .candidates import CandidateBuilder, Observer
+from .segments import CALL, DATA, FENCED, MARKUP, PROSE, REASONING, VALUE, Segments
 from .surroundings import Surroundings
 
-# The kinds of text that the finder may be in, when it is not inside a candidate.
+# The kinds of text that the scanner may be in, when it is not inside a candidate.
 IN_PROSE: Final = 0
 IN_REASONING: Final = 1
 IN_PROGRAM: Final = 2  # a code fence in a language other than JSON
-PAST_LIMIT: Final = 3
+IN_CALL: Final = 3  # or in what may be the start of one
+IN_ARGUMENTS: Final = 4  # a call's JSON, which is relayed to a scanner of its own
+STOPPED: Final = 5
 
 # Each candidate keeps about a kilobyte until the end, and two characters make one.
 MAX_CANDIDATES: Final = 100_000
 _LONGEST_VALUE_IN_A_SENTENCE: Final = 64
 
 
+class CallStep(Protocol):
+    """The step that reads tool calls. A scanner has one only if the caller gave tools."""
+
+    def read(self, text: str, i: int) -> int:
+        """Read on from `i`, like any other step."""
+
+    def start_over(self, offset: int) -> None:
+        """All the text before `offset` was reasoning."""
+
+
 @final
 class ScanState:
-    """The state that the finder's steps share. Its methods take offsets in the whole text."""
+    """The state that the scanner's steps share. Its methods take offsets in the whole text."""
 
     def __init__(
         self,
@@ -41,11 +54,19 @@ class ScanState:
         self.observer = observer
         self.region = IN_PROSE
         self.surroundings = Surroundings()
+        self.segments = Segments()
+        self.space_kind = PROSE  # of the text between values and tags, which a fence changes
+        self.expects_answer = True  # if not, JSON in the text is a part of what the model says
+        self.calls: CallStep | None = None
+        self.no_call_at = -1  # where that step last found none
         self.candidates: list[CandidateBuilder] = []
         self.current: CandidateBuilder | None = None  # the candidate that is being read
         self.wrappers = RepairLog()
         self.reasoning_spans: list[tuple[int, int]] | None = None
         self.reasoning_start = 0  # where the open block of reasoning began
+        # For each block that was known as reasoning only at its end, where it began.
+        self.late_reasoning: list[int] = []
+        self._after_reasoning = 0  # the offset after the last block's closing tag
         self._prose_start = 0  # the end of the last value that was more than a part of a sentence
         self.limit: Fault | None = None
         self._options = options
@@ -59,7 +80,7 @@ class ScanState:
         if self.surroundings.follows_word(offset) and markers.ends_with_final_channel(
             self.cursor.transcript, offset
         ):
-            self.take_all_as_reasoning(offset - len(markers.FINAL_CHANNEL))
+            self.take_all_as_reasoning(offset - len(markers.FINAL_CHANNEL), offset)
         placement = self.surroundings.placement_at(offset)
         draft = Draft(self.cursor, self._options, self._subscription)
         draft.opens_block = placement.opens_block
@@ -76,6 +97,7 @@ class ScanState:
     def continue_candidate(self, candidate: CandidateBuilder) -> None:
         """Pass the coming text to this candidate, which may have seemed closed."""
         self.current = candidate
+        self.segments.mark(VALUE if self.expects_answer else self._prose_kind(), candidate.start)
         self.surroundings.just_closed = self._unconfirmed_scalar = None
 
     def end_candidate(self, candidate: CandidateBuilder, offset: int) -> None:
@@ -84,6 +106,8 @@ class ScanState:
         candidate.end = offset
         if self.observer is not None:
             self.observer.offer(candidate)
+        self.segments.change(self._kind_of(candidate), candidate.start, candidate.start + 1)
+        self.segments.mark(self.space_kind, offset)
         fault = candidate.draft.fault
         is_long = candidate.end - candidate.start > _LONGEST_VALUE_IN_A_SENTENCE
         if is_long or (fault is None and candidate.placement.stands_apart):
@@ -96,7 +120,7 @@ class ScanState:
             self._unconfirmed_scalar = candidate if candidate.is_scalar() else None
         elif fault.is_limit:
             self.limit = fault
-            self.region = PAST_LIMIT
+            self.region = STOPPED
         else:
             self.cursor.waiting = False  # the fault stopped the grammar, but the search goes on
             self._after_fault(candidate)
@@ -107,6 +131,10 @@ class ScanState:
         self.discard_unconfirmed_scalar()
         if not surroundings.in_prose:
             self.wrappers.add(RepairKind.PROSE, offset)
+        is_value = self.expects_answer and surroundings.is_in_broken_json()
+        kind = VALUE if is_value else self._prose_kind()
+        if kind != self.segments.kind:
+            self.segments.mark(kind, offset)
         if surroundings.is_unmatched_closer(c) and self.candidates:
             last = self.candidates[-1]
             if last.has_doubtful_end() or surroundings.looks_like_json():
@@ -118,19 +146,89 @@ class ScanState:
         start = max(self._prose_start, self.reasoning_start)
         return max(start, self.reasoning_spans[-1][1]) if self.reasoning_spans else start
 
-    def take_all_as_reasoning(self, end: int) -> None:
-        """Discard all that was found before `end`, where a block of reasoning closes.
+    def unsettled_value(self) -> CandidateBuilder | None:
+        """The candidate that is marked as a value, but may yet turn out to be prose."""
+        if not self.expects_answer:
+            return None
+        return self.current or self._unconfirmed_scalar or self.surroundings.just_closed
 
-        A closing tag with no opening one shows that the prompt had opened the block.
+    def mark_space(self, kind: str, offset: int) -> None:
+        """A fence opens or closes at `offset`, so the space from there on is of this kind."""
+        self.space_kind = kind
+        self.segments.mark(kind, offset)
+
+    def mark_as_markup(self, start: int, end: int) -> None:
+        """This stretch is a tag that only the model's server was meant to see."""
+        if self.space_kind != FENCED:
+            self.segments.mark(MARKUP, start)
+            self.segments.mark(self.space_kind, end)
+
+    # Reasoning. Each of these takes the start and the end of a tag.
+
+    def begin_reasoning(self, start: int, end: int) -> None:
+        """A block of reasoning opens."""
+        self.wrappers.add(RepairKind.REASONING, start)
+        self.region = IN_REASONING
+        self.reasoning_start = end
+        self.segments.mark(MARKUP, start)
+        self.segments.mark(REASONING, end)
+
+    def end_reasoning(self, start: int, end: int) -> None:
+        """The open block of reasoning closes."""
+        self.region = IN_PROSE
+        self.surroundings.after_wrapper()
+        if self.reasoning_spans is None:
+            self.reasoning_spans = []
+        self.reasoning_spans.append((self.reasoning_start, start))
+        self._after_reasoning = end
+        self.segments.mark(MARKUP, start)
+        self.segments.mark(self.space_kind, end)
+
+    def take_all_as_reasoning(self, start: int, end: int) -> None:
+        """Discard all that was found before a closing tag that has no opening one.
+
+        Such a tag shows that the prompt had opened the block.
         """
         if self.observer is not None:
             self.observer.withdraw(None)
-        self.reasoning_spans = [(0, end)]
         self.candidates = []
         self.wrappers = RepairLog()
         self.wrappers.add(RepairKind.REASONING, 0)
         self.surroundings = Surroundings()
         self._unconfirmed_scalar = None
+        self.space_kind = PROSE
+        self.reasoning_start = self._after_reasoning
+        self.late_reasoning.append(self.reasoning_start)
+        self.segments.mark(REASONING, self.reasoning_start)
+        self.end_reasoning(start, end)
+        if self.calls is not None:
+            self.calls.start_over(end)
+
+    # Calls.
+
+    def is_in_call(self) -> bool:
+        """Whether the step for calls has the text, be it only to see if one starts."""
+        return self.region == IN_CALL or self.region == IN_ARGUMENTS
+
+    def begin_calls(self, offset: int) -> None:
+        """A row of calls starts at `offset`."""
+        self.discard_unconfirmed_scalar()
+        self.segments.mark(CALL, offset)
+
+    def end_calls(self, offset: int) -> None:
+        """The row of calls ends at `offset`. What follows counts as a new line."""
+        self.region = IN_PROSE
+        self.segments.mark(PROSE, offset)
+        self._prose_start = offset
+        self.surroundings.begin_prose()
+        self.surroundings.after_wrapper()
+
+    def find_no_call(self, offset: int) -> None:
+        """No call starts at `offset`, so the other steps get the text from there."""
+        self.region = IN_PROSE
+        self.no_call_at = offset
+
+    # Candidates that prove to be prose.
 
     def confirm_scalar(self) -> None:
         """Keep the scalar that was just read as a value, whatever follows it."""
@@ -145,11 +243,23 @@ class ScanState:
     def discard(self, candidate: CandidateBuilder) -> None:
         """Take the newest candidate as prose after all."""
         self.candidates.pop()
+        self.segments.change(self._prose_kind(), candidate.start, candidate.start + 1)
         if self.observer is not None:
             self.observer.withdraw(candidate)
         if not (self.surroundings.in_prose or candidate.placement.in_code):
             self.wrappers.add(RepairKind.PROSE, candidate.start)
         self.surroundings.begin_prose()
+
+    def _prose_kind(self) -> str:
+        return PROSE if self.surroundings.fence_length == 0 else FENCED
+
+    def _kind_of(self, candidate: CandidateBuilder) -> str:
+        """The kind of segment that a candidate makes, now that it has ended."""
+        draft = candidate.draft
+        if self.expects_answer and (candidate.placement.stands_apart or draft.has_quotes):
+            return VALUE
+        is_json = candidate.is_closed() and draft.has_quotes and not draft.has_bare_words
+        return DATA if is_json and self.surroundings.fence_length == 0 else self._prose_kind()
 
     def _after_fault(self, candidate: CandidateBuilder) -> None:
         if candidate.placement.in_code:

@@ -7,18 +7,20 @@ monitor says to stop. `finish` hands the judge its evidence.
 from __future__ import annotations
 
 import codecs
-from typing import TYPE_CHECKING, Any, Protocol, final
+from typing import TYPE_CHECKING, Any, Final, Protocol, final
 
 from ..config import Config
+from ..ending import Ending
 from ..grammar.changes import Change
 from ..grammar.draft import Fault
-from ..grammar.repairs import Path
+from ..grammar.repairs import Path, RepairKind, RepairLog
 from ..grammar.tree import Position
 from ..grammar.valid import DECLINED, decode_valid
+from ..grammar.values import same
 from ..monitors.changes import ChangeMonitors, ViewRequest, weight
 from ..monitors.runaways import RunawayMonitor, explain_cut
 from ..monitors.stop import Stop, stop_for_fault
-from ..scan.candidates import scan_of_valid_json
+from ..scan.candidates import Scan, scan_of_valid_json
 from ..scan.scanner import Scanner
 from ..schema.fit import Fit
 from ..verdict.findings import TextFindings
@@ -26,6 +28,10 @@ from .preview import Preview
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
+
+
+# A prime, so that no loop of calls can keep in step with it and never be looked at.
+_STEP_WITHIN_CALL: Final = 251
 
 
 class TextFilter(Protocol):
@@ -45,6 +51,8 @@ class Channel:
         self.config = config
         self.stop: Stop | None = None  # once this is set, more text is ignored
         self.filter: TextFilter | None = None
+        # While this is set, the text is a written call, whose own channel looks for runaways.
+        self.is_in_call = False
         self._half_character = b""
 
     def write(self, chunk: str) -> None:
@@ -77,6 +85,20 @@ class Channel:
     def finish(self) -> TextFindings:
         """No more text will come."""
         raise NotImplementedError
+
+    def scanner(self) -> Scanner:
+        """What reads the text. Once it has been asked for, it gets each chunk as that comes."""
+        raise NotImplementedError
+
+    def feed_until_stopped(self, chunk: str) -> bool:
+        """Like `feed`, and return whether more may be fed."""
+        self.feed(chunk)
+        return self.stop is None
+
+    def stop_at(self, offset: int, ending: Ending | None) -> None:
+        """Stop for the sake of the call at `offset`, and keep none of the chunk that stopped it."""
+        self._stop_with(Stop(ending))
+        self.scanner().transcript.truncate(offset)
 
     def feed_bytes(self, chunk: bytes) -> None:
         data = self._half_character + chunk
@@ -134,7 +156,8 @@ class StoredChannel(Channel):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        self._pieces: list[str] = []
+        self._pieces: list[str] = []  # what the scanner has not been given
+        self._scanner: Scanner | None = None
         self._undecoded = ""  # what follows a bad byte, so that the caller still gets all the text
         self._is_decoded = False
         self._data: Any = None
@@ -145,11 +168,21 @@ class StoredChannel(Channel):
         self._is_decoded, self._data, self._fit = True, data, fit
 
     def feed(self, chunk: str) -> None:
-        if self.stop is None:
+        if self.stop is not None:
+            return
+        if self._scanner is None or len(self._pieces) > 0:
             self._pieces.append(chunk)
+        else:
+            self._scanner.feed(chunk)
 
     def text(self) -> str:
-        return self._pieces[0] if len(self._pieces) == 1 else "".join(self._pieces)
+        rest = self._pieces[0] if len(self._pieces) == 1 else "".join(self._pieces)
+        return rest if self._scanner is None else self._scanner.transcript.text() + rest
+
+    def scanner(self) -> Scanner:
+        if self._scanner is None:
+            self._scanner = Scanner(self.config.grammar)
+        return self._scanner
 
     def finish(self) -> TextFindings:
         text = self.text()
@@ -157,15 +190,16 @@ class StoredChannel(Channel):
         if len(text) > self.config.max_chars:
             self._stop_for_length()
             return self._evidence(Scanner(options), text, None)
-        if self.stop is None and len(self._half_character) == 0:
+        if self.stop is None and len(self._half_character) == 0 and self._scanner is None:
             data = self._data if self._is_decoded else decode_valid(text, options)
             if data is not DECLINED:
                 return TextFindings(text, scan_of_valid_json(text, data), fit=self._fit)
-        scanner = Scanner(options)
-        scanner.feed(text)
+        scanner = self.scanner()
+        self._pieces = []
+        scanner.feed(text[scanner.transcript.length :])
         if self.stop is None:
             self._finish_scanning(scanner)
-        return self._evidence(scanner, text + self._undecoded, None)
+        return self._evidence(scanner, scanner.transcript.text() + self._undecoded, None)
 
     def _refuse_bytes(self, rest: bytes) -> None:
         super()._refuse_bytes(rest)
@@ -206,6 +240,9 @@ class LiveChannel(Channel):
 
     def since(self, offset: int) -> str:
         return self._scanner.transcript.between(offset, self.length())
+
+    def scanner(self) -> Scanner:
+        return self._scanner
 
     def value(self) -> Any:
         return self.preview.value()
@@ -257,7 +294,7 @@ class LiveChannel(Channel):
             self._scanner.feed(chunk[start : start + room])
             self._check(self._scanner)
             start += room
-            if start > len(chunk) or self._is_stopped():
+            if start > len(chunk) or self._is_stopped() or self._scanner.is_paused:
                 return
             self._look()
 
@@ -268,6 +305,9 @@ class LiveChannel(Channel):
     def _look(self) -> None:
         if self.length() > self.config.max_chars:
             self._stop_for_length()
+            return
+        if self.is_in_call:
+            self._next_look = min(self.length() + _STEP_WITHIN_CALL, self.config.max_chars + 1)
             return
         if self._runaways is None:
             self._runaways = RunawayMonitor(self._scanner.transcript, self.config, True)
@@ -304,3 +344,33 @@ class LiveChannel(Channel):
     def _stop_with(self, stop: Stop) -> None:
         self.stop = stop
         self._next_look = 0  # which sends every later chunk down the path that ignores it
+
+
+def answer_in_reasoning(reasoning: str, config: Config) -> TextFindings | None:
+    """The answer that a server has left in the reasoning, if there can be no doubt about it.
+
+    It must stand apart at the very end, with no other value before it that could be the answer.
+    """
+    candidates = _findings_in(reasoning, config).scan.candidates
+    if len(candidates) == 0:
+        return None
+    last = candidates[-1]
+    is_at_end = last.placement.stands_apart and reasoning[last.end :].strip("`*. \t\r\n") == ""
+    if not (is_at_end and last.is_closed() and not last.is_scalar() and config.may_fit(last.value)):
+        return None
+    for other in candidates[:-1]:
+        if not other.is_closed() or (
+            config.may_fit(other.value) and not same(other.value, last.value)
+        ):
+            return None
+    found = _findings_in(reasoning[last.start : last.end], config)
+    wrappers = RepairLog()
+    wrappers.add(RepairKind.REASONING, 0)
+    wrappers.add(RepairKind.INLINE_VALUE, 0)
+    return found.with_scan(Scan(found.text, found.scan.candidates, wrappers))
+
+
+def _findings_in(text: str, config: Config) -> TextFindings:
+    channel = StoredChannel(config)
+    channel.feed(text)
+    return channel.finish()

@@ -7,8 +7,9 @@ from ..monitors.changes import ViewRequest
 from ..monitors.stop import Stop
 from ..providers.deltas import Call, End
 from ..result import ToolCall
+from ..scan.segments import Markup
 from ..verdict.call_verdicts import judge_finished_call
-from ..verdict.findings import CallFindings, Markup, TextFindings
+from ..verdict.findings import CallFindings, TextFindings
 from ..verdict.verdict import Verdict
 from .text import Channel, LiveChannel, StoredChannel
 
@@ -41,7 +42,7 @@ class PendingCall:
         if part.arguments:
             self._is_blank = self._is_blank and part.arguments.isspace()
             self._early_verdict = self._settled = None
-            self._channel().feed(part.arguments)
+            self.channel().feed(part.arguments)
 
     def text(self) -> str:
         return "" if self.arguments is None else self.arguments.text()
@@ -66,7 +67,7 @@ class PendingCall:
 
     def finish(self) -> None:
         """No more of its arguments will come."""
-        self._evidence = self._channel().finish()
+        self._evidence = self.channel().finish()
 
     def findings(self, end: End, is_last: bool, is_repeat: bool) -> CallFindings:
         """Once finished: all that the judge needs to know of the call."""
@@ -75,13 +76,13 @@ class PendingCall:
         if self._is_blank and end.is_clean:
             # Nothing at all is a call with no arguments, unless a cut may have come before them.
             self.arguments = None
-            self._channel().feed("{}")
-            evidence = self._channel().finish()
+            self.channel().feed("{}")
+            evidence = self.channel().finish()
         return CallFindings(
             self.id,
             self.name,
             evidence,
-            self._channel().config,
+            self.channel().config,
             markup=self.markup,
             is_last=is_last,
             is_incomplete=self._is_incomplete,
@@ -95,9 +96,10 @@ class PendingCall:
         self.name = name
         if self.arguments is not None and self._config.tools is not None:
             early, self.arguments = self.text(), None
-            self._channel().feed(early)
+            self.channel().feed(early)
 
-    def _channel(self) -> Channel:
+    def channel(self) -> Channel:
+        """What reads the arguments."""
         if self.arguments is None:
             config = self._config.for_arguments(self.name)
             request = self._request if self.name or self._config.tools is None else None

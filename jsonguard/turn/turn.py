@@ -31,16 +31,17 @@ from ..providers.history import PLAIN_RECORD, Record
 from ..providers.wire import WireFormat
 from ..result import Result
 from ..scan.candidates import Scan
-from ..verdict.findings import Findings
+from ..scan.segments import VALUE, Markup, Segment
+from ..verdict.findings import Findings, TextFindings
 from ..verdict.judge import judge
 from ..verdict.verdict import Verdict
 from .call_list import CallList
 from .ending import EndSignals
-from .splitter import Splitter
-from .text import Channel, LiveChannel, StoredChannel
+from .text import Channel, LiveChannel, StoredChannel, answer_in_reasoning
 
 if TYPE_CHECKING:
     from ..providers.decoder import Decoder
+    from .written_calls import WrittenCalls
 
 
 @final
@@ -50,7 +51,7 @@ class Turn:
         self.text: Channel = LiveChannel(config, None) if live else StoredChannel(config)
         self._call_list = CallList(config, live)
         self.calls = self._call_list.calls
-        self.splitter = Splitter(config) if config.text_calls else None  # it comes before `text`
+        self._written: WrittenCalls | None = None
         self.reasoning: WatchedText | None = None  # what the provider sent in a field of its own
         self.result: Result[Any] | None = None  # set by `close`
         self._verdict: Verdict | None = None
@@ -69,6 +70,11 @@ class Turn:
         self._runaway: Stop | None = None  # in the reasoning, a refusal or the row of calls
         self._refusal: WatchedText | None = None
         self._other_chars = 0  # of all but the text, which keeps its own count
+        if config.tools is not None:
+            from .written_calls import WrittenCalls  # which loads the formats of calls
+
+            self._written = WrittenCalls(config, self._call_list)
+            self._written.follow(self.text, None)
         if wire is not None:
             self._start_decoder(wire)
 
@@ -77,6 +83,8 @@ class Turn:
         self._request = request
         self.text = channel = LiveChannel(self.config, request)
         self.plain_text = None if self.plain_text is None else channel
+        if self._written is not None:
+            self._written.follow(channel, request)
 
     def feed(self, chunk: object) -> None:
         """Add text, UTF-8 bytes, or a provider's chunk. Once stopped, more is ignored."""
@@ -97,9 +105,8 @@ class Turn:
     def output_size(self) -> int:
         """A number that grows with all that the model writes, and not with keep-alives."""
         reasoning = 0 if self.reasoning is None else self.reasoning.length
-        held = 0 if self.splitter is None else self.splitter.length()
         text = self.text.length() if self.text.filter is None else self.text.filter.received
-        return text + held + self._other_chars + reasoning
+        return text + self._other_chars + reasoning
 
     def fail(self, exception: BaseException) -> None:
         """The source raised this in place of a chunk."""
@@ -119,7 +126,15 @@ class Turn:
 
     def take_touched_calls(self) -> list[int]:
         """The index of each call that has been written to since this was last asked."""
+        if self._written is not None:
+            self._written.touch_open_call()
         return self._call_list.take_touched()
+
+    def text_without_calls(self, start: int) -> tuple[str, int]:
+        """The text from `start` on that is known to be no written call, and how far that goes."""
+        if self._written is None or not self.config.text_calls:
+            return self.text.since(start), self.text.length()
+        return self._written.text_without_calls(self.text, start)
 
     def is_call_list(self) -> bool:
         """With `tools` the answer is the list of calls, unless there are none and a schema."""
@@ -144,9 +159,7 @@ class Turn:
         """End the turn and judge it. A reason given here counts as the provider's last word."""
         if self._verdict is None:
             self._end_input(finish_reason)
-            has_calls = len(self.calls) > 0 or self.is_call_list()
-            findings = self._findings_of_calls() if has_calls else self._findings_of_text()
-            self._verdict = judge(findings, self.config)
+            self._verdict = judge(self._findings(), self.config)
         return self._verdict
 
     def close(self, finish_reason: str | None = None, is_final: bool = True) -> Result[Any]:
@@ -172,15 +185,19 @@ class Turn:
             return None
         return verdict.starts[0]
 
+    def answer_segment(self) -> Segment | None:
+        """Once closed: where the answer stands in the text, if there is just one."""
+        start, verdict = self.answer_start(), self._verdict
+        return (
+            None if start is None or verdict is None else Segment(VALUE, start, verdict.answer_end)
+        )
+
     def _end_input(self, finish_reason: str | None) -> None:
         if self._has_ended:
             return
         self._hear_last_signals(finish_reason)
         self.text.flush()
         self.plain_text = None
-        if self.splitter is not None and not self.is_stopped():
-            self.splitter.close(self._signals.decide(None))
-            self._take_split(self.splitter)
         self._has_ended = True
 
     def _feed_other(self, chunk: object) -> None:
@@ -201,18 +218,15 @@ class Turn:
             self._is_stopped = self._is_stopped or decoder.is_broken
 
     def _feed_plain(self, chunk: str | bytes) -> None:
-        if self.splitter is None and not self.config.takes_text:
+        if not (self.config.text_calls or self.config.takes_text):
             raise TypeError(
                 "with tools=..., pass the provider's response, "
                 "or text_calls=True to read the calls in plain text"
             )
-        channel = self.text if self.splitter is None else self.splitter
         if isinstance(chunk, str):
-            channel.write(chunk)
+            self.text.write(chunk)
         else:
-            channel.feed_bytes(chunk)
-        if self.splitter is not None:
-            self._take_split(self.splitter)
+            self.text.feed_bytes(chunk)
 
     def _start_decoder(self, wire: WireFormat | None) -> Decoder:
         from ..providers.decoder import Decoder  # plain text loads no provider
@@ -228,8 +242,8 @@ class Turn:
             if isinstance(delta, str):
                 self._add_text(delta)
             elif isinstance(delta, Call):
-                if self.splitter is not None:
-                    self._withdraw(self.splitter.yield_to_native_calls())
+                if self._written is not None:
+                    self._written.yield_to_native_calls()
                 self._add_to_call(delta)
             elif isinstance(delta, Finish):
                 self._signals.add_finish(delta)
@@ -242,31 +256,14 @@ class Turn:
             elif isinstance(delta, PastLimit):
                 self.refuse(delta.message)
             elif isinstance(delta, Withdrawal):
-                self._take_back(delta)
+                self._withdraw(delta)
             if self.is_stopped():
                 return
 
     def _add_text(self, text: str) -> None:
         if text:
             self._signals.add_text()
-            if self.splitter is None:
-                self.text.write(text)
-            else:
-                self._feed_plain(text)
-
-    def _take_split(self, splitter: Splitter) -> None:
-        for delta in splitter.take_deltas():
-            if isinstance(delta, str):
-                self.text.feed(delta)
-            elif isinstance(delta, Call):
-                self._add_to_call(delta)
-            else:
-                self._withdraw(delta)
-            if self.is_stopped():
-                splitter.stop_after(self.text)
-                return
-        if splitter.stop is not None and splitter.stop.fault is not None:
-            self.text.refuse(splitter.stop.fault.message, splitter.stop.fault.is_limit)
+            self.text.write(text)
 
     def _add_reasoning(self, text: str) -> None:
         self.reasoning = self.reasoning or WatchedText(self.config, self._live)
@@ -290,26 +287,18 @@ class Turn:
         else:
             self._count(len(part.arguments) + len(self.calls) - count)
 
-    def _take_back(self, withdrawal: Withdrawal) -> None:
-        """A provider counts the characters that it sent, and with a splitter not all were words."""
-        if self.splitter is None:
-            self._withdraw(withdrawal)
-            return
-        self._withdraw(Withdrawal(0, withdrawal.calls))
-        has_native_calls = len(self.calls) > 0 and self.calls[0].markup is None
-        self._count(self.splitter.take_back(withdrawal.characters, has_native_calls))
-        self._take_split(self.splitter)
-
     def _withdraw(self, withdrawal: Withdrawal) -> None:
         """Go on as if the latest text and calls had never come."""
+        self._call_list.withdraw(withdrawal.calls)
         if withdrawal.characters > 0:
             self.text.flush()
             kept = self.text.text()[: -withdrawal.characters]
             config = self.config
             self.text = LiveChannel(config, self._request) if self._live else StoredChannel(config)
+            if self._written is not None:
+                self._written.follow(self.text, self._request)
             self.text.feed(kept)
             self._count(len(kept))  # which bounds the work of reading it again
-        self._call_list.withdraw(withdrawal.calls)
 
     def _count(self, size: int) -> None:
         self._other_chars += size
@@ -340,25 +329,57 @@ class Turn:
                 return self._signals.decide(self.reasoning.explain_cut())
         return end
 
-    def _findings_of_text(self) -> Findings:
-        answer = self.text.finish()
-        end, record = self._decide_end(answer.stop), self._record(answer.scan, None)
-        if self.splitter is None:
-            return Findings(answer.text, end, record, answer)
-        return Findings(
-            self.splitter.text(), end, record, answer, stray_markup=self.splitter.stray_markup
-        )
-
-    def _findings_of_calls(self) -> Findings:
-        calls_stop = self._call_list.finish()
-        stop, splitter = self.text.stop, self.splitter
+    def _findings(self) -> Findings:
+        """Finish each text, and gather all that the judge needs."""
+        written = self._written
+        if written is not None:
+            written.before_finish()
+        # With a provider's calls and no text there is nothing to scan.
+        answer = self.text.finish() if self.text.length() > 0 or not self.calls else None
+        text = "" if answer is None else answer.text
+        scan = None if answer is None else answer.scan
+        stray = None if written is None else written.finish(text)
+        if answer is not None and answer.stop is None and not self.calls:
+            stray = self._calls_in_reasoning(answer) or stray
+        if answer is not None and not (self.calls or self.is_call_list()):
+            end = self._decide_end(answer.stop)
+            moved = self._answer_in_reasoning(text, end)
+            record = self._record(scan, None if moved is None else text)
+            answer = moved or answer
+            return Findings(answer.text, end, record, answer, stray_markup=stray)
+        calls_stop, stop = self._call_list.finish(), self.text.stop
         end = self._decide_end(stop or calls_stop)
-        ends_in_call = splitter is None or not splitter.goes_on_after_calls()
-        calls = self._call_list.findings(end, ends_in_call)
-        text = self.text.text() if splitter is None else splitter.text()
-        record = self._record(self.text.finish().scan if text else None, text)
-        stray_markup = None if splitter is None else splitter.stray_markup
-        return Findings(text, end, record, None, calls, stop, stray_markup)
+        calls = self._call_list.findings(
+            end, written is None or not written.goes_on_after_calls(text)
+        )
+        prose = written.prose(text) if written is not None and self.calls else text
+        return Findings(text, end, self._record(scan, prose), None, calls, stop, stray)
+
+    def _calls_in_reasoning(self, found: TextFindings) -> Markup | None:
+        """Take the calls from a reply that is all reasoning, or say why its calls are not taken."""
+        written, spans = self._written, found.scan.reasoning
+        if written is None or (spans is None and self.reasoning is None):
+            return None
+        end = self._signals.decide(self._runaway)
+        if not end.is_clean or written.has_reply(found.text):
+            return None
+        if spans is None:
+            return written.read_reasoning(self._reasoning_text(), True, end)
+        start, stop = spans[-1]
+        return written.read_reasoning(found.text[start:stop], stop < len(found.text), end)
+
+    def _answer_in_reasoning(self, text: str, end: End) -> TextFindings | None:
+        """Some servers put all of a reply into the field for reasoning."""
+        if self.reasoning is None or end.ending is not Ending.STOP or text.strip():
+            return None
+        is_one_value = self.config.multiple != "all"
+        return answer_in_reasoning(self._reasoning_text(), self.config) if is_one_value else None
+
+    def _reasoning_text(self) -> str:
+        """All that the provider sent as reasoning, or nothing if only its start was kept."""
+        reasoning = self.reasoning
+        text = "" if reasoning is None else reasoning.text()
+        return text if reasoning is not None and len(text) == reasoning.length else ""
 
     def _record(self, scan: Scan | None, prose: str | None) -> Record:
         """The usage, the reasoning and what the next request needs."""
@@ -366,10 +387,7 @@ class Turn:
         if self.decoder is None and spans is None and prose is None:
             return PLAIN_RECORD
         passages = [] if self.reasoning is None else [self.reasoning.text()]
-        if self.splitter is not None and self.calls:
-            passages.append(self.splitter.reasoning())
-            prose = self.splitter.prose()
-        elif scan is not None and spans is not None:
+        if scan is not None and spans is not None:
             passages += [scan.text[start:end].strip() for start, end in spans]
         record = PLAIN_RECORD if self.decoder is None else self.decoder.record()
         if self._runaway is not None and not self.calls:

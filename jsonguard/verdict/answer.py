@@ -101,7 +101,7 @@ class _AnswerJudge:
 
     def _take(self, candidate: Candidate, verdict: Verdict, may_salvage: bool = True) -> None:
         """Make this candidate the verdict's value."""
-        verdict.starts = (candidate.start,)
+        verdict.starts, verdict.answer_end = (candidate.start,), candidate.end
         fit = None
         if candidate.fault is not None:
             verdict.data = self._finished_data(candidate)

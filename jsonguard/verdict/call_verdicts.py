@@ -7,10 +7,10 @@ from ..ending import Ending
 from ..grammar.repairs import RepairLog
 from ..providers.deltas import End
 from ..result import Problem, ProblemKind, Repair, ToolCall
-from ..scan.call_formats.pieces import NOT_JSON
-from ..scan.call_formats.search import holds_call, is_inside_call
+from ..scan.markers import is_inside_call
+from ..scan.segments import NOT_JSON, Markup
 from .answer import judge_answer
-from .findings import CallFindings, Findings, Markup, TextFindings
+from .findings import CallFindings, Findings, TextFindings
 from .verdict import MAX_PROBLEMS, Verdict
 from .wording import CutPlace, Wording
 
@@ -76,25 +76,15 @@ def judge_call(call: CallFindings, end: End, config: Config) -> Verdict:
 def reject_calls_in_text(verdict: Verdict, findings: Findings, config: Config) -> None:
     """A text that holds a call, or a piece of one, which gave no `ToolCall` is no answer."""
     if findings.stray_markup is not None:
-        verdict.text = findings.text
-        if not verdict.wording.ending():
-            verdict.reject(*_markup_problems(findings.stray_markup, verdict.wording))
-    elif findings.calls:
-        return
-    elif config.tools is None:
+        problems = _markup_problems(findings.stray_markup, verdict.wording)
+        is_unread = any(error.kind in _LEFT_UNREAD for error in verdict.errors)
+        if problems and not (is_unread or verdict.wording.ending()):
+            others = [error for error in verdict.errors if error.kind is not ProblemKind.NO_JSON]
+            verdict.errors = problems + others
+    elif config.tools is None and not (findings.calls or verdict.errors):
         starts = list(verdict.starts)
-        if starts and not verdict.errors and is_inside_call(verdict.text, starts, config):
+        if starts and is_inside_call(verdict.text, starts):
             verdict.reject(verdict.wording.piece_of_call())
-    elif _may_hold_call(verdict) and holds_call(verdict.text, verdict.end, config):
-        verdict.reject(verdict.wording.unread_call())
-
-
-def _may_hold_call(verdict: Verdict) -> bool:
-    config = verdict.config
-    if not config.tools or any(error.kind in _LEFT_UNREAD for error in verdict.errors):
-        return False
-    is_plain_answer = verdict.ok and verdict.log.is_empty() and config.schema is not None
-    return not is_plain_answer or any(name in verdict.text for name in config.tools)
 
 
 def _errors_of(calls: tuple[ToolCall, ...], whole: Verdict) -> list[Problem]:
@@ -151,6 +141,8 @@ def _reject_as_cut(verdict: Verdict, reasons: list[Problem]) -> None:
 
 
 def _markup_problems(markup: Markup, wording: Wording) -> list[Problem]:
+    if markup.doubt:
+        return [wording.unmade_call(markup.doubt)]
     if markup.fault:
         return [wording.unreadable_markup(markup.fault)]
     return wording.cut_off(CutPlace.IN_MARKUP) if markup.is_cut else []
@@ -165,6 +157,8 @@ def _count_in_markup(verdict: Verdict, markup: Markup) -> None:
         # With no end and an error, a guard stopped the call and has given its reason.
         if markup.end is not None or verdict.ok:
             _reject_as_cut(verdict, wording.cut_off(CutPlace.IN_MARKUP))
+    elif markup.doubt:
+        verdict.reject(wording.unmade_call(markup.doubt))
     else:
         for kind in markup.guesses:
             guess = Repair(kind, len(verdict.text), (), True)

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..config import Config
-from ..grammar.repairs import Path, RepairKind
+from ..grammar.repairs import Path
 from ..grammar.values import same
 from ..monitors.stop import Stop
 from ..providers.deltas import End
 from ..providers.history import Record
 from ..scan.candidates import Scan
+from ..scan.segments import Markup
 from ..schema.fit import Fit
 from .verdict import Verdict
 
@@ -43,18 +44,6 @@ class TextFindings:
         return TextFindings(self.text, scan, self.stop, skipped)
 
 
-class Markup:
-    """What was noticed in the text around the arguments of a call that is written as text."""
-
-    def __init__(self, start: int) -> None:
-        self.start = start
-        self.end: int | None = None  # None until the reader has come to the end of the call
-        self.is_named = False
-        self.is_cut = False
-        self.fault = ""  # why it cannot be read, in words that hold none of the model's text
-        self.guesses: list[RepairKind] = []
-
-
 @dataclass(slots=True)
 class CallFindings:
     """What was found of one tool call."""
@@ -82,4 +71,4 @@ class Findings:
     answer: TextFindings | None  # None if the turn's calls are its answer
     calls: Sequence[CallFindings] = ()
     stop: Stop | None = None  # in the text beside the calls
-    stray_markup: Markup | None = None  # of no call; None unless calls are read from the text
+    stray_markup: Markup | None = None  # what is wrong with markup that gave no call

@@ -35,6 +35,7 @@ class Verdict:
     cut_path: Path | None = None
     is_partial = False
     starts: tuple[int, ...] = ()  # where the candidates that make up the value begin
+    answer_end = 0  # where the candidate ends, if there is just one
     is_list = False  # whether the value is a list of those candidates
     other_repairs: tuple[Repair, ...] = ()  # those of seams, of markup and of each call
     tool_calls: tuple[ToolCall, ...] = ()

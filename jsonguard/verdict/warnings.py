@@ -23,7 +23,7 @@ def warnings_of(
         )
     if "<" not in text:
         return ()
-    from ..scan.call_formats import holds_call_markup  # most programs never need these tables
+    from ..scan.call_formats.formats import holds_call_markup  # few programs need these tables
 
     if not holds_call_markup(text):
         return ()

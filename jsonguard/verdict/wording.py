@@ -267,9 +267,11 @@ class Wording:
         words = f"Cannot read a tool call that is written as text: {fault}."
         return self._problem(ProblemKind.SYNTAX, words)
 
-    def unread_call(self) -> Problem:
-        """With `tools` but not `text_calls`, the text holds a call."""
+    def unmade_call(self, doubt: str) -> Problem:
+        """The text holds a call that must not run, or that the caller did not ask to have read."""
         words = "The model wrote a tool call as text, instead of making the call."
+        if self._config.text_calls or self._config.is_for_arguments:
+            words = f"A tool call that is written as text was not run, since {doubt}."
         return self._problem(ProblemKind.TEXT_CALL, words)
 
     def piece_of_call(self) -> Problem:

@@ -21,10 +21,11 @@ class Event:
     `text` adds characters to the string at `path`, and `done` gives the finished value there.
     `reset` replaces what was shown at `path` with `value`; None clears it for a new start.
 
-    `prose` and `reasoning` give new text. `call_start` gives a call's `id` and `name`, and `call`
-    the `ToolCall` once it is fit to run; the path of both is the call's index.
+    `prose` and `reasoning` give new text, and `retract` gives the end of the prose so far, which
+    has turned out to be reasoning or the answer. `call_start` gives a call's `id` and `name`, and
+    `call` the `ToolCall` once it is fit to run; the path of both is the call's index.
     """
 
-    kind: Literal["text", "done", "reset", "prose", "reasoning", "call_start", "call"]
+    kind: Literal["text", "done", "reset", "prose", "reasoning", "retract", "call_start", "call"]
     path: Path
     value: Any

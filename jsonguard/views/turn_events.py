@@ -2,10 +2,8 @@
 
 from typing import Any, Final, final
 
-from ..providers.deltas import UNKNOWN_END
 from ..result import Result
-from ..scan.call_formats.pieces import Kind, Piece
-from ..scan.call_formats.reader import MessageReader
+from ..scan.segments import CALL, MARKUP, REASONING, VALUE, Segment
 from ..turn.tool_calls import PendingCall
 from ..turn.turn import Turn
 from .base import View
@@ -35,18 +33,16 @@ class TurnEvents(View):
         self._forget_withdrawn_calls()
         waiting = self._changes_by_call()
         events = self._new_reasoning()
-        pieces = self._words.take_pieces()
-        if not any(piece.kind is Kind.ANSWER for piece in pieces):
-            events += waiting.pop(_IN_TEXT, [])
         for number in [number for number in waiting if 0 <= number < len(self._started)]:
             events += waiting.pop(number)
-        for piece in pieces:
-            if piece.kind is Kind.PROSE or piece.kind is Kind.REASONING:
-                events.append(Event(_WORDS[piece.kind], (), piece.text))
-            elif piece.kind is Kind.ANSWER:
+        events += self._words.retractions()
+        for segment in self._words.new_segments():
+            events += self._words.events_of(segment)
+            if segment.kind == VALUE:
                 events += waiting.pop(_IN_TEXT, [])
-            elif piece.kind is Kind.NAME:
+            while segment.kind == CALL and self._next_call_starts_before(segment.end):
                 events += self._start_next_call(waiting)
+        events += waiting.pop(_IN_TEXT, [])
         while started := self._start_next_call(waiting):
             events += started
         return _joined(events + [event for rest in waiting.values() for event in rest])
@@ -82,6 +78,13 @@ class TurnEvents(View):
         while started and (len(started) > len(calls) or started[-1] is not calls[len(started) - 1]):
             started.pop()
 
+    def _next_call_starts_before(self, offset: int) -> bool:
+        calls, number = self._turn.calls, len(self._started)
+        if number == len(calls) or not calls[number].name:
+            return False
+        markup = calls[number].markup
+        return markup is not None and markup.start < offset
+
     def _start_next_call(self, waiting: dict[int, list[Event]]) -> list[Event]:
         calls, number = self._turn.calls, len(self._started)
         if number == len(calls) or not (calls[number].name or number + 1 < len(calls)):
@@ -96,32 +99,67 @@ class TurnEvents(View):
 
 @final
 class _Words:
-    """Tells prose from reasoning and JSON. With `text_calls`, the turn does that already."""
+    """Follows the scanner's segments of the turn's text, and shows its prose and reasoning."""
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self._channel = turn.text
-        self._reader = MessageReader(turn.config, reads_calls=False)
-        self._length = 0
-        if turn.splitter is not None:
-            turn.splitter.for_view = []
+        self._shown_to = 0
+        self._reasoned_to = 0  # reasoning is never taken back, so none before this is shown again
+        self._late_blocks = 0  # how many of the scanner's late blocks of reasoning are known here
+        self._prose: list[Segment] = []  # what has been shown as prose
+        self._answer: Segment | None = None  # where the verdict has found it
 
-    def take_pieces(self) -> list[Piece]:
-        turn = self._turn
-        if turn.splitter is not None:
-            pieces, turn.splitter.for_view = turn.splitter.for_view or [], []
-            return pieces
-        channel = turn.text
-        if channel is not self._channel:  # the provider took text back
-            self._channel, self._length = channel, min(self._length, channel.length())
-        pieces = []
-        if channel.length() > self._length:
-            pieces = self._reader.feed(channel.since(self._length))
-            self._length = channel.length()
-        return pieces if turn.result is None else pieces + self._reader.finish(UNKNOWN_END)
+    def retractions(self) -> list[Event]:
+        """Take back the prose that the text or the verdict has since shown to be something else."""
+        turn, channel = self._turn, self._channel
+        start = self._shown_to
+        if turn.text is not channel:  # the provider took text back
+            self._channel, self._late_blocks, start = turn.text, 0, 0
+        late = turn.text.scanner().state.late_reasoning
+        if len(late) > self._late_blocks:
+            start, self._late_blocks = min(start, late[self._late_blocks]), len(late)
+        self._answer = answer = turn.answer_segment()
+        if answer is not None and any(_overlap(one, answer) for one in self._prose):
+            start = min(start, answer.start)
+        taken: list[Segment] = []
+        while self._prose and self._prose[-1].end > start:
+            taken.append(self._prose.pop())
+        self._shown_to = min(start, taken[-1].start) if taken else start
+        if not taken:
+            return []
+        first = taken[-1].start
+        text = channel.scanner().transcript.between(first, taken[0].end)
+        pieces = [text[one.start - first : one.end - first] for one in reversed(taken)]
+        return [Event("retract", (), "".join(pieces))]
+
+    def new_segments(self) -> list[Segment]:
+        """The segments that have been settled since this was last asked."""
+        scanner, answer = self._channel.scanner(), self._answer
+        start, end = self._shown_to, scanner.settled_length()
+        if self._turn.result is not None:
+            end = min(scanner.transcript.length, len(self._turn.result.text))
+        self._shown_to = max(start, end)
+        segments = scanner.state.segments
+        if answer is None or answer.end <= start or answer.end > end:
+            return segments.between(start, end)
+        return [*segments.between(start, answer.start), answer, *segments.between(answer.end, end)]
+
+    def events_of(self, segment: Segment) -> list[Event]:
+        """The event that shows a segment, if it is words."""
+        kind, transcript = segment.kind, self._channel.scanner().transcript
+        if kind == REASONING:
+            text = transcript.between(max(segment.start, self._reasoned_to), segment.end)
+            self._reasoned_to = max(self._reasoned_to, segment.end)
+            return [Event("reasoning", (), text)] if text else []
+        if kind == VALUE or kind == MARKUP or (kind == CALL and self._turn.config.text_calls):
+            return []
+        self._prose.append(segment)
+        return [Event("prose", (), transcript.between(segment.start, segment.end))]
 
 
-_WORDS: Final[dict[Kind, Any]] = {Kind.PROSE: "prose", Kind.REASONING: "reasoning"}
+def _overlap(one: Segment, other: Segment) -> bool:
+    return one.start < other.end and other.start < one.end
 
 
 def _joined(events: list[Event]) -> list[Any]:

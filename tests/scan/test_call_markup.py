@@ -2,9 +2,9 @@
 
 import pytest
 from support.data import rows
+from support.written_calls import WRITERS
 
-from jsonguard.scan.call_formats import holds_call_markup
-from jsonguard.scan.call_formats.formats import FORMATS
+from jsonguard.scan.call_formats.formats import FORMATS, holds_call_markup
 
 CORPUS = rows("text_calls.jsonl")
 
@@ -38,6 +38,8 @@ def test_a_marker_that_has_decided_never_changes_its_answer(call_format):
     marker = call_format.start
     texts = [row["text"] for row in CORPUS]
     texts += ['{"arguments": {"a": 1}, "name": "find"}', "find(a=1)\n"]
+    texts += ["to=f<|message|>{}", '[Tool Use: f]\n<parameter name="a">']
+    texts += [write([("f", {"a": 1}), ("g", {})]) for write in WRITERS.values()]
     starts = [(t, i) for t in texts for i in range(len(t)) if i == 0 or t[i - 1] in ">]\n"]
     matches = [(text, i, found) for text, i in starts if (found := marker.match(text, i))]
     assert matches

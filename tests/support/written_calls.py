@@ -42,6 +42,10 @@ _QWEN = "<parameter={key}>\n{value}\n</parameter>\n"
 _DSML = '<｜DSML｜parameter name="{key}" string="{is_string}">{value}</｜DSML｜parameter>\n'
 _MINIMAX = '<parameter name="{key}">{value}</parameter>\n'
 _GLM = "<arg_key>{key}</arg_key>\n<arg_value>{value}</arg_value>\n"
+_MINICPM = '<param name="{key}">{value}</param>'
+_ELEMENT = "<{key}>\n{value}\n</{key}>\n"
+_M3 = "]<]minimax[>["
+_M3_ELEMENT = f"{_M3}<{{key}}>{{value}}{_M3}</{{key}}>"
 _GEMMA_QUOTE = '<|"|>'
 _DEEPSEEK = {"before": "<｜tool▁calls▁begin｜>", "after": "<｜tool▁calls▁end｜>"}
 
@@ -107,4 +111,43 @@ WRITERS = {
         before="<minimax:tool_call>\n",
         after="</minimax:tool_call>",
     ),
+    "minimax m3": _row(
+        lambda n, a: f'{_M3}<invoke name="{n}">{_tags(_M3_ELEMENT, a)}{_M3}</invoke>\n',
+        before=f"{_M3}<tool_call>\n",
+        after=f"{_M3}</tool_call>",
+    ),
+    "dsml with json": _row(
+        lambda n, a: (
+            f'<｜DSML｜invoke name="{n}">\n{_json(a)}\n</｜DSML｜invoke>\n'
+            if a
+            else f'<｜DSML｜invoke name="{n}"/>\n'
+        ),
+        before="<｜DSML｜function_calls>\n",
+        after="</｜DSML｜function_calls>",
+    ),
+    "minicpm": _row(lambda n, a: f'<function name="{n}">{_tags(_MINICPM, a)}</function>'),
+    "apertus": _row(lambda n, a: _json({n: a}), "<|tools_prefix|>[", ", ", "]<|tools_suffix|>"),
+    "phi": _row(_envelope, "functools[", ", ", "]"),
+    "hunyuan": _row(
+        lambda n, a: f"<tool_call>{n}<tool_sep>\n{_tags(_GLM, a)}</tool_call>\n",
+        before="<tool_calls>\n",
+        after="</tool_calls>",
+    ),
+    "gigachat": _row(
+        lambda n, a: f"<|message_sep|>\n\nfunction call<|role_sep|>\n{_envelope(n, a)}"
+    ),
+    "command r": _row(
+        lambda n, a: _json({"tool_call_id": "0", "tool_name": n, "parameters": a}),
+        "<|START_ACTION|>[",
+        ", ",
+        "]<|END_ACTION|>",
+    ),
+    "react": _row(lambda n, a: f"Action: {n}\nAction Input: {_json(a)}", between="\n"),
+    "name as tag": _row(lambda n, a: f"<{n}>\n{_tags(_ELEMENT, a)}</{n}>", between="\n"),
+    "name as tag, with json": _row(lambda n, a: f"<{n}>{_json(a)}</{n}>", between="\n"),
+    "arguments beside the name": _row(
+        lambda n, a: f"<tool_call>{_json({'name': n, **a})}</tool_call>"
+    ),
 }
+# These have no markup to show that they are meant, so they count only as the whole reply.
+BARE_WRITERS = ("bare", "fenced", "pythonic")

@@ -54,7 +54,7 @@ def test_a_whole_turn(api, size):
 def test_calls_written_as_text_keep_their_place(size):
     text = (
         "<think>Hm.</think>First.<function=write><parameter=body>Hi</parameter></function>"
-        "Second.[TOOL_CALLS]ping[ARGS]{}</s>"
+        "\n[TOOL_CALLS]ping[ARGS]{}</s>"
     )
     answer = jsonguard.stream(testing.chunks(text, size=size), tools=TOOLS, text_calls=True)
     assert story(answer.events(turn=True)) == [
@@ -62,7 +62,6 @@ def test_calls_written_as_text_keep_their_place(size):
         ("prose", (), "First."),
         ("call_start", (0,), "write"),
         ("text", (0, "body"), "Hi"),
-        ("prose", (), "Second."),
         ("call_start", (1,), "ping"),
         ("call", (0,), "write"),
         ("call", (1,), "ping"),

@@ -1,5 +1,1 @@
-"""Tool calls that a model wrote as text: their formats, and a reader that takes them out."""
-
-from .formats import holds_call_markup
-
-__all__ = ["holds_call_markup"]
+"""Tool calls that a model wrote as text. Nothing here is loaded unless the caller gives tools."""

@@ -1,20 +1,22 @@
 """Calls whose arguments are literals, as in Python or for Gemma. Nothing is ever evaluated."""
 
+import codecs
 import json
+import re
 from dataclasses import dataclass
 
-from .formats import Literals
-from .json_calls import read_json_value
+from ...grammar.repairs import RepairKind
+from ..segments import NOT_JSON
+from .formats import GEMMA_QUOTE, Literals
 from .marker import Marker
-from .source import Reading, Source, UnreadableError
-from .strings import python_escape_as_json, read_string
+from .source import CallText, Steps, UnreadableError
 
 JSON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _NOT_A_LITERAL = "an argument is not a plain literal"
 
-_BEFORE_OBJECT = Marker(r"\s*+(?=\{)")
+_OPEN_BRACE = Marker(r"\s*+\{")
 _PUNCTUATION = Marker(r"\s*+(?P<comma>,)?\s*+(?P<closer>[)\]}])?")
 _CLOSE_PAREN = Marker(r"\s*+\)")
 _BARE_KEY = Marker(r"(?P<key>[\w$@.-][\w$@. -]*?)\s*+[=:]")
@@ -25,22 +27,29 @@ _SCALAR = Marker(
     r"|[-+]?(?:[0-9][0-9_]*+\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)(?=\s*+[,)\]}])"
 )
 
+# Gemma quotes a string with a special token.
+_TAG_START = re.compile("<")
+_TOKEN_QUOTE = Marker(GEMMA_QUOTE)
+_AFTER_STRING = Marker(r"\s*+(?:[,:)\]}]|(?P<key>\w++):)")
+_UNOPENED_STRING = Marker(rf"(?P<content>[^<{{}}\[\]:\"]++)(?:{GEMMA_QUOTE})(?=\s*+[,)\]}}])")
+
 
 @dataclass
-class _Container:
+class _OpenBracket:
     closer: str
     is_object: bool
     size: int = 0
 
 
-def read_literals(source: Source, name: str, style: Literals, bracket: str) -> Reading[None]:
+def read_literals(source: CallText, style: Literals, bracket: str) -> Steps[None]:
     """Read from after the call's opening bracket to past its closing one."""
-    if bracket == "(" and not style.has_bare_keys and (yield from source.take(_BEFORE_OBJECT)):
-        yield from read_json_value(source, name)
+    if bracket == "(" and not style.has_bare_keys and (yield from source.take(_OPEN_BRACE)):
+        if not (yield from source.pass_arguments("{")).is_closed():
+            raise UnreadableError(NOT_JSON)
         yield from source.expect(_CLOSE_PAREN, "an argument has no name")
         return
     source.write("{")
-    stack = [_Container(_CLOSERS[bracket], True)]
+    stack = [_OpenBracket(_CLOSERS[bracket], True)]
     while stack:
         top = stack[-1]
         comma, closer = (yield from source.expect(_PUNCTUATION, _NOT_A_LITERAL)).groups()
@@ -50,22 +59,28 @@ def read_literals(source: Source, name: str, style: Literals, bracket: str) -> R
                 raise UnreadableError(_NOT_A_LITERAL)
             source.write("}" if stack.pop().is_object else "]")
             continue
-        if bool(comma) != (top.size > 0):
+        if top.size > 0 and not comma and len(stack) == 1 and (yield from _is_parameter(source)):
+            source.write(" ")  # the grammar supplies the comma, and records that it did
+        elif bool(comma) != (top.size > 0):
             raise UnreadableError(_NOT_A_LITERAL)
-        if comma:
+        elif comma:
             source.write(", ")
         top.size += 1
         if top.is_object:
             yield from _read_key(source, style, is_argument=len(stack) == 1)
         if opener := (yield from source.take(_OPENER)):
-            stack.append(_Container(_CLOSERS[opener["bracket"]], opener["bracket"] == "{"))
+            stack.append(_OpenBracket(_CLOSERS[opener["bracket"]], opener["bracket"] == "{"))
             source.write("{" if stack[-1].is_object else "[")
         elif not (yield from _read_string(source, style)):
-            scalar = (yield from source.expect(_SCALAR, _NOT_A_LITERAL))["scalar"]
-            source.write(JSON_WORDS.get(scalar, scalar))
+            yield from _read_unquoted(source)
 
 
-def _read_key(source: Source, style: Literals, is_argument: bool) -> Reading[None]:
+def _is_parameter(source: CallText) -> Steps[bool]:
+    key = yield from source.peek(_BARE_KEY)
+    return key is not None and source.declares(key["key"])
+
+
+def _read_key(source: CallText, style: Literals, is_argument: bool) -> Steps[None]:
     complaint = "an argument has no name" if is_argument else _NOT_A_LITERAL
     if (is_argument or style.has_bare_keys) and (bare := (yield from source.take(_BARE_KEY))):
         source.write(json.dumps(bare["key"], ensure_ascii=False))
@@ -76,7 +91,18 @@ def _read_key(source: Source, style: Literals, is_argument: bool) -> Reading[Non
     source.write(": ")
 
 
-def _read_string(source: Source, style: Literals) -> Reading[bool]:
+def _read_unquoted(source: CallText) -> Steps[None]:
+    if scalar := (yield from source.take(_SCALAR)):
+        source.write(JSON_WORDS.get(scalar["scalar"], scalar["scalar"]))
+        return
+    string = yield from source.expect(_UNOPENED_STRING, _NOT_A_LITERAL)
+    source.guess(RepairKind.MISSING_QUOTE)
+    source.write('"')
+    source.write_content(string["content"].lstrip())
+    source.write('"')
+
+
+def _read_string(source: CallText, style: Literals) -> Steps[bool]:
     """Read a string if one starts here."""
     start = yield from source.take(style.string_start)
     if start is None:
@@ -86,12 +112,39 @@ def _read_string(source: Source, style: Literals) -> Reading[bool]:
         if start["prefix"] in ("r", "R"):
             source.write_content(escape)
         else:
-            source.write(python_escape_as_json(escape))
+            source.write(_python_escape_as_json(escape))
 
-    quote = start["quote"]
     source.write('"')
-    # A special token cannot occur in content, so a string between two of them escapes nothing.
-    on_escape = None if quote.startswith("<") else write_escape
-    yield from read_string(source, quote, source.write_content, on_escape)
+    if start["quote"].startswith("<"):
+        yield from _read_to_token_quote(source)
+    else:
+        yield from source.pass_string(start["quote"], source.write_content, write_escape)
     source.write('"')
     return True
+
+
+def _read_to_token_quote(source: CallText) -> Steps[None]:
+    """Nothing is escaped here. Tokens that cannot end the string are a pair of quotes within it."""
+    is_in_pair = False
+    while (yield from source.pass_to(_TOKEN_QUOTE, _TAG_START, source.write_content)):
+        yield from source.take(_TOKEN_QUOTE)
+        if not is_in_pair and ((yield from source.peek(_AFTER_STRING)) or source.has_run_out()):
+            return
+        is_in_pair = not is_in_pair
+        source.guess(RepairKind.INNER_QUOTE)
+        source.write_content('"')
+    raise UnreadableError("a string is not closed")
+
+
+def _python_escape_as_json(escape: str) -> str:
+    """An escape in a Python string, as it is written in a JSON one."""
+    if escape[1] == "u" or (len(escape) == 2 and escape[1].isalpha()):
+        # JSON shares most of these. The grammar's rules tell `\n` from a path or from `\nabla`.
+        return escape
+    meaning = escape
+    if escape[1] in "\\'\"\nxUN0123":
+        try:
+            meaning = codecs.decode(escape.encode(), "unicode_escape")
+        except UnicodeError:
+            return escape
+    return json.dumps(meaning, ensure_ascii=False)[1:-1]

@@ -50,6 +50,11 @@ def any_of(*patterns: str) -> str:
     return f"(?:{'|'.join(patterns)})"
 
 
+def without_groups(pattern: str) -> str:
+    """The same expression with no named groups, so that it can be joined to others."""
+    return re.sub(r"\(\?P<\w+>", "(?:", pattern)
+
+
 def _or_end_of_text(part: re.Match[str]) -> str:
     syntax = part["syntax"]
     if syntax is None:
