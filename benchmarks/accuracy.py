@@ -1,39 +1,27 @@
 """Scores each tool on the labelled broken outputs, and writes the tables in docs/accuracy.md."""
 
-import json
-import os
 from collections import Counter
 from importlib.metadata import version
-from pathlib import Path
 
 import fast_json_repair
 import json_repair
 import jsonschema_rs
+from labelled import (
+    REAL_OUTPUTS,
+    REFUSED,
+    REJECTED,
+    RIGHT,
+    SCORES,
+    SETS,
+    cases_of,
+    result_of,
+    score,
+    value_of,
+)
 from langchain_core.utils.json import parse_json_markdown
-from pages import ROOT, fill, table
+from pages import fill, table
 
 import jsonguard
-from jsonguard.grammar.values import same
-
-OUTSIDE = Path(os.environ.get("JSONGUARD_OUTSIDE_DATA", ROOT.parent / "shared" / "outside"))
-SETS = {
-    "large models": OUTSIDE / "outputs/malformed.jsonl",
-    "repairs": ROOT / "corpus/repairs.jsonl",
-    "repairs2": ROOT / "corpus/repairs2.jsonl",
-}
-RIGHT, REFUSED, MISSED, WRONG = SCORES = (
-    "Right value",
-    "Right rejection",
-    "Needless rejection",
-    "Wrong value",
-)
-REJECTED = object()
-
-
-def run_jsonguard(case):
-    reason, options = case.get("finish_reason"), case.get("options", {})
-    result = jsonguard.parse(case["text"], case.get("schema"), finish_reason=reason, **options)
-    return result.value if result.ok else REJECTED
 
 
 def validated(loads):
@@ -53,7 +41,7 @@ def validated(loads):
 
 JSON_REPAIR = f"json_repair {version('json_repair')}"
 TOOLS = {
-    f"jsonguard {jsonguard.__version__}": run_jsonguard,
+    f"jsonguard {jsonguard.__version__}": lambda case: value_of(result_of(case)),
     JSON_REPAIR: validated(lambda case: json_repair.loads(case["text"])),
     f"{JSON_REPAIR}, given the schema": validated(
         lambda case: json_repair.loads(case["text"], schema=case.get("schema"))
@@ -67,12 +55,6 @@ TOOLS = {
 }
 
 
-def score(value, case):
-    if value is REJECTED:
-        return REFUSED if case.get("reject") or case.get("may_reject") else MISSED
-    return RIGHT if "value" in case and same(value, case["value"]) else WRONG
-
-
 def scores_table(cases):
     rows = []
     for name, tool in TOOLS.items():
@@ -82,11 +64,29 @@ def scores_table(cases):
     return table(["Tool", "Right", *SCORES], rows)
 
 
-for block, path in SETS.items():
-    if not path.exists():
-        print(f"{block}: not measured, since {path.name} is not in JSONGUARD_OUTSIDE_DATA\n")
-        continue
-    scores = scores_table([json.loads(line) for line in path.read_bytes().splitlines()])
-    fill("docs/accuracy.md", block, scores)
-    print(f"{block}:\n{scores}\n")
+def guesses_table(cases):
+    """For each kind of guess, the accepted answers that rest on it, and how many are right."""
+    made, right = Counter(), Counter()
+    for case in cases:
+        result = result_of(case)
+        kinds = {repair.kind for repair in result.repairs if repair.guess and result.ok}
+        made.update(kinds)
+        right.update(kinds if score(value_of(result), case) == RIGHT else ())
+    rows = [[f"`{kind}`", str(count), str(right[kind])] for kind, count in made.most_common()]
+    return table(["Guess", "Answers", "Right"], rows)
+
+
+def publish(block, content):
+    fill("docs/accuracy.md", block, content)
+    print(f"{block}:\n{content}\n")
+
+
+for name, path in SETS.items():
+    if path.exists():
+        # The other libraries do not read tool calls, so those cases would only count against them.
+        publish(name, scores_table([case for case in cases_of(name) if "tools" not in case]))
+    else:
+        print(f"{name}: not measured, since {path.name} is not in JSONGUARD_OUTSIDE_DATA\n")
+if all(SETS[name].exists() for name in REAL_OUTPUTS):
+    publish("guesses", guesses_table([case for name in REAL_OUTPUTS for case in cases_of(name)]))
 print("jsonguard was developed on these cases, so expect less of it on other text.")

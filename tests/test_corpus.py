@@ -13,8 +13,8 @@ import jsonguard
 # `may_reject`, is here only if it is also in OPEN_STRINGS.
 REJECTED = {
     "cut_off": """
-        noquote-value-closer-before-brace noquote-closer-after-single-quoted-phrase
-        fence-in-string-unclosed one-closer-short-at-end two-braces-missing-at-stop
+        noquote-closer-after-single-quoted-phrase
+        one-closer-short-at-end two-braces-missing-at-stop
         last-brace-eaten-no-schema cut-before-value cut-in-string-list cut-after-open-quote
         repeats-to-limit grammar-derailed
     """,
@@ -26,6 +26,7 @@ REJECTED = {
     "syntax": """
         reject-range-for-number closing-quote-escaped closing-quote-escaped-no-bracket
         colon-lost-before-angle-marks string-cut-into-next-key two-lists-one-key
+        noquote-value-closer-before-brace fence-in-string-unclosed
     """,
     "schema": """
         wrap-string-with-closing-tag echo-schema-fenced echo-value-in-description
@@ -39,7 +40,7 @@ REJECTED = {
     """,
 }
 ERROR_KINDS = {name: kind for kind, names in REJECTED.items() for name in names.split()}
-# These end inside an open string, which cannot be told from a cut.
+# These end inside an open string, so where its quote belongs is not known.
 OPEN_STRINGS = {"noquote-value-closer-before-brace", "noquote-closer-after-single-quoted-phrase"}
 WARNINGS = {
     "tag-tool-call-closer-in-string": "call_markup",

@@ -186,6 +186,10 @@ class _AnswerJudge:
             verdict.reject(*verdict.wording.cut_off(place, path))
 
     def _reject_as_cut(self, candidate: Candidate, verdict: Verdict, cut_path: Path) -> None:
+        if self._end.is_clean and _only_lacks_a_quote(candidate, verdict.text):
+            verdict.cut_path = None
+            verdict.errors.append(verdict.wording.unpaired_quotes(cut_path))
+            return
         verdict.errors += verdict.wording.cut_off(CutPlace.IN_JSON, cut_path)
         open_end = candidate.open_end
         if open_end is not None and open_end.has_inner_quotes and self._end.is_clean:
@@ -280,3 +284,14 @@ class _AnswerJudge:
         if stop is None or stop.answer_end is None or stop.answer_end >= len(self._found.text):
             return False
         return len(scan.candidates) > 0 and not scan.candidates[-1].is_cut()
+
+
+def _only_lacks_a_quote(candidate: Candidate, text: str) -> bool:
+    """Whether an open string has run on past the end of a document that is in fact whole.
+
+    The text then ends in the root's closer on a line of its own, where no JSON string can hold it.
+    """
+    if candidate.open_end is None or not candidate.open_end.in_string or candidate.is_scalar():
+        return False
+    closer = "}" if isinstance(candidate.value, dict) else "]"
+    return text[-200:].rstrip().removesuffix("```").rstrip().endswith(f"\n{closer}")

@@ -12,10 +12,10 @@ from ..scan.candidates import Candidate, Scan
 
 _ANSWER = (
     r"(?:(?:final|json)[ _-]?)?"
-    r"(?:answer|solution|antwort|respuesta|resposta|risposta|r[ée]ponse|ответ|答案|回答)|final"
+    r"(?:answer|antwort|respuesta|resposta|risposta|r[ée]ponse|ответ|答案|回答)|final"
 )
-# These also name a tool's output or that of an example, so they count only at the end of the text.
-_LAST_WORD = r"(?:final[ _-]?)?(?:output|result|response)"
+# These also name the working, or the output of a tool, so they count only at the end of the text.
+_LAST_WORD = r"(?:final[ _-]?)?(?:output|result|response|solution)"
 _MARKUP = re.compile(
     rf"(?P<tag><(?P<closes>/)?(?:(?P<name>{_ANSWER})|(?P<weak_name>{_LAST_WORD}))\s?>)"
     r"|(?P<token>\[/?ANSWER\]|<\|(?:begin|end)_of_(?:solution|box)\|>)"
@@ -32,7 +32,8 @@ class Mark(NamedTuple):
 
     start: int
     end: int
-    is_box: bool
+    is_box: bool = False
+    is_answer_tag: bool = False  # it names the answer, and could name nothing else
 
 
 def find_marks(scan: Scan) -> list[Mark]:
@@ -49,7 +50,7 @@ def find_marks(scan: Scan) -> list[Mark]:
             end = _end_of_box(text, match.end())
             if end is None:
                 break  # no later box can be searched for without reading the text again
-            marks.append(Mark(match.end(), end, True))
+            marks.append(Mark(match.end(), end, is_box=True))
             continue
         name, closes = _name_of(match)
         if not closes:
@@ -58,7 +59,7 @@ def find_marks(scan: Scan) -> list[Mark]:
             holds_a_mark = marks and marks[-1].end > start
             is_in_place = not match["weak_name"] or _ONLY_END_TOKENS.match(text, match.end())
             if is_in_place and not holds_a_mark:
-                marks.append(Mark(start, match.start(), False))
+                marks.append(Mark(start, match.start(), is_answer_tag=not match["weak_name"]))
     return marks
 
 

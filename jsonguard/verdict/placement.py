@@ -29,15 +29,18 @@ _FROM_FIRST_TO_LAST_WORD = re.compile(r"\w.*\w", re.DOTALL)
 _AFTER_A_MEMBER = re.compile(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
 
 _NAMES_AN_EXAMPLE = re.compile(r"(?i)\b(?:example|for instance|such as|e\.g)\b")
-_DISOWNS = re.compile(
-    rf"{_NAMES_AN_EXAMPLE.pattern}|\b(?:(?:looks?|be|something) like|can(?:not|[’']t)|unable)\b"
+_REFUSES = re.compile(r"(?i)\b(?:can(?:not|[’']t)|could(?: not|n[’']t)|unable)\b")
+_SHOWS_A_FORM = re.compile(
+    rf"{_NAMES_AN_EXAMPLE.pattern}|\b(?:(?:looks?|be|something) like|expected format)\b"
 )
+_DENIES = re.compile(r"(?i)\b(?:not|never|instead of)\Z")
 _ANNOUNCES = re.compile(
     r"(?i)(?:^\W*+here\b(?!.*\b(?:format|schema|template)\b).*"
     r"|(?:^\W*+|\b(?:the|my|our|final|correct|requested|extracted|die|das|la|le|el|a|o|il) )"
     r"(?:answer|result|output|solution|response|json(?: \w+)?|antwort|ergebnis|respuesta|resposta"
     r"|risposta|r[ée]ponse|r[eé]sultat|resultado|risultato)(?: (?:final\w*|then|therefore))?"
-    r" (?:is|ist|lautet|es|est|é|è)(?: (?:then|therefore|thus))?"
+    r"(?: (?:is|ist|lautet|es|est|é|è)(?: (?:then|therefore|thus))?|[* ]*+(?:[-=–—→]|[-=]>))"
+    r"|^\W*+(?:final )?(?:answer|result|output|json)"
     r"|(?:答案|结果)[是为]|(?:答え|結果)は)\Z"
 )
 # `\boxed{7}`, `#### 7`, `The final answer is seven`, `Answer: B`; but not `The answer is above`.
@@ -51,6 +54,7 @@ _LATEX_COMMAND = re.compile(r"\\[A-Za-z]++")
 
 _FENCE = r"(?:`{3,}+|~{3,}+)"
 _FENCES = re.compile(_FENCE)
+_OPENING_FENCE = re.compile(rf"{_FENCE}\w*+\Z")
 # A cut may fall inside the closing fence or a special token, so their starts count too.
 _ONLY_WRAPPERS = re.compile(
     rf"(?:[\s\]}}`~]++|{markers.SPECIAL_TOKEN.pattern})*+(?:<[|｜][^\s<>]*+)?"
@@ -75,12 +79,14 @@ class Role(Enum):
     ANSWER = auto()
 
 
-def is_plainly_the_answer(candidate: Candidate) -> bool:
+def is_plainly_the_answer(candidate: Candidate, text: str) -> bool:
     """Whether a text's only value needs no closer look. This is the usual case."""
     placement = candidate.placement
-    is_apart = placement.fenced or placement.opens_text
-    is_data = candidate.has_quotes and not placement.is_fragment
-    return is_apart and is_data and candidate.is_closed() and not placement.follows_word
+    if not (candidate.has_quotes and candidate.is_closed()) or placement.is_fragment:
+        return False
+    if placement.opens_text:
+        return text.find("<", 0, candidate.start) < 0 or placement.fenced
+    return placement.fenced and _SHOWS_A_FORM.search(text, 0, candidate.start) is None
 
 
 class Prose:
@@ -126,6 +132,8 @@ class Prose:
             if candidate.fault is not None:
                 return Role.WEAK
             role = self._role_in_sentence(candidate, role)
+        elif self._is_shown_as_example(candidate):
+            return Role.EXAMPLE
         is_offered = role is Role.WEAK or role is Role.ANSWER
         return Role.MENTION if is_offered and self._is_superseded(candidate) else role
 
@@ -175,11 +183,21 @@ class Prose:
     def _role_in_sentence(self, candidate: Candidate, role: Role) -> Role:
         """A value that runs on counts only if its sentence announces it, or is the whole reply."""
         lead = self._sentence_before(candidate)
-        if _DISOWNS.search(lead):
-            return Role.EXAMPLE if _NAMES_AN_EXAMPLE.search(lead) else Role.MENTION
+        if _NAMES_AN_EXAMPLE.search(lead):
+            return Role.EXAMPLE
+        if _SHOWS_A_FORM.search(lead) or _REFUSES.search(lead) or _DENIES.search(lead):
+            return Role.MENTION
         if self._text[candidate.end : candidate.end + 3].lstrip("`*").startswith(("?", "？")):
             return Role.MENTION
         return role if self._is_one_sentence or _ANNOUNCES.search(lead) else Role.MENTION
+
+    def _is_shown_as_example(self, candidate: Candidate) -> bool:
+        """Whether tags call it an example, or a model that declines only shows the form."""
+        lead = self._before(candidate, _SENTENCE_CHARS).rstrip()
+        if lead.lower().endswith("<example>"):
+            return True
+        line = _OPENING_FENCE.sub("", lead).rstrip().rpartition("\n")[2]
+        return _SHOWS_A_FORM.search(line) is not None and self._has_refusal
 
     def _is_superseded(self, candidate: Candidate) -> bool:
         """Whether a value shares its line with prose, and the text goes on to another answer."""
@@ -220,6 +238,10 @@ class Prose:
     def _last_announcement(self) -> int:
         """Where the last answer that the prose announces as such begins, or -1."""
         return max([match.end() for match in _ANOTHER_ANSWER.finditer(self._prose)], default=-1)
+
+    @cached_property
+    def _has_refusal(self) -> bool:
+        return _REFUSES.search(self._prose) is not None
 
     @cached_property
     def _is_one_sentence(self) -> bool:

@@ -36,6 +36,10 @@ _WRAPPING = rf"(?:[\s*$]++|```\w*+(?=\s)|`|\\[a-z]++\{{|\\|{markers.SPECIAL_TOKE
 _BEFORE_VALUE = re.compile(_WRAPPING)
 _AFTER_VALUE = re.compile(rf"(?:{_WRAPPING}\}})*+(?:(?<!\d)[.。])?{_WRAPPING}")
 _GROUPED_NUMBER = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?P<fraction>\.\d+)?", re.ASCII)
+_RECORD_LINE = re.compile(
+    r'[ \t]*+(?P<line>\{|(?:\[.*\]|".*"|null|true|false)(?=[ \t,\r]*+$))', re.M
+)
+_NEXT_RECORD_LINE = re.compile(rf"[ \t,\r]*+\n\s*+{_RECORD_LINE.pattern}", re.M)
 _LONGEST_BARE_VALUE = 200
 
 
@@ -90,7 +94,7 @@ def select(
 ) -> Selection:
     """Choose among the candidates, and log each one that is left out as a repair."""
     marks = find_marks(scan)
-    if len(candidates) == 1 and not marks and is_plainly_the_answer(candidates[0]):
+    if len(candidates) == 1 and not marks and is_plainly_the_answer(candidates[0], scan.text):
         return Selection(candidates)
     return _Selector(candidates, scan, checks, config, log).select(marks)
 
@@ -129,6 +133,8 @@ class _Selector:
                 self._log.add(
                     RepairKind.OUTRANKED_VALUE if is_data else RepairKind.PROSE, one.start
                 )
+        if self._config.multiple == "all":
+            found = self._with_unreadable_records(found)
         if len(found) == 1:
             return Selection(found)
         if (joined := self._as_one_list(found)) is not None:
@@ -161,35 +167,43 @@ class _Selector:
             return inside
         if values := [one for one in inside if one in self._roles]:
             return values
-        takes_scalar = self._shape is None and not mark.is_box
-        word = self._bare_value(mark.start, mark.end, takes_scalar)
-        if word is not None and not (self._shape is None and self._has_opening_value()):
+        if self._is_summary(mark):
+            return []
+        word = self._bare_value(mark.start, mark.end, mark.is_answer_tag)
+        if word is not None:
             return [word]
         if not (is_last and self._is_unreadable_answer(mark)):
             return []
-        fault = Fault(mark.start, (), "what is marked as the answer is not JSON", False)
-        return [Candidate(None, mark.start, mark.start, Placement(), RepairLog(), fault=fault)]
+        return [_unreadable(mark.start, "what is marked as the answer is not JSON")]
+
+    def _is_summary(self, mark: Mark) -> bool:
+        """Whether the mark only says again one member of an object, as `<answer>B</answer>` may."""
+        is_short = mark.end - mark.start <= _LONGEST_BARE_VALUE
+        return is_short and self._text[mark.start : mark.end].strip().lower() in self._members
 
     def _is_unreadable_answer(self, mark: Mark) -> bool:
         content = self._text[_start_of_value(self._text, mark.start, mark.end) : mark.end]
-        if mark.is_box or not content:
+        if mark.is_box or not content or not self._roles:
             return False  # a box of mathematics is no attempt at JSON
         if content.startswith(("{", "[")):
             return True
-        # Words in tags replace an earlier value, unless a schema shows that they are a summary,
-        # or the tags are only spoken of in the middle of a sentence.
+        # Words in answer tags replace the values before them, unless the sentence goes on after
+        # the tags, and so only speaks of them.
         after = self._text[mark.end : mark.end + markers.MARKER_CHARS].partition(">")[2]
         is_spoken_of = after.partition("\n")[0].strip()[:1].isalpha()
-        is_summary = self._shape is not None or self._has_opening_value()
-        return bool(self._roles) and not (is_summary or is_spoken_of)
+        is_last_word = next(reversed(self._roles)).start < mark.start
+        return mark.is_answer_tag and is_last_word and not is_spoken_of
+
+    @cached_property
+    def _members(self) -> set[str]:
+        objects = [one.value for one, role in self._roles.items() if role is Role.ANSWER]
+        members = (one for value in objects if isinstance(value, dict) for one in value.values())
+        return {str(one).lower() for one in members if not isinstance(one, (dict, list))}
 
     @cached_property
     def _has_object(self) -> bool:
         offered = (one for one, role in self._roles.items() if role is Role.ANSWER)
         return any(one.has_quotes and isinstance(one.value, dict) for one in offered)
-
-    def _has_opening_value(self) -> bool:
-        return any(one.placement.opens_text for one in self._candidates[:1])
 
     def _offered(self) -> list[Candidate]:
         roles = self._roles
@@ -236,8 +250,7 @@ class _Selector:
 
     def _bare_value(self, start: int, end: int, takes_any_scalar: bool) -> Candidate | None:
         """A span as one scalar. Without quotes, only a schema can tell a value from a remark."""
-        is_checked = self._shape is not None and _takes_only_known_scalars(self._shape)
-        if self._config.is_for_arguments or not (is_checked or takes_any_scalar or self._shape):
+        if self._config.is_for_arguments or (self._shape is None and not takes_any_scalar):
             return None
         start = _start_of_value(self._text, start, end)
         if not 0 < end - start <= _LONGEST_BARE_VALUE:
@@ -247,7 +260,7 @@ class _Selector:
         word, repairs = self._text[start:end], RepairLog()
         value = decode_valid(word, self._config.grammar)
         if value is DECLINED:
-            if not is_checked or "\n" in word:
+            if self._shape is None or not _takes_only_known_scalars(self._shape) or "\n" in word:
                 return None
             value, kind = self._read_word(word)
             repairs.add(kind, start)
@@ -275,6 +288,16 @@ class _Selector:
             return None
         fit = self._checks.fit_together(found)
         return fit if fit.ok else None
+
+    def _with_unreadable_records(self, found: list[Candidate]) -> list[Candidate]:
+        """Add each line next to a record that is too broken, or too bare, to have been found."""
+        text, first = self._text, found[0].start
+        before = text[:first].rstrip()
+        lines = [_RECORD_LINE.match(text, before.rfind("\n") + 1, len(before))]
+        lines += [_NEXT_RECORD_LINE.match(text, one.end) for one in found if one.is_closed()]
+        lost = {line.start("line") for line in lines if line} - {one.start for one in found}
+        broken = [_unreadable(start, "this line is not a JSON record") for start in lost]
+        return sorted(found + broken, key=lambda one: one.start)
 
     def _records(self, found: list[Candidate]) -> list[Candidate]:
         """For `multiple="all"`. A record stays even if it is bad, or equals another."""
@@ -319,7 +342,8 @@ class _Selector:
             if not (self._is_template(one) and likeness.is_filled_in_by(one.value, answer.value)):
                 return False
             # After the answer, `[3, ...]` may be the rest of it.
-            return is_before or likeness.holds_only_placeholders(one.value, True)
+            may_be_data = self._fits(one) and not one.has_bare_words
+            return is_before or likeness.holds_only_placeholders(one.value, may_be_data)
 
         return [one for one in found if one is answer or not is_echo(one)]
 
@@ -357,6 +381,12 @@ class _Selector:
         for candidate in found:
             if candidate not in kept:
                 self._log.add(kind, candidate.start)
+
+
+def _unreadable(start: int, reason: str) -> Candidate:
+    """A stand-in for text that had to be a value, and in which the scanner found none."""
+    fault = Fault(start, (), reason, False)
+    return Candidate(None, start, start, Placement(), RepairLog(), fault=fault)
 
 
 def _start_of_value(text: str, start: int, end: int) -> int:

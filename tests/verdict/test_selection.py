@@ -102,6 +102,8 @@ def test_half_of_a_list_is_not_the_list(text):
         ("Draft:\nOTHER\n<answer>[[0, 0 x; 1</answer>", None),
         ("Draft:\nOTHER\n<answer>{total is 12 or so}</answer>", Invoice),
         ("Draft:\nOTHER\n<answer>There is no solution</answer>", None),
+        ("OTHER\n<answer>I cannot tell</answer>", Invoice),
+        ("So:\n[1, 2]\n<answer>1, 3</answer>", list[int]),
         ('OTHER\n<answer>{"total": "many"}</answer>', Invoice),
         ('{"a": ?, "b": "<answer>5</answer>"}', None),
     ],
@@ -128,6 +130,10 @@ def test_the_last_value_is_not_replaced_by_an_earlier_one_that_fits():
         "GOOD\nFor example, OTHER means that nothing is due.",
         "GOOD\nThe final answer is: $\\boxed{2}$",
         "GOOD\n<answer>1250</answer>",
+        "<example>OTHER</example>\nGOOD",
+        "<solution>Add the lines.</solution>\nGOOD",
+        "Sure:\nGOOD\n<result>success</result>",
+        'GOOD\nThe field {"total": int} is the sum.',
         "The lines are\n[1]\nGOOD",
     ],
 )
@@ -171,6 +177,9 @@ def test_the_parts_that_an_answer_is_put_together_from_are_no_rivals():
         "Hmm. So the answer is OTHER? I do not think so.",
         "Send it again. The expected output is OTHER.",
         "Send it again. I can give OTHER, GOOD or more.",
+        "The answer is not OTHER.",
+        "I cannot read it. It would look like this:\n```json\nOTHER\n```",
+        "Example:\nOTHER\nI could not read your invoice.",
         "Step one: OTHER.\nThe final answer is 7.",
     ],
 )
@@ -192,6 +201,8 @@ def test_a_value_in_mid_sentence_is_an_example(text, schema):
         ("I added the lines. In total: GOOD. Anything else?", False),
         ("I added the lines. **Total:** `GOOD`", False),
         ("我算好了。合计：GOOD", False),
+        ("I added the lines.\n**Answer** GOOD", True),
+        ("I added the lines.\nOutput -> GOOD", True),
         ("Sure! GOOD", False),
         ("I added the lines.\n- GOOD\nAnything else?", False),
         ("GOOD is the total. Anything else?", False),
@@ -217,10 +228,20 @@ def test_a_value_in_passing_gives_way_to_an_announced_answer(text):
 
 
 @pytest.mark.parametrize(
-    "bad", ['{"total": null}', '{"amount": 2}', "[2]", '{"total": ?}', '{"total": "..."}']
+    "bad",
+    [
+        '{"total": null}',
+        '{"amount": 2}',
+        "[2]",
+        '{"total": ?}',
+        '{"total": "..."}',
+        "{oops}",
+        "null",
+    ],
 )
-def test_all_values_never_drops_a_bad_record(bad):
-    assert judged(f"GOOD\n{bad}\nOTHER", Invoice, multiple="all").status == "rejected"
+@pytest.mark.parametrize("lines", ["GOOD\nBAD\nOTHER", "GOOD\nOTHER\nBAD", "Rows:\nBAD\nGOOD"])
+def test_all_values_never_drops_a_bad_record(bad, lines):
+    assert judged(lines.replace("BAD", bad), Invoice, multiple="all").status == "rejected"
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,7 @@ def test_only_free_text_is_kept_unfinished(member, kept):
 )
 def test_errors_say_what_and_where(text, options, error, words):
     with pytest.raises(error, match=words) as caught:
-        jsonguard.loads(text, **options)
+        jsonguard.loads(text, excerpts=True, **options)
     assert pickle.loads(pickle.dumps(caught.value)).result == caught.value.result
 
 

@@ -1,12 +1,10 @@
-"""Warnings, the `refuse` and `excerpts` options, and the advice in errors."""
+"""Warnings, the `refuse` option, and the advice in errors."""
 
 import copy
 import dataclasses
 import pickle
-from typing import Literal
 
 import pytest
-from pydantic import BaseModel, ConfigDict
 from support.parsing import in_any_chunking
 
 import jsonguard
@@ -52,53 +50,6 @@ def test_items_never_yields_what_a_refused_repair_made():
 def test_a_wrong_refuse_raises_at_once(refuse, error):
     with pytest.raises(error, match="ellipsis"):
         jsonguard.Guard(refuse=refuse)
-
-
-class Patient(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-    ward: Literal["a", "b"]
-
-
-@pytest.mark.parametrize(
-    ("source", "options"),
-    [
-        ("SECRET has no JSON", {}),
-        ('{"SECRET": "SECRET', {"finish_reason": "length"}),
-        ('{"SECRET": ?SECRET}', {}),
-        ('{"ward": "SECRET", "SECRET": 1}', {"schema": Patient}),
-        ('{"ward": "SECRET", "SECRET": 1}', {"schema": Patient.model_json_schema()}),
-        ('["SECRET"] ["SECRET 2"]', {}),
-        ("['SECRET']", {"repair": "none"}),
-        ('[[["SECRET"]]]', {"max_depth": 2}),
-        ({"choices": [{"message": {"refusal": "SECRET"}, "finish_reason": "stop"}]}, {}),
-        ({"error": {"message": "Failed on SECRET", "type": "server_error"}}, {}),
-        (response(("SECRET", "{}"), ("Patient", '{"SECRET": 1}')), {"tools": [Patient]}),
-        (response(("f", '{"ward": "SECRET"}')), {"schema": Patient}),
-    ],
-)
-def test_without_excerpts_no_message_quotes_the_model(source, options):
-    plain = jsonguard.parse(source, **options)
-    assert "SECRET" in str(plain.errors)
-    with pytest.raises(jsonguard.GuardError) as caught:
-        jsonguard.loads(source, excerpts=False, **options)
-    result = caught.value.result
-    errors = [*result.errors, *(e for call in result.tool_calls for e in call.result.errors)]
-    assert "SECRET" not in str(caught.value) + "".join(error.message for error in errors)
-    assert [(e.kind, e.path) for e in result.errors] == [(e.kind, e.path) for e in plain.errors]
-
-
-def test_without_excerpts_a_message_still_says_what_and_where():
-    (error,) = jsonguard.parse('{\n"ward": "x"}', Patient, excerpts=False).errors
-    assert (
-        error.message == "The schema fails at ward: Input should be 'a' or 'b' (line 2, column 9)."
-    )
-
-
-def test_without_excerpts_warnings_and_skipped_items_quote_nothing():
-    (warning,) = jsonguard.parse('{"SECRET": "</invoke>"}', excerpts=False).warnings
-    answer = jsonguard.stream(['[{"ward": "a", "SECRET": 1}]'], list[Patient], excerpts=False)
-    assert list(answer.items(invalid="skip")) == []
-    assert "SECRET" not in warning.message + answer.skipped[0].message
 
 
 @pytest.mark.parametrize(
