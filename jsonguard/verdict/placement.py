@@ -82,11 +82,18 @@ class Role(Enum):
 def is_plainly_the_answer(candidate: Candidate, text: str) -> bool:
     """Whether a text's only value needs no closer look. This is the usual case."""
     placement = candidate.placement
-    if not (candidate.has_quotes and candidate.is_closed()) or placement.is_fragment:
+    if not (candidate.has_quotes and candidate.has_value) or placement.is_fragment:
         return False
-    if placement.opens_text:
-        return text.find("<", 0, candidate.start) < 0 or placement.fenced
-    return placement.fenced and _SHOWS_A_FORM.search(text, 0, candidate.start) is None
+    if candidate.start == 0 or not candidate.is_closed():
+        return candidate.start == 0
+    is_apart = placement.fenced or placement.opens_text or _is_object_on_own_lines(candidate, text)
+    return is_apart and _SHOWS_A_FORM.search(text, 0, candidate.start) is None
+
+
+def _is_object_on_own_lines(candidate: Candidate, text: str) -> bool:
+    placement = candidate.placement
+    is_object = isinstance(candidate.value, dict) and not placement.in_code
+    return is_object and placement.starts_line and _ENDS_LINE.match(text, candidate.end) is not None
 
 
 class Prose:
@@ -204,7 +211,8 @@ class Prose:
         placement = candidate.placement
         if not candidate.is_closed() or placement.fenced or placement.in_code:
             return False
-        if placement.starts_line and _ENDS_LINE.match(self._text, candidate.end):
+        has_own_lines = placement.starts_line and _ENDS_LINE.match(self._text, candidate.end)
+        if has_own_lines or (placement.opens_text and candidate.has_quotes):
             return False
         return self._last_announcement > candidate.end and not self._is_announced(candidate)
 

@@ -44,7 +44,7 @@ _LONGEST_BARE_VALUE = 200
 
 
 class SchemaChecks:
-    """SchemaChecks each candidate against the schema once, since that runs the user's code."""
+    """Checks each candidate against the schema once, since that runs the user's code."""
 
     def __init__(self, found: TextFindings, config: Config) -> None:
         self._found = found
@@ -94,7 +94,8 @@ def select(
 ) -> Selection:
     """Choose among the candidates, and log each one that is left out as a repair."""
     marks = find_marks(scan)
-    if len(candidates) == 1 and not marks and is_plainly_the_answer(candidates[0], scan.text):
+    has_no_choice = len(candidates) == 1 and not marks and config.multiple != "all"
+    if has_no_choice and is_plainly_the_answer(candidates[0], scan.text):
         return Selection(candidates)
     return _Selector(candidates, scan, checks, config, log).select(marks)
 

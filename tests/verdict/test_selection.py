@@ -239,7 +239,7 @@ def test_a_value_in_passing_gives_way_to_an_announced_answer(text):
         "null",
     ],
 )
-@pytest.mark.parametrize("lines", ["GOOD\nBAD\nOTHER", "GOOD\nOTHER\nBAD", "Rows:\nBAD\nGOOD"])
+@pytest.mark.parametrize("lines", ["GOOD\nBAD\nOTHER", "GOOD\nBAD", "Rows:\nBAD\nGOOD"])
 def test_all_values_never_drops_a_bad_record(bad, lines):
     assert judged(lines.replace("BAD", bad), Invoice, multiple="all").status == "rejected"
 
