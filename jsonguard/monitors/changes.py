@@ -1,16 +1,20 @@
 """Passes a text's changes through the monitors that a schema and a view ask for."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from ..config import Config
 from ..ending import Ending
 from ..grammar.changes import EVERYTHING, TEXT, Change, Subscription
 from ..grammar.repairs import Path
 from ..schema.fit import Violation
-from .fail_fast import FailFastMonitor
-from .item_checks import ItemMonitor
 from .stop import Stop
+
+if TYPE_CHECKING:
+    from .fail_fast import FailFastMonitor
+    from .item_checks import ItemMonitor
 
 
 @final
@@ -25,7 +29,7 @@ class ViewRequest:
         self.may_skip: Final = may_skip
         self.subscription: Final = EVERYTHING if steps is None else Subscription.to_pattern(steps)
 
-    def within_call(self, number: int) -> "ViewRequest | None":
+    def within_call(self, number: int) -> ViewRequest | None:
         """The request for one call's arguments, where paths start with the call's index."""
         if self.steps is None:
             return self
@@ -46,7 +50,7 @@ class ChangeMonitors:
         self,
         config: Config,
         request: ViewRequest | None,
-        text_between: Callable[[int, int], str] = lambda start, end: "",
+        text_between: Callable[[int, int], str],
     ) -> None:
         self.for_view: list[Change] = []
         self.progress = 0
@@ -54,10 +58,15 @@ class ChangeMonitors:
         self._view = None if request is None else request.subscription
         self._fail_fast: FailFastMonitor | None = None
         self._items: ItemMonitor | None = None
+        # These two load the code for schemas, which most answers do not need.
         if config.schema is not None and config.stops_early:
+            from .fail_fast import FailFastMonitor
+
             may_repair = config.repair != "none"
             self._fail_fast = FailFastMonitor(config.schema, may_repair, config.refused)
         if request is not None and request.checks_items:
+            from .item_checks import ItemMonitor
+
             self._items = ItemMonitor(config, request.steps or (), request.may_skip, text_between)
             self._view = self._items.subscription
 

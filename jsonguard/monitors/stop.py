@@ -4,7 +4,7 @@ from typing import Final, final
 
 from ..ending import Ending
 from ..grammar.draft import Fault
-from ..schema.base import Violation
+from ..schema.fit import Violation
 
 
 @final

@@ -16,8 +16,6 @@ from .reshaping import CalledTool
 from .shape import Shape
 from .violations import find_violations, with_echo_named
 
-__all__ = ["MAX_VIOLATIONS", "Schema", "Violation"]
-
 
 class Schema(ABC):
     """A JSON Schema or a pydantic type, ready to check values."""

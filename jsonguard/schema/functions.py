@@ -65,7 +65,10 @@ def parameters_model(function: Function) -> type[BaseModel]:
             notes = Field(alias=parameter.name), _Keyword(parameter.name)
             annotation = Annotated[hint, *notes]  # type: ignore[valid-type]
             default: FieldInfo | object = parameter.default
-            fields[f"p{len(fields)}"] = (annotation, ... if default is parameter.empty else default)
+            fields[f"jsonguard_parameter_{len(fields)}"] = (
+                annotation,
+                ... if default is parameter.empty else default,
+            )
     validators = {}
     if config["extra"] == "allow":
         declared = {p.name for p in _parameters(layers[-1]) if p.kind is not p.VAR_KEYWORD}

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
+from datetime import date
 from typing import Any
 
 import jsonschema_rs
@@ -9,11 +12,10 @@ import jsonschema_rs
 from ..grammar.repairs import RepairKind
 from .base import Schema
 from .fit import Fit
-from .formats import FORMATS
 from .losses import has_loss
 from .references import Node
 from .shape import Shape, Shapes
-from .validators import DRAFT_NAMES, Validators
+from .validators import DRAFT_NAMES, Formats, Validators
 from .violations import find_violations
 
 _DRAFTS = {
@@ -23,6 +25,17 @@ _DRAFTS = {
     "http://json-schema.org/draft-06/schema": 6,
     "http://json-schema.org/draft-04/schema": 4,
 }
+
+_TIME = (
+    r"(?:[01]\d|2[0-3]):[0-5]\d(?::(?:[0-5]\d|60)(?:[.,]\d++)?)?"
+    r"(?:[Zz]|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)?"
+)
+_ONLY_TIME = re.compile(_TIME, re.ASCII)
+_DATE_AND_TIME = re.compile(rf"\d{{4}}-\d\d-\d\d[Tt ]{_TIME}", re.ASCII)
+_DATE_UNITS, _TIME_UNITS = (
+    "".join(rf"(?:\d++(?:[.,]\d++)?{unit})?" for unit in units) for units in ("YMWD", "HMS")
+)
+_DURATION = re.compile(rf"[+-]?P(?!\Z){_DATE_UNITS}(?:T(?!\Z){_TIME_UNITS})?", re.ASCII)
 
 
 class JsonSchema(Schema):
@@ -41,7 +54,7 @@ class JsonSchema(Schema):
         refusals = []
         for draft in drafts:
             try:
-                return cls(Shapes(Validators(document, draft, FORMATS)).root)
+                return cls(Shapes(Validators(document, draft, _FORMATS)).root)
             except (ValueError, jsonschema_rs.ReferencingError) as error:
                 refusals.append(str(error).partition("\n")[0])
         raise ValueError(_why_unusable(document, drafts, refusals))
@@ -109,3 +122,35 @@ def _why_unusable(document: Node, drafts: list[int], refusals: list[str]) -> str
 
 def _address(uri: object) -> str:
     return str(uri).partition("://")[2].rstrip("#")
+
+
+def _is_date_time(text: str) -> bool:
+    if _DATE_AND_TIME.fullmatch(text) is None:
+        return False
+    try:
+        date.fromisoformat(text[:10])
+    except ValueError:
+        return False
+    return True
+
+
+def _built_in(name: str) -> Callable[[str], bool]:
+    return jsonschema_rs.Draft202012Validator({"format": name}, validate_formats=True).is_valid
+
+
+# These replace the checks of jsonschema-rs that would refuse honest values. pydantic, for one,
+# writes `date-time` for a time with or without an offset, and ISO 8601 allows more than RFC 3339.
+_FORMATS: Formats = {
+    "time": lambda text: _ONLY_TIME.fullmatch(text) is not None,
+    "date-time": _is_date_time,
+    "duration": lambda text: _DURATION.fullmatch(text) is not None,
+    # An address may be written in any script.
+    "uri": _built_in("iri"),
+    "uri-reference": _built_in("iri-reference"),
+    "email": _built_in("idn-email"),
+    # The pattern may be meant for any engine.
+    "regex": lambda text: True,
+    # Older drafts do not know these, but a schema that names one means it all the same.
+    "date": _built_in("date"),
+    "uuid": _built_in("uuid"),
+}

@@ -35,7 +35,15 @@ class Loss(NamedTuple):
 
 def has_loss(value: Any, shape: Shape) -> bool:
     """Whether anything in the value would be lost. It may raise RecursionError."""
-    return shape.may_lose and _LossSearch(value).in_columns([([value], shape)])
+    if not shape.may_lose:
+        return False
+    if type(value) is dict and len(shape.objects) == 1:
+        # This is the usual answer, for which a search of its own would cost more than the check.
+        pending: list[_Column] = []
+        if _in_column([value], shape.objects[0], pending):
+            return True
+        return bool(pending) and _LossSearch(value).in_columns(pending)
+    return _LossSearch(value).in_columns([([value], shape)])
 
 
 def any_has_loss(values: list[Any], shape: Shape) -> bool:
@@ -166,11 +174,12 @@ def _in_objects(objects: list[dict[str, Any]], branch: Branch, pending: list[_Co
         return False
     if 1 in map(len, objects) and any(reshaping.key_of_json(one, branch) for one in objects):
         return True
-    if branch.properties.issuperset(chain.from_iterable(objects)):
+    unknown = set().union(*objects) - branch.properties
+    for key in unknown:
+        if reshaping.declared_key(key, branch):
+            return any(True for one in objects for _ in _reasons(one, branch))
+    if not (unknown and branch.may_ignore_all_members):
         return False
-    unknown = set(chain.from_iterable(objects)) - branch.properties
-    if any(reshaping.declared_key(key, branch) for key in unknown):
-        return any(True for one in objects for _ in _reasons(one, branch))
     return any(_is_foreign(one, branch) for one in filter(branch.properties.isdisjoint, objects))
 
 
@@ -196,7 +205,7 @@ def _reasons(value: Any, branch: Branch) -> Iterator[Violation]:
 
 def _is_foreign(members: dict[str, Any], branch: Branch) -> bool:
     """Whether the object has members, and none that the branch knows."""
-    if not members or branch.needed_keys or not branch.properties.isdisjoint(members):
+    if not (members and branch.may_ignore_all_members and branch.properties.isdisjoint(members)):
         return False
     if not branch.expects_other_keys:
         return True

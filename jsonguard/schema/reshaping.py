@@ -110,8 +110,8 @@ def declared_key(key: str, branch: Branch) -> str | None:
     if key in branch.properties or not branch.properties:
         return None
     # A field that pydantic takes under two such names is one field.
-    alike = branch.distinct_fields(branch.spellings.get(plain_key(key), []))
-    return alike[0] if len(alike) == 1 else None
+    alike = branch.spellings.get(plain_key(key))
+    return alike[0] if alike and len(branch.distinct_fields(alike)) == 1 else None
 
 
 def misspelled_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:

@@ -468,6 +468,11 @@ class Branch:
         return self._shapes.behind_validators or not self.properties.issubset(self.required)
 
     @cached_property
+    def may_ignore_all_members(self) -> bool:
+        """Whether an object with none of its properties could reach it."""
+        return self._shapes.behind_validators or not self.needed_keys
+
+    @cached_property
     def loss_checks(self) -> list[LossCheck]:
         """The checks for values that it would accept, and then misread."""
         is_behind = self._shapes.behind_validators
@@ -514,8 +519,10 @@ class Branch:
 
     @cached_property
     def spellings(self) -> dict[str, list[str]]:
-        """The properties, grouped by their plain spelling."""
-        return grouped(self.properties, plain_key)
+        """The properties by their plain spelling, or else by that of the field behind an alias."""
+        aliases = [key for key in self._fields if key in self.properties]
+        by_field = grouped(aliases, lambda key: plain_key(self._fields[key]))
+        return by_field | grouped(self.properties, plain_key)
 
     def matches_tags(self, members: dict[str, Any]) -> bool:
         """Whether each tag that the object has is one of this branch's values."""

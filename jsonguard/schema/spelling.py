@@ -20,7 +20,7 @@ _AROUND_A_KEY = " \t\r\n\"'`*:"
 
 def plain_spelling(text: str) -> str:
     """One form for `lap_count`, `lapCount` and `Lap Count`. `C++` and `-1` keep their signs."""
-    return _SEPARATOR.sub("", text.strip()).casefold()
+    return (text if text.isalnum() else _SEPARATOR.sub("", text.strip())).casefold()
 
 
 def plain_key(key: str) -> str:

@@ -215,7 +215,7 @@ class LiveChannel(Channel):
         monitors = None
         subscription = None if request is None else request.subscription
         if config.stops_early or (request is not None and request.checks_items):
-            monitors = ChangeMonitors(config, request)
+            monitors = ChangeMonitors(config, request, self._between)
             subscription = monitors.subscription()
         self.preview = Preview(config, subscription is not None)
         self._scanner = Scanner(config.grammar, self.preview, subscription)
@@ -337,6 +337,9 @@ class LiveChannel(Channel):
             for change in self.preview.take_changes():
                 progress += weight(change)
             start, end = end, end + 1
+
+    def _between(self, start: int, end: int) -> str:
+        return self._scanner.transcript.between(start, min(end, self.length()))
 
     def _skipped(self) -> dict[int, list[Path]] | None:
         return None if self._monitors is None else self._monitors.skipped()

@@ -28,7 +28,7 @@ from ..result import (
     WarningKind,
     masked_path,
 )
-from ..schema.base import Violation
+from ..schema.fit import Violation
 
 _CAUSES = {
     Ending.TOKEN_LIMIT: "The output hit the token limit",

@@ -158,6 +158,19 @@ def test_a_schema_may_provide_for_other_keys(rest):
     assert parsed({"b": 1}, {"properties": {"a": {}}, **rest}).status == "valid"
 
 
+def test_a_field_is_known_by_its_name_and_its_alias():
+    class User(BaseModel):
+        id: int = 0
+        nick: str = Field("", alias="handle")
+
+    class Lenient(User, populate_by_name=True):
+        pass
+
+    assert parsed({"id": 1, "nick": "a"}, User).value.nick == "a"
+    assert parsed({"nick": "a", "handle": "a"}, Lenient).status == "valid"
+    assert not parsed({"nick": "a", "handle": "b"}, Lenient).ok
+
+
 def test_a_typed_map_keeps_its_keys():
     schema = {"properties": {"default": {}}, "additionalProperties": {"type": "integer"}}
     assert parsed({"Default": 1}, schema).data == {"Default": 1}
@@ -241,10 +254,19 @@ LONG = "1.234567890123456789"
 def test_a_decimal_keeps_its_digits(text):
     schema, meant = dict[str, list[Decimal]], [Decimal(LONG), Decimal("2.5")]
     assert in_any_chunking(text, schema).value == {"a": meant}
+    assert list(jsonguard.stream(list(text), schema).items("a")) == meant
+
+
+def test_an_item_keeps_its_digits_before_the_verdict():
+    chunks = iter([f'[{{"a": 1.5}}, {{"a": {LONG}}}, ', "{}]"])
+    items = jsonguard.stream(chunks, list[dict[str, Decimal]]).items()
+    assert [next(items), next(items)] == [{"a": Decimal("1.5")}, {"a": Decimal(LONG)}]
+    assert list(chunks) == ["{}]"]
 
 
 def test_digits_that_cannot_be_told_apart_are_rejected():
     assert jsonguard.parse("[1.0000000000000000001, 1.0]", list[Decimal]).errors[0].path == (0,)
+    assert jsonguard.loads("1e-400", Decimal) == Decimal("1e-400")
     assert jsonguard.loads(f"[{LONG}]", list[float | Decimal]) == [float(LONG)]
     assert jsonguard.loads(f'"[{LONG}]"', Json[list[Decimal]]) == [Decimal(LONG)]
 
@@ -290,6 +312,7 @@ def test_what_a_validator_passes_on_is_judged_like_any_value(validator):
         "repaired",
         Job(path="a", dry_run=True),
     )
+    assert outcome(Job, {"value": {"path": "a"}}) == ("repaired", Job(path="a"))
     assert outcome(Filter, {"value": {"note": "n"}}) == ("repaired", Filter(note="n"))
     assert outcome(Job, {"path": "a", "owner": "b"}) == ("valid", Job(path="a"))
     for annotation, written in [

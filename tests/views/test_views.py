@@ -275,3 +275,13 @@ def test_cancellation_closes_and_passes_through(stalled):
         return await asyncio.to_thread(stalled.saw_hang_up)
 
     assert asyncio.run(main())
+
+
+def test_items_never_join_a_draft_to_the_answer():
+    seen = []
+    text = 'Maybe {"ids": [1, 2]}? No.</think>{"ids": [3]}'
+    with pytest.raises(jsonguard.GuardError) as caught:
+        seen.extend(jsonguard.stream(list(text)).items("ids"))
+    assert (seen, caught.value.result.value) == ([1, 2], {"ids": [3]})
+    longer = text.replace("[3]", "[1, 2, 3]")
+    assert list(jsonguard.stream(list(longer)).items("ids")) == [1, 2, 3]

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic_core import SchemaValidator, ValidationError, core_schema, to_json
 
 from ...grammar.repairs import Path
+from ...grammar.values import same
 from ..shape import LossCheck, Shape
 from ..strings import decoded
 
@@ -19,8 +20,8 @@ from ..strings import decoded
 EXACT_NUMBER = "x-jsonguard-exact-number"
 
 _NUMBER = re.compile(r"[-+]?\d++(?:\.\d*+)?(?:[eE][-+]?\d{1,4})?", re.ASCII)
-# A float holds any number of up to 15 digits exactly.
-_MANY_DIGITS = re.compile(r"[\d.]{16}", re.ASCII)
+# A float holds any number of up to 15 digits exactly, unless it is very large or very small.
+_MANY_DIGITS = re.compile(r"[\d.](?:[\d.]{15}|[eE][-+]?\d{3})", re.ASCII)
 # As a timestamp, a smaller number is before March 1973. It is far more likely a year or a date.
 _LEAST_TIMESTAMP = 1e8
 _COMPACT_DATE_TIME = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d(?:[0-5]\d)?")
@@ -90,6 +91,19 @@ def key_check(keys: Any, config: Any, kind: str) -> LossCheck:
 
     message = "two keys mean the same" + (", or one is not written as a date" if is_date else "")
     return LossCheck((dict,), loses_a_key, message, "propertyNames")
+
+
+def alias_check(pairs: list[tuple[str, str]]) -> LossCheck:
+    """Finds an object that gives a field one value under its alias, and another under its name."""
+
+    def has_both(members: Any) -> bool:
+        return type(members) is dict and any(
+            alias in members and name in members and not same(members[alias], members[name])
+            for alias, name in pairs
+        )
+
+    message = "a field is given twice, under its name and its alias, with different values"
+    return LossCheck((dict,), has_both, message, "propertyNames")
 
 
 def with_exact_numbers(data: Any, layout: Shape, text: str) -> Any:

@@ -68,11 +68,13 @@ def reached_unchanged(losses: list[Loss], failure: ValidationError | None, data:
     would be converted and each key that would be ignored.
     """
     errors = [] if failure is None else failure.errors(include_url=False, include_context=False)
-    ignored, converted = set(), {}
+    ignored, incomplete, converted = set(), set(), {}
     for error in errors:
         path = _path_in(data, error["loc"], False)
         if error["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             ignored.add(path)
+        elif error["type"] == "missing":
+            incomplete.add(path)
         elif error["type"].endswith("_type"):
             converted[path] = error["input"]
 
@@ -81,7 +83,8 @@ def reached_unchanged(losses: list[Loss], failure: ValidationError | None, data:
         if keyword == "additionalProperties":
             return path in ignored
         if keyword == "properties":
-            return all((*path, key) in ignored for key in loss.value)
+            is_unread = all((*path, key) in ignored for key in loss.value)
+            return is_unread and (path in incomplete or not loss.branch.needed_keys)
         if keyword in ("type", "format"):
             return path in converted and same(converted[path], loss.value)
         return True

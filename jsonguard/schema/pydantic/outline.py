@@ -25,7 +25,7 @@ from ..shape import (
     MEANS_DEFAULT,
 )
 from ..validators import Formats
-from .conversions import EXACT_NUMBER, TIME_CHECKS, key_check, lax_check
+from .conversions import EXACT_NUMBER, TIME_CHECKS, alias_check, key_check, lax_check
 
 # Holds a `CoreOrigin`. A note on a subschema that is not JSON is a tuple, which validators skip.
 ORIGIN = "x-jsonguard-origin"
@@ -236,6 +236,8 @@ class Outline:
             "required": list(dict.fromkeys(keys[0] for keys in needed if len(keys) == 1)),
             FIELD_NAMES: names,
         }
+        if pairs := [(key, name) for key, name in names.items() if key != name == names.get(name)]:
+            node[LOSS_CHECK] = alias_check(pairs)
         if choices := [keys for keys in needed if len(keys) > 1]:
             node[ANY_OF_KEYS] = choices
             # As an `anyOf`, each of these would double the number of the shape's branches.
