@@ -5,7 +5,8 @@ before that. Each possibility is a reading. A reply is joined only if one readin
 
 1. Readings that write the withheld text again outrank all others.
 2. If none does, the model chose other words this time. Then a prefill may still go on directly,
-   and any other reply must repeat a long stretch of the kept text.
+   and any other reply must repeat a long stretch of the kept text. Those words must not be an
+   insertion, such as a remark that the answer is being continued.
 3. Either way it must go on as the cut text did: with a member after a comma, with more of a string.
 """
 
@@ -19,6 +20,8 @@ from .seam import LONG_OVERLAP, Prefill, Seam, after_visible, compact
 
 _LONGEST_PREAMBLE = 400
 _MOST_OPENINGS = 24
+_LONGEST_INSERTION = 120
+_TELLING_START = 12  # of the withheld text, by which it is known again after an insertion
 # A reply that goes on directly often starts with this many of the kept text's last characters.
 _ACCIDENTAL_OVERLAP = 3
 # Lines of prose or fences, with nothing that may be data: no literal at the start, no quote or
@@ -35,11 +38,12 @@ _CLOSES_STRING = re.compile(rf"""[{_ROUNDING_OFF}]*["'][,\]}}]""")
 _CLOSES_CONTAINER = re.compile(r",?[\]}]")
 
 
-class Failure(Enum):
+class NoJoin(Enum):
     """Why a reply is not joined."""
 
     TOO_SHORT = auto()  # it has added nothing yet; more of it, or another reply, may do
     NO_FIT = auto()
+    INSERTION = auto()  # it fits, but may have put words of its own in at the seam
 
 
 class Join(NamedTuple):
@@ -52,7 +56,7 @@ class Join(NamedTuple):
     prefill: Prefill | None  # set if it looks like the work of a server that took the prefill
 
 
-def join(seam: Seam, reply: str, *, is_whole: bool = True) -> Join | Failure:
+def join(seam: Seam, reply: str, *, is_whole: bool = True) -> Join | NoJoin:
     """Where the reply's new text begins.
 
     Without `is_whole`, the reply is only its start. Any answer but `TOO_SHORT` is then the same
@@ -60,26 +64,30 @@ def join(seam: Seam, reply: str, *, is_whole: bool = True) -> Join | Failure:
     """
     begin = _after_reasoning(reply)
     if begin is None:
-        return Failure.TOO_SHORT
+        return NoJoin.TOO_SHORT
     others: list[list[Join]] = []
     is_short = False
     for opening in _openings(reply, begin):
         readings, needs_more = _readings(seam, reply, opening, opening == begin)
         if needs_more and not is_whole:
-            return Failure.TOO_SHORT
+            return NoJoin.TOO_SHORT
         if agreeing := [reading for reading in readings if reading.agrees]:
             if seam.is_unambiguous:
                 return _checked(seam, reply, _first_reading(seam, reply[begin:opening], agreeing))
             if needs_more and seam.proven is not Prefill.DIRECT:
-                return Failure.TOO_SHORT
+                return NoJoin.TOO_SHORT
             return _checked(seam, reply, _only_reading(seam, reply, readings))
         is_short = is_short or (needs_more and (opening == begin or bool(reply[opening:].strip())))
         others.append([] if needs_more else readings)
     if is_short or (not is_whole and len(reply) <= begin + _LONGEST_PREAMBLE):
-        return Failure.TOO_SHORT
+        return NoJoin.TOO_SHORT
     # A preamble or a fence shows that the server did not take the prefill, so a repeat goes first.
     repeats = (_long_repeat(seam, readings) for readings in others)
     found = next(filter(None, repeats), None) or _direct_prefill(seam, reply, others[0])
+    if found is not None and not is_whole and len(reply) < found.offset + _LONGEST_INSERTION:
+        return NoJoin.TOO_SHORT
+    if found is not None and _may_be_insertion(seam, reply, found):
+        return NoJoin.INSERTION
     return _checked(seam, reply, found)
 
 
@@ -98,9 +106,9 @@ def closes_at_seam(seam: Seam, found: Join, reply: str) -> bool:
     if found.agrees and (seam.is_unambiguous or seam.proven is Prefill.DIRECT):
         return False
     text = compact(reply[found.opening :])
-    closes = _CLOSES_STRING if seam.point.in_string else _CLOSES_CONTAINER
+    closes = _CLOSES_STRING if seam.in_string else _CLOSES_CONTAINER
     least = found.overlap + found.agrees  # the withheld text may itself end the string
-    kept_texts = {seam.compact_kept, seam.compact_kept.removesuffix(",")}
+    kept_texts = (seam.compact_kept, seam.compact_kept.removesuffix(","))
     overlaps = (overlap for kept in kept_texts for overlap in _overlaps(kept, text))
     return any(overlap >= least and closes.match(text, overlap) for overlap in overlaps)
 
@@ -146,7 +154,7 @@ def _readings(seam: Seam, reply: str, opening: int, is_first: bool) -> tuple[lis
             continue
         prefill = None
         if seam.is_prefill and is_first:
-            is_echo = overlap >= len(seam.compact_answer)
+            is_echo = overlap >= seam.answer_length
             prefill = Prefill.ECHOED if is_echo else Prefill.DIRECT if overlap == 0 else None
         readings.append(Join(opening, offset, overlap, text.startswith(withheld, overlap), prefill))
     return readings, needs_more
@@ -155,7 +163,7 @@ def _readings(seam: Seam, reply: str, opening: int, is_first: bool) -> tuple[lis
 def _overlaps(kept: str, text: str) -> Iterator[int]:
     """Each length by which the start of `text` repeats the end of `kept`, from 0 upward."""
     most = 16
-    while most < min(len(text), len(kept)) and text[:most] in kept:
+    while most < min(len(text), len(kept)) and text[:most] in kept[-len(text) :]:
         most *= 2
     # The borders of this string, by Knuth, Morris and Pratt. Neither part holds a space.
     both = f"{text[:most]} {kept[-most:]}"
@@ -174,7 +182,7 @@ def _overlaps(kept: str, text: str) -> Iterator[int]:
 def _goes_on_alike(seam: Seam, reply: str, reading: Join) -> bool:
     """Whether the new text starts with the kind of character that the cut text went on with."""
     first_visible = after_visible(reply, reading.offset, 1) - 1
-    if not seam.point.in_string:
+    if not seam.in_string:
         return _kind_of_member(reply[first_visible]) == _kind_of_member(seam.compact_withheld[0])
     if reading.agrees:
         # Whitespace is content here, and agreement was judged without it.
@@ -206,7 +214,7 @@ def _first_reading(seam: Seam, preamble: str, agreeing: list[Join]) -> Join | No
 def _only_reading(seam: Seam, reply: str, readings: list[Join]) -> Join | None:
     """The one reading that is left, where some agree but the withheld text also occurs earlier."""
     shortest, *others = [reading for reading in readings if reading.agrees]
-    if others and others[-1].overlap >= len(seam.compact_answer):
+    if others and others[-1].overlap >= seam.answer_length:
         return others[-1]
     if shortest.prefill is seam.proven is Prefill.DIRECT:
         return shortest
@@ -225,7 +233,7 @@ def _direct_prefill(seam: Seam, reply: str, readings: list[Join]) -> Join | None
     """The reading with no overlap, unless the reply could be starting with something else."""
     if not readings or readings[0].prefill is not Prefill.DIRECT:
         return None
-    may_be_preamble = seam.point.in_string and not _ENDS_WORD.match(reply, readings[0].offset)
+    may_be_preamble = seam.in_string and not _ENDS_WORD.match(reply, readings[0].offset)
     may_be_repeat = any(
         rival.overlap > _ACCIDENTAL_OVERLAP or _goes_on_alike(seam, reply, rival)
         for rival in readings[1:]
@@ -234,20 +242,39 @@ def _direct_prefill(seam: Seam, reply: str, readings: list[Join]) -> Join | None
     return readings[0] if is_sure else None
 
 
+def _may_be_insertion(seam: Seam, reply: str, found: Join) -> bool:
+    """Whether the other words that a reply goes on with may be about the answer, and not of it.
+
+    A model that was asked to go on may remark on that in any words, and inside a string these
+    would pass for content. So there only the withheld text is believed. A prefill, or an answer
+    written again from its start, is doubted only if it looks like an insertion: the withheld text
+    comes a little later, or a mark stands where that had a letter.
+    """
+    is_in_one_piece = found.prefill is not None or found.overlap >= seam.answer_length
+    if seam.in_string and not is_in_one_piece:
+        return True
+    if found.prefill is not None and not seam.in_string:
+        return False
+    new = compact(reply[found.offset : found.offset + _LONGEST_INSERTION])
+    if seam.in_string and new[:1].isalnum() != seam.compact_withheld[0].isalnum():
+        return True
+    return new.find(seam.compact_withheld[:_TELLING_START]) > 0
+
+
 def _is_long(seam: Seam, overlap: int) -> bool:
-    return overlap >= len(compact(seam.kept[seam.start :][-LONG_OVERLAP:]))
+    return overlap >= len(compact(seam.kept[max(seam.start, len(seam.kept) - LONG_OVERLAP) :]))
 
 
-def _checked(seam: Seam, reply: str, found: Join | None) -> Join | Failure:
+def _checked(seam: Seam, reply: str, found: Join | None) -> Join | NoJoin:
     """The chosen reading, unless it is of a kind that is never believed."""
     if found is None or not _goes_on_alike(seam, reply, found):
-        return Failure.NO_FIT
-    if seam.point.in_string and found.prefill is None and not _is_long(seam, found.overlap):
-        return Failure.NO_FIT  # in a string, a preamble or a lost space would pass for content
+        return NoJoin.NO_FIT
+    if seam.in_string and found.prefill is None and not _is_long(seam, found.overlap):
+        return NoJoin.NO_FIT  # in a string, a preamble or a lost space would pass for content
     is_proven = found.agrees and seam.proven is Prefill.DIRECT
     if found.overlap == 0 and not (is_proven or is_confirmed(seam, found)):
         # What begins like the answer itself is a new document, and not one of its members.
-        first = _FIRST_TOKENS.match(seam.compact_answer)
+        first = _FIRST_TOKENS.match(seam.compact_kept, len(seam.compact_kept) - seam.answer_length)
         if first is not None and compact(reply[found.opening :]).startswith(first.group()):
-            return Failure.NO_FIT
+            return NoJoin.NO_FIT
     return found

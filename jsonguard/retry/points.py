@@ -6,66 +6,45 @@ which some APIs refuse.
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from ..grammar.options import GrammarOptions
+from ..mending.outline import CLOSERS, END, KEY, OPENERS, outline
 
 # A string with no space for this long, such as Chinese or base64, may be parted anywhere.
 LONGEST_WORD = 32
 # A point inside such a word leaves this much of it over, to tell it from the start of a preamble.
 _LEAST_REST_OF_WORD = 6
 
-_TOKEN = re.compile(
-    r"""(?P<string>(?P<quote>["'])(?:(?!(?P=quote))[^\\]|\\.?)*+(?P<closed>(?P=quote))?)"""
-    r"""|(?P<comment>//[^\n]*|\#[^\n]*|/\*.*?(?:\*/|\Z))|[{}\[\],:]|[^\s"{}\[\],:]+""",
-    re.DOTALL,
-)
 _BETWEEN_WORDS = re.compile(r"(?<=[^\s\\])(?=\s|\\n)")
 _BETWEEN_CHARACTERS = re.compile(
     r"(?<=[^\\]{5}[^\s\\])(?=[^\\])"  # too far from a backslash to be inside an escape
     r"|(?<=[^\s\\])(?=\\u(?![dD][c-fC-F])..)"  # before an escape that is not half of a pair
 )
-_CLOSER = re.compile(r"\s*[\]}]")
-_MEMBER = re.compile(r"\s*[^\s\]}]")
+_COMMA = re.compile(r"\s*,")
 
 
 class Point(NamedTuple):
-    """A safe point."""
+    """A safe point. Inside a string, `quote` is the mark that opened it."""
 
     offset: int
-    in_string: bool
+    quote: str = ""
 
 
-class _String(NamedTuple):
-    """The content of a string that is a value, without its quotes."""
-
+class _StringContent(NamedTuple):
     start: int
     end: int
 
 
 class SafePoints:
-    """Finds points by brackets and quotes alone, so the grammar should confirm the one chosen."""
+    """The points of the documents that begin at `starts`, by the grammar's outline of each."""
 
-    def __init__(self, text: str, start: int) -> None:
+    def __init__(self, text: str, starts: Iterable[int], options: GrammarOptions) -> None:
         self._text = text
-        self._places: list[Point | _String] = []
-        brackets: list[str] = []
-        previous = ""
-        for token in _TOKEN.finditer(text, start):
-            first = text[token.start()]
-            if token["comment"] is not None:
-                continue
-            if first in "[{":
-                brackets.append(first)
-                if _MEMBER.match(text, token.end()):
-                    self._places.append(Point(token.end(), False))
-            elif first in "]}":
-                del brackets[-1:]
-            elif first == "," and brackets and not _CLOSER.match(text, token.end()):
-                self._places.append(Point(token.end(), False))
-            elif token["string"] is not None and (previous == ":" or brackets[-1:] != ["{"]):
-                # In a closed string, some of its content must still follow the point.
-                end = token.end() - (2 if token["closed"] else 0)
-                self._places.append(_String(token.start() + 1, end))
-            previous = first
+        self._places: list[Point | _StringContent] = []
+        for start in starts:
+            self._add_document(start, options)
 
     def last(self, limit: int, *, in_string: bool = True) -> Point | None:
         """The last point at or before `limit`. Without `in_string`, the last outside one."""
@@ -77,6 +56,26 @@ class SafePoints:
                 return found
         return None
 
+    def _add_document(self, start: int, options: GrammarOptions) -> None:
+        text = self._text
+        brackets: list[str] = []
+        before, before_end = END, start
+        for token in outline(text, start, options):
+            if token.symbol in CLOSERS:
+                del brackets[-1:]
+            elif before in OPENERS:
+                self._places.append(Point(before_end))
+            elif brackets and (comma := _COMMA.match(text, before_end)):
+                self._places.append(Point(comma.end()))
+            is_value = token.symbol != KEY and (before == KEY or brackets[-1:] != ["{"])
+            if token.symbol in OPENERS:
+                brackets.append(token.symbol)
+            elif is_value and text.startswith(('"', "'"), token.start):
+                # In a closed string, some of its content must still follow the point.
+                end = len(text) if token.symbol == END else token.end - 2
+                self._places.append(_StringContent(token.start + 1, end))
+            before, before_end = token.symbol, token.end
+
     def _within(self, start: int, end: int) -> Point | None:
         nearby = range(end, max(start, end - LONGEST_WORD), -1)
         anywhere = range(
@@ -85,5 +84,5 @@ class SafePoints:
         for pattern, offsets in ((_BETWEEN_WORDS, nearby), (_BETWEEN_CHARACTERS, anywhere)):
             for offset in offsets:
                 if pattern.match(self._text, offset):
-                    return Point(offset, True)
+                    return Point(offset, self._text[start - 1])
         return None

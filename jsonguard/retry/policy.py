@@ -1,6 +1,7 @@
 """What to change when asking again, by why the last answer failed. Nothing here does I/O."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, get_args
 
 from ..config import Config
@@ -9,26 +10,22 @@ from ..grammar.repairs import RepairKind
 from ..providers.deltas import Call, Finish
 from ..providers.endings import reason_of_exception
 from ..providers.history import Message, Writer
-from ..result import ProblemKind, Repair, Result, origin_of, record_of
+from ..providers.wire import WireFormat
+from ..result import ProblemKind, Result
+from ..turn.text import LiveChannel
 from ..turn.turn import Turn
+from ..verdict.judge import with_attempts
+from ..verdict.verdict import Verdict
+from ..views.base import View
 from . import prompts
-from .joining import Failure, Join, is_confirmed, proven_by
 from .replay import REPLAYS, Replay
-from .reply_filter import ReplyFilter
-from .seam import Seam, before_runaway, find_seam
+from .resuming import MAY_HIDE_A_CUT, NOT_THE_MODELS_FAULT, Resumption
+from .seam import Seam
 
 T = TypeVar("T")
 
 Resume: TypeAlias = Literal["prefill", "ask"]
 
-_NOT_THE_MODELS_FAULT = (
-    Ending.TOKEN_LIMIT,
-    Ending.DISCONNECTED,
-    Ending.PROVIDER_ERROR,
-    Ending.STALLED,
-)
-# Some servers report a normal end, or none, for an answer that their token limit cut.
-_MAY_HIDE_A_CUT = (Ending.STOP, Ending.UNKNOWN)
 # The text of a result with such a problem is not worth joining.
 _UNUSABLE = (ProblemKind.BLOCKED, ProblemKind.LIMIT, ProblemKind.PROVIDER)
 
@@ -54,10 +51,10 @@ class Attempt:
 
 
 class Retries(Generic[T]):
-    """The policy for one answer. It does no I/O, so whoever makes the requests drives it:
+    """The policy for one answer. It does no I/O, so whoever makes the requests drives it.
 
-    While `attempt` is not None, send it, `prepare` a new turn, feed that the reply, and `close`
-    it here. Then `outcome` has the verdict.
+    While `attempt` is not None: send it, `open` a turn (or `prepare` your own), feed that turn the
+    reply, and `close` it here. The last verdict has the earlier ones as its `attempts`.
     """
 
     def __init__(
@@ -75,60 +72,107 @@ class Retries(Generic[T]):
         self.attempt: Attempt | None = Attempt()
         self.replay: Replay | None = None  # set if the attempts are shown through a view
         self._allowed = attempts
-        self._resume = resume
+        self._resumption = None if resume is None else Resumption(resume == "prefill")
         self._writer = writer  # None follows the API that answered
-        self._seam: Seam | None = None  # where the attempt goes on from
-        self._filter: ReplyFilter | None = None
         self._results: list[Result[T]] = []
-        self._given: Result[Any] | None = None
-        self._outcome: Result[T] | None = None
-        self._seams: tuple[Repair, ...] = ()
         self._correction: list[Message] = []
+        self._open_turn: Turn | None = None  # one that has read no further than the kept text
 
-    def show(self, view: str) -> None:
+    def show(self, name: str, make_view: Callable[[Turn], View]) -> None:
         """The caller reads all the attempts through the view of this name."""
-        self.replay = REPLAYS[view]()
+        self.replay = REPLAYS[name](make_view)
+
+    def open(self, config: Config, live: bool, wire: WireFormat | None = None) -> Turn:
+        """The turn that is to read the attempt's reply."""
+        turn = self._open_turn
+        if (
+            turn is not None
+            and turn.config is config
+            and isinstance(turn.text, LiveChannel) == live
+        ):
+            turn.expect_reply(wire)
+        else:
+            turn = Turn(config, live, wire)
+        self.prepare(turn)
+        return turn
 
     def prepare(self, turn: Turn) -> None:
         """Give the attempt's turn the kept text, and have the reply joined to it."""
-        if self._resume is not None:
-            turn.text.feed("" if self._seam is None else self._seam.kept)
-            turn.text.filter = self._filter = ReplyFilter(self._seam, turn.config)
-        if self.replay is not None:
-            self.replay.follow(self._filter)
+        replay, resumption = self.replay, self._resumption
+        is_new, self._open_turn = turn is not self._open_turn, None
+        if replay is not None and is_new:
+            replay.watch(turn)
+        reply_filter = None if resumption is None else resumption.prepare(turn, replay is not None)
+        if replay is not None:
+            replay.begin(reply_filter, is_new)
 
-    def close(self, turn: Turn, *, is_last: bool = False) -> Result[T]:
-        """Close the attempt's turn, decide on the next attempt, and return this one's verdict."""
-        if self._given is not None:
-            turn.verdict().take_origin_from(self._given)
-        result = turn.close()
-        if self._filter is not None:
-            result = self._filter.judged(result, self._seams)
-        self.record(result, is_last=is_last)
+    def close(
+        self,
+        turn: Turn,
+        *,
+        is_last: bool = False,
+        amend: Callable[[Verdict], None] | None = None,
+    ) -> Result[T]:
+        """End the attempt, decide on the next one, and return this one's result.
+
+        `amend` tells the verdict what the turn cannot know about its source.
+        """
+        is_last = is_last or len(self._results) + 1 == self._allowed
+        resumption = self._resumption
+        verdict = None
+        if resumption is not None and not is_last:
+            verdict = resumption.take_middle_part(turn, self._shown())
+        is_middle_part = verdict is not None
+        if verdict is None:
+            turn, verdict = self._judged(turn)
+        elif self._seam is not None and turn.text.length() <= len(self._seam.kept):
+            self._open_turn = turn
+        if amend is not None:
+            amend(verdict)
+        is_last = is_last or verdict.ok or verdict.end.ending in BLOCKED
+        if is_last:
+            verdict.attempts = tuple(self._results)
+        result: Result[T] = verdict.result() if is_middle_part else turn.close(None, is_last)
+        if is_last and turn.config.on_result != self.config.on_result:
+            self.config.notify(result)  # another guard's config judged it
+        self._go_on(result, is_last, moves_seam=not is_middle_part)
         return result
 
-    def record(self, result: Result[T], *, is_last: bool = False) -> None:
-        """Decide on the next attempt, from a verdict on this one that was made elsewhere."""
-        assert self.attempt is not None
-        self._results.append(result)
-        if is_last or result.ok or result.ending in BLOCKED or len(self._results) == self._allowed:
-            self.attempt = None
+    def record(self, result: Result[T]) -> None:
+        """End the attempt with a verdict that was made elsewhere, and that stands as it is."""
+        is_last = result.ok or result.ending in BLOCKED or len(self._results) + 1 == self._allowed
+        if self.replay is not None:
+            self.replay.view = None
+        if self._resumption is not None:
+            self._resumption.filter = None
+        self._open_turn = None
+        self._go_on(self._as_final(result) if is_last else result, is_last, moves_seam=True)
+
+    def take_whole(self, reply: Any) -> None:
+        """Read an attempt that came as a stored response, or as the caller's own `Result`."""
+        is_shown = self.replay is not None
+        if not isinstance(reply, Result):
+            turn = self.open(self.config, is_shown)
+            turn.feed(reply)
+            self.close(turn)
+        elif self._stands_as_it_is(reply):
+            self.record(reply)
         else:
-            self._move_seam(result, 0 if self.replay is None else self.replay.shown)
-            self.attempt = self._after(self.attempt, result)
-        self._filter = self._given = None
+            turn = self.open(self.config_for(reply.provenance.config), is_shown)
+            calls = enumerate(reply.tool_calls)
+            turn.take([reply.text, *(Call(n, c.id, c.name, c.result.text) for n, c in calls)])
+            turn.take([Finish(reply.finish_reason or "", reply.ending)])
+            self.close(turn, amend=lambda verdict: verdict.take_origin_from(reply))
 
     def outcome(self) -> Result[T] | None:
-        """The last result, with the earlier ones in it. None if no attempt has ended."""
-        if self._outcome is None and self._results:
-            self._outcome = replace(self._results[-1], attempts=tuple(self._results[:-1]))
-        return self._outcome
+        """Make no more attempts, and return the last result. None if no attempt has ended."""
+        if self.attempt is not None and self._results:
+            self._go_on(self._as_final(self._results.pop()), True, moves_seam=False)
+        return self._results[-1] if self._results else None
 
-    def attach_attempts(self, error: BaseException) -> None:
-        """Give an exception that ends the retries the results so far, as its `attempts`."""
-        own = getattr(error, "attempts", ())
-        if isinstance(own, tuple) and all(isinstance(one, Result) for one in own):
-            vars(error)["attempts"] = tuple(self._results)
+    def config_for(self, own: Config | None) -> Config:
+        """What judges a stream or a result that has a config of its own: ours, if it checks."""
+        return self.config if own is None or self._checks_something() else own
 
     def response_in(self, error: Exception) -> Any:
         """The response behind an SDK's exception for a token limit or a filter. Others go on up."""
@@ -137,105 +181,95 @@ class Retries(Generic[T]):
             raise error
         return getattr(error, "completion", None) or {"choices": [{"finish_reason": reason}]}
 
-    def judging(self, own: Config | None) -> Config:
-        """What judges a stream or a result that has a config of its own: ours, if it checks."""
-        return self.config if own is None or _checks_something(self.config) else own
+    def attach_attempts(self, error: BaseException) -> None:
+        """Give an exception that ends the retries the results so far, as its `attempts`."""
+        own = getattr(error, "attempts", ())
+        if isinstance(own, tuple) and all(isinstance(one, Result) for one in own):
+            vars(error)["attempts"] = tuple(self._results)
 
-    def config_for(self, given: Result[Any]) -> Config:
-        origin = origin_of(given)
-        return self.judging(None if origin is None else origin.config)
+    @property
+    def _seam(self) -> Seam | None:
+        return None if self._resumption is None else self._resumption.seam
 
-    def takes_as_it_is(self, given: Result[Any]) -> bool:
+    def _shown(self) -> int:
+        return 0 if self.replay is None else self.replay.shown
+
+    def _checks_something(self) -> bool:
+        return self.config.schema is not None or self.config.tools is not None
+
+    def _judged(self, turn: Turn) -> tuple[Turn, Verdict]:
+        """The verdict, with its turn. A reply that is a new answer is read again on its own."""
+        verdict = turn.verdict()
+        if self._resumption is not None:
+            self._resumption.check_join(verdict)
+            if self._resumption.take_new_answer(verdict):
+                refused, turn = verdict, self.open(turn.config, self.replay is not None)
+                turn.take([refused.text, Finish("", refused.end.ending)])
+                verdict = turn.verdict()
+                verdict.end, verdict.record = refused.end, refused.record
+        if self.replay is not None:
+            self.replay.calls.complete(verdict)
+        return turn, verdict
+
+    def _stands_as_it_is(self, given: Result[Any]) -> bool:
         """Whether reading the text of the caller's own verdict again could add nothing to it."""
         if self._seam is not None:
             is_unusable = any(error.kind in _UNUSABLE for error in given.errors)
             return not given.ok and (bool(given.tool_calls) or is_unusable)
         has_skipped = any(one.kind is RepairKind.SKIPPED_ITEM for one in given.repairs)
-        must_check = _checks_something(self.config) and not has_skipped
+        must_check = self._checks_something() and not has_skipped
         return not given.ok or not (must_check or self.replay)
 
-    def read_again(self, given: Result[Any], turn: Turn) -> None:
-        """Feed a prepared turn what the caller's own verdict was made from."""
-        self._given = given
-        calls = [
-            Call(n, one.id, one.name, one.result.text) for n, one in enumerate(given.tool_calls)
-        ]
-        turn.take([given.text, *calls, Finish(given.finish_reason or "", given.ending)])
+    def _as_final(self, result: Result[T]) -> Result[T]:
+        final = with_attempts(result, tuple(self._results)) if self._results else result
+        self.config.notify(final)
+        return final
 
-    def _move_seam(self, result: Result[Any], shown: int) -> None:
-        reply = self._filter
-        found = None if reply is None else reply.outcome
-        was_cut = result.ending in _NOT_THE_MODELS_FAULT
-        if found is Failure.TOO_SHORT and was_cut and not result.tool_calls:
-            return  # the same request can be made again
-        # A reply that stops short after a doubtful join may have been a new document.
-        is_sound = self._seam is None or (
-            isinstance(found, Join) and (was_cut or is_confirmed(self._seam, found))
-        )
-        self._seam = self._next_seam(result, found, shown) if is_sound else None
-        self._seams = () if self._seam is None or reply is None else reply.seams
-
-    def _next_seam(self, result: Result[Any], found: object, shown: int) -> Seam | None:
-        old, origin, text = self._seam, origin_of(result), result.text
-        if not (origin and _may_resume(origin.config, self._resume) and _is_only_cut(result)):
-            return None
-        if result.ending in RUNAWAYS:
-            text = before_runaway(text, origin.runaway_start or 0)
-            if old is not None and len(text) <= len(old.kept) + len(old.withheld):
-                return None  # it ran away at the same place, and would likely do so a third time
-        return find_seam(
-            text,
-            origin.config,
-            is_prefill=self._resume == "prefill",
-            proven=proven_by(old, found) if old and isinstance(found, Join) else None,
-            earlier=0 if old is None else len(old.kept),
-            shown=shown,
-        )
+    def _go_on(self, result: Result[T], is_last: bool, *, moves_seam: bool) -> None:
+        assert self.attempt is not None
+        self._results.append(result)
+        if self._resumption is not None and moves_seam and not is_last:
+            self._resumption.move_seam(result, self._shown())
+        self.attempt = None if is_last else self._after(self.attempt, result)
 
     def _after(self, attempt: Attempt, result: Result[Any]) -> Attempt:
         kinds = {error.kind for error in result.errors}
         is_cut = not kinds or ProblemKind.CUT_OFF in kinds
         needs_room = result.ending is Ending.TOKEN_LIMIT or (
-            is_cut and result.ending in _MAY_HIDE_A_CUT
+            is_cut and result.ending in MAY_HIDE_A_CUT
         )
         is_blameless = (
             is_cut
             and ProblemKind.SYNTAX not in kinds
-            and (needs_room or result.ending in _NOT_THE_MODELS_FAULT)
+            and (needs_room or result.ending in NOT_THE_MODELS_FAULT)
         )
-        writer = self._writer or self._last_writer()
-        if not is_blameless and self._seam is None:
-            self._correction = prompts.correction(result, writer)
-        going_on = [] if self._seam is None else prompts.continuation(self._seam, writer)
+        writer, seam = self._writer or self._last_writer(), self._seam
+        if seam is None and (not is_blameless or self._has_told_of_calls(result)):
+            self._correct(result, writer)
         return Attempt(
             attempt.number + 1,
             result,
-            prefix="" if self._seam is None else self._seam.kept,
-            messages=[*self._correction, *going_on],
+            prefix="" if seam is None else seam.kept,
+            messages=[*self._correction, *(prompts.continuation(seam, writer) if seam else [])],
             _token_limit_cuts=attempt._token_limit_cuts + needs_room,
         )
+
+    def _has_told_of_calls(self, result: Result[Any]) -> bool:
+        """An earlier correction may say that a call was not run, which has been run since."""
+        has_made_calls = self.replay is not None and bool(self.replay.calls.calls)
+        return has_made_calls and bool(self._correction) and bool(result.tool_calls)
+
+    def _correct(self, result: Result[Any], writer: Writer) -> None:
+        made = None if self.replay is None else self.replay.calls
+        if made is not None and made.is_contradicted:
+            return  # this turn lacks calls that were run, so the last correction says more
+        already_run = 0 if made is None else len(made.calls)
+        self._correction = prompts.correction(result, writer, already_run)
+        if made is not None:
+            is_told = result.ending not in RUNAWAYS
+            made.awaited = len(result.tool_calls) - already_run if is_told else 0
 
     def _last_writer(self) -> Writer:
         """An attempt that failed before it wrote anything may not show which API it was."""
         written = (one for one in reversed(self._results) if one.text or one.tool_calls)
-        return record_of(next(written, self._results[-1])).writer
-
-
-def _checks_something(config: Config) -> bool:
-    return config.schema is not None or config.tools is not None
-
-
-def _may_resume(config: Config, resume: Resume | None) -> bool:
-    """A seam is a repair, and a guess unless it is a prefill, so the options may rule it out."""
-    is_refused = RepairKind.RESUMED in config.refused or (
-        resume == "ask" and config.repair != "all"
-    )
-    return resume is not None and not is_refused and config.takes_text
-
-
-def _is_only_cut(result: Result[Any]) -> bool:
-    """Whether this is text with nothing wrong but its cut. A partial answer has no errors."""
-    kinds = {error.kind for error in result.errors}
-    has_cause = result.ending in (*_NOT_THE_MODELS_FAULT, *_MAY_HIDE_A_CUT, *RUNAWAYS)
-    is_cut = not kinds or kinds - {ProblemKind.PROVIDER} == {ProblemKind.CUT_OFF}
-    return has_cause and is_cut and not result.tool_calls
+        return next(written, self._results[-1]).provenance.record.writer

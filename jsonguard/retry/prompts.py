@@ -2,16 +2,17 @@
 
 import json
 import re
-from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 from ..ending import RUNAWAYS
 from ..excerpts import printable
-from ..providers.history import Message, Writer
-from ..result import Problem, Result, Status, record_of, sent_calls
+from ..providers.history import Message, Reply, Writer
+from ..result import ProblemKind, Result, sent_calls, why_not_run
 from .seam import Seam
 
-_MAX_PROBLEMS = 5
+_MAX_PROBLEM_CHARS = 300
+_MAX_COMPLAINT_CHARS = 2400
 _MAX_ANSWER_CHARS = 4000
 _MAX_RUNAWAY_CHARS = 300  # a model that is shown its loop is likely to go on with it
 _SPECIAL_TOKEN_START = re.compile(r"<(?=[|｜])")
@@ -30,32 +31,55 @@ _ASK_TO_GO_ON = (
     "Write exactly those characters again, and then the rest of the JSON. Do not start from the "
     "beginning, do not close anything early, and write no preamble and no code fence."
 )
-_CALL_AGAIN = "Make it again, since its turn could not be used: {}"
+_ASK_FOR_JSON = "Reply with the corrected JSON only."
+_ASK_FOR_CALLS = "Make the corrected tool calls."
+_ASK_FOR_PROPER_CALL = (
+    "No tool was run. To use a tool, make a proper tool call: do not quote it or describe it in "
+    "your text, and write nothing after it."
+)
+_CALL_AGAIN = "This call was not run. Make it again, since its turn could not be used: {}"
+_CALL_WAS_RUN = (
+    "This call has been run, and its output will come with those of the other calls. "
+    "Do not make it again. Make only the calls that still have to be made."
+)
 
 
-def _complaint(result: Result[Any]) -> str:
-    """What was wrong with the answer, and what to do about it."""
-    if result.ending in RUNAWAYS:
-        return _ASK_FOR_COMPACT
-    problems = [printable(error.message, 300) for error in result.errors[:_MAX_PROBLEMS]]
-    request = (
-        "Make the corrected tool calls."
-        if result.tool_calls
-        else "Reply with the corrected JSON only."
-    )
-    return _ASK_TO_MEND.format(problems=_as_data(problems), request=request)
+def correction(result: Result[Any], writer: Writer, already_run: int) -> list[Message]:
+    """The failed answer and what was wrong with it. Calls are answered by replies.
 
-
-def correction(result: Result[Any], writer: Writer) -> list[Message]:
-    """The failed answer and what was wrong with it. Calls are answered by error replies."""
+    The first `already_run` of the calls that are ok have been handed to the caller's loop.
+    """
     if result.ending in RUNAWAYS:
         answer = _shortened(result.text[:_MAX_RUNAWAY_CHARS])
     elif result.tool_calls:
-        return [*_shortened_turn(result), *_error_replies(result)]
+        return [*_shortened_turn(result), *_replies(result, already_run)]
     else:
         answer = _shortened(result.text)
     # APIs refuse an empty message.
     return [writer.assistant(answer or "(no answer)"), writer.user(_complaint(result))]
+
+
+def _complaint(result: Result[Any]) -> str:
+    if result.ending in RUNAWAYS:
+        return _ASK_FOR_COMPACT
+    problems = _problems(result)
+    lengths = accumulate(map(len, problems))
+    problems = problems[: sum(length <= _MAX_COMPLAINT_CHARS for length in lengths)]
+    return _ASK_TO_MEND.format(problems=_as_data(problems), request=_request(result))
+
+
+def _problems(result: Result[Any]) -> list[str]:
+    """The model has seen its own text, so `excerpts=False` hides nothing from it."""
+    return [printable(one.worded(excerpts=True), _MAX_PROBLEM_CHARS) for one in result.errors]
+
+
+def _request(result: Result[Any]) -> str:
+    config = result.provenance.config
+    if config is None or config.tools is None:
+        return _ASK_FOR_JSON
+    if any(error.kind is ProblemKind.TEXT_CALL for error in result.errors):
+        return _ASK_FOR_PROPER_CALL
+    return _ASK_FOR_CALLS if config.schema is None else _ASK_FOR_JSON
 
 
 def _shortened(text: str) -> str:
@@ -75,21 +99,24 @@ def _shortened_turn(result: Result[Any]) -> list[Message]:
         texts = {key: json.dumps(one, ensure_ascii=False) for key, one in call.arguments.items()}
         long = {key: printable(text, room) for key, text in texts.items() if len(text) > room > 1}
         calls.append(call._replace(arguments={**call.arguments, **long}))
-    record = record_of(result)
+    record = result.provenance.record
     prose = result.text if record.text is None else record.text
     return record.messages(_shortened(prose) if len(prose) > _MAX_ANSWER_CHARS else prose, calls)
 
 
-def _error_replies(result: Result[Any]) -> list[Message]:
-    """Every call needs a reply. One that was fit to run is told what else was wrong."""
-    problem = Problem(
-        result.errors[0].kind, _CALL_AGAIN.format(printable(result.errors[0].message))
-    )
-    calls = [
-        replace(call, result=Result(Status.REJECTED, errors=(problem,))) if call.result.ok else call
-        for call in result.tool_calls
-    ]
-    return replace(result, tool_calls=tuple(calls)).replies([])
+def _replies(result: Result[Any], already_run: int) -> list[Message]:
+    """Every call needs a reply. One that was fit to run is told what became of it."""
+    call_again = _CALL_AGAIN.format(_problems(result)[0]).replace("<", "\\u003c")
+    fit_calls = accumulate(call.result.ok for call in result.tool_calls)
+    replies = []
+    for call, sent, number in zip(result.tool_calls, sent_calls(result), fit_calls, strict=True):
+        if not call.result.ok:
+            replies.append(Reply(sent, why_not_run(call), True))
+        elif number <= already_run:
+            replies.append(Reply(sent, _CALL_WAS_RUN))
+        else:
+            replies.append(Reply(sent, call_again, True))
+    return result.provenance.record.replies(replies)
 
 
 def continuation(seam: Seam, writer: Writer) -> list[Message]:

@@ -6,21 +6,25 @@ much it repeated first and however repetitive the data is. And since the withhel
 the answer went on, a reply that closes a value at the seam is known to be wrong.
 """
 
+import json
 import re
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from typing import NamedTuple
 
 from ..config import Config
 from ..grammar.repairs import Path, RepairKind
 from ..scan.candidates import Candidate
 from ..turn.text import StoredChannel
-from ..verdict.findings import TextFindings
 from .points import Point, SafePoints
 
 # A repeat of this many characters is taken to be no accident.
 LONG_OVERLAP = 40
+# A seam inside a string withholds at least this many visible characters, so that a reply is
+# unlikely to agree with them by chance.
+LEAST_WITHHELD = 4
 
 _TOKEN_START = re.compile(r"(?<![\w\\])(?=\S)")
 _LONGEST_ANCHOR = 400
@@ -45,21 +49,23 @@ class Seam:
 
     kept: str
     withheld: str  # never only whitespace
+    compact_kept: str
     start: int  # of the answer's JSON in `kept`
-    point: Point
+    quote: str  # that of the string which is open at the seam, or ""
+    path: Path  # of the value that is open there
+    newest_path: Path  # with a step for each container that is open there
     is_prefill: bool
-    proven: Prefill | None = None  # how the server was seen to answer at an earlier seam
-    path: Path = ()  # of the value that is open there
+    proven: Prefill | None  # how the server was seen to answer at an earlier seam
+
+    @property
+    def in_string(self) -> bool:
+        """Whether the seam lies inside a string."""
+        return bool(self.quote)
 
     @cached_property
-    def compact_kept(self) -> str:
-        """`kept` without whitespace."""
-        return compact(self.kept)
-
-    @cached_property
-    def compact_answer(self) -> str:
-        """The JSON in `kept`, without whitespace and without the prose or fence before it."""
-        return compact(self.kept[self.start :])
+    def answer_length(self) -> int:
+        """How much of `compact_kept` is JSON, and not the prose or the fence before it."""
+        return len(self.compact_kept) - len(compact(self.kept[: self.start]))
 
     @cached_property
     def compact_withheld(self) -> str:
@@ -78,7 +84,8 @@ class Seam:
         It starts where a reply that repeats it cannot also be read as repeating less.
         """
         answer = self.kept[self.start :]
-        latest = max(0, min(len(answer) - LONG_OVERLAP, _unique_from(answer)))
+        unique_from = _unique_from(answer, self.compact_kept[-self.answer_length :])
+        latest = max(0, min(len(answer) - LONG_OVERLAP, unique_from))
         earliest = max(0, len(answer) - _LONGEST_ANCHOR)
         starts = [token.start() for token in _TOKEN_START.finditer(answer, earliest, latest + 1)]
         anchors = (answer[start:] for start in reversed(starts))
@@ -94,40 +101,118 @@ class Seam:
         return _is_unique_end(self.compact_kept, self.compact_kept[-length:])
 
 
-def find_seam(
-    text: str,
-    config: Config,
-    *,
-    is_prefill: bool,
-    proven: Prefill | None = None,
-    earlier: int = 0,
-    shown: int = 0,
-) -> Seam | None:
-    """Where to go on from in a cut text, or None if nothing in it is safe to keep.
+class _Excerpt(NamedTuple):
+    """What the grammar must read of a text to know how that text ends.
 
-    `earlier` is the offset of the seam before this one, and `shown` is how much of the text a view
-    has shown for good. To stay past those, a seam may have to withhold text that is not unique.
+    After a seam, a few brackets and keys stand in for all that came before. So an answer of many
+    parts is not read again from its start for each.
     """
-    candidates = read(text, config).scan.candidates
-    is_list = config.multiple == "all"
-    if not candidates or not _can_go_on(candidates[-1], is_list):
-        return None
-    start = candidates[0 if is_list else -1].start
-    points = SafePoints(text, start)
-    unique_from = _unique_from(text)
-    point = points.last(unique_from)
-    outside = points.last(unique_from, in_string=False)
-    least = max(earlier + 1, shown)
-    if point and outside and outside.offset >= max(least, point.offset - LONG_OVERLAP):
-        point = outside  # worth a few more words, since the reply need not repeat anything there
-    elif (not point or point.offset < least) and (latest := points.last(len(text.rstrip()) - 1)):
-        is_repeating = _REPEAT.search(compact(text[: latest.offset])[-_LONGEST_ANCHOR:])
-        if proven is not None or (point and point.offset < shown and not is_repeating):
-            point = latest
-    if point is None:
-        return None
-    kept, withheld = text[: point.offset], text[point.offset :]
-    return _checked(Seam(kept, withheld, start, point, is_prefill, proven), config)
+
+    text: str
+    shift: int = 0  # what turns an offset in the excerpt into one in the whole text
+    open_path: Path = ()  # the path that the stand-in leaves open, with its true indexes
+
+    @staticmethod
+    def after(seam: Seam, text: str) -> "_Excerpt":
+        steps = seam.newest_path
+        opening = "".join("[" if isinstance(one, int) else f"{{{json.dumps(one)}:" for one in steps)
+        opening += seam.quote + "x" * LONG_OVERLAP if seam.in_string else "0,"
+        return _Excerpt(opening + text[len(seam.kept) :], len(seam.kept) - len(opening), steps)
+
+    def true_path(self, path: Path) -> Path:
+        steps = list(path)
+        for depth, (step, before) in enumerate(zip(path, self.open_path, strict=False)):
+            if isinstance(step, int) and isinstance(before, int):
+                steps[depth] = before + step
+            if steps[depth] != before:
+                break
+        return tuple(steps)
+
+
+@dataclass(frozen=True)
+class SeamFinder:
+    """Finds where to go on from in a cut text.
+
+    `shown` is how much of the text is better not taken back. To stay past that and past the
+    `earlier` seam, a seam may have to withhold text that is not unique.
+    """
+
+    text: str
+    config: Config
+    is_prefill: bool
+    proven: Prefill | None = None
+    earlier: Seam | None = None
+    shown: int = 0
+    may_part_strings: bool = True
+
+    def find(self) -> Seam | None:
+        """The seam, or None if nothing in the text is safe to keep."""
+        return self.find_in_last_part() or self._find(_Excerpt(self.text), None)
+
+    def find_in_last_part(self) -> Seam | None:
+        """The seam, if it lies after the earlier one. Only the text after that is read."""
+        earlier = self.earlier
+        if earlier is None or not self.text.startswith(earlier.kept):
+            return None
+        return self._find(_Excerpt.after(earlier, self.text), earlier)
+
+    def _find(self, excerpt: _Excerpt, base: Seam | None) -> Seam | None:
+        candidates = candidates_in(excerpt.text, self.config)
+        is_list = self.config.multiple == "all"
+        if not candidates or not _can_go_on(candidates[-1], is_list):
+            return None
+        starts = [one.start for one in (candidates if is_list else candidates[-1:])]
+        if base is not None and starts[0] > 0:
+            return None  # the answer was closed, and something else began
+        base_length = 0 if base is None else len(base.kept)
+        whole = ("" if base is None else base.compact_kept) + compact(self.text[base_length:])
+        point = self._best_point(excerpt, starts, _unique_from(self.text, whole))
+        if point is None or point.offset + excerpt.shift <= base_length:
+            return None
+
+        # The outline passes over faults, so the grammar must confirm what is open at the point.
+        kept_values = candidates_in(excerpt.text[: point.offset], self.config)
+        if not kept_values or not _is_open_at(kept_values[-1], point):
+            return None
+        open_end = kept_values[-1].open_end
+        assert open_end is not None
+        excerpt = excerpt._replace(open_path=()) if kept_values[-1].start > 0 else excerpt
+        withheld = excerpt.text[point.offset :]
+        return Seam(
+            kept=self.text[: -len(withheld)],
+            withheld=withheld,
+            compact_kept=whole[: -len(compact(withheld))],
+            start=starts[0] if base is None else base.start,
+            quote=point.quote,
+            path=excerpt.true_path(open_end.cut_path),
+            newest_path=excerpt.true_path(open_end.newest_path),
+            is_prefill=self.is_prefill,
+            proven=self.proven,
+        )
+
+    def _best_point(self, excerpt: _Excerpt, starts: list[int], unique_from: int) -> Point | None:
+        """All offsets but `unique_from` are in the excerpt."""
+        text = excerpt.text
+        points = SafePoints(text, starts, self.config.grammar)
+
+        def last(limit: int) -> Point | None:
+            point = points.last(limit, in_string=self.may_part_strings)
+            if point is not None and point.quote:
+                return points.last(min(limit, _before_visible(text, LEAST_WITHHELD)))
+            return point
+
+        limit, shown = unique_from - excerpt.shift, self.shown - excerpt.shift
+        least = max(shown, (len(self.earlier.kept) if self.earlier else 0) + 1 - excerpt.shift)
+        point, outside = last(limit), points.last(limit, in_string=False)
+        if point and outside and outside.offset >= max(least, point.offset - LONG_OVERLAP):
+            return outside  # worth a few more words, since the reply need not repeat anything there
+        if (not point or point.offset < least) and (latest := last(len(text.rstrip()) - 1)):
+            end = latest.offset + excerpt.shift
+            before = compact(self.text[max(0, end - 8 * _LONGEST_ANCHOR) : end])
+            is_repeating = _REPEAT.search(before[-_LONGEST_ANCHOR:])
+            if self.proven is not None or (point and point.offset < shown and not is_repeating):
+                return latest
+        return point
 
 
 def before_runaway(text: str, start: int) -> str:
@@ -136,11 +221,11 @@ def before_runaway(text: str, start: int) -> str:
     return text[: text.find(repeats) if repeats.strip() else start].rstrip()
 
 
-def read(text: str, config: Config) -> TextFindings:
-    """What the scanner and the monitors find in a text. No validator runs."""
+def candidates_in(text: str, config: Config) -> list[Candidate]:
+    """The values that the scanner finds in a text. No validator runs."""
     channel = StoredChannel(config)
     channel.feed(text)
-    return channel.finish()
+    return channel.finish().scan.candidates
 
 
 def _can_go_on(last: Candidate, is_list: bool) -> bool:
@@ -149,24 +234,24 @@ def _can_go_on(last: Candidate, is_list: bool) -> bool:
     return is_open and (last.placement.stands_apart or last.placement.opens_block)
 
 
-def _checked(seam: Seam, config: Config) -> Seam | None:
-    """The seam, if the grammar reads the kept text as the points did and is sure of its quotes."""
-    candidates = read(seam.kept, config).scan.candidates
-    open_end = candidates[-1].open_end if candidates else None
-    if open_end is None or open_end.has_inner_quotes or candidates[-1].fault is not None:
-        return None
-    has_guessed = RepairKind.MISSING_QUOTE in candidates[-1].repairs.tallies
-    agrees = open_end.in_string == seam.point.in_string and not has_guessed
-    return replace(seam, path=open_end.cut_path) if agrees else None
+def _is_open_at(value: Candidate, point: Point) -> bool:
+    """Whether the grammar reads the text up to a point as expected, and is sure of its quotes."""
+    open_end = value.open_end
+    if open_end is None or open_end.has_inner_quotes or value.fault is not None:
+        return False
+    has_guessed = RepairKind.MISSING_QUOTE in value.repairs.tallies
+    return open_end.in_string == bool(point.quote) and not has_guessed
 
 
 def _is_unique_end(text: str, end: str) -> bool:
     return bool(end) and text.find(end) == len(text) - len(end)
 
 
-def _unique_from(text: str) -> int:
-    """The last offset from which the rest of the text, whitespace aside, occurs nowhere earlier."""
-    whole = compact(text)
+def _unique_from(text: str, whole: str) -> int:
+    """The last offset from which the rest of the text occurs nowhere earlier in `whole`.
+
+    `whole` is the text without its whitespace.
+    """
     lengths = range(len(whole) + 1)
     # Most texts have a short unique end, so the search starts there and widens.
     most = 16
@@ -175,7 +260,16 @@ def _unique_from(text: str) -> int:
     length = bisect_left(
         lengths, True, 1, min(most, len(whole)), key=lambda n: _is_unique_end(whole, whole[-n:])
     )
-    return max(0, len(text) - after_visible(text[::-1], 0, length))
+    return _before_visible(text, length)
+
+
+def _before_visible(text: str, count: int) -> int:
+    """The offset just before the last `count` characters other than whitespace."""
+    start = len(text)
+    while count > 0 and start > 0:
+        end, start = start, max(0, start - count)
+        count -= len(compact(text[start:end]))
+    return start
 
 
 def after_visible(text: str, start: int, count: int) -> int:

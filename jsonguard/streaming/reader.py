@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Final, final
 
 from ..config import Config
 from ..providers.wire import WireFormat
 from ..result import GuardError, Problem, ProblemKind, Result
 from ..turn.turn import Turn
+from ..verdict.verdict import Verdict
 from ..views.base import View
 
 if TYPE_CHECKING:
     from ..retry.policy import Retries
+    from ..retry.replay import Replay
 
 EXHAUSTED: Final[Any] = object()
 
@@ -29,9 +30,9 @@ _CONTRADICTED: Final = (
 class Reader:
     """Owns a turn, a view of it, and an optional retry policy.
 
-    Its owner gives it the chunks of a source and then calls `end_source`. With a policy, each
-    attempt has a source, a turn and a view of its own, until `is_over`. The methods that return a
-    list return what the caller's loop is to yield.
+    Its owner gives it the chunks of a source and then calls `end_source`. With a policy there is a
+    source for each attempt, until `is_over`. The methods that return a list return what the
+    caller's loop is to yield.
     """
 
     def __init__(
@@ -45,22 +46,22 @@ class Reader:
         self.is_source_done = False  # it has ended or failed, or the turn has stopped
         self.source_error: Exception | None = None
         self.closing_error: Exception | None = None
-        self._make_view: Callable[[Turn], View] | None = None
         self._view: View | None = None
+        self._replay: Replay | None = None
         self._has_attempt = False
 
     def is_untouched(self) -> bool:
         """Whether nothing has been read, and no view has been chosen."""
-        return self._make_view is None and not (self.has_chunk or self._has_attempt)
+        return self._view is None and not (self.has_chunk or self._has_attempt)
 
     def choose_view(self, name: str, make_view: Callable[[Turn], View]) -> None:
         """`name` is that of the stream's method, by which a policy knows what it may repeat."""
         if not self.is_untouched():
             raise ValueError("a stream is read once, through one view")
         self._view = make_view(self.turn)
-        self._make_view = make_view
         if self.retries is not None:
-            self.retries.show(name)
+            self.retries.show(name, make_view)
+            self._replay = self.retries.replay
 
     def read(self, chunks: Iterator[Any], shows: bool) -> list[Any]:
         """Take chunks from a sync source until there is something to yield."""
@@ -90,48 +91,40 @@ class Reader:
             turn.refuse("the nesting is too deep for Python's stack")
             found = []
         self.is_source_done = turn.is_stopped()
-        return found if self.retries is None else self._new_in(found)
+        return found if self._replay is None else self._replay.new_in(found)
 
     def begin_attempt(self, config: Config, wire: WireFormat | None) -> list[Any]:
         """Get ready for the chunks of the policy's next attempt."""
-        return self._begin(Turn(config, True, wire))
+        assert self.retries is not None
+        self.turn = self.retries.open(config, True, wire)
+        self.has_chunk = self.is_source_done = False
+        self.closing_error = None
+        return self._follow_replay()
 
     def take_whole_attempt(self, reply: object) -> list[Any]:
         """Read an attempt that came as a stored response, or as the caller's own `Result`."""
-        retries = self.retries
-        assert retries is not None
-        self._has_attempt = True
-        config = retries.config
-        if isinstance(reply, Result):
-            if retries.takes_as_it_is(reply):
-                self._view = None
-                retries.record(reply)
-                self.is_over = retries.attempt is None
-                return []
-            config = retries.config_for(reply)
-        found = self._begin(Turn(config, self._make_view is not None))
-        if isinstance(reply, Result):
-            retries.read_again(reply, self.turn)
-        else:
-            self.turn.feed(reply)
-        if self._view is not None:
-            found += self._new_in(self._view.after_chunk())
-        self.end_source(False)
-        return found
+        assert self.retries is not None
+        self.retries.take_whole(reply)
+        self.is_over = self.retries.attempt is None
+        return self._follow_replay()
 
-    def end_source(self, is_abandoned: bool) -> None:
-        """The source is closed. The caller who abandons it wants no further attempt either."""
-        if is_abandoned:
-            self.turn.abandon()
+    def end_source(self) -> None:
+        """The source has ended, and is closed."""
         if self.retries is not None:
-            self.retries.close(self.turn, is_last=is_abandoned)
+            self.retries.close(self.turn, amend=self._note_closing_error)
         self.is_over = self.retries is None or self.retries.attempt is None
 
-    def abandon(self) -> None:
-        """The caller has stopped reading while no source was open."""
-        if not self.is_over:
-            self.turn.abandon()
-            self.is_over = True
+    def abandon(self, had_source: bool) -> None:
+        """The caller has stopped reading, and wants no further attempt."""
+        if self.is_over:
+            return
+        self.is_over = True
+        self.turn.abandon()
+        if had_source and self.has_chunk:
+            if self.retries is not None:
+                self.retries.close(self.turn, is_last=True, amend=self._note_closing_error)
+            elif self.turn.config.on_result is not None:
+                self.result()  # The tokens were paid for, even if nobody asks for the verdict.
 
     def attach_attempts(self, error: BaseException) -> None:
         """Let the caller reach the attempts that were paid for before this was raised."""
@@ -141,44 +134,38 @@ class Reader:
     def result(self) -> Result[Any]:
         """The verdict, once `is_over`."""
         result = None if self.retries is None else self.retries.outcome()
-        result = self.turn.close() if result is None else result
-        if self.closing_error is not None and result.exception is None:
-            result = replace(result, exception=self.closing_error)
-        return result
+        if result is not None:
+            return result
+        self._note_closing_error(self.turn.verdict())
+        return self.turn.close()
 
     def last_outputs(self) -> list[Any]:
         """What brings the view into agreement with the verdict."""
         result, view = self.result(), self._view
-        if view is None or any(error.kind is ProblemKind.LIMIT for error in result.errors):
+        if any(error.kind is ProblemKind.LIMIT for error in result.errors):
             return []
-        found = view.after_verdict(result)
-        if self.retries is None or self.retries.replay is None:
-            return found
-        return self.retries.replay.finish(found, result.ok)
+        if self._replay is not None:
+            return self._replay.finish(result)
+        return [] if view is None else view.after_verdict(result)
 
     def check_outputs(self) -> None:
-        """Raise unless the verdict holds all that was yielded, so that no loop ends on a lie."""
-        result = self.result()
+        """Raise if the answer is rejected, or if it does not hold all that was yielded."""
+        result, view = self.result(), self._view
         result.unwrap()
-        replay = None if self.retries is None else self.retries.replay
-        has_diverged = replay is not None and replay.has_diverged and result.ok
-        if has_diverged or (self._view is not None and self._view.is_contradicted):
+        if self._replay is not None:
+            is_contradicted = self._replay.is_contradicted()
+        else:
+            is_contradicted = view is not None and view.is_contradicted
+        if is_contradicted:
             raise GuardError(_CONTRADICTED, result)
 
-    def _begin(self, turn: Turn) -> list[Any]:
-        retries, make_view = self.retries, self._make_view
-        assert retries is not None
-        self.turn = turn
-        self.has_chunk = self.is_source_done = False
-        self.closing_error = None
+    def _follow_replay(self) -> list[Any]:
         self._has_attempt = True
-        self.skipped.clear()  # the kept text is read again
-        self._view = view = None if make_view is None else make_view(turn)
-        retries.prepare(turn)
-        replay = retries.replay
-        return [] if view is None or replay is None else replay.begin(view.after_chunk())
+        if self._replay is None:
+            return []
+        self._view = self._replay.view
+        return self._replay.take_pending()
 
-    def _new_in(self, outputs: list[Any]) -> list[Any]:
-        if len(outputs) == 0 or self.retries is None or self.retries.replay is None:
-            return outputs
-        return self.retries.replay.new_in(outputs)
+    def _note_closing_error(self, verdict: Verdict) -> None:
+        if self.closing_error is not None:
+            verdict.note_closing_error(self.closing_error)

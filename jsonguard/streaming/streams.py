@@ -11,6 +11,7 @@ from ..providers.endings import reason_of_exception
 from ..providers.sources import is_stored
 from ..providers.wire import WireFormat
 from ..result import Problem, Result, ToolCall
+from ..turn.turn import Turn
 from ..views.calls import Calls
 from ..views.event import Event
 from ..views.events import Events
@@ -50,7 +51,16 @@ class _BaseStream(Generic[T, SourceType]):
 
     def _choose_items(self, path: PathLike, invalid: str) -> None:
         steps, skipped = self._steps(path, "array"), self.skipped
-        self._reader.choose_view("items", lambda turn: Items(turn, steps, invalid, skipped))
+
+        def make_view(turn: Turn) -> Items:
+            skipped.clear()  # a retry's new turn reads the answer from its start
+            return Items(turn, steps, invalid, skipped)
+
+        self._reader.choose_view("items", make_view)
+
+    def _choose_events(self, of_turn: bool) -> None:
+        name, view = ("turn events", TurnEvents) if of_turn else ("events", Events)
+        self._reader.choose_view(name, view)
 
     def _choose_text(self, path: PathLike) -> None:
         steps = self._steps(path, "string")
@@ -69,7 +79,7 @@ class _BaseStream(Generic[T, SourceType]):
         assert reader.retries is not None
         config, wire = reader.retries.config, None
         if isinstance(reply, type(self)):
-            config, wire = reader.retries.judging(reply._reader.turn.config), reply._wire
+            config, wire = reader.retries.config_for(reply._reader.turn.config), reply._wire
             self._source = reply._source
         elif isinstance(reply, Result) or is_stored(reply):
             return reader.take_whole_attempt(reply)
@@ -146,7 +156,7 @@ class Stream(_BaseStream[T, SyncSource]):
 
     def events(self, *, turn: bool = False) -> Iterator[Event]:
         """Each change to the live value; with `turn`, also the prose, reasoning and calls."""
-        self._reader.choose_view("events", TurnEvents if turn else Events)
+        self._choose_events(turn)
         return self._run()
 
     def result(self) -> Result[T]:
@@ -157,8 +167,9 @@ class Stream(_BaseStream[T, SyncSource]):
 
     def close(self) -> None:
         """Stop reading, and release the source. An error in that goes to `result.exception`."""
-        self._end_source(is_abandoned=True)
-        self._reader.abandon()
+        had_source = self._source is not None
+        self._close_source()
+        self._reader.abandon(had_source)
 
     def _run(self) -> Iterator[Any]:
         reader = self._reader
@@ -175,7 +186,8 @@ class Stream(_BaseStream[T, SyncSource]):
                 return self._begin_attempt(self._ask())
             found = reader.read(source.chunks or source.open(reader.turn), shows)
             if reader.is_source_done and not self._goes_on(source):
-                self._end_source(is_abandoned=False)
+                self._close_source()
+                reader.end_source()
         except BaseException as error:
             reader.attach_attempts(error)
             self.close()
@@ -191,14 +203,13 @@ class Stream(_BaseStream[T, SyncSource]):
             return retries.response_in(error)
         return reply.result() if isinstance(reply, Stream) and reply._is_in_use() else reply
 
-    def _end_source(self, *, is_abandoned: bool) -> None:
+    def _close_source(self) -> None:
         source, self._source = self._source, None
         if source is not None:
             try:
                 source.close()
             except Exception as error:
                 self._reader.closing_error = error
-            self._reader.end_source(is_abandoned)
 
 
 class AsyncStream(_BaseStream[T, AsyncSource]):
@@ -243,7 +254,7 @@ class AsyncStream(_BaseStream[T, AsyncSource]):
 
     def events(self, *, turn: bool = False) -> AsyncIterator[Event]:
         """Each change to the live value; with `turn`, also the prose, reasoning and calls."""
-        self._reader.choose_view("events", TurnEvents if turn else Events)
+        self._choose_events(turn)
         return self._run()
 
     async def result(self) -> Result[T]:
@@ -254,8 +265,11 @@ class AsyncStream(_BaseStream[T, AsyncSource]):
 
     async def aclose(self) -> None:
         """Stop reading, and release the source. An error in that goes to `result.exception`."""
-        await self._end_source(is_abandoned=True)
-        self._reader.abandon()
+        had_source = self._source is not None
+        try:
+            await self._close_source()
+        finally:
+            self._reader.abandon(had_source)
 
     async def _run(self) -> AsyncIterator[Any]:
         reader = self._reader
@@ -280,7 +294,8 @@ class AsyncStream(_BaseStream[T, AsyncSource]):
                 return []  # another task closed the stream meanwhile
             found = reader.take(chunk, shows)
             if reader.is_source_done and not self._goes_on(source):
-                await self._end_source(is_abandoned=False)
+                await self._close_source()
+                reader.end_source()
         except BaseException as error:
             reader.attach_attempts(error)
             await self.aclose()
@@ -298,12 +313,10 @@ class AsyncStream(_BaseStream[T, AsyncSource]):
         is_in_use = isinstance(reply, AsyncStream) and reply._is_in_use()
         return await reply.result() if is_in_use else reply
 
-    async def _end_source(self, *, is_abandoned: bool) -> None:
+    async def _close_source(self) -> None:
         source, self._source = self._source, None
         if source is not None:
             try:
                 await source.close()
             except Exception as error:
                 self._reader.closing_error = error
-            finally:
-                self._reader.end_source(is_abandoned)

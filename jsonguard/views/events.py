@@ -5,7 +5,7 @@ from typing import Any, final
 from ..grammar.changes import DONE, RESET, TEXT
 from ..grammar.values import same
 from ..monitors.changes import ViewRequest
-from ..result import Result
+from ..result import Result, Status
 from ..turn.turn import Turn
 from .base import View
 from .event import Event
@@ -29,10 +29,10 @@ class Events(View):
 
     def after_verdict(self, result: Result[Any]) -> list[Any]:
         events = self.after_chunk()
-        if not result.ok:
+        if result.status is Status.REJECTED:
             return events
         if not same(self._live.shown_value(), result.data):
-            events.append(Event("reset", (), result.data))  # a coercion, or another candidate
-        elif not self._root_is_done and not self._live.is_call_list():
+            events.append(Event("reset", (), result.data))  # coerced, salvaged or another value
+        elif result.ok and not self._root_is_done and not self._live.is_call_list():
             events.append(Event("done", (), result.data))  # the judge supplied the last brace
         return events

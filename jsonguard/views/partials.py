@@ -13,7 +13,7 @@ from ..grammar.changes import DONE, OPENED, RESET, TEXT, Change
 from ..grammar.repairs import Path
 from ..grammar.values import copied, same
 from ..monitors.changes import ViewRequest
-from ..result import Result
+from ..result import Result, Status
 from ..schema.base import Schema
 from ..schema.shape import Branch, Shape
 from ..turn.turn import Turn
@@ -36,7 +36,7 @@ class Partials(View):
     def after_verdict(self, result: Result[Any]) -> list[Any]:
         """Ends on the validated value, which has its defaults and has been through validators."""
         snapshots = self.after_chunk()
-        if not result.ok or self._live.is_call_list():
+        if result.status is Status.REJECTED or self._live.is_call_list():
             return snapshots
         if result.value is result.data:
             return snapshots if same(self._latest, result.value) else [copied(result.value)]

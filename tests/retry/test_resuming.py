@@ -12,8 +12,8 @@ from support.parsing import assert_same
 
 import jsonguard
 from jsonguard.config import Config
-from jsonguard.retry import joining
-from jsonguard.retry.seam import find_seam
+from jsonguard.retry import joining, resuming, seam
+from jsonguard.retry.seam import SeamFinder
 
 GUARD = jsonguard.Guard()
 BOTH_WAYS = pytest.mark.parametrize("resume", ["prefill", "ask"])
@@ -113,10 +113,10 @@ def test_any_document_cut_several_times(whole, reply, resume, data):
 @given(documents(), any_reply, st.booleans(), st.data())
 def test_the_start_of_a_reply_is_judged_as_the_whole_is(whole, reply, is_prefill, data):
     cut = data.draw(st.integers(1, len(whole) - 1))
-    if seam := find_seam(whole[:cut], Config(), is_prefill=is_prefill):
-        text = reply(whole, seam.kept)
-        early = {joining.join(seam, text[:end], is_whole=False) for end in range(0, len(text), 3)}
-        assert early <= {joining.Failure.TOO_SHORT, joining.join(seam, text)}
+    if found := SeamFinder(whole[:cut], Config(), is_prefill).find():
+        text = reply(whole, found.kept)
+        early = {joining.join(found, text[:end], is_whole=False) for end in range(0, len(text), 3)}
+        assert early <= {joining.NoJoin.TOO_SHORT, joining.join(found, text)}
 
 
 @pytest.mark.parametrize("whole", [BIRDS, json.dumps([0] * 150), json.dumps(["a b c d " * 50])])
@@ -326,3 +326,161 @@ def test_the_work_of_joining_grows_in_step_with_the_reply(monkeypatch):
 def test_a_mistaken_resume_is_refused_at_once():
     with pytest.raises(ValueError, match="resume must be"):
         GUARD.stream_retry(print, resume=True)
+
+
+MINUTES = {"body": "The board met on Monday to review the budget, and it bought new chairs."}
+FILLERS = [" [continued]", " (cont.)", " ...", " Fortsetzung folgt", " 续上文：", " and so", "…"]
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("filler", FILLERS)
+@pytest.mark.parametrize("overlap", [0, 50, 500])
+def test_filler_at_a_seam_never_gets_into_a_string(resume, filler, overlap):
+    whole = json.dumps(MINUTES)
+
+    def reply(whole, kept):
+        return kept[max(0, len(kept) - overlap) :] + filler + whole[len(kept) :]
+
+    for cut in range(60, len(whole) - 3, 2):
+        assert GUARD.retry(limited(whole, [cut], reply), resume=resume).value == MINUTES, cut
+
+
+@pytest.mark.parametrize("filler", ['"(continued)", ', '{"note": "weiter"}, ', '"…", '])
+def test_filler_at_a_seam_never_becomes_an_item(filler):
+    birds = [f"bird number {n * 7}" for n in range(9)]
+    whole = json.dumps(birds)
+    for cut in range(60, len(whole) - 3, 3):
+        call = limited(whole, [cut], lambda _, kept: f"{kept[-50:]} {filler}{whole[len(kept) :]}")
+        assert GUARD.retry(call, resume="ask").value == birds, cut
+
+
+def test_a_string_that_goes_on_in_other_words_is_written_again_and_the_rest_is_kept():
+    start = BIRDS[:-1] + ', {"story": '
+    story = STORY.removeprefix('{"story": ')
+
+    def call(attempt):
+        prefixes.append(attempt.prefix)
+        rest = [
+            start + story,
+            attempt.prefix[-45:] + ' forest."}]',
+            attempt.prefix + '"story": "A fox."}]',
+        ]
+        return chat(rest[attempt.number - 1], "length" if attempt.number == 1 else "stop")
+
+    prefixes = []
+    result = GUARD.retry(call, resume="ask")
+    assert prefixes[2] == BIRDS[:-1] + ", {"
+    assert (result.value, len(seams(result))) == ([*json.loads(BIRDS), {"story": "A fox."}], 1)
+
+
+NEW_ANSWERS = [
+    ('{"firm": "Acme Limited of Oslo", "total": 12', '{"firm": "ACME Ltd", "total": 1250}'),
+    (
+        '{"firm": "Acme", "in": "Oslo", "to',
+        '```json\n{"in": "Oslo", "to": 1, "firm": "A"}\n```',
+    ),
+    ('["Robin", "Wren", "Tit", "Spar', '["robin", "wren", "blue tit", "sparrow", "owl"]'),
+    ('{"名": "株式会社山田", "計": [1, 2, 3', '{"名": "山田", "計": [1, 2, 30, 4]}'),
+    (
+        STORY,
+        '{"story": "Once upon a time, a clever fox had a den in a wood so deep and dark."}',
+    ),
+]
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(("cut", "reply"), NEW_ANSWERS)
+@pytest.mark.parametrize("size", [None, 3])
+def test_a_whole_new_answer_is_taken(resume, cut, reply, size):
+    call = scripted((cut, "length"), (reply, "stop"), size=size)
+    result = GUARD.retry(call, attempts=2, resume=resume)
+    assert (result.value, result.text, seams(result)) == (jsonguard.loads(reply), reply, [])
+    assert (result.finish_reason, len(result.attempts)) == ("stop", 1)
+    assert list(GUARD.stream_retry(call, attempts=2, resume=resume))[-1] == result.value
+
+
+@pytest.mark.parametrize(
+    ("cut", "reply"),
+    [
+        ("[11, 12, 13, 1", "[15, 16, 17, 18, 19, 20]"),
+        ('{"rows": [{"n": 1}, {"n": 2}, {"n', '{"rows": [{"n": 3}, {"n": 4}, {"n": 5}, {"n": 6}]}'),
+        ('{"firm": "Acme", "rows": [1, 2, 3', '{"rows": [1, 2, 3, 4]}'),
+        ('{"firm": "Acme", "total": 12', '{"firm": "ACME"}'),
+        (
+            '{"firm": "Acme", "rows": ["ab", "cd", "ef',
+            '{"firm": "ACME", "rows": ["ab", "cd", "ef"]}',
+        ),
+        (STORY, json.dumps({"story": "wood, where it slept all day and hunted all night. " * 3})),
+    ],
+)
+def test_valid_json_that_is_only_a_part_of_the_answer_is_not_taken(cut, reply):
+    call = scripted((cut, "length"), (reply, "stop"))
+    assert GUARD.retry(call, attempts=2, resume="ask").status == "rejected"
+
+
+def test_a_new_answer_meets_the_schema():
+    call = scripted(
+        ('{"a": "x", "b": 1', "length"), ('{"a": "y", "b": "z"}', "stop"), ("{}", "stop")
+    )
+    jsonguard.Guard({"properties": {"b": {"type": "integer"}}}).retry(call, resume="ask")
+    assert "integer" in call.attempts[2].messages[-1]["content"]
+
+
+LONG_ANSWERS = {
+    "records": lambda n: {"a": [[], [{"id": i, "first name": f"No. {i}, esq."} for i in range(n)]]},
+    "story": lambda n: {"story": " ".join(f"On day {i} it rained, a lot." for i in range(n))},
+}
+
+
+@pytest.mark.parametrize("shape", LONG_ANSWERS)
+@BOTH_WAYS
+@pytest.mark.parametrize(("view", "size"), [(None, None), (None, 64), ("events", 64)])
+def test_an_answer_of_many_parts_is_read_a_bounded_number_of_times(
+    shape, resume, view, size, monkeypatch
+):
+    read = []
+    for module in (seam, resuming):
+        find = module.candidates_in
+        monkeypatch.setattr(
+            module, "candidates_in", lambda t, c, f=find: read.append(len(t)) or f(t, c)
+        )
+    prepare = resuming.Resumption.prepare
+
+    def counted(self, turn, is_shown):
+        read.append(len(self.seam.kept) - turn.text.length() if self.seam else 0)
+        return prepare(self, turn, is_shown)
+
+    monkeypatch.setattr(resuming.Resumption, "prepare", counted)
+    value = LONG_ANSWERS[shape](700)
+    whole = json.dumps(value)
+
+    def call(attempt):
+        is_asked = attempt.prefix and resume == "ask"
+        anchor = attempt.messages[-1]["content"].split("```\n")[1][:-1] if is_asked else ""
+        text = anchor + whole[len(attempt.prefix) :]
+        return chat(text[:700], "length" if len(text) > 700 else "stop", size)
+
+    answer = GUARD.stream_retry(call, attempts=99, resume=resume)
+    if view:
+        assert [event.kind for event in answer.events()].count("reset") == 0
+    result = answer.result()
+    assert (result.value, len(seams(result))) == (value, len(result.attempts))
+    assert len(result.attempts) > 25
+    assert sum(read) < 6 * len(whole)
+    for repair in seams(result)[::7]:
+        assert (
+            repair.path == jsonguard.parse(whole[: repair.offset], finish_reason="length").cut_path
+        )
+
+
+def test_a_middle_part_has_its_own_ending_and_no_data():
+    call = scripted((BIRDS[:90], "length"), (BIRDS[:200], "disconnected"), (BIRDS, "stop"), size=5)
+    middle = GUARD.retry(call, resume="ask").attempts[1]
+    assert (middle.ending, middle.text, middle.data) == ("disconnected", BIRDS[:200], None)
+    assert [error.kind for error in middle.errors] == ["cut_off"]
+
+
+def test_a_loop_across_stored_parts_is_not_resumed_for_ever():
+    looping = '["start", "go", ' + '"again", ' * 3000
+    result = GUARD.retry(limited(looping, repeat(1500)), attempts=6, resume="prefill")
+    assert "repetition" in [one.ending for one in result.attempts]

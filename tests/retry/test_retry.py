@@ -3,9 +3,9 @@ import json
 from itertools import pairwise
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 from support.apis import APIS, BEDROCK, CHAT, GEMINI, LANGCHAIN, MESSAGES, RESPONSES
-from support.models import scripted
+from support.models import limited, scripted
 from support.server import json_reply
 
 import jsonguard
@@ -249,3 +249,86 @@ def test_each_attempt_keeps_its_own_usage():
     result = GUARD.retry(call, resume="prefill")
     assert [one.usage.output_tokens for one in (*result.attempts, result)] == [10, 20]
     assert result.messages()[0]["content"] == '{"id": 7, "total": 1}'
+
+
+def told(guard, *answers):
+    """The last message of the request that follows the first answer."""
+    call = scripted(*[(answer, "stop") for answer in answers])
+    guard.retry(call, attempts=2)
+    return call.attempts[1].messages[-1]["content"]
+
+
+def test_the_model_is_told_what_the_logs_are_not():
+    class Order(BaseModel):
+        code: str
+
+        @field_validator("code")
+        @classmethod
+        def check(cls, code):
+            raise ValueError(f"{code} must start with INV-")
+
+    assert "x17 must start with INV-" in told(
+        jsonguard.Guard(Order, excerpts=False), '{"code": "x17"}', "{}"
+    )
+
+
+def test_the_model_is_told_of_more_than_a_few_problems():
+    words = told(jsonguard.Guard(list[int]), json.dumps(list("abcdefghijkl")), "[]")
+    assert words.count("valid integer") == 12
+
+
+def test_a_call_that_was_written_as_text_is_asked_for_properly():
+    written = '<tool_call>{"name": "pay", "arguments": {"total": 1}}</tool_call>'
+    words = told(jsonguard.Guard(Invoice, tools={"pay": Invoice}), written, WHOLE)
+    assert "make a proper tool call" in words
+    assert ("corrected JSON" in words, "text_calls" in words) == (False, False)
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+@pytest.mark.parametrize("is_async", [False, True])
+def test_the_paid_attempts_can_be_reached_from_a_later_exception(is_lazy, is_async):
+    def chunks():
+        raise ConnectionError
+        yield
+
+    async def async_chunks():
+        raise ConnectionError
+        yield
+
+    def call(attempt):
+        if attempt.number < 3:
+            return f"No. {attempt.number}"
+        return (async_chunks() if is_async else chunks()) if is_lazy else next(chunks())
+
+    seen = []
+    guard = jsonguard.Guard(on_result=seen.append)
+    with pytest.raises(ConnectionError) as caught:
+        asyncio.run(guard.aretry(call)) if is_async else guard.retry(call)
+    assert ([one.text for one in caught.value.attempts], seen) == (["No. 1", "No. 2"], [])
+
+
+@pytest.mark.parametrize("resume", [None, "prefill"])
+@pytest.mark.parametrize("size", [None, 4])
+@pytest.mark.parametrize("as_result", [False, True])
+def test_on_result_hears_only_of_the_last_result(resume, size, as_result):
+    def judged(source):
+        return jsonguard.parse(source) if size is None else jsonguard.stream(source).result()
+
+    seen = []
+    call = limited(json.dumps(list(range(20))), [20, 20], size=size)
+    result = jsonguard.Guard(on_result=seen.append).retry(
+        (lambda attempt: judged(call(attempt))) if as_result else call, resume=resume
+    )
+    assert [one is result for one in seen] == [True]
+    assert [one.attempts for one in result.attempts] == [(), ()]
+
+
+def test_on_result_hears_of_a_stream_that_is_left_early():
+    seen = []
+    guard = jsonguard.Guard(on_result=seen.append)
+    for answer in (guard.stream(["[1,", "2]"]), guard.stream_retry(lambda _: iter(["[1,", "2]"]))):
+        with answer:
+            next(iter(answer))
+        assert [one.ending for one in seen] == ["aborted"]
+        assert answer.result() is seen.pop()
+    assert seen == []

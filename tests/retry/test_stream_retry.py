@@ -181,3 +181,91 @@ def test_a_call_may_return_a_stream_that_it_has_read():
 def test_a_result_is_checked_against_the_retrying_guards_schema():
     result = GUARD.retry(lambda _: jsonguard.parse('[{"id": "x"}]'), attempts=1)
     assert result.errors[0].kind == "schema"
+
+
+def pay(amount: int): ...
+
+
+def paying(*turns):
+    """A call whose turns make payments of these amounts. None is one that the token limit cuts."""
+
+    def call(attempt):
+        call.told.append([one["content"] for one in attempt.messages if one["role"] == "tool"])
+        amounts = turns[attempt.number - 1]
+        calls = [("pay", '{"am' if n is None else json.dumps({"amount": n})) for n in amounts]
+        return iter(testing.chunks("", "length" if None in amounts else "stop", calls=calls))
+
+    call.told = []
+    return call
+
+
+def payments(answer, view):
+    if view == "calls":
+        return (call.result.data["amount"] for call in answer.calls())
+    events = answer.events(turn=True)
+    return (event.value.result.data["amount"] for event in events if event.kind == "call")
+
+
+VIEWS_OF_CALLS = pytest.mark.parametrize("view", ["calls", "events"])
+
+
+@VIEWS_OF_CALLS
+@pytest.mark.parametrize(
+    ("turns", "paid"),
+    [
+        ([[1, "x"], [1, 2]], [1, 2]),
+        ([[1, "x"], [2]], [1, 2]),
+        ([[1, "x"], [2, 1]], [1, 2]),
+        ([["x", 1, 3], [2, 3]], [1, 2, 3]),
+        ([[1, "x"], ["y"], [2]], [1, 2]),
+        ([[1, "x", "y"], [1, 2, None], [3]], [1, 2, 3]),
+    ],
+)
+def test_a_call_that_was_yielded_is_reported_as_run_and_stays_in_the_verdict(turns, paid, view):
+    call = paying(*turns)
+    answer = jsonguard.Guard(tools=[pay]).stream_retry(call)
+    assert list(payments(answer, view)) == paid
+    result = answer.result()
+    assert [one.result.data["amount"] for one in result.tool_calls] == paid
+    assert len(result.replies(paid)) == len(paid)
+    for told in call.told[1:]:
+        assert "has been run" in told[0] or "has been run" in told[1]
+    assert sum("has been run" in words for words in call.told[-1]) == (2 if None in turns[1] else 1)
+
+
+@VIEWS_OF_CALLS
+@pytest.mark.parametrize("turns", [[[1, None], [5, 2]], [[1, None], [2]], [[1, "x"], [5, 2]]])
+def test_a_call_that_may_be_an_earlier_one_in_other_words_is_not_yielded(turns, view):
+    paid = []
+    with pytest.raises(jsonguard.GuardError, match="cannot take back"):
+        paid.extend(payments(jsonguard.Guard(tools=[pay]).stream_retry(paying(*turns)), view))
+    assert paid == [1]
+
+
+def test_a_call_that_no_loop_was_given_is_reported_as_not_run():
+    call = paying([1, "x"], [1, 2])
+    assert jsonguard.Guard(tools=[pay]).retry(call).ok
+    assert ["was not run" in words for words in call.told[1]] == [True, True]
+
+
+def test_an_attempt_that_differs_does_not_spoil_a_later_one_that_agrees():
+    call = scripted(("[1, 2, 3", "length"), ("[7, 8", "length"), ("[1, 2, 3]", "stop"), size=1)
+    assert list(PLAIN.stream_retry(call).items()) == [1, 2, 3]
+
+
+def test_a_stored_attempt_is_shown_only_if_it_is_kept():
+    call = scripted(("[1, 2, 3", "length"), ("[7, 8]", "stop"))
+    assert list(PLAIN.stream_retry(call).items()) == [7, 8]
+
+
+def test_each_part_gives_its_own_reasoning():
+    call = limited(WHOLE, repeat(40), size=4)
+
+    def thinking(attempt):
+        yield {"choices": [{"index": 0, "delta": {"reasoning_content": f"Part {attempt.number}."}}]}
+        yield from call(attempt)
+
+    answer = PLAIN.stream_retry(thinking, attempts=9, resume="prefill")
+    thoughts = [event.value for event in answer.events(turn=True) if event.kind == "reasoning"]
+    assert thoughts == [f"Part {n + 1}." for n in range(len(answer.result().attempts) + 1)]
+    assert answer.result().reasoning == thoughts[-1]
