@@ -6,6 +6,7 @@ A stall looks to the stream like the end of its source, and the turn is told why
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from functools import partial
@@ -15,6 +16,11 @@ from ..turn.turn import Turn
 from .blocking import UNFINISHED, ReaderThread
 
 _END: Any = object()
+
+_LEAST_TICKS = 10  # in one timeout
+_LONGEST_TICK = 1.0  # seconds
+_LATE = 0.02  # seconds past its time, after which a tick shows that the event loop was held
+_MOST_EXTRA_TICKS = 10  # so that a loop which is always busy still finds a stall
 
 
 class _IdleClock:
@@ -38,8 +44,8 @@ class _IdleClock:
         self._wait_start = time.monotonic()
         return self._timeout - self._waited
 
-    def _stop_waiting(self) -> None:
-        self._waited += time.monotonic() - self._wait_start
+    def _stop_waiting(self, most: float = math.inf) -> None:
+        self._waited += min(time.monotonic() - self._wait_start, most)
 
 
 class IdleTimer(_IdleClock):
@@ -86,9 +92,15 @@ class IdleTimer(_IdleClock):
 
 
 class AsyncIdleTimer(_IdleClock):
-    """For an async source. A stall cancels the read, in the task that made it."""
+    """For an async source. A stall cancels the read, in the task that made it.
+
+    While other code holds the event loop, nothing can be read, which is not the source's fault.
+    So the time is counted in short ticks, and a tick that comes late counts as only one.
+    """
 
     _chunks: AsyncIterator[Any] | None = None
+    _next_tick: asyncio.TimerHandle
+    _extra_ticks = _MOST_EXTRA_TICKS
 
     async def watch(
         self, open_source: Callable[[], Awaitable[AsyncIterator[Any]]]
@@ -112,17 +124,38 @@ class AsyncIdleTimer(_IdleClock):
         return chunk
 
     async def _wait_for(self, read: Callable[[], Awaitable[Any]]) -> Any:
-        seconds = self._start_waiting()
-        if seconds > 0:
-            timeout = asyncio.timeout(seconds)
+        if self._start_waiting() > 0:
+            timeout = asyncio.timeout(None)
             try:
                 async with timeout:
+                    self._tick_later(timeout)
                     return await read()
             except Exception:
                 # A source may raise its own `TimeoutError`, or another error when it is cancelled.
                 if not timeout.expired():
                     raise
             finally:
-                self._stop_waiting()
+                self._next_tick.cancel()
+                self._stop_waiting(most=self._tick)
         self._turn.stall()
         return _END
+
+    @property
+    def _tick(self) -> float:
+        return min(self._timeout / _LEAST_TICKS, _LONGEST_TICK)
+
+    def _tick_later(self, timeout: asyncio.Timeout) -> None:
+        self._next_tick = asyncio.get_running_loop().call_later(self._tick, self._on_tick, timeout)
+
+    def _on_tick(self, timeout: asyncio.Timeout) -> None:
+        is_late = time.monotonic() - self._wait_start > self._tick + _LATE
+        if self._waited == 0:
+            self._extra_ticks = _MOST_EXTRA_TICKS
+        self._stop_waiting(most=self._tick)
+        if is_late and self._extra_ticks > 0 and self._waited > self._timeout - self._tick:
+            self._extra_ticks -= 1
+            self._waited = self._timeout - self._tick  # What came meanwhile is yet to be read.
+        if self._start_waiting() > 0:
+            self._tick_later(timeout)
+        else:
+            timeout.reschedule(0)

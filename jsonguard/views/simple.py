@@ -63,9 +63,8 @@ class Text(View):
             if self._is_waiting:
                 break
             if change.kind == RESET:
-                if self._casts_doubt(change.path, value):
-                    new_text = ""
-                    self._is_waiting = self._yielded.length > 0 or value is not None
+                has_text = self._yielded.length > 0 or len(new_text) > 0
+                self._is_waiting = has_text and self._casts_doubt(change.path, value)
             elif not isinstance(value, str):
                 continue
             elif self._must_filter and not self._subscription.matches(change.path):

@@ -159,6 +159,40 @@ def test_a_slow_consumer_is_not_a_stall():
     assert asyncio.run(read()).status == "valid"
 
 
+@pytest.mark.parametrize("busy_from", [0.0, 0.28])
+@pytest.mark.parametrize("keep_alive", [[], [""]])
+def test_a_busy_event_loop_is_not_a_stall(busy_from, keep_alive):
+    async def read():
+        queue, loop = asyncio.Queue(), asyncio.get_running_loop()
+
+        async def source():
+            yield "[1"
+            for chunk in await queue.get():
+                await asyncio.sleep(0)
+                yield chunk
+
+        def hold_the_loop():
+            time.sleep(0.5)
+            loop.call_soon(queue.put_nowait, [*keep_alive, "]"])
+
+        loop.call_later(busy_from, hold_the_loop)
+        return await jsonguard.astream(source(), idle_timeout=0.3).result()
+
+    assert asyncio.run(read()).status == "valid"
+
+
+def test_a_loop_that_is_always_busy_still_finds_a_stall():
+    async def read():
+        def hold_the_loop():
+            time.sleep(0.04)
+            asyncio.get_running_loop().call_soon(hold_the_loop)
+
+        hold_the_loop()
+        return await jsonguard.astream(apaced([CUT, 60.0]), idle_timeout=TIMEOUT).result()
+
+    assert asyncio.run(read()).ending == "stalled"
+
+
 @BOTH
 def test_a_stall_is_a_cut(is_async):
     result = played(itertools.chain(['{"a": 1, "b": 12'], forever("")), is_async)
