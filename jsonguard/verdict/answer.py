@@ -118,6 +118,7 @@ class _AnswerJudge:
             if may_salvage and self._config.partial != "reject":
                 fit = self._salvage(candidate)
             verdict.is_partial = fit is not None
+            verdict.salvaged = None if fit is None else fit.data
             if fit is None:
                 self._reject_as_cut(candidate, verdict, verdict.cut_path)
         self._add_fit(verdict, fit, [candidate])
@@ -145,6 +146,8 @@ class _AnswerJudge:
             verdict.log.absorb(one.log)
             verdict.errors += one.errors
             verdict.is_partial = verdict.is_partial or one.is_partial
+            if one.salvaged is not None:
+                verdict.salvaged = [*verdict.data[:-1], one.salvaged]
             if one.cut_path is not None:
                 verdict.cut_path = one.cut_path
         if self._end.is_cut and verdict.cut_path is None:

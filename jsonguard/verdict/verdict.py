@@ -34,6 +34,7 @@ class Verdict:
     data: Any = None
     cut_path: Path | None = None
     is_partial = False
+    salvaged: Any = None  # the plain JSON of a partial value, where that is not `data`
     starts: tuple[int, ...] = ()  # where the candidates that make up the value begin
     answer_end = 0  # where the candidate ends, if there is just one
     is_list = False  # whether the value is a list of those candidates

@@ -31,8 +31,9 @@ class Events(View):
         events = self.after_chunk()
         if result.status is Status.REJECTED:
             return events
-        if not same(self._live.shown_value(), result.data):
-            events.append(Event("reset", (), result.data))  # coerced, salvaged or another value
+        accepted = self._live.accepted_value()
+        if not same(self._live.shown_value(), accepted):
+            events.append(Event("reset", (), accepted))  # coerced, salvaged or another value
         elif result.ok and not self._root_is_done and not self._live.is_call_list():
             events.append(Event("done", (), result.data))  # the judge supplied the last brace
         return events

@@ -73,11 +73,10 @@ class LiveValue:
                 )
         return changes
 
-    def showed_the_answer(self) -> bool:
-        """After the verdict: false if the judge chose a candidate that was not the one shown."""
-        turn = self._turn
-        start = turn.answer_start()
-        return start is None or _live(turn.text).preview.shows(start)
+    def accepted_value(self) -> Any:
+        """After a verdict that is no rejection: its value, as plain JSON."""
+        verdict = self._turn.verdict()
+        return verdict.data if verdict.salvaged is None else verdict.salvaged
 
     def config_at(self, path: Path) -> tuple[Config, Path]:
         """The config of the text that a path of the live value lies in, and the path within it."""

@@ -38,7 +38,7 @@ class Partials(View):
         snapshots = self.after_chunk()
         if result.status is Status.REJECTED or self._live.is_call_list():
             return snapshots
-        if result.value is result.data:
+        if result.value is self._live.accepted_value():
             return snapshots if same(self._latest, result.value) else [copied(result.value)]
         return snapshots if self._latest == result.value else [deepcopy(result.value)]
 

@@ -21,7 +21,8 @@ class Values(View):
 
     def after_verdict(self, result: Result[Any]) -> list[Any]:
         values = self.after_chunk()
-        last = result.data if result.status is Status.PARTIAL else self._live.value()
+        is_partial = result.status is Status.PARTIAL
+        last = self._live.accepted_value() if is_partial else self._live.value()
         return values if same(self._live.shown_value(), last) else [last]
 
 
@@ -49,7 +50,8 @@ class Text(View):
     def after_verdict(self, result: Result[Any]) -> list[Any]:
         if result.status is Status.REJECTED:
             return self.after_chunk()
-        values = result.data if self._gives_all_values else [result.data]
+        accepted = self._live.accepted_value()
+        values = accepted if self._gives_all_values else [accepted]
         found = [one for value in values for _, one in self._subscription.find(value)]
         whole = "".join([one for one in found if isinstance(one, str)])
         yielded = self._yielded.text()

@@ -34,7 +34,7 @@ def test_text_adds_up_to_the_string_or_raises(text, options, size):
     except jsonguard.GuardError:
         has_raised = True
     result = answer.result()
-    values = result.data if isinstance(result.data, list) else [result.data]
+    values = result.value if isinstance(result.value, list) else [result.value]
     is_held = result.status != "rejected" and "".join(pieces) == "".join(
         value.get("a", "") for value in values
     )
@@ -64,6 +64,6 @@ def test_the_views_that_can_correct_themselves_end_on_the_verdict(text, options,
         return
     result = answer.result()
     if view != "events":
-        assert last == result.data
-    elif result.data != {"b": 1, "a": "cut sho"}:
-        assert (last.path, last.value) == ((), result.data)
+        assert last == result.value
+    elif result.value != {"b": 1, "a": "cut sho"}:
+        assert (last.path, last.value) == ((), result.value)
