@@ -1,6 +1,9 @@
-"""Many stored outputs: one report for each row, in order, on any executor."""
+"""Many stored outputs: one report for each, in order, on any executor.
 
-from .run import parse_files, parse_frame, parse_rows
+`read/` turns files into rows, the modules here judge and count them, and `write/` stores that.
+"""
+
+from .run import UnreadableInputError, parse_files, parse_frame, parse_rows
 from .summary import Summary
 
-__all__ = ["Summary", "parse_files", "parse_frame", "parse_rows"]
+__all__ = ["Summary", "UnreadableInputError", "parse_files", "parse_frame", "parse_rows"]

@@ -1,39 +1,51 @@
-"""Finds the model's answer inside whatever a program stored around it, and has it judged.
+"""Finds the model's output inside whatever a program stored around it, and has it judged.
 
-A whole row, a field of a row, a saved file and the input of `repair` all come through here, so a
-wrapper is never taken for the answer in one place and opened in another.
+There is one rule. A model's output is text, or a provider's message that we know, and a list of
+outputs is several samples. Any other container is no answer, unless the schema names its keys or
+the caller says that it is a parsed answer. Rows, their fields, saved files and the input of
+`repair` all come through here.
 """
 
 import codecs
 import re
-from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
+from ..ending import Ending
+from ..excerpts import printable
 from ..guard import Guard
 from ..providers.base import as_text
-from ..providers.logged import LOOKS_LIKE_JSON, RESPONSE_KEYS, is_response, rebuild_response
 from ..providers.ollama import Ollama
 from ..providers.registry import provider_of
 from ..providers.wire import WireFormat
-from ..result import ProblemKind, Result
-from .read.decoding import decode_json, decode_stored, top_level_keys
-from .read.fields import usual_keys, usual_reason
-from .read.vendors import RESULT_KEYS, NoAnswerError, failed_request, response_in_result
-from .unknown_wrappers import warn_if_wrapper
+from ..result import Problem, ProblemKind, Result, Status
+from ..schema.shape import Shape
+from .read.fields import PRINTED_BY_PYTHON, decode_stored, usual_reasons
+from .read.logs import (
+    RESULT_KEYS,
+    NoAnswerError,
+    WrongFieldError,
+    failed_request,
+    response_in_result,
+)
+from .read.messages import (
+    LOOKS_LIKE_JSON,
+    RESPONSE_KEYS,
+    completion_key,
+    each_choice,
+    in_chat_form,
+    is_response,
+    promptfoo_output,
+    rebuild_response,
+)
 
 BodyFormat: TypeAlias = Literal["text", "response", "sse", "ndjson"]
 
-# Where other programs' own records keep the model's text.
-_TEXT_KEYS = """text content generated_text output_text generation completion output response
-    answer""".split()
-# Where gateways and libraries put a whole response, or a list of such records.
+# Where gateways and libraries put a whole response, or a list of completions.
 _ENVELOPE_KEYS = ("data", "body", "result", "outputs", "generations")
-_WRAPPER_KEYS = RESPONSE_KEYS | RESULT_KEYS | frozenset([*_TEXT_KEYS, *_ENVELOPE_KEYS])
-# For text that is not plain JSON. A wrapper shows itself near its start.
-_WRAPPER_KEY = re.compile(rf"""["'](?:{"|".join(_WRAPPER_KEYS)})["']:""")
-_WRAPPER_KEY_WITHIN = 320
-_PYTHON_STRINGS = re.compile(r"\[?\s*'")
+_WRAPPER_KEYS = RESPONSE_KEYS | RESULT_KEYS | {*_ENVELOPE_KEYS, "text", "content", "response"}
+# A text is decoded, to see if it is a provider's message, only if it has one of these keys.
+_WRAPPER_KEY = re.compile(rf"""["'](?:{"|".join(_WRAPPER_KEYS)})["']\s*:""")
 _LOGGED_EXCEPTION = re.compile(
     r"Error code: \d{3}|(?:ERROR|Error|Exception):|[\w.]+(?:Error|Exception)[:(]"
     r"|Traceback \(most recent call last\)|An error occurred \(\w+\)|[45]\d\d [A-Z_]{6,}\."
@@ -42,185 +54,288 @@ _PRINTED_OBJECT = re.compile(
     r"\[?\w*(?:Completion|Response|Message|Choice|Block)\(\s*\w+="
     r"""|content=['"].* additional_kwargs=\{|b'[\[{]"""
 )
+_JSON_WITHIN = re.compile(r"""\{\s*["']|\[\s*["{]""")
 _SSE_STARTS = ("data:", "event:", ":", "id:", "retry:")
 _STREAM_LINES_SEEN = 32
 
 
-class AnswerJudge:
-    """Judges stored things with one guard. Its methods raise `NoAnswerError` if there is none."""
+class StoredAnswer(NamedTuple):
+    """One output, in a form that a guard takes."""
 
-    def __init__(self, guard: Guard[Any]) -> None:
-        self._guard = guard
+    source: Any
+    reason: str | None = None
+    wire: WireFormat | None = None
 
-    def judge(self, held: Any, reason: str | None) -> Result[Any]:
-        """The verdict on the answer that `held` is, or that it wraps."""
+    def judged_by(self, guard: Guard[Any], outer_reason: str | None = None) -> Result[Any]:
+        """The verdict. `outer_reason` is a finish reason that was stored further out."""
+        if self.wire is not None:
+            return guard.stream([self.source], wire=self.wire).result()
+        config = guard._config
+        if not (config.takes_text or config.text_calls) and isinstance(self.source, (str, bytes)):
+            raise NoAnswerError(
+                ProblemKind.NO_JSON,
+                "This is plain text. With --tools, give the provider's response, or --text-calls "
+                "to read the calls in the text",
+            )
+        return guard.parse(self.source, finish_reason=self.reason or outer_reason)
+
+
+class AnswerFinder:
+    """Opens what was stored, for one guard. Its methods raise `NoAnswerError` if there is none."""
+
+    def __init__(
+        self, guard: Guard[Any], *, parsed: bool = False, one_choice: bool = False
+    ) -> None:
+        schema = guard._config.schema
+        self._shape = None if schema is None else schema.layout
+        self._parsed = parsed
+        self._one_choice = one_choice or "choice" in guard._arguments[1]
+
+    def in_field(self, held: Any) -> list[StoredAnswer]:
+        """The outputs that a field holds."""
         if isinstance(held, str):
-            return self._judge_text(held, reason)
+            return self.in_text(held)
         if isinstance(held, bytes):
             with suppress(UnicodeDecodeError):
-                return self._judge_text(held.decode(), reason)
-            return self._guard.parse(held, finish_reason=reason)  # it says where the bad byte is
-        if (result := self.judge_wrapped(held, reason)) is not None:
-            return result
+                return self.in_text(held.decode())
+            return [StoredAnswer(held)]  # the guard says where the bad byte is
+        if (answers := self._in_wrapper(held)) is not None:
+            return answers
         if hasattr(held, "model_dump"):
             held = held.model_dump(mode="json")
-        return self._judge_unwrapped(as_text(held), reason)
+        if self._parsed or not isinstance(held, (dict, list)) or _is_named_by(self._shape, held):
+            return [StoredAnswer(as_text(held))]
+        if texts := texts_in(held):
+            return [answer for text in texts for answer in self.in_text(text)]
+        if isinstance(held, dict) and held.keys() == {"error"}:
+            raise failed_request(held)
+        kind = "an object" if isinstance(held, dict) else "a list"
+        raise WrongFieldError(
+            f"The row holds {kind} that is neither text nor a provider's message. Name the text "
+            "in it with --field, or pass --parsed if it is the answer itself"
+        )
 
-    def judge_wrapped(self, value: Any, reason: str | None) -> Result[Any] | None:
-        """The verdict on the answer inside a decoded wrapper, or None if `value` is no wrapper."""
-        if isinstance(value, dict):
-            if _WRAPPER_KEYS.isdisjoint(value):
-                return None
-            reason = usual_reason(value, usual_keys(tuple(value))) or reason
-        elif isinstance(value, str):
-            is_encoded_twice = LOOKS_LIKE_JSON.match(value) and not self._schema_wants_string(())
-            return self._judge_text(value, reason) if is_encoded_twice else None
-        if not isinstance(value, list):
-            if is_response(value):
-                return self.judge_response(value, reason)
-            if isinstance(value, dict) and self._schema_names_all(value):
-                return None
-            if (response := response_in_result(value)) is not None:
-                judge = self.judge_response if provider_of(response) else self.judge_wrapped
-                return judge(response, reason)
-        if (rebuilt := rebuild_response(value)) is not None:
-            if self._schema_wants_string(rebuilt.known_by):
-                return None
-            return self.judge_response(rebuilt.response, reason)
+    def in_row(self, row: Any) -> list[StoredAnswer]:
+        """The outputs in a row of which no field was named."""
+        if isinstance(row, dict) and provider_of(row) is not None:
+            return self._in_response(row)  # a row needs less evidence than a model's own object
+        if isinstance(row, dict) and not self._parsed:
+            # A row may have the right answer beside the model's, so the schema must name all keys.
+            if (answers := self._in_wrapper(row)) is not None:
+                return answers
+            if not (row and _names_all(self._shape, row)):
+                raise WrongFieldError("The row's shape is unknown. Name the answer with --field")
+        return self.in_field(row)
+
+    def in_text(self, text: str) -> list[StoredAnswer]:
+        """The text itself, unless it is a provider's message, a stream or an error, as text."""
+        start = text.lstrip()
+        if start[:1] in "{[":
+            if (answers := self._in_encoded(start)) is not None:
+                return answers
+        elif start[0] == '"':
+            inner = decode_stored(start)
+            if isinstance(inner, str) and LOOKS_LIKE_JSON.match(inner) and not self._wants_text(()):
+                return self.in_text(inner)  # it was encoded twice
+        elif _LOGGED_EXCEPTION.match(start):
+            raise failed_request(start)
+        elif _PRINTED_OBJECT.match(start):
+            message = "This is a printed Python object, not the model's text. Store it as JSON"
+            raise NoAnswerError(ProblemKind.NO_JSON, message)
+        elif start.startswith(_SSE_STARTS) and _is_sse(start):
+            return [StoredAnswer(text.encode(errors="surrogatepass"), wire="sse")]
+        return [StoredAnswer(text)]
+
+    def in_cell(self, text: str) -> list[StoredAnswer]:
+        """The outputs in a cell of a sheet, which can hold a list of texts only as text."""
+        is_list = text.startswith("[")
+        return (is_list and self._in_listed_texts(decode_stored(text))) or self.in_text(text)
+
+    def _in_encoded(self, text: str) -> list[StoredAnswer] | None:
+        is_printed = text.startswith(PRINTED_BY_PYTHON)
+        if not (_WRAPPER_KEY.search(text) or (is_printed and text[0] == "[")):
+            return None
+        value = decode_stored(text)
+        if value is None:
+            is_stream = _is_ndjson(text)
+            wire = text.encode(errors="surrogatepass")
+            return [StoredAnswer(wire, wire="ndjson")] if is_stream else None
+        if is_printed and isinstance(value, dict):
+            # A program's `except` block wrote this, and pandas printed it.
+            if value.keys() == {"error"} and not _names_all(self._shape, value):
+                raise failed_request(value)
+        elif is_printed and (answers := self._in_listed_texts(value)):
+            return answers
+        return self._in_wrapper(value)
+
+    def _in_listed_texts(self, value: Any) -> list[StoredAnswer] | None:
+        """A model writes lists of words too, so these are outputs only if they hold JSON."""
+        if not holds_json_text(value) or self._parsed or self._wants_text((0,)):
+            return None
+        return [answer for text in texts_in(value) for answer in self.in_text(text)]
+
+    def _in_wrapper(self, value: Any) -> list[StoredAnswer] | None:
+        """The outputs in a provider's message that we know, or None if `value` is none."""
         if isinstance(value, list):
-            return self._judge_samples(value, reason)
+            return self._in_part(value) or self._in_each(value)
+        if isinstance(value, dict) and _WRAPPER_KEYS.isdisjoint(value):
+            return None
+        value = in_chat_form(value)
+        if is_response(value):
+            return self._in_response(value)
+        if isinstance(value, dict) and _names_all(self._shape, value):
+            return None
+        if (response := response_in_result(value)) is not None:
+            open_it = self._in_response if provider_of(response) else self._in_wrapper
+            return open_it(response)
         if not isinstance(value, dict):
             return None
-        return self._judge_record(value, reason) or self._judge_envelope(value, reason)
+        answers = self._in_part(value) or self._in_record(value) or self._in_envelope(value)
+        return answers and _with_reason(answers, value)
 
-    def judge_response(self, response: Any, reason: str | None) -> Result[Any]:
-        """The verdict on what is known to be a provider's response."""
-        return self._guard.parse(response, finish_reason=reason)
+    def _in_response(self, response: Any) -> list[StoredAnswer]:
+        response = in_chat_form(response)
+        return list(map(StoredAnswer, [response] if self._one_choice else each_choice(response)))
 
-    def judge_file(
-        self, body: bytes, form: BodyFormat | None = None, reason: str | None = None
-    ) -> Result[Any]:
-        """The verdict on a saved text, response or stream. `form` says which, if it is known."""
-        body = body.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-        if form is None:
-            return self.judge(body, reason)
+    def _in_part(self, part: Any) -> list[StoredAnswer] | None:
+        rebuilt = rebuild_response(part)
+        if rebuilt is None or self._wants_text(rebuilt.known_by):
+            return None
+        answers = self._in_response(rebuilt.response)
+        is_conversation = isinstance(part, list) and len(answers) == 1
+        return _with_reason(answers, part[-1]) if is_conversation else answers
+
+    def _in_each(self, items: list[Any]) -> list[StoredAnswer] | None:
+        """A list of responses or completions, perhaps in a list for each prompt."""
+        if _is_named_by(self._shape, items) or self._wants_text((0, "text")):
+            return None
+        answers = []
+        for item in items:
+            if isinstance(item, str) or (found := self._in_wrapper(item)) is None:
+                return None
+            answers += found
+        return answers or None
+
+    def _in_record(self, record: dict[Any, Any]) -> list[StoredAnswer] | None:
+        if "tokenUsage" in record and record.keys() & {"output", "error"}:
+            return self.in_promptfoo_response(record)
+        key = completion_key(record)
+        return None if key is None or self._wants_text((key,)) else self.in_text(record[key])
+
+    def in_promptfoo_response(self, response: dict[Any, Any]) -> list[StoredAnswer]:
+        """promptfoo parses the output itself when it has asked for a schema."""
+        output = promptfoo_output(response)
+        if isinstance(output, str):
+            return _with_reason(self.in_text(output), response)
+        return _with_reason(self._in_wrapper(output) or [StoredAnswer(as_text(output))], response)
+
+    def _in_envelope(self, record: dict[Any, Any]) -> list[StoredAnswer] | None:
+        """Answers have these keys too, so only a response or a completion inside is a sign."""
+        for key in _ENVELOPE_KEYS:
+            if key not in record or _names_all(self._shape, [key]):
+                continue
+            first = inner = (
+                decode_stored(record[key]) if isinstance(record[key], str) else record[key]
+            )
+            while isinstance(first, list) and first:
+                first = first[0]
+            if isinstance(first, dict) and (is_response(first) or completion_key(first)):
+                return self._in_wrapper(inner)
+        return None
+
+    def _wants_text(self, path: tuple[str | int, ...]) -> bool:
+        """A model may be asked for a chat message, say. Then what looks like a wrapper is none."""
+        return self._shape is not None and self._shape.at(path).types - {"null"} == {"string"}
+
+
+def judge_saved(
+    body: bytes, guard: Guard[Any], form: BodyFormat | None = None, reason: str | None = None
+) -> Result[Any]:
+    """The verdict on one saved text, response or stream. `form` says which, if it is known."""
+    body = saved_text(body)
+    if form in ("sse", "ndjson"):
+        if reason is not None:
+            raise ValueError("a captured stream carries its own finish reason")
+        return guard.stream([body], wire=form).result()
+    try:
         if form == "text":
-            return self._guard.parse(body, finish_reason=reason)
+            return StoredAnswer(body).judged_by(guard, reason)
         if form == "response":
             response = decode_stored(body.decode())
             if not isinstance(response, dict):
                 raise ValueError("a response body must be one JSON object")
-            return self.judge_response(response_in_result(response) or response, reason)
-        if reason is not None:
-            raise ValueError("a captured stream carries its own finish reason")
-        return self._guard.stream([body], wire=form).result()
-
-    def _judge_text(self, text: str, reason: str | None) -> Result[Any]:
-        start = text.lstrip()
-        wire: WireFormat | None = None
-        if start[:1] in '{["':
-            keys = top_level_keys(start)
-            if keys is not None and _WRAPPER_KEYS.isdisjoint(keys):
-                return self._judge_unwrapped(text, reason)
-            if _WRAPPER_KEY.search(start, 0, _WRAPPER_KEY_WITHIN) or _PYTHON_STRINGS.match(start):
-                value = decode_stored(start)
-                wire = "ndjson" if value is None and _is_ndjson(start) else None
-            else:
-                value = _decode_if_json(start)
-            if value is not None and (result := self.judge_wrapped(value, reason)) is not None:
-                return result
-        elif _LOGGED_EXCEPTION.match(start):
-            raise failed_request(start)
-        elif _PRINTED_OBJECT.match(start):
-            message = "This is a printed Python object, not the model's text. Store it as JSON."
-            raise NoAnswerError(ProblemKind.NO_JSON, message)
-        elif start.startswith(_SSE_STARTS) and _is_sse(start):
-            wire = "sse"
-        if wire is not None:
-            return self._guard.stream([text.encode(errors="surrogatepass")], wire=wire).result()
-        return self._judge_unwrapped(text, reason)
-
-    def _judge_unwrapped(self, text: str, reason: str | None) -> Result[Any]:
-        result = self._guard.parse(text, finish_reason=reason)
-        if self._guard._config.schema is None:
-            warn_if_wrapper(result)
-        return result
-
-    def _judge_samples(self, items: list[Any], reason: str | None) -> Result[Any] | None:
-        """A list of one answer is that answer. Of several, only the caller can choose."""
-        if not items:
-            return None
-        if isinstance(items[0], str):
-            is_samples = all(isinstance(item, str) for item in items)
-            is_samples = is_samples and any(map(LOOKS_LIKE_JSON.match, items))
-            if not is_samples or self._schema_wants_string((0,)):
-                return None
-            first: Result[Any] | None = self._judge_text(items[0], reason)
-        elif isinstance(items[0], dict) and not any(
-            self._schema_wants_string((0, key)) for key in _TEXT_KEYS if key in items[0]
-        ):
-            first = self.judge_wrapped(items[0], reason)
-        else:
-            return None
-        if first is not None and len(items) > 1:
-            message = (
-                f"This is a list of {len(items):,} outputs, not one answer. Name one by its index "
-                "with --field, or give a schema that asks for such a list."
-            )
+            return guard.parse(response_in_result(response) or response, finish_reason=reason)
+        first, *others = AnswerFinder(guard, one_choice=True).in_field(body)
+        if others:
+            message = f"This holds {len(others) + 1:,} outputs. `jsonguard batch` judges each"
             raise NoAnswerError(ProblemKind.MULTIPLE_VALUES, message)
-        return first
-
-    def _judge_record(self, record: dict[Any, Any], reason: str | None) -> Result[Any] | None:
-        """A program's own record: the text with a finish reason, or JSON as text and no more."""
-        key = next((key for key in _TEXT_KEYS if isinstance(record.get(key), str)), None)
-        if key is None or self._schema_wants_string((key,)):
-            return None
-        is_bare = record.keys() <= {key, "id", "index", "model", "usage", "details", "metadata"}
-        if _has_reason(record) or (is_bare and LOOKS_LIKE_JSON.match(record[key])):
-            return self._judge_text(record[key], reason)
-        return None
-
-    def _judge_envelope(self, record: dict[Any, Any], reason: str | None) -> Result[Any] | None:
-        """Answers have these keys too, so only a response or a finish reason inside is a sign."""
-        for key in _ENVELOPE_KEYS:
-            inner = record.get(key)
-            if inner is None or self._schema_names_all([key]):
-                continue
-            if isinstance(inner, str):
-                inner = decode_stored(inner)
-            elif isinstance(inner, list) and len(inner) == 1 and isinstance(inner[0], list):
-                inner = inner[0]  # LangChain has a list of generations for each prompt
-            first = inner[0] if isinstance(inner, list) and inner else inner
-            if isinstance(first, dict) and (_has_reason(first) or is_response(first)):
-                return self.judge_wrapped(inner, reason)
-        return None
-
-    def _schema_names_all(self, keys: Iterable[Any]) -> bool:
-        """An object whose keys are all the schema's own is an answer, whatever they are called."""
-        schema = self._guard._config.schema
-        return schema is not None and any(
-            branch.properties.issuperset(keys) for branch in schema.layout.branches
-        )
-
-    def _schema_wants_string(self, path: tuple[str | int, ...]) -> bool:
-        """A model may be asked for a chat message, say. Then what looks like a wrapper is none."""
-        schema = self._guard._config.schema
-        return schema is not None and schema.layout.at(path).types - {"null"} == {"string"}
+        return first.judged_by(guard, reason)
+    except NoAnswerError as error:
+        return rejection(error, guard)
 
 
-def _has_reason(record: dict[Any, Any]) -> bool:
-    """Whether the record has a field for the finish reason, or one in its metadata."""
-    keys = usual_keys(tuple(record))
-    return bool(keys.reasons or usual_reason(record, keys))
+def saved_text(body: bytes) -> bytes:
+    """A file's content without what Windows adds to it."""
+    return body.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
 
 
-def _decode_if_json(text: str) -> Any:
-    if not text.rstrip().endswith(("}", "]", '"')):
-        return None  # most cut answers end here, and are spared two decoders' errors
-    try:
-        return decode_json(text)
-    except (ValueError, RecursionError):
-        return None
+def rejection(error: NoAnswerError, guard: Guard[Any]) -> Result[Any]:
+    """The verdict on a row that holds no answer. It has no text, since none is the model's."""
+    ending = Ending.PROVIDER_ERROR if error.kind is ProblemKind.PROVIDER else Ending.UNKNOWN
+    problem = Problem(
+        error.kind,
+        error.describe(guard._config.excerpts),
+        excerpt=printable(error.detail, 400) or None,
+        with_excerpts=error.describe(True),
+        without_excerpts=error.describe(False),
+    )
+    return Result(Status.REJECTED, ending=ending, errors=(problem,))
+
+
+def texts_in(value: Any) -> list[str]:
+    """The texts of a list that holds nothing else, perhaps in a list for each prompt."""
+    if not isinstance(value, list):
+        return []
+    if all(isinstance(item, list) for item in value):
+        value = [text for item in value for text in item]
+    return value if all(isinstance(item, str) for item in value) else []
+
+
+def holds_json_text(value: Any) -> bool:
+    """Whether this is a text that has JSON in it, or a list with such a text."""
+    texts = [value] if isinstance(value, str) else texts_in(value)
+    return any(_JSON_WITHIN.search(text) for text in texts)
+
+
+def _with_reason(answers: list[StoredAnswer], record: dict[Any, Any]) -> list[StoredAnswer]:
+    reason = next(iter(usual_reasons(record)), None)
+    return [answer._replace(reason=answer.reason or reason) for answer in answers]
+
+
+def _names_all(shape: Shape | None, keys: Any) -> bool:
+    """An object whose keys are all the schema's own is an answer, whatever they are called."""
+    return shape is not None and any(
+        branch.properties.union(branch.required).issuperset(keys) for branch in shape.branches
+    )
+
+
+def _is_named_by(shape: Shape | None, value: Any) -> bool:
+    """Whether the schema names the keys of this object, or of each object in this list."""
+    if shape is None:
+        return False
+    if isinstance(value, list):
+        item = shape.child(0)
+        has_names = any(branch.properties or branch.required for branch in item.branches)
+        return has_names and all(isinstance(v, dict) and _is_named_by(item, v) for v in value)
+    if _names_all(shape, value):
+        return any(branch.properties for branch in shape.branches) or bool(value)
+    # It has keys of its own too, so one of them could hold the real output.
+    return any(
+        branch.required
+        and value.keys() >= set(branch.required)
+        and not any(map(holds_json_text, map(value.get, value.keys() - branch.properties)))
+        for branch in shape.branches
+    )
 
 
 def _is_sse(text: str) -> bool:

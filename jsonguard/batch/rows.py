@@ -1,230 +1,249 @@
-"""Gives one stored row its id and its verdict."""
+"""Gives each output in a stored row its id and its verdict."""
 
-import re
-from dataclasses import replace
+import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..ending import Ending
-from ..excerpts import printable
 from ..guard import Guard
-from ..providers.base import as_text, get
-from ..providers.registry import provider_of
-from ..result import Problem, ProblemKind, Result, Status
-from .answers import AnswerJudge, BodyFormat
-from .read.decoding import decode_json, decode_stored
+from ..providers.base import get
+from ..providers.endings import end_of
+from ..result import ProblemKind, Result
+from .answers import AnswerFinder, StoredAnswer, rejection, saved_text
 from .read.fields import (
     MISSING,
     NULL_MARKERS,
-    as_reason,
-    describe_fields,
+    as_reasons,
+    decode_json,
     lookup,
     usual_id,
     usual_keys,
-    usual_reason,
+    usual_reasons,
     walk,
 )
-from .read.frames import plain_row
-from .read.vendors import NoAnswerError, raise_if_failed, raise_logged_failure
+from .read.inputs import SavedFile
+from .read.json_files import JsonLine
+from .read.logs import (
+    LogFormat,
+    NoAnswerError,
+    WrongFieldError,
+    failed_request,
+    log_format_of,
+    raise_if_failed,
+    raise_logged_failure,
+)
+from .read.tables import SheetRow, UnreadableRow, plain_row
 
-# How the messages start that go with a report whose `text` is a whole row, not an answer.
+# How the message starts when a row holds no answer. Release 0.2 put the whole row in `text` then.
 _ABOUT_THE_ROW = ("The row", "The request failed", "This is", "Checking this row")
-_DETAILS = re.compile(r"[:;] .*", re.DOTALL)
-_INCOMPLETE = (ProblemKind.PROVIDER, ProblemKind.SYNTAX)
 
 
-class JsonLine(str):
-    """A row that a worker has yet to decode."""
+class FieldNames(NamedTuple):
+    """What the caller says about a row's fields."""
 
-    __slots__ = ()
-
-
-class CsvRow(dict[str, str]):
-    """A row whose cells are all text, so that `null` may be a missing value."""
-
-
-class SavedFile(NamedTuple):
-    """A file in a folder that holds one output."""
-
-    name: str
-    body: bytes
+    answer: str | None = None
+    id: str | None = None
+    reason: str | None = None
+    is_parsed: bool = False
 
 
-class Unreadable(NamedTuple):
-    """A row that its file's reader could not take apart."""
-
-    text: str
-    reason: str
-
-
-class Verdict(NamedTuple):
-    """What came of one row."""
+class JudgedAnswer(NamedTuple):
+    """What came of one output, or of a row that has none."""
 
     id: Any
     result: Result[Any]
     record: Any  # the row as it came in
-    report: dict[str, Any] | None = None  # the earlier report that the row was taken from
-    no_answer: NoAnswerError | None = None  # why the guard could give no verdict
-
-    @property
-    def is_complete_row(self) -> bool:
-        """False for a failed request or an unreadable line, which may lack any field."""
-        return self.no_answer is None or self.no_answer.problem.kind not in _INCOMPLETE
+    sample: int | None = None  # its place among several outputs of one row
+    earlier: dict[str, Any] | None = None  # our own report, if the row was taken from one
+    no_answer: NoAnswerError | None = None
 
 
-class RowParser:
-    """Turns any row into a verdict. It holds no state between rows, and can be pickled."""
+class RowJudge:
+    """Judges any row with one guard. It can be shared by threads, and pickled."""
 
-    def __init__(
-        self,
-        guard: Guard[Any] | None,
-        field: str | None,
-        id_field: str | None,
-        finish_reason_field: str | None,
-    ) -> None:
-        self.field = field
-        self.id_field = id_field
-        self.finish_reason_field = finish_reason_field
-        guard = guard or Guard()
-        self.quotes_model_text = guard._config.excerpts
-        self._answers = AnswerJudge(guard)
+    def __init__(self, guard: Guard[Any] | None, fields: FieldNames) -> None:
+        self.guard = guard or Guard()
+        self.fields = fields
+        self._finder = AnswerFinder(self.guard, parsed=fields.is_parsed)
+        self._last_asked = "", self
 
-    def __call__(self, row: Any) -> Verdict:
-        record, field = row, self.field
-        row_id = reason = report = None
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RowJudge, (self.guard, self.fields)
+
+    def __call__(self, row: Any) -> list[JudgedAnswer]:
+        """A verdict for each output in the row. A log's record of anything else gets none."""
+        record, row_id, earlier = row, None, None
         try:
             if isinstance(row, SavedFile):
                 row_id, record = row.name, row.body.decode(errors="backslashreplace")
-                if field is None:
-                    return Verdict(row_id, self._answers.judge_file(row.body), record)
-                row = JsonLine(row.body.decode("utf-8-sig", errors="surrogateescape"))
-            record = _decode(row) if type(row) is JsonLine else _plain(row)
-            if type(record) is dict and "format_version" in record and "errors" in record:
-                report, row_id, reason = record, record.get("id"), record.get("finish_reason")
-                row, field = _row_in_report(report, field)
-                record = _decode(row) if type(row) is JsonLine else row
-            found_id, found_reason = self._id_and_reason(record)
-            row_id = row_id if found_id is None else found_id
-            result = self._judge(record, field, found_reason or reason)
-            return Verdict(row_id, result, record, report)
-        except NoAnswerError as error:
-            no_answer, result = error.with_traceback(None), _rejection(error.problem)
-        except Exception as error:  # one row that trips the user's validator must not end the run
-            message = f"Checking this row raised {type(error).__name__}: {printable(str(error))}"
-            no_answer = NoAnswerError(ProblemKind.SCHEMA, message)
-            result = replace(_rejection(no_answer.problem), exception=error)
-        if not self.quotes_model_text:
-            result = replace(result, errors=(_without_details(no_answer.problem),))
-        if isinstance(record, Unreadable):
-            record = record.text
-        text = str(row) if type(row) is JsonLine else as_text(record)
-        record = str(record) if type(record) is JsonLine else record
-        return Verdict(row_id, replace(result, text=text), record, report, no_answer)
+                return self._judged(self._finder.in_field(saved_text(row.body)), (), row_id, record)
+            record = _decoded(row)
+            if is_report(record):
+                earlier, row_id = record, record.get("id")
+                record = earlier.get("input", earlier)
+                return self._judge_again(earlier, record)
+            row_id, log = self.id_of(record), log_format_of(record)
+            if log is not None and not log.is_generation(record):
+                return []
+            return self._judged(*self._find(record, self.fields.answer, log), row_id, record)
+        except Exception as error:  # one odd row must not end the run
+            no_answer = _raised(error)
+        if isinstance(record, (UnreadableRow, JsonLine)):
+            record = record.text if isinstance(record, UnreadableRow) else str(record)
+        result = rejection(no_answer, self.guard)
+        return [JudgedAnswer(row_id, result, record, None, earlier, no_answer)]
 
-    def _id_and_reason(self, record: Any) -> tuple[Any, str | None]:
+    def id_of(self, record: Any) -> Any:
+        """The id of a decoded row, or None."""
         if not isinstance(record, dict):
-            return get(record, "custom_id", "key", "id") or get(
-                get(record, "metadata"), "key"
-            ), None
-        keys = usual_keys(tuple(record))
-        row_id = usual_id(record, keys) if self.id_field is None else lookup(record, self.id_field)
-        if self.finish_reason_field is None:
-            reason = usual_reason(record, keys) if keys.reasons or keys.metadata else None
-        else:
-            reason = as_reason(lookup(record, self.finish_reason_field))
-        return None if row_id is MISSING else row_id, reason
+            return get(record, "custom_id", "key", "id") or get(get(record, "metadata"), "key")
+        if self.fields.id is None:
+            return usual_id(record, usual_keys(tuple(record)))
+        found = lookup(record, self.fields.id)
+        return None if found is MISSING else found
 
-    def _judge(self, record: Any, field: str | None, reason: str | None) -> Result[Any]:
+    def asked_for(self, contract: str) -> "RowJudge":
+        """The judge of a row whose request asked for `contract`: JSON of its schema and tools."""
+        last_contract, judge = self._last_asked
+        if contract != last_contract:
+            guard = Guard(**{**self.guard._arguments[1], **json.loads(contract)})
+            judge = RowJudge(guard, self.fields)
+            self._last_asked = contract, judge
+        return judge
+
+    def _judged(
+        self, answers: list[StoredAnswer], reasons: Sequence[str], row_id: Any, record: Any
+    ) -> list[JudgedAnswer]:
+        judged = []
+        for number, answer in enumerate(answers):
+            reason = _reason_for(number, len(answers), reasons) if reasons else None
+            sample = number if len(answers) > 1 else None
+            try:
+                judged.append(
+                    JudgedAnswer(row_id, answer.judged_by(self.guard, reason), record, sample)
+                )
+            except Exception as error:  # as from the user's own validator
+                no_answer = _raised(error)
+                result = rejection(no_answer, self.guard)
+                judged.append(JudgedAnswer(row_id, result, record, sample, None, no_answer))
+        return judged
+
+    def _find(
+        self, record: Any, field: str | None, log: LogFormat | None
+    ) -> tuple[list[StoredAnswer], list[str]]:
+        """A row's outputs, and the finish reasons that stand around them."""
         if isinstance(record, (str, bytes)):
-            return self._answers.judge(record, reason)
+            return self._finder.in_field(record), []
+        field = field or (log and log.answer)
         if field is None:
-            return self._judge_whole_row(record, reason)
-        held = record.get(field, MISSING) if isinstance(record, dict) else MISSING
-        if held is MISSING:
-            *outer, held = walk(record, field)
-            if self.finish_reason_field is None:
-                reason = _innermost_reason(outer[1:]) or reason
-        if isinstance(held, str):
-            if held in NULL_MARKERS or (held == "null" and type(record) is CsvRow):
+            try:
+                return self._finder.in_row(record), self._reasons([record], log)
+            except WrongFieldError:
                 raise_logged_failure(record)
-                message = f"The row has `{held}` in {field!r}, which stands for a missing value."
-                raise NoAnswerError(ProblemKind.NO_JSON, message, may_pass=True)
-            if held in ("", "{}"):
-                raise_logged_failure(record)
-        elif held is MISSING or held is None or held == {} or held == []:
+                raise
+        *outer, held = walk(record, field)
+        if _is_empty(held, record):
+            if log is not None and log.error and get(record, log.error):
+                raise failed_request(get(record, log.error))
             raise_logged_failure(record)
-            if held is MISSING:
-                message = f"The row has no field {field!r}; {describe_fields(record)}."
-                raise NoAnswerError(ProblemKind.NO_JSON, message)
-        else:
+            raise_logged_failure(held)
+            held = self._in_place_of_nothing(
+                held, field, is_log=log is not None and field == log.answer
+            )
+        elif not isinstance(held, str):
             raise_if_failed(record)  # the row may say more about a failure than this part of it
-        return self._answers.judge("" if held is None else held, reason)
+        reasons = self._reasons(outer or [record], log)
+        if isinstance(held, str):
+            find = self._finder.in_cell if type(record) is SheetRow else self._finder.in_text
+            return find(held), reasons
+        if log and log.name == "promptfoo" and field == log.answer and isinstance(held, dict):
+            return self._finder.in_promptfoo_response(held), reasons
+        return self._finder.in_field(held), reasons
 
-    def _judge_whole_row(self, record: Any, reason: str | None) -> Result[Any]:
-        # A row cannot be an answer itself, so less evidence will do than for a field.
-        if provider_of(record) is not None:
-            return self._answers.judge_response(record, reason)
-        if (result := self._answers.judge_wrapped(record, reason)) is not None:
-            return result
-        raise_logged_failure(record)
-        message = f"The row's shape is unknown; {describe_fields(record)}."
-        raise NoAnswerError(ProblemKind.NO_JSON, f"{message} Name the answer with --field.")
+    def _in_place_of_nothing(self, held: Any, field: str, is_log: bool) -> Any:
+        """What to judge in an empty field, when the row does not say that its request failed."""
+        if held is MISSING and not is_log:
+            raise WrongFieldError(f"The row has no field {field!r}")
+        if isinstance(held, str) and held not in ("", "{}"):
+            message = f"The row has `{held}` in {field!r}, which stands for a missing value"
+            raise NoAnswerError(ProblemKind.NO_JSON, message, may_pass=True)
+        return held if held in ("{}", {}, []) and not is_log else ""
+
+    def _reasons(self, records: list[Any], log: LogFormat | None) -> list[str]:
+        """A path into a response passes the finish reason on its way to the text."""
+        if self.fields.reason is not None:
+            return as_reasons(lookup(records[0], self.fields.reason))
+        for record in reversed(records):
+            if isinstance(record, dict) and (reasons := usual_reasons(record)):
+                return reasons
+        return as_reasons(lookup(records[0], log.reason)) if log and log.reason else []
+
+    def _judge_again(self, report: dict[str, Any], row: Any) -> list[JudgedAnswer]:
+        """One of our own reports is judged by the row that it keeps, or else by its text."""
+        field = self.fields.answer
+        field = None if field in ("input", "text") else field and field.removeprefix("input.")
+        has_text, sample = has_model_text(report), report.get("sample")
+        if isinstance(row, str) and not has_text and report["errors"][0]["kind"] == "syntax":
+            row = _decoded(JsonLine(row))  # it could not be read then, and is no answer now
+        try:
+            answers, reasons = self._find(row, field, log_format_of(row))
+        except WrongFieldError:
+            if field is not None or not has_text:
+                raise
+            text = report["text"] if "text" in report else json.dumps(report["value"])
+            answers, reasons = [StoredAnswer(text)], []
+        if sample is not None:
+            answers, reasons = answers[sample : sample + 1] or answers, []
+        reasons = reasons or as_reasons(report.get("finish_reason"))
+        judged = self._judged(answers, reasons, report.get("id"), row)
+        if sample is not None:
+            judged = [each._replace(sample=sample) for each in judged]
+        return [each._replace(earlier=report) for each in judged]
 
 
-def judge_saved(
-    body: bytes, guard: Guard[Any], form: BodyFormat | None = None, reason: str | None = None
-) -> Result[Any]:
-    """The verdict on one saved output. `form` says what it is, if that is known."""
+def is_report(record: Any) -> bool:
+    """Whether this is one of our own reports."""
+    return type(record) is dict and "format_version" in record and "errors" in record
+
+
+def has_model_text(report: dict[str, Any]) -> bool:
+    """False for the report of a row that held no answer."""
+    return not any(str(get(e, "message")).startswith(_ABOUT_THE_ROW) for e in report["errors"])
+
+
+def _decoded(row: Any) -> Any:
+    if isinstance(row, UnreadableRow):
+        raise NoAnswerError(ProblemKind.SYNTAX, f"The row {row.reason}")
+    if type(row) is not JsonLine:
+        return row if type(row) is SheetRow else plain_row(row)
     try:
-        return AnswerJudge(guard).judge_file(body, form, reason)
-    except NoAnswerError as error:
-        problem = error.problem if guard._config.excerpts else _without_details(error.problem)
-        return replace(_rejection(problem), text=body.decode(errors="backslashreplace"))
-
-
-def _rejection(problem: Problem) -> Result[Any]:
-    ending = Ending.PROVIDER_ERROR if problem.kind is ProblemKind.PROVIDER else Ending.UNKNOWN
-    return Result(Status.REJECTED, ending=ending, errors=(problem,))
-
-
-def _without_details(problem: Problem) -> Problem:
-    """Our messages about a row quote it, or an exception, only after a colon or a semicolon."""
-    return replace(problem, message=_DETAILS.sub(".", problem.message))
-
-
-def _decode(line: str) -> Any:
-    try:
-        return decode_json(line)
+        return decode_json(row)
     except UnicodeEncodeError:
         reason = "is not UTF-8; name the file's encoding with --encoding"
     except RecursionError:
         reason = "nests too deeply"
     except ValueError as error:
-        reason = f"is not valid JSON: {error}"
-    raise NoAnswerError(ProblemKind.SYNTAX, f"The row {reason}.")
+        reason = f"is not valid JSON ({error})"
+    raise NoAnswerError(ProblemKind.SYNTAX, f"The row {reason}")
 
 
-def _plain(row: Any) -> Any:
-    if isinstance(row, Unreadable):
-        raise NoAnswerError(ProblemKind.SYNTAX, row.reason)
-    return row if type(row) is CsvRow else plain_row(row)
+def _is_empty(held: Any, record: Any) -> bool:
+    if isinstance(held, str):
+        is_null = held in NULL_MARKERS or (held == "null" and type(record) is SheetRow)
+        return is_null or held in ("", "{}")
+    is_empty_response = isinstance(held, dict) and held.get("choices") == [] and "model" in held
+    return held is MISSING or held is None or held in ({}, []) or is_empty_response
 
 
-def _row_in_report(report: dict[str, Any], field: str | None) -> tuple[Any, str | None]:
-    """One of our own reports is judged again by the row that it keeps, and the field in that."""
-    is_about_row = any(
-        str(get(error, "message")).startswith(_ABOUT_THE_ROW) for error in report["errors"]
-    )
-    if field == "text" and is_about_row:
-        return JsonLine(report["text"]), None
-    if "input" not in report or (field in report and field != "input"):
-        return report, field
-    row = report["input"]
-    if isinstance(row, str) and is_about_row and decode_stored(row) is None:
-        row = JsonLine(row)  # it could not be read the first time, and is no answer now
-    return row, None if field in (None, "input") else str(field).removeprefix("input.")
+def _reason_for(number: int, count: int, reasons: Sequence[str]) -> str:
+    """Reasons that do not pair off with the samples could be any one's, so the worst counts."""
+    if len(reasons) == count:
+        return reasons[number]
+    return min(reasons, key=lambda reason: end_of(reason).ending is Ending.STOP)
 
 
-def _innermost_reason(values: list[Any]) -> str | None:
-    """A path into a response passes the finish reason on its way to the text."""
-    records = (value for value in reversed(values) if isinstance(value, dict))
-    return next(filter(None, (usual_reason(r, usual_keys(tuple(r))) for r in records)), None)
+def _raised(error: Exception) -> NoAnswerError:
+    if isinstance(error, NoAnswerError):
+        return error.with_traceback(None)
+    message = f"Checking this row raised {type(error).__name__}"
+    return NoAnswerError(ProblemKind.SCHEMA, message, str(error))

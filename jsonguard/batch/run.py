@@ -8,19 +8,42 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from ..guard import Guard
-from .blocks import in_order
-from .read.frames import frame_like, frame_rows, import_pyarrow, is_frame
-from .read.inputs import FORMATS, OTHER_FORMATS, InputFormat, Inputs, Layout, Source, ending_of
-from .rows import RowParser
+from .hints import FirstRows
+from .read.fields import decode_stored
+from .read.inputs import (
+    FORMATS,
+    FileName,
+    InputFormat,
+    Inputs,
+    ReadOptions,
+    describe_unreadable,
+    ending_of,
+)
+from .read.json_files import JsonLine
+from .read.tables import frame_rows, import_extra, is_frame
+from .rows import FieldNames, RowJudge
 from .summary import Summary, merge
-from .work import Done, FieldSearch, Work
-from .write.csv_table import write_csv
+from .work import InputRow, Job, JudgedBlock
 from .write.outputs import check_targets, json_line, whole_or_not_at_all
 from .write.resubmit import Ledger
-from .write.table import Table
+from .write.table import Columns, csv_writer, parquet_writer
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+
+class UnreadableInputError(ValueError):
+    """Some inputs were damaged. The outputs hold all the rows that could be read.
+
+    `summary` counts those rows, and its `unreadable` has the cause for each damaged input.
+    """
+
+    def __init__(self, summary: Summary) -> None:
+        super().__init__(summary)
+        self.summary = summary
+
+    def __str__(self) -> str:
+        return f"{describe_unreadable(self.summary.unreadable)}. All other rows were written."
 
 
 def parse_rows(
@@ -30,23 +53,21 @@ def parse_rows(
     field: str | None = None,
     id_field: str | None = None,
     finish_reason_field: str | None = None,
+    parsed: bool = False,
     executor: Executor | None = None,
     max_pending: int = 8,
 ) -> Iterator[dict[str, Any]]:
-    """One report for each row, in order: `row`, `id` and the fields of `Result.to_dict()`.
+    """One report for each output, in order: `row`, `id` and the fields of `Result.to_dict()`.
 
     A row is a text, a stored response, a provider's batch result, or with `field` any record.
     `rows` may be a data frame. `executor` gets blocks of rows, at most `max_pending` at a time.
     """
-    parser = RowParser(guard, field, id_field, finish_reason_field)
-    work, search = Work(parser, wants=frozenset(["reports"])), FieldSearch()
-    named_rows = ((None, row) for row in (frame_rows(rows) if is_frame(rows) else rows))
-    for done in in_order(work, named_rows, executor, max_pending):
-        search = search.joined(done.fields)
-        yield from done.reports
+    judge = RowJudge(guard, FieldNames(field, id_field, finish_reason_field, parsed))
+    job = Job(judge, wants=frozenset(["reports"]))
+    given = ((None, row, None) for row in (frame_rows(rows) if is_frame(rows) else rows))
     # These may be a few rows of many, so a field that none of them has need not be a mistake.
-    if complaint := work.missing_fields(search):
-        warnings.warn(complaint, stacklevel=2)
+    for block in _checked(job, job.in_order(given, executor, max_pending), _warn):
+        yield from block.reports
 
 
 def parse_frame(
@@ -56,117 +77,156 @@ def parse_frame(
     field: str | None = None,
     id_field: str | None = None,
     finish_reason_field: str | None = None,
+    parsed: bool = False,
     keep: Sequence[str] = (),
     executor: Executor | None = None,
     max_pending: int = 8,
 ) -> Any:
     """The table for a pandas, polars or pyarrow frame, as a frame of the same library.
 
-    It has a row for each of the frame's, with the columns in `keep`. A pandas index is kept.
+    It has a row for each output, with the columns in `keep`. A pandas index is kept.
     """
     if not is_frame(frame):
         raise TypeError(f"expected a pandas, polars or pyarrow frame, not {type(frame).__name__}")
-    import_pyarrow()
-    parser = RowParser(guard, field, id_field, finish_reason_field)
-    work = Work(parser, _names(keep), wants=frozenset(["table"]))
-    named_rows = ((None, row) for row in frame_rows(frame))
-    with closing(Table(work.keep)) as table:
-        for done in _with_fields_checked(work, in_order(work, named_rows, executor, max_pending)):
-            table.add(done.table_rows)
-        return frame_like(frame, table.to_arrow())
+    import_extra("pyarrow")
+    judge = RowJudge(guard, FieldNames(field, id_field, finish_reason_field, parsed))
+    columns = Columns(judge.guard, _names(keep), infers_types=True)
+    job = Job(judge, _names(keep), columns=columns)
+    blocks = job.in_order(((None, row, None) for row in frame_rows(frame)), executor, max_pending)
+    rows = [row for block in _checked(job, blocks, _refuse) for row in block.table_rows]
+    return columns.to_frame(rows, frame)
 
 
 def parse_files(
-    inputs: Source | Sequence[Source],
-    output: Source | None,
+    inputs: FileName | Sequence[FileName],
+    output: FileName | None,
     guard: Guard[Any] | None = None,
     *,
     input_format: InputFormat | None = None,
     field: str | None = None,
     id_field: str | None = None,
     finish_reason_field: str | None = None,
+    parsed: bool = False,
     values: bool = False,
-    rejects: Source | None = None,
-    summary: Source | None = None,
+    rejects: FileName | None = None,
+    summary: FileName | None = None,
     executor: Executor | None = None,
     max_pending: int = 8,
     progress: Callable[[int], object] | None = None,
     encoding: str = "utf-8",
     rows_at: str | None = None,
-    table: Source | None = None,
+    table: FileName | None = None,
     keep: Sequence[str] = (),
     group_by: str | None = None,
-    requests: Source | None = None,
-    resubmit: Source | None = None,
+    requests: FileName | None = None,
+    resubmit: FileName | None = None,
     token_cap: int | None = None,
 ) -> Summary:
     """All that `jsonguard batch` does, with its flags as arguments. See docs/batch.md.
 
     `output` gets the reports as JSON Lines, unless it is None. `"-"` is standard input or output.
     The files appear whole or not at all. `progress` is told the number of rows in each block done.
+    If only some inputs are damaged, it writes the rest and then raises `UnreadableInputError`.
     """
-    if (requests is None) != (resubmit is None):
-        raise ValueError("--requests and --resubmit go together")
+    if resubmit is not None and requests is None:
+        raise ValueError("--resubmit needs --requests, the file that was sent")
     _check_endings(table, json_lines=[output, rejects, resubmit])
-    wanted = {"values" if values else "lines": output, "rejects": rejects}
-    wanted |= {"table": table, "outcomes": resubmit}
+    wanted = {"values" if values else "lines": output, "rejects": rejects, "outcomes": resubmit}
     wants = frozenset(name for name, target in wanted.items() if target is not None)
-    work = Work(
-        RowParser(guard, field, id_field, finish_reason_field), _names(keep), group_by, wants
-    )
-    rows = Inputs(inputs, Layout(input_format, encoding, rows_at, work.named_fields()))
-    request_rows = Inputs([] if requests is None else requests, Layout())
+    judge = RowJudge(guard, FieldNames(field, id_field, finish_reason_field, parsed))
+    columns = None if table is None else Columns(judge.guard, _names(keep))
+    job = Job(judge, _names(keep), group_by, wants, columns)
+    named = [*filter(None, [field]), *job.named_fields()]
+    rows = Inputs(inputs, ReadOptions(input_format, encoding, rows_at, named))
+    sent = Inputs([] if requests is None else requests, ReadOptions("jsonl"))
     targets = [output, rejects, summary, table, resubmit]
-    check_targets(targets, rows.identities() | request_rows.identities())
+    check_targets(targets, [name for name, _ in rows.files + sent.files])
 
-    total = Summary()
+    total = Summary(unreadable=rows.unreadable)
     with ExitStack() as stack:
         files = stack.enter_context(whole_or_not_at_all(targets))
         output_file, rejects_file, summary_file, table_file, resubmit_file = files
-        gathered = None if table is None else stack.enter_context(closing(Table(work.keep)))
-        ledger = None if resubmit is None else stack.enter_context(closing(Ledger()))
-        for done in _with_fields_checked(work, in_order(work, rows, executor, max_pending)):
-            for file, data in ((output_file, done.output), (rejects_file, done.rejects)):
+        ledger = None if requests is None else stack.enter_context(closing(Ledger(sent)))
+        if table is not None and columns is not None:
+            table_writer = csv_writer if ending_of(table) == ".csv" else parquet_writer
+            write_table = stack.enter_context(table_writer(columns, table_file))
+        blocks = job.in_order(_with_requests(rows, judge, ledger), executor, max_pending)
+        for block in _checked(job, blocks, _refuse):
+            for file, data in ((output_file, block.output), (rejects_file, block.rejects)):
                 if file is not None:
                     file.write(data)
-            if gathered is not None:
-                gathered.add(done.table_rows)
+            if table is not None:
+                write_table(block.table_rows)
             if ledger is not None:
-                ledger.add(done.outcomes)
-            merge(total, done.summary)
+                ledger.add(block.outcomes)
+            merge(total, block.summary)
             if progress is not None:
-                progress(done.summary.rows)
-        if gathered is not None and table is not None and table_file is not None:
-            (write_csv if ending_of(table) == ".csv" else Table.write_parquet)(gathered, table_file)
-        if ledger is not None and resubmit_file is not None:
-            if total.rows and ledger.is_empty():
+                progress(block.summary.rows)
+        if len(rows.unreadable) == len(rows.files):
+            rows.raise_if_unreadable()
+        if ledger is not None and resubmit is not None:
+            if total.rows and not ledger.has_results():
                 raise ValueError("no result has an id to match with its request; see --id-field")
-            total.resubmission = ledger.resubmit(request_rows, resubmit_file, token_cap)
-        if summary_file is not None:
+            total.resubmission = ledger.resubmit(resubmit_file, token_cap)
+        if summary is not None:
             summary_file.write(json_line(total.to_dict(), indent=2))
+    if total.unreadable:
+        raise UnreadableInputError(total)
     return total
 
 
-def _with_fields_checked(work: Work, blocks: Iterator[Done]) -> Iterator[Done]:
-    """Raise if no row has a named field: before the last block, where that is known in time."""
-    search = FieldSearch()
-    for done in blocks:
-        search = search.joined(done.fields)
-        if done.is_last and work.missing_fields(search):
-            break
-        yield done
-    if complaint := work.missing_fields(search):
-        raise ValueError(complaint)
+def _with_requests(rows: Inputs, judge: RowJudge, ledger: Ledger | None) -> Iterator[InputRow]:
+    """Each row with what its own request asked for, unless the guard has a schema or tools."""
+    config = judge.guard._config
+    if ledger is None or config.schema is not None or config.tools is not None:
+        return ((file, row, None) for file, row in rows)
+
+    def contract(row: Any) -> str | None:
+        return ledger.contract_of(judge.id_of(decode_stored(row) if type(row) is JsonLine else row))
+
+    return ((file, row, contract(row)) for file, row in rows)
 
 
-def _check_endings(table: Source | None, json_lines: list[Source | None]) -> None:
+def _checked(
+    job: Job, blocks: Iterator[JudgedBlock], complain: Callable[[str], None]
+) -> Iterator[JudgedBlock]:
+    """Complain of a field that was named wrongly as soon as the rows show it."""
+    missing, first = job.named_fields(), FirstRows()
+
+    def check_missing() -> None:
+        if missing and first.fields:
+            complain(f"no row has the field {' or '.join(map(repr, missing))}. {first.fields}")
+        missing.clear()
+
+    for block in blocks:
+        if block.first_rows is not None:
+            first = block.first_rows
+            if first.mistake:
+                complain(first.mistake)
+            if first.doubt:
+                _warn(first.doubt)
+        missing[:] = [name for name in missing if name not in block.fields_found]
+        if block.is_last:
+            check_missing()
+        yield block
+    check_missing()
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=4)
+
+
+def _refuse(message: str) -> None:
+    raise ValueError(message)
+
+
+def _check_endings(table: FileName | None, json_lines: list[FileName | None]) -> None:
     if table is not None and ending_of(table) != ".csv":
         if FORMATS.get(ending_of(table)) != "parquet":
             raise ValueError(f"the table's name must end in .parquet or .csv, and {table} does not")
-        import_pyarrow()
+        import_extra("pyarrow")
     for target in filter(None, json_lines):
-        ending = ending_of(target)
-        if FORMATS.get(ending, "jsonl") != "jsonl" or ending in (*OTHER_FORMATS, ".html"):
+        if FORMATS.get(ending_of(target), "jsonl") != "jsonl" or ending_of(target) == ".html":
             message = f"{target} gets JSON Lines, whatever its ending; see --table"
             warnings.warn(message, stacklevel=3)
 

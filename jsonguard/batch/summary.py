@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from ..excerpts import dotted, printable
 from ..providers.base import as_text
 from ..result import FORMAT_VERSION, Result
-from .failures import Failure, bad_value, failure_of
 
 K = TypeVar("K")
 
@@ -21,7 +22,20 @@ _MAX_PATHS = 1000
 _MAX_VALUES = 100
 _MAX_GROUPS = 200
 _VALUES_REPORTED = 5
+_VALUE_CHARS = 60
+_MESSAGE_CHARS = 120
+_REPORT_KEYS = frozenset(["format_version", "status", "ending", "repairs", "errors"])
 _COUNTS = ("statuses", "endings", "repairs", "errors", "schema_paths", "guesses", "warnings")
+
+
+class FailureGroup(NamedTuple):
+    """Like errors: a schema's rule at a path, or any other kind of error."""
+
+    path: str | None  # with `*` for each index
+    rule: str
+
+    def __str__(self) -> str:
+        return self.rule if self.path is None else f"{self.path}: {self.rule}"
 
 
 @dataclass
@@ -39,10 +53,13 @@ class Summary:
     first_rejection: str | None = None
     guesses: Counter[str] = field(default_factory=Counter)
     warnings: Counter[str] = field(default_factory=Counter)
-    failures: Counter[Failure] = field(default_factory=Counter)
-    bad_values: dict[Failure, Counter[str]] = field(default_factory=dict)
+    failures: Counter[FailureGroup] = field(default_factory=Counter)
+    bad_values: dict[FailureGroup, Counter[str]] = field(default_factory=dict)
     groups: dict[str, Summary] = field(default_factory=dict)
     resubmission: dict[str, Any] | None = None
+    guessed: int = 0  # the `ok` rows that rest on a guess
+    skipped: int = 0  # a log's records that are no generation; they are not among the rows
+    unreadable: dict[str, str] = field(default_factory=dict)  # each damaged input, with the cause
 
     @property
     def rows(self) -> int:
@@ -54,11 +71,22 @@ class Summary:
         """The share of the rows that were rejected, from 0 to 1."""
         return self.statuses["rejected"] / self.rows if self.rows else 0.0
 
-    def add(self, result: Result[Any]) -> None:
-        """Count one more result. No bad values are kept, since such counts end up in logs."""
-        if not isinstance(result, Result):
-            raise TypeError(f"expected a Result, not {type(result).__name__}")
-        _count(self, [{"row": self.rows + 1, **result.to_dict()}], quotes_values=False)
+    def add(self, result: Result[Any] | dict[str, Any]) -> None:
+        """Count one more result, or its stored report from any release.
+
+        Such counts end up in logs, so they never hold bad values. They hold keys that the model
+        chose only if the result's guard has `excerpts`.
+        """
+        report: dict[str, Any]
+        if isinstance(result, Result):
+            config = result.provenance.config
+            excerpts = config is not None and config.excerpts
+            report = {**result.to_dict(text=excerpts), "data": None}
+        elif is_countable(result):
+            report, excerpts = result, False
+        else:
+            raise TypeError(f"expected a Result or its report, not this {type(result).__name__}")
+        _count(self, [{"row": self.rows + 1, **report}], excerpts)
         _forget_rarest(self)
 
     def __add__(self, other: Summary) -> Summary:
@@ -76,21 +104,40 @@ class Summary:
         ]
         summary = {"format_version": FORMAT_VERSION, "rows": self.rows, **counts}
         groups = {name: group.to_dict() for name, group in self.groups.items()}
-        extras = {"groups": groups, "resubmission": self.resubmission}
+        extras: dict[str, Any] = {"guessed": self.guessed, "skipped": self.skipped}
+        extras |= {"unreadable": self.unreadable, "groups": groups}
+        extras |= {"resubmission": self.resubmission}
         return {**summary, "failures": failures, **{k: v for k, v in extras.items() if v}}
 
 
-def summarise(reports: Sequence[dict[str, Any]], *, quotes_values: bool = True) -> Summary:
-    """Count some reports: all together, and by their `group` where they have one."""
+def summarise(reports: Sequence[dict[str, Any]], *, excerpts: bool) -> Summary:
+    """Count some reports: all together, and by their `group` where they have one.
+
+    Only with `excerpts` does it keep bad values, and keys that the model chose.
+    """
     summary = Summary()
-    _count(summary, reports, quotes_values)
+    _count(summary, reports, excerpts)
     members = defaultdict(list)
     for report in reports:
         if "group" in report:
             members[group_name(report["group"])].append(report)
     for name, found in members.items():
-        _count(summary.groups.setdefault(name, Summary()), found, quotes_values)
+        _count(summary.groups.setdefault(name, Summary()), found, excerpts)
     return summary
+
+
+def is_countable(report: Any) -> bool:
+    """Whether this has what every release's reports have."""
+    return isinstance(report, dict) and report.keys() >= _REPORT_KEYS
+
+
+def failure_of(error: dict[str, Any], excerpts: bool) -> FailureGroup:
+    """The group of one of a report's errors. Older reports have no `safe_path` or `keyword`."""
+    if error["kind"] != "schema":
+        return FailureGroup(None, error["kind"])
+    steps = error["path"] if excerpts else error.get("safe_path", error["path"])
+    path = dotted(["*" if isinstance(step, int) else step for step in steps])
+    return FailureGroup(path, error.get("keyword") or "schema")
 
 
 def group_name(value: Any) -> str:
@@ -102,6 +149,9 @@ def merge(total: Summary, part: Summary) -> None:
     """Add `part` to `total`, which shares nothing with it afterwards."""
     for name in (*_COUNTS, "failures"):
         getattr(total, name).update(getattr(part, name))
+    total.guessed += part.guessed
+    total.skipped += part.skipped
+    total.unreadable |= part.unreadable
     total.first_rejection = total.first_rejection or part.first_rejection
     for failure, values in part.bad_values.items():
         total.bad_values.setdefault(failure, Counter()).update(values)
@@ -117,7 +167,7 @@ def commonest_first(counts: Counter[K]) -> list[tuple[K, int]]:
     return sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))
 
 
-def commonest_values(summary: Summary, failure: Failure) -> list[tuple[str, int]]:
+def commonest_values(summary: Summary, failure: FailureGroup) -> list[tuple[str, int]]:
     """The few commonest bad values of one group of failures."""
     return commonest_first(summary.bad_values.get(failure, Counter()))[:_VALUES_REPORTED]
 
@@ -130,23 +180,25 @@ def percent(count: int, total: int) -> str:
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
 
 
-def _count(summary: Summary, reports: Sequence[dict[str, Any]], quotes_values: bool) -> None:
+def _count(summary: Summary, reports: Sequence[dict[str, Any]], excerpts: bool) -> None:
     summary.statuses.update([report["status"] for report in reports])
     summary.endings.update([report["ending"] for report in reports])
     for report in reports:
         if repairs := report["repairs"]:
             _count_once(summary.repairs, [repair["kind"] for repair in repairs])
             if report["status"] != "rejected":  # a guess matters only in a value that is used
-                _count_once(summary.guesses, [each["kind"] for each in repairs if each["guess"]])
+                guesses = [repair["kind"] for repair in repairs if repair["guess"]]
+                _count_once(summary.guesses, guesses)
+                summary.guessed += bool(guesses) and report["status"] != "partial"
         if warnings := report.get("warnings"):
             _count_once(summary.warnings, [warning["kind"] for warning in warnings])
         if report["errors"]:
-            _count_errors(summary, report, quotes_values)
+            _count_errors(summary, report, excerpts)
 
 
-def _count_errors(summary: Summary, report: dict[str, Any], quotes_values: bool) -> None:
+def _count_errors(summary: Summary, report: dict[str, Any], excerpts: bool) -> None:
     errors = report["errors"]
-    found = [(failure_of(e), bad_value(report, e) if quotes_values else None) for e in errors]
+    found = [(failure_of(error, excerpts), _cause(report, error, excerpts)) for error in errors]
     _count_once(summary.errors, [error["kind"] for error in errors])
     _count_once(summary.failures, [failure for failure, _ in found])
     _count_once(summary.schema_paths, [failure.path for failure, _ in found if failure.path])
@@ -157,6 +209,28 @@ def _count_errors(summary: Summary, report: dict[str, Any], quotes_values: bool)
             summary.bad_values[failure][value] += 1
     if summary.first_rejection is None:
         summary.first_rejection = f"row {report.get('row')}: {errors[0]['message']}"
+
+
+def _cause(report: dict[str, Any], error: dict[str, Any], excerpts: bool) -> str | None:
+    """What tells this error from others of its group, short and safe to print."""
+    if error["kind"] == "provider":
+        return printable(error["message"], _MESSAGE_CHARS) or None
+    if error["kind"] in ("cut_off", "blocked"):
+        return None if report["ending"] == "unknown" else str(report["ending"])
+    if error["kind"] != "schema" or not excerpts or (value := report.get("data")) is None:
+        return None
+    for step in error["path"]:
+        is_item = isinstance(value, list) and isinstance(step, int) and step < len(value)
+        if not (is_item or (isinstance(value, dict) and step in value)):
+            return None
+        value = value[step]
+    if isinstance(value, dict):
+        text = "{" + ", ".join(value) + "}"  # what is wrong with an object is mostly its keys
+    elif isinstance(value, list):
+        text = f"a list of {len(value):,}"
+    else:
+        text = f"'{value}'" if isinstance(value, str) else json.dumps(value)
+    return printable(text, _VALUE_CHARS)
 
 
 def _count_once(counts: Counter[K], names: Iterable[K]) -> None:

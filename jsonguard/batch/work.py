@@ -1,135 +1,201 @@
-"""All that is done for one block of rows. It runs in the worker, which leaves the writer little."""
+"""Judges rows in blocks, in order, on any executor. The workers leave the writer little to do."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..result import plain_value
-from .blocks import Block
-from .read.fields import MISSING, describe_fields, lookup, usual_model
-from .rows import RowParser, Verdict
+from ..result import ProblemKind, plain_value
+from .answers import rejection
+from .hints import FirstRows, cell, check_first_rows
+from .read.fields import MISSING, lookup, usual_model
+from .read.inputs import SavedFile
+from .read.logs import NoAnswerError, log_format_of
+from .rows import JudgedAnswer, RowJudge
 from .summary import Summary, summarise
 from .write.outputs import json_line, report_lines
-from .write.resubmit import Outcome, outcome_of
-from .write.table import Row, table_row
+from .write.resubmit import RowOutcome, outcome_of
+from .write.table import Columns
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+# Large enough to hide the cost of reaching a worker, and small enough to keep memory flat.
+_BLOCK_ROWS = 256
+_BLOCK_CHARS = 1 << 20
+
+# A row's file, the row, and what its request asked for, as `RowJudge.asked_for` takes it.
+InputRow = tuple[str | None, Any, str | None]
 
 
-class FieldSearch(NamedTuple):
-    """Whether the rows so far have the fields that the caller named."""
+class RowBlock(NamedTuple):
+    """Consecutive rows."""
 
-    found: frozenset[str] = frozenset()
-    instead: str | None = None  # what the first row that should have had them has
-
-    def joined(self, later: "FieldSearch") -> "FieldSearch":
-        """The outcome over these rows and later ones."""
-        return FieldSearch(self.found | later.found, self.instead or later.instead)
+    first_number: int
+    rows: list[InputRow]
+    is_last: bool  # known only of a block that the input did not fill
 
 
-class Done(NamedTuple):
+class JudgedBlock(NamedTuple):
     """What one block gives. Parts that nobody asked for are empty."""
 
     reports: list[dict[str, Any]]
     output: bytes
     rejects: bytes
-    table_rows: list[Row]
-    outcomes: list[Outcome]
+    table_rows: list[dict[str, Any]]
+    outcomes: list[RowOutcome]
     summary: Summary
-    fields: FieldSearch
+    fields_found: set[str]
+    first_rows: FirstRows | None
     is_last: bool
 
 
 @dataclass(frozen=True)
-class Work:
+class Job:
     """How rows are judged, and which outputs are wanted."""
 
-    parser: RowParser
+    judge: RowJudge
     keep: Sequence[str] = ()
     group_by: str | None = None
-    wants: frozenset[str] = frozenset()  # of: reports, lines, values, rejects, table, outcomes
+    wants: frozenset[str] = frozenset()  # of: reports, lines, values, rejects, outcomes
+    columns: Columns | None = None  # of the table, if one is wanted
 
-    def __call__(self, block: Block) -> Done:
-        parser, wants = self.parser, self.wants
-        verdicts = [parser(row) for _, row in block.rows]
-        reports = [
-            {"row": number, "id": verdict.id, **verdict.result.to_dict()}
-            for number, verdict in enumerate(verdicts, block.first_number)
-        ]
-        rows = list(zip((file for file, _ in block.rows), verdicts, reports, strict=True))
-        if self.keep or self.group_by is not None:
-            for row in rows:
-                self._add_fields(*row)
-        output = report_lines(reports) if "lines" in wants else b""
-        if "values" in wants:
-            kept = (verdict for _, verdict, report in rows if report["status"] != "rejected")
-            output = b"".join(json_line(plain_value(verdict.result)) for verdict in kept)
-        return Done(
+    def named_fields(self) -> list[str]:
+        """The fields beside the answer that some row must have. We know `file` and `model`."""
+        grouping = None if self.group_by in ("file", "model") else self.group_by
+        kept = [name for name in self.keep if name != "model"]
+        names = [self.judge.fields.id, self.judge.fields.reason, grouping, *kept]
+        return [name for name in names if name is not None]
+
+    def in_order(
+        self, rows: Iterable[InputRow], executor: Executor | None, max_pending: int
+    ) -> Iterator[JudgedBlock]:
+        """Judge the rows, with at most `max_pending` blocks in the executor's hands."""
+        if executor is None:
+            yield from map(self, _blocks(rows))
+            return
+
+        def outcome(block: RowBlock, future: Future[JudgedBlock]) -> JudgedBlock:
+            # Dask can fail a finished task whose worker has just died, so it gets a second try.
+            return (future if future.exception() is None else executor.submit(self, block)).result()
+
+        # Executor.map would read all of the input first.
+        pending: deque[tuple[RowBlock, Future[JudgedBlock]]] = deque()
+        for block in _blocks(rows):
+            pending.append((block, executor.submit(self, block)))
+            if len(pending) >= max_pending:
+                yield outcome(*pending.popleft())
+        while pending:
+            yield outcome(*pending.popleft())
+
+    def __call__(self, block: RowBlock) -> JudgedBlock:
+        wants, named = self.wants, self.named_fields()
+        judged: list[JudgedAnswer] = []
+        reports, table_rows, outcomes, skipped = [], [], [], 0
+        for number, (file, row, contract) in enumerate(block.rows, block.first_number):
+            answers = self.judge(row) if contract is None else self._judge_as_asked(row, contract)
+            skipped += not answers
+            judged += answers
+            for answer in answers:
+                reports.append(report := self._report(number, file, answer))
+                if self.columns is not None:
+                    table_rows.append(self.columns.row(report, file, _model(answer, report)))
+            if "outcomes" in wants and answers:
+                outcomes.append(outcome_of(min(answers, key=lambda each: not each.result.ok)))
+        summary = summarise(reports, excerpts=self.judge.guard._config.excerpts)
+        summary.skipped = skipped
+        is_first = block.first_number == 1
+        return JudgedBlock(
             reports if "reports" in wants else [],
-            output,
-            b"".join(_reject_line(*row) for row in rows) if "rejects" in wants else b"",
-            [_table_row(*row) for row in rows] if "table" in wants else [],
-            list(filter(None, map(outcome_of, verdicts))) if "outcomes" in wants else [],
-            summarise(reports, quotes_values=parser.quotes_model_text),
-            self._search_fields(verdicts),
+            report_lines(reports) if "lines" in wants else _values(judged, reports, wants),
+            _rejects(judged, reports) if "rejects" in wants else b"",
+            table_rows,
+            list(filter(None, outcomes)),
+            summary,
+            {name for name in named if any(cell(each, name) is not MISSING for each in judged)},
+            check_first_rows(judged, self.judge, named) if is_first else None,
             block.is_last,
         )
 
-    def named_fields(self) -> list[str]:
-        """The fields that some row must have. `file` and `model` need not come from a row."""
-        parser = self.parser
-        grouping = None if self.group_by in ("file", "model") else self.group_by
-        kept = [name for name in self.keep if name != "model"]
-        names = [parser.field, parser.id_field, parser.finish_reason_field, grouping, *kept]
-        return [name for name in names if name is not None]
+    def _judge_as_asked(self, row: Any, contract: str) -> list[JudgedAnswer]:
+        try:
+            return self.judge.asked_for(contract)(row)
+        except (TypeError, ValueError) as error:
+            message = "The row's request has a schema or tools that cannot be used"
+            no_answer = NoAnswerError(ProblemKind.SCHEMA, message, str(error))
+        result = rejection(no_answer, self.judge.guard)
+        # A failed request says more, since the vendor will have refused the schema too.
+        return [
+            each if each.no_answer else each._replace(result=result, no_answer=no_answer)
+            for each in self.judge(row)
+        ]
 
-    def missing_fields(self, search: FieldSearch) -> str | None:
-        """A complaint about the named fields that no row has, if there are any."""
-        missing = [repr(name) for name in self.named_fields() if name not in search.found]
-        if not missing or search.instead is None:
-            return None
-        return f"no row has the field {' or '.join(missing)}. {search.instead}"
-
-    def _search_fields(self, verdicts: list[Verdict]) -> FieldSearch:
-        found = frozenset(
-            name
-            for name in self.named_fields()
-            if any(_cell(verdict, name) is not MISSING for verdict in verdicts)
-        )
-        # A failed request or an unreadable line cannot be expected to have any field.
-        complete = (verdict.record for verdict in verdicts if verdict.is_complete_row)
-        return FieldSearch(found, next(map(_describe_first, complete), None))
-
-    def _add_fields(self, file: str | None, verdict: Verdict, report: dict[str, Any]) -> None:
-        def cell(name: str) -> Any:
-            if (found := _cell(verdict, name)) is not MISSING:
-                return found
-            return {"file": file, "model": _model(verdict, report)}.get(name)
-
+    def _report(self, number: int, file: str | None, answer: JudgedAnswer) -> dict[str, Any]:
+        report = {"row": number, "id": answer.id, **answer.result.to_dict()}
+        if answer.sample is not None:
+            report["sample"] = answer.sample
+        if log_format_of(answer.record) is not None:
+            _add_logged_facts(report, answer)
         if self.keep:
-            report["kept"] = {name: cell(name) for name in self.keep}
+            report["kept"] = {name: _named(name, file, answer, report) for name in self.keep}
         if self.group_by is not None:
-            report["group"] = cell(self.group_by)
+            report["group"] = _named(self.group_by, file, answer, report)
+        return report
 
 
-def _cell(verdict: Verdict, name: str) -> Any:
-    """A field of the row, or of the earlier report that the row was taken from."""
-    found = lookup(verdict.record, name)
-    return lookup(verdict.report, name) if found is MISSING and verdict.report else found
+def _add_logged_facts(report: dict[str, Any], answer: JudgedAnswer) -> None:
+    """Logs keep the model and the usage beside the message."""
+    log = log_format_of(answer.record)
+    assert log is not None
+    model = lookup(answer.record, log.model) if log.model else usual_model(answer.record)
+    if model and isinstance(model, str):
+        report.setdefault("model", model)
+    counts = [lookup(answer.record, path) for path in log.tokens or ()]
+    if counts and not answer.sample and all(isinstance(count, int) for count in counts):
+        report.setdefault("usage", {"input_tokens": counts[0], "output_tokens": counts[1]})
 
 
-def _describe_first(record: Any) -> str:
-    cells = record.values() if isinstance(record, dict) else []
-    holds_rows = any(isinstance(cell, (list, dict)) for cell in cells)
-    hint = " If one of them holds the rows, name it with --rows-at." if holds_rows else ""
-    return f"As for the first row, {describe_fields(record)}.{hint}"
+def _named(name: str, file: str | None, answer: JudgedAnswer, report: dict[str, Any]) -> Any:
+    if (found := cell(answer, name)) is not MISSING:
+        return found
+    return {"file": file, "model": _model(answer, report)}.get(name)
 
 
-def _model(verdict: Verdict, report: dict[str, Any]) -> Any:
-    return report.get("model") or usual_model(verdict.record)
+def _model(answer: JudgedAnswer, report: dict[str, Any]) -> Any:
+    return report.get("model") or usual_model(answer.record)
 
 
-def _table_row(file: str | None, verdict: Verdict, report: dict[str, Any]) -> Row:
-    return table_row(report, file, _model(verdict, report))
+def _values(judged: list[JudgedAnswer], reports: list[Any], wants: frozenset[str]) -> bytes:
+    pairs = zip(judged, reports, strict=True) if "values" in wants else ()
+    return b"".join(json_line(plain_value(j.result)) for j, r in pairs if r["status"] != "rejected")
 
 
-def _reject_line(_file: str | None, verdict: Verdict, report: dict[str, Any]) -> bytes:
-    return json_line({**report, "input": verdict.record}) if report["status"] == "rejected" else b""
+def _rejects(judged: list[JudgedAnswer], reports: list[dict[str, Any]]) -> bytes:
+    return b"".join(
+        json_line({**report, "input": each.record})
+        for each, report in zip(judged, reports, strict=True)
+        if report["status"] == "rejected"
+    )
+
+
+def _blocks(rows: Iterable[InputRow]) -> Iterator[RowBlock]:
+    number, size = 1, 0
+    gathered = []
+    for input_row in rows:
+        gathered.append(input_row)
+        row = input_row[1]
+        size += len(row) if isinstance(row, str) else _size(row)
+        if len(gathered) == _BLOCK_ROWS or size >= _BLOCK_CHARS:
+            yield RowBlock(number, gathered, is_last=False)
+            number, size, gathered = number + len(gathered), 0, []
+    if gathered:
+        yield RowBlock(number, gathered, is_last=True)
+
+
+def _size(row: Any) -> int:
+    if isinstance(row, SavedFile):
+        return len(row.body)
+    cells = row.values() if isinstance(row, dict) else []
+    return sum(len(cell) for cell in cells if isinstance(cell, str))

@@ -7,18 +7,26 @@ import sys
 from contextlib import ExitStack
 from typing import get_args
 
-from ..batch import parse_files
+from ..batch import Summary, UnreadableInputError, parse_files
 from ..batch.read.inputs import STANDARD_STREAM, InputFormat
 from ..batch.write.outputs import check_targets
-from .options import ALL_OK, REJECTED, add_encoding, add_guard_options, exit_status, guard_from
+from .options import (
+    ALL_OK,
+    REJECTED,
+    WRONG_CALL,
+    add_encoding,
+    add_guard_options,
+    exit_status,
+    guard_from,
+)
 from .summary_text import summary_text
 
 _BLOCKS_A_WORKER = 3
 # A block of rows keeps more objects alive than the default allows between two searches for cycles.
 _OBJECTS_A_COLLECTION = 50_000
 # The flags that `parse_files` takes under the same name.
-_PASSED_ON = """input_format encoding rows_at field id_field finish_reason_field values rejects
-    summary table keep group_by requests resubmit token_cap""".split()
+_PASSED_ON = """input_format encoding rows_at field id_field finish_reason_field parsed values
+    rejects summary table keep group_by requests resubmit token_cap""".split()
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--from", dest="input_format", choices=forms, help="the format, if not as the name says")
     add_encoding(add)
     add("--rows-at", metavar="KEY", help="the key or dotted path of the rows in a JSON document")
-    add("--field", metavar="NAME", help="the key, dotted path or column that holds the answer")
+    add("--field", metavar="NAME", help="the answer's key, dotted path or column; . is the row")
+    add("--parsed", action="store_true", help="that field holds parsed answers, not text")
     add("--id-field", metavar="NAME", help="the one that holds the row's id")
     add("--finish-reason-field", metavar="NAME", help="the one that holds the finish reason")
     add("-j", "--jobs", type=int, default=1, metavar="N", help="worker processes (default: 1)")
@@ -47,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-reject-rate", type=rate, metavar="RATE", help=rate_help)
 
     add = parser.add_argument_group("sending requests again").add_argument
-    add("--requests", metavar="IN", help="the batch requests that these are the results of")
+    add("--requests", metavar="IN", help="the batch requests; each row is judged by its own")
     add("--resubmit", metavar="OUT", help="write those that are worth sending again")
     add("--token-cap", type=int, metavar="N", help="raise no request's token limit past this")
     add_guard_options(parser)
@@ -70,6 +79,24 @@ def run(arguments: argparse.Namespace) -> int:
     """Run the command, and return its exit status."""
     if arguments.jobs < 1:
         raise ValueError("--jobs must be at least 1")
+    try:
+        summary = _parse_files(arguments)
+    except UnreadableInputError as error:
+        summary = error.summary
+    print(summary_text(summary, sys.stderr.encoding.lower().startswith("utf")), file=sys.stderr)
+    if arguments.finish_reason_field and summary.endings.keys() == {"unknown"}:
+        print(f"No row has a finish reason in {arguments.finish_reason_field!r}.", file=sys.stderr)
+    if arguments.table and "schema" not in arguments:
+        advice = "With --schema, each of their fields gets a column of its own."
+        print(f"\nThe table has the answers as JSON in `value`. {advice}", file=sys.stderr)
+    if summary.unreadable:
+        return WRONG_CALL
+    if arguments.max_reject_rate is None:
+        return exit_status(summary.statuses)
+    return _status_by_rate(summary, arguments.max_reject_rate)
+
+
+def _parse_files(arguments: argparse.Namespace) -> Summary:
     guard = guard_from(arguments)
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     output = arguments.output
@@ -77,9 +104,8 @@ def run(arguments: argparse.Namespace) -> int:
     if output is None and not ((arguments.table or arguments.resubmit) and sys.stdout.isatty()):
         output = STANDARD_STREAM
     settings = (getattr(arguments, name, "") for name in ("schema", "tools"))
-    stats = [os.stat(name) for name in settings if os.path.isfile(name)]
     targets = [output, arguments.rejects, arguments.summary, arguments.table, arguments.resubmit]
-    check_targets(targets, {(stat.st_dev, stat.st_ino) for stat in stats})
+    check_targets(targets, filter(os.path.isfile, settings))
     with ExitStack() as stack:
         executor = progress = None
         if arguments.jobs > 1:
@@ -90,7 +116,7 @@ def run(arguments: argparse.Namespace) -> int:
             from tqdm import tqdm
 
             progress = stack.enter_context(tqdm(unit=" rows", leave=False)).update
-        summary = parse_files(
+        return parse_files(
             arguments.files,
             output,
             guard,
@@ -99,11 +125,12 @@ def run(arguments: argparse.Namespace) -> int:
             progress=progress,
             **{name: getattr(arguments, name) for name in _PASSED_ON},
         )
-    print(summary_text(summary, sys.stderr.encoding.lower().startswith("utf")), file=sys.stderr)
-    if arguments.finish_reason_field and summary.endings.keys() == {"unknown"}:
-        print(f"No row has a finish reason in {arguments.finish_reason_field!r}.", file=sys.stderr)
-    if (limit := arguments.max_reject_rate) is None:
-        return exit_status(summary.statuses)
+
+
+def _status_by_rate(summary: Summary, limit: float) -> int:
+    if not summary.rows:
+        print("\nThere are no rows to judge, which fails --max-reject-rate.", file=sys.stderr)
+        return REJECTED
     is_over = summary.reject_rate > limit
     verdict = f"{'over' if is_over else 'within'} the limit of {limit * 100:g}%"
     print(f"\n{summary.reject_rate:.2%} of the rows were rejected: {verdict}.", file=sys.stderr)

@@ -8,8 +8,8 @@ import timeit
 from collections.abc import Callable
 from typing import Any
 
+from ..batch.answers import judge_saved
 from ..batch.read.inputs import read_whole
-from ..batch.rows import judge_saved
 from ..batch.write.outputs import json_line
 from ..guard import Guard
 from ..turn import turn

@@ -44,7 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = "the value nests too deeply to write; lower --max-depth"
     except (OSError, TypeError, ValueError) as error:
         message = str(error)
-    print(f"jsonguard: {printable(message, 1000)}", file=sys.stderr)
+    lines = [printable(line, 1000) for line in message.split("\n")]
+    print("jsonguard:", "\n".join(lines), file=sys.stderr)
     try:
         sys.stdout.flush()
     except OSError:

@@ -62,8 +62,11 @@ def count_or_none(text: str) -> int | None:
 
 
 def guard_from(arguments: argparse.Namespace) -> Guard[Any]:
+    """The guard that the flags describe."""
     given = vars(arguments)
     options: Any = {name: given[name] for name in OPTIONS if name in given}
+    _check_flags(options)
+    options.setdefault("excerpts", sys.stderr.isatty())  # anywhere else, messages end up in a log
     if "tools" in options:
         options["tools"] = _load(options["tools"])
     if "schema" not in given:
@@ -73,7 +76,19 @@ def guard_from(arguments: argparse.Namespace) -> Guard[Any]:
     return Guard(schema, **options)
 
 
+def _check_flags(options: dict[str, Any]) -> None:
+    """A guard refuses the same, but in the words of Python."""
+    for name, value in options.items():
+        if type(value) is int and value < (least := OPTIONS[name].metadata["least"]):
+            raise ValueError(f"--{name.replace('_', '-')} must be at least {least}")
+    if options.get("text_calls") and "tools" not in options:
+        raise ValueError("--text-calls needs --tools, to tell a call from other text")
+    if options.get("backslashes") == "literal" and options.get("repair") == "none":
+        raise ValueError("--backslashes literal is a repair, which --repair none forbids")
+
+
 def exit_status(statuses: Container[str]) -> int:
+    """The status for the worst of these."""
     return REJECTED if "rejected" in statuses else PARTIAL if "partial" in statuses else ALL_OK
 
 

@@ -4,9 +4,8 @@ import argparse
 import sys
 from typing import Any, get_args
 
-from ..batch.answers import BodyFormat
+from ..batch.answers import BodyFormat, judge_saved
 from ..batch.read.inputs import read_whole
-from ..batch.rows import judge_saved
 from ..batch.write.outputs import json_line
 from ..excerpts import dotted, line_and_column
 from ..result import Repair, Result, Status, plain_value

@@ -22,8 +22,9 @@ _ODD_IDS = {
 
 def summary_text(summary: Summary, is_unicode: bool) -> str:
     """Bar charts of the counts, then the failures, the groups and the requests to send again."""
+    skipped = f", and {summary.skipped:,} skipped as no generation" if summary.skipped else ""
     sections = [
-        [f"{summary.rows:,} row{'' if summary.rows == 1 else 's'}"],
+        [f"{summary.rows:,} row{'' if summary.rows == 1 else 's'}{skipped}"],
         *_charts(summary),
         _failures(summary),
         _groups(summary),
@@ -31,6 +32,9 @@ def summary_text(summary: Summary, is_unicode: bool) -> str:
     ]
     if summary.first_rejection:
         sections.append([f"The first rejection is {summary.first_rejection}"])
+    if summary.unreadable:
+        causes = (f"  {printable(name)}: {cause}" for name, cause in summary.unreadable.items())
+        sections.append(["These inputs could not be read to their end", *causes])
     text = "\n\n".join("\n".join(lines) for lines in sections if lines)
     return text if is_unicode else text.replace("█", "#").replace("×", "x")
 

@@ -6,17 +6,23 @@ import gzip
 import io
 import json
 import lzma
+import math
 import os
 import zipfile
+from unittest import mock
 
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support.cli import run, strict_lines
 from support.stored import WHOLE, chat, outcome
 
-from jsonguard.batch import parse_files, parse_rows
+from jsonguard.batch import UnreadableInputError, parse_files, parse_rows
+from jsonguard.batch.read import json_files
 
 RECORDS = [
     {"id": "a", "out": '{"n": "x\u2028y;é\\n"}', "why": "stop"},
@@ -71,7 +77,8 @@ SAVED = {
     "hinted.csv": b"sep=:\r\n" + as_csv(delimiter=":"),
     "titled.csv": b"Run 12; out,,\n,,\n" + as_csv(),
     "capitals.csv": as_csv().replace(b"id,out,why", b"ID,Out,WHY"),
-    "backslashes.csv": as_csv(escapechar="\\", doublequote=False, quoting=csv.QUOTE_ALL),
+    "one line.json": json.dumps(RECORDS).encode(),
+    "scores.json": json.dumps([{**record, "score": math.nan} for record in RECORDS]).encode(),
     "tabs.tsv.gz": gzip.compress(as_csv(delimiter="\t")),
 }
 
@@ -108,26 +115,32 @@ def test_rows_under_a_key(tmp_path):
     assert found == list(parse_rows(RECORDS, **FIELDS))
     with pytest.raises(ValueError, match="no rows in an array at 'data'"):
         reports(tmp_path, "in.json", body, rows_at="data")
-    with pytest.raises(ValueError, match=r"its fields are meta, run.*--rows-at"):
+    with pytest.raises(ValueError, match=r"--rows-at run\.data --field out"):
         reports(tmp_path, "in.json", body, field="out")
 
 
 @pytest.mark.parametrize(
     ("name", "body", "cause"),
     [
-        ("wide.jsonl", LINES.decode().encode("utf-16"), "UTF-16; pass --encoding"),
-        ("wide.csv", as_csv().decode().encode("utf-16-le"), "not text"),
+        ("wide.jsonl", LINES.decode().encode("utf-16"), "not UTF-8 text.*such as utf-16"),
+        ("wide.csv", as_csv().decode().encode("utf-16-le"), "not UTF-8"),
         ("latin.csv", "id,out,why\n1,é,".encode("latin-1"), "not UTF-8; name its encoding"),
-        ("other.csv", b"My export\nid,answer,why\n1,2,3", r"column called 'out'.*'answer'"),
+        ("other.csv", b"My export\nid,answer,why\n1,2,3", "field 'out' .*have: id, answer, why"),
         ("open.csv", b'id,out,why\n1,"{', "bad quoting"),
+        ("twice.csv", b"id,out,out,why\n1,2,3,4", "several columns called 'out'"),
+        (
+            "spark.csv",
+            as_csv(escapechar="\\", doublequote=False, quoting=csv.QUOTE_ALL),
+            "bad quoting",
+        ),
         ("cut.json", json.dumps(RECORDS).encode()[:-9], "after row 3"),
-        ("fenced.json", b"```json\n" + SAVED["indented.json"], "starts with ````json"),
-        ("labels.json", pd.DataFrame(RECORDS).set_index("id").to_json().encode(), "by columns"),
+        ("fenced.json", b"```json\n" + SAVED["indented.json"], "does not start as JSON"),
+        ("labels.json", pd.DataFrame(RECORDS).set_index("id").to_json().encode(), "neither text"),
         ("cut.jsonl.gz", gzip.compress(LINES)[:-20], "ended before"),
         ("cut.parquet", as_parquet()[:-20], "magic bytes"),
-        ("book.xlsx", as_zip(), "it is an Excel workbook"),
-        ("book.csv", as_zip(), "not text"),
-        ("packed.jsonl", gzip.compress(LINES), "not text"),
+        ("book.xlsx", as_zip(), "cannot read .*book.xlsx"),
+        ("book.csv", as_zip(), "not UTF-8"),
+        ("packed.jsonl", gzip.compress(LINES), "not UTF-8"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -140,7 +153,7 @@ def test_a_file_that_cannot_be_read_is_refused(tmp_path, name, body, cause):
 @pytest.mark.parametrize("name", ["clean.jsonl", "array.json", "comma.csv", "rows.parquet"])
 @pytest.mark.parametrize("option", [*FIELDS, "keep", "group_by"])
 def test_a_field_that_no_row_has_is_an_error(tmp_path, name, option):
-    with pytest.raises(ValueError, match=r"'typo'.*id.*out.*why"):
+    with pytest.raises(ValueError, match=r"'typo'.*id, out, why"):
         reports(tmp_path, name, SAVED[name], **{**FIELDS, option: "typo"})
     assert os.listdir(tmp_path) == [name]
 
@@ -177,19 +190,76 @@ def test_an_empty_cell_in_a_lone_column_is_a_row(tmp_path):
     assert [report["ok"] for report in found] == [True, False, False, False, False, True]
 
 
-def test_an_unreadable_row_keeps_its_text_and_the_run_goes_on(tmp_path):
-    lines = [b'{"cut": ', b'"\xff"', b"[" * 5000, b'{"prompt": 1, "answer": "[]"}', b'"[1e999]"']
-    found = reports(tmp_path, "in.jsonl", b"\n".join(lines))
+def test_an_unreadable_row_is_kept_among_the_rejects_and_the_run_goes_on(tmp_path):
+    lines = [b'{"cut": ', b'"\xff"', b"[" * 5000, b'{"prompt": 1}', b'"[1]"']
+    found = reports(tmp_path, "in.jsonl", b"\n".join(lines), rejects=tmp_path / "bad")
     assert [report["ok"] for report in found] == [False] * 4 + [True]
-    texts = [report["text"].encode(errors="surrogateescape") for report in found[:4]]
-    assert texts == [line.strip() for line in lines[:4]]
-    assert "prompt, answer. Name the answer with --field" in found[3]["errors"][0]["message"]
+    kept = [reject["input"] for reject in strict_lines((tmp_path / "bad").read_bytes())]
+    assert kept == ['{"cut":', '"\udcff"', "[" * 5000, {"prompt": 1}]
 
 
 def test_the_traps_of_a_json_array(tmp_path):
     body = b'[{"out": {"n": [123456789012345678901234567890, 0.5, "\\ud800"]}}]'
-    (report,) = reports(tmp_path, "in.json", body, field="out")
+    (report,) = reports(tmp_path, "in.json", body, field="out", parsed=True)
     assert report["value"] == {"n": [123456789012345678901234567890, 0.5, "\ud800"]}
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@given(
+    st.lists(VALUES, min_size=1, max_size=4), VALUES, st.integers(1, 9), st.sampled_from([None, 1])
+)
+def test_a_document_gives_the_same_rows_in_reads_of_any_size(rows, other, size, indent):
+    text = json.dumps({"a": other, "run": {"rows": rows}, "z": other}, indent=indent)
+
+    def read(text):
+        pieces = [text[start : start + size] for start in range(0, len(text), size)]
+        return [json.loads(row) for row in json_files.document_rows(pieces, "run.rows")]
+
+    with mock.patch.object(json_files, "_READ_CHARS", 1):
+        assert json.dumps(read(text)) == json.dumps(rows)
+        with pytest.raises(ValueError, match="not valid JSON"):
+            read(text[:-size])
+
+
+def test_lines_that_are_lists_are_rows_on_standard_input_too():
+    talk = [{"role": "user", "content": '{"n": 0}'}, {"role": "assistant", "content": WHOLE}]
+    done = run("batch", "--values", stdin=f"{json.dumps(talk)}\n" * 2)
+    assert strict_lines(done.stdout) == [json.loads(WHOLE)] * 2
+
+
+def test_a_workbook_gives_the_rows_of_each_sheet_that_has_the_columns(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes", "on this run"])
+    for title, rows in {"May": [[7, WHOLE, "stop"], [8, 12, "length"]], "June": [[9]]}.items():
+        sheet = book.create_sheet(title)
+        for row in [[f"Answers of {title}"], [], ["ID", "Out", "why"], *rows, []]:
+            sheet.append(row)
+    book.save(tmp_path / "in.xlsx")
+    parse_files(tmp_path / "in.xlsx", tmp_path / "out", **FIELDS)
+    assert [(r["id"], *outcome(r)) for r in strict_lines((tmp_path / "out").read_bytes())] == [
+        (7, "valid", json.loads(WHOLE)),
+        (8, "rejected", "cut_off"),
+        (9, "rejected", "no_json"),
+    ]
+
+
+def test_a_damaged_input_does_not_discard_the_others(tmp_path):
+    bodies = {"a.jsonl": LINES, "b.json": json.dumps(RECORDS).encode()[:-9], "c.csv": as_csv()}
+    for name, body in bodies.items():
+        (tmp_path / name).write_bytes(body)
+    done = run("batch", *bodies, "--field", "out", "-o", "out", cwd=tmp_path)
+    assert (done.returncode, "b.json: it is not valid JSON after row 3" in done.stderr) == (2, True)
+    ids = [report["id"] for report in strict_lines((tmp_path / "out").read_bytes())]
+    assert "".join(ids) == "abcd" + "abc" + "abcd"
+    with pytest.raises(UnreadableInputError, match=r"b\.json") as caught:
+        parse_files([tmp_path / name for name in bodies], None, field="out")
+    assert caught.value.summary.rows == 11
 
 
 def test_a_folder_is_a_row_for_each_file_unless_the_file_holds_rows(tmp_path):
@@ -209,7 +279,8 @@ def test_a_folder_is_a_row_for_each_file_unless_the_file_holds_rows(tmp_path):
         (2, "rejected", "no_json"),
         ("more/d.json", "rejected", "cut_off"),
     ]
-    assert parse_files(folder, None, field="out").statuses["valid"] == 2
+    (folder / "more" / "d.json").write_text(json.dumps({"out": WHOLE}, indent=2))
+    assert parse_files(folder, None, field="out").statuses["valid"] == 3
 
 
 @pytest.mark.parametrize("ending", ["gz", "bz2", "xz", "zst"])

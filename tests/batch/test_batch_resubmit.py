@@ -149,10 +149,57 @@ def test_a_file_of_results_is_not_taken_for_the_requests(tmp_path):
     with pytest.raises(ValueError, match=r"row 1 of .* is no batch request"):
         resubmitted(tmp_path, results, results)
     assert not (tmp_path / "again.jsonl").exists()
-    with pytest.raises(ValueError, match="go together"):
+    with pytest.raises(ValueError, match="--resubmit needs --requests"):
         parse_files(tmp_path / "results.jsonl", None, resubmit=tmp_path / "again.jsonl")
 
 
 def test_results_without_ids_cannot_be_matched(tmp_path):
     with pytest.raises(ValueError, match="no result has an id"):
         resubmitted(tmp_path, [openai_request("a")], [WHOLE])
+
+
+@pytest.mark.parametrize(
+    ("error", "is_sent_again"),
+    [("not_found_error", False), ("permission_error", False), ("overloaded_error", True)],
+)
+def test_a_request_that_anthropic_would_refuse_again_is_left_out(tmp_path, error, is_sent_again):
+    request = VENDORS["Anthropic"][0](9)
+    result = {"type": "errored", "error": {"type": "error", "error": {"type": error}}}
+    found = resubmitted(tmp_path, [request], [{"custom_id": "a", "result": result}])
+    assert found == [request] * is_sent_again
+
+
+def test_each_row_is_judged_by_its_own_request(tmp_path):
+    def asking(custom_id, **fields):
+        request = openai_request(custom_id)
+        return {**request, "body": request["body"] | fields}
+
+    def format_of(schema):
+        return {"type": "json_schema", "json_schema": {"name": "x", "schema": schema}}
+
+    pay = {"name": "pay", "parameters": {"type": "object", "required": ["total"]}}
+    requests = [
+        asking("label", response_format=format_of({"required": ["label"]})),
+        asking("total", response_format=format_of({"required": ["total"]})),
+        asking("broken", response_format=format_of({"type": "no such type"})),
+        asking("call", tools=[{"type": "function", "function": pay}]),
+        asking("free"),
+    ]
+    results = [openai_result(request["custom_id"], WHOLE) for request in reversed(requests)]
+    call = {"id": "c", "type": "function", "function": {"name": "pay", "arguments": WHOLE}}
+    results[1]["response"]["body"]["choices"][0]["message"] |= {
+        "content": None,
+        "tool_calls": [call],
+    }
+    write_lines(tmp_path / "results", results)
+    write_lines(tmp_path / "requests", requests)
+    (tmp_path / "any.json").write_text("{}")
+
+    def accepted(*flags):
+        done = run_process("batch", "results", "--requests", "requests", *flags, cwd=tmp_path)
+        return [report["id"] for report in strict_lines(done.stdout) if report["ok"]]
+
+    assert accepted("--jobs", "2", "--resubmit", "again") == ["free", "label"]
+    again = strict_lines((tmp_path / "again").read_bytes())
+    assert [request["custom_id"] for request in again] == ["total", "call"]
+    assert len(accepted("--schema", "any.json")) == 5

@@ -1,9 +1,11 @@
 """Why rows fail, by group, and the exit status for CI."""
 
 import json
+from collections import Counter
 
 import pytest
 from support.cli import run, write_lines
+from support.data import rows as corpus_rows
 from support.stored import CUT, openai_result
 
 import jsonguard
@@ -30,7 +32,9 @@ def folder(tmp_path):
 
 
 def test_failures_are_grouped_by_path_and_rule(folder):
-    summary = parse_files([folder / name for name in ANSWERS], None, jsonguard.Guard(SCHEMA))
+    summary = parse_files(
+        [folder / name for name in ANSWERS], None, jsonguard.Guard(SCHEMA, excerpts=True)
+    )
     assert summary.to_dict()["failures"] == [
         {"path": "label", "rule": "enum", "rows": 242, "values": {"'neutral'": 212, "'meh'": 30}},
         {"path": "label", "rule": "required", "rows": 8, "values": {}},
@@ -42,7 +46,9 @@ def test_failures_are_grouped_by_path_and_rule(folder):
 
 @pytest.mark.parametrize("group_by", ["file", "model", "response.body.model"])
 def test_groups_are_compared(folder, group_by):
-    done = run("batch", *ANSWERS, "--schema", "schema", "--group-by", group_by, cwd=folder)
+    done = run(
+        "batch", *ANSWERS, "--schema", "schema", "--group-by", group_by, "--excerpts", cwd=folder
+    )
     lines = [" ".join(line.split()) for line in done.stderr.splitlines()]
     assert "242 label: enum, 'neutral' ×212, 'meh' ×30" in lines
     assert "small 250 0% 0% 100% label: enum ×242" in lines
@@ -51,8 +57,15 @@ def test_groups_are_compared(folder, group_by):
 
 def test_other_failures_are_grouped_by_kind_with_their_cause(tmp_path):
     rows = [openai_result("a", CUT, "length"), *[openai_result("b", status=429)] * 2]
-    assert parse_files(write_lines(tmp_path / "in", rows), None).to_dict()["failures"] == [
-        {"path": None, "rule": "provider", "rows": 2, "values": {"HTTP 429: Not now": 2}},
+    assert parse_files(
+        write_lines(tmp_path / "in", rows), None, jsonguard.Guard(excerpts=False)
+    ).to_dict()["failures"] == [
+        {
+            "path": None,
+            "rule": "provider",
+            "rows": 2,
+            "values": {"The request failed with HTTP 429.": 2},
+        },
         {"path": None, "rule": "cut_off", "rows": 1, "values": {"token_limit": 1}},
     ]
 
@@ -65,7 +78,7 @@ def test_the_reject_rate_sets_the_exit_status(rate, status):
 
 def test_invented_keys_values_and_groups_are_counted_in_bounded_room(tmp_path):
     rows = [{"out": json.dumps({"a": f"x{n}", f"k{n}": "x"}), "n": n} for n in range(2500)]
-    guard = jsonguard.Guard({"additionalProperties": {"type": "null"}})
+    guard = jsonguard.Guard({"additionalProperties": {"type": "null"}}, excerpts=True)
     summary = parse_files(
         write_lines(tmp_path / "in", rows), None, guard, field="out", group_by="n"
     )
@@ -91,8 +104,39 @@ def test_an_application_counts_its_own_results():
         summary.add({"status": "valid"})
 
 
+@pytest.mark.parametrize("excerpts", [False, True])
+def test_the_models_keys_and_values_are_counted_only_with_excerpts(tmp_path, excerpts):
+    guard = jsonguard.Guard(dict[str, dict[str, int]], excerpts=excerpts)
+    text = '{"Jo Lee": {"born in Oslo": "a secret"}}'
+    one_by_one = Summary()
+    one_by_one.add(guard.parse(text))
+    for summary in (one_by_one, parse_files(write_lines(tmp_path / "in", [text]), None, guard)):
+        said = f"{summary!r} {summary.to_dict()}"
+        assert [words in said for words in ("Jo Lee", "Oslo", "secret")] == [excerpts] * 3
+        assert summary.schema_paths == {"Jo Lee.born in Oslo" if excerpts else "*.*": 1}
+
+
+@pytest.mark.parametrize("name", ["format1.jsonl", "format1_a2abd28.jsonl"])
+def test_stored_reports_of_earlier_releases_are_counted(name):
+    reports, summary = corpus_rows(name), Summary()
+    reports = [*reports, {**reports[0], "warnings": [{"kind": "no_longer_written"}]}]
+    for report in reports:
+        summary.add(report)
+    assert summary.statuses == Counter(report["status"] for report in reports)
+    assert summary.repairs.keys() == {each["kind"] for r in reports for each in r["repairs"]}
+    assert summary.warnings["no_longer_written"] == 1
+
+
+@pytest.mark.parametrize("stdin", ["", "[]", '{"traceId": "t", "type": "SPAN"}'])
+def test_no_rows_fail_the_reject_rate(stdin):
+    assert run("batch", "--max-reject-rate", "1%", stdin=stdin).returncode == 1
+
+
 def test_a_failure_that_starts_late_is_still_counted():
-    summary, guard = Summary(), jsonguard.Guard({"additionalProperties": {"type": "null"}})
+    summary, guard = (
+        Summary(),
+        jsonguard.Guard({"additionalProperties": {"type": "null"}}, excerpts=True),
+    )
     for block in range(250):
         summary.add(guard.parse(json.dumps({f"k{block}.{n}": 1 for n in range(10)})))
     for _ in range(3):

@@ -2,13 +2,19 @@
 
 import csv
 import json
+from datetime import date
+from decimal import Decimal
+from typing import Literal
+from unittest.mock import ANY
 
 import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from pydantic import BaseModel, Field
 from support.cli import run, run_process, write_lines
 from support.stored import CUT, WHOLE, chat, openai_result
 
@@ -23,7 +29,7 @@ LOADERS = {
     "duckdb.parquet": lambda path: pa.table(duckdb.read_parquet(str(path))),
     "duckdb.csv": lambda path: pa.table(duckdb.read_csv(str(path))),
 }
-ROWS_BEFORE_THE_SURPRISE = 21_000  # DuckDB settles the types by the first 20,480
+pytestmark = pytest.mark.filterwarnings("ignore:CSV has no types")
 
 
 def table_of(folder, rows, name="t.parquet", guard=None, **options):
@@ -39,9 +45,11 @@ def cells(path):
 def test_the_columns(tmp_path):
     rows = [
         {**openai_result("00007", '{"label": "pos", "tags": ["a"]}'), "prompt": "v1"},
-        {**openai_result("00008", "{'label': 'meh', 'n': NaN}"), "prompt": "v2", "status": 3},
+        {**openai_result("00008", "{'label': 'meh'}"), "prompt": "v2", "status": 3},
     ]
-    guard = jsonguard.Guard({"properties": {"label": {"enum": ["pos"]}}})
+    guard = jsonguard.Guard(
+        {"properties": {"label": {"enum": ["pos"]}, "tags": {"items": {"type": "string"}}}}
+    )
     path = table_of(tmp_path, rows, guard=guard, keep=["prompt", "status"])
     first, second = pl.read_parquet(path).to_dicts()
     assert {name: cell for name, cell in first.items() if cell is not None} == {
@@ -58,37 +66,81 @@ def test_the_columns(tmp_path):
         "output_tokens": 9,
         "prompt": "v1",
         "value.label": "pos",
-        "value.tags": '["a"]',
+        "value.tags": ["a"],
     }
     assert "The schema fails at label" in second["error"]
     names = ("error_kind", "error_path", "error_rule", "repairs", "input.status", "value.label")
-    assert [second[name] for name in names] == [
-        *("schema", "label", "enum", "quotes non_json_value", 3, None)
-    ]
+    assert [second[name] for name in names] == [*("schema", "label", "enum", "quotes", "3", None)]
 
 
-@pytest.fixture(scope="module")
-def surprising(tmp_path_factory):
-    """Tables whose last rows bring new columns, new types, and the first quotes and errors."""
-    folder = tmp_path_factory.mktemp("tables")
-    usual = {"mixed": 1, "number": 1, "digits": "12", "flag": True, "day": "2024-01-02", "big": 1}
-    last = {"mixed": "high", "number": 1.5, "digits": "x", "flag": 2, "day": "soon", "big": 2**70}
-    last |= {"late": 'a "b",\nc', "Number": [1], "odd": "\ud800\0"}
-    rows = [json.dumps(usual)] * ROWS_BEFORE_THE_SURPRISE + ['{"tags": ["a", "b', json.dumps(last)]
-    with pytest.warns(UserWarning, match="first cell of value.mixed, value.digits"):
-        return {ending: table_of(folder, rows, f"t.{ending}") for ending in ("csv", "parquet")}
+class Line(BaseModel):
+    sku: str = Field(alias="SKU")
+    price: Decimal
+    weight: float | None = None
 
 
-@pytest.mark.parametrize("loader", LOADERS)
-def test_late_columns_and_changing_types(surprising, loader):
-    table = LOADERS[loader](surprising[loader.partition(".")[2]])
-    assert len(table) == ROWS_BEFORE_THE_SURPRISE + 2
-    second, cut, last = table.take([1, len(table) - 2, len(table) - 1]).to_pylist()
-    names = [f"value.{name}" for name in ("mixed", "number", "digits", "flag", "day", "big")]
-    assert [second[name] for name in names] == ["1", 1.0, "12", "true", "2024-01-02", "1"]
-    assert [last[name] for name in names] == ["high", 1.5, "x", "2", "soon", str(2**70)]
-    assert (last["value.late"], cut["error_path"], cut["ok"]) == ('a "b",\nc', "tags.1", False)
-    assert "[1]" in last.values()  # DuckDB renames a column that differs from another only in case
+class Order(BaseModel):
+    number: int
+    paid: bool
+    day: date
+    state: Literal["open", "shut"]
+    lines: list[Line]
+    extras: dict[str, int] = {}
+    replaces: "Order | None" = None
+
+
+ORDER = {"number": 7, "paid": True, "day": "2024-01-02", "state": "open"}
+ORDER["lines"] = [{"SKU": "007", "price": "1.10", "weight": 2}]
+
+
+def test_the_schema_gives_the_columns_and_their_types(tmp_path):
+    table = pq.read_table(table_of(tmp_path, [json.dumps(ORDER)], guard=jsonguard.Guard(Order)))
+    assert {field.name: str(field.type) for field in table.schema if "value" in field.name} == {
+        "value.number": "int64",
+        "value.paid": "bool",
+        "value.day": "string",
+        "value.state": "string",
+        "value.lines": "list<element: struct<SKU: string, price: string, weight: double>>",
+        "value.extras": "string",
+        "value.replaces": ANY,
+        "raw_value": "string",
+    }
+    (row,) = table.to_pylist()
+    assert (row["value.lines"], row["value.extras"], row["raw_value"]) == (
+        ORDER["lines"],
+        "{}",
+        None,
+    )
+
+
+@pytest.mark.parametrize("loader", [name for name in LOADERS if "parquet" in name])
+@pytest.mark.parametrize("schema", [None, Order])
+def test_every_partition_has_the_same_columns(tmp_path, loader, schema):
+    (tmp_path / "parts").mkdir()
+    rows = {"a": [{"out": "Sorry."}], "b": [{"id": 2, "out": json.dumps(ORDER)}], "c": []}
+    for name, part in rows.items():
+        table_of(tmp_path, part, f"parts/{name}.parquet", jsonguard.Guard(schema), field="out")
+    table = LOADERS[loader](tmp_path / "parts" / ("*" * ("pandas" not in loader)))
+    cells = table["value.number" if schema else "value"].to_pylist()
+    assert cells == [None, 7 if schema else json.dumps(ORDER)]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [{"n": 2**70}, {"x": 2**60}, {"n": 1, "extra": 2}, {"inner": {"a": 1, "extra": 2}}, [1]],
+)
+def test_a_value_that_its_columns_cannot_hold_is_kept_whole(tmp_path, value):
+    inner = {"properties": {"a": {"type": "integer"}}}
+    types = {"n": {"type": "integer"}, "x": {"type": "number"}, "inner": inner}
+    guard = jsonguard.Guard({"properties": types}, repair="none")
+    table = pl.read_parquet(table_of(tmp_path, [json.dumps(value), '{"n": 1.0}'], guard=guard))
+    assert table["raw_value"].to_list() == [json.dumps(value), None]
+    assert table["value.n"][1] == 1
+
+
+def test_columns_that_differ_only_in_case_get_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="only in letter case"):
+        table_of(tmp_path, [], guard=jsonguard.Guard({"properties": {"n": {}, "N": {}}}))
 
 
 @pytest.mark.parametrize("loader", [name for name in LOADERS if "parquet" in name])
@@ -97,27 +149,25 @@ def test_an_id_keeps_its_zeros_in_parquet(tmp_path, loader):
     assert LOADERS[loader](path)["id"].to_pylist() == ["00007"]
 
 
-def test_an_id_keeps_its_zeros_in_csv_with_a_warning_about_readers_that_drop_them(tmp_path):
-    with pytest.warns(UserWarning, match="00007"):
-        path = table_of(tmp_path, [openai_result("00007", WHOLE)], "t.csv")
-    assert LOADERS["duckdb.csv"](path)["id"].to_pylist() == [cells(path)[0]["id"]] == ["00007"]
+def test_csv_keeps_text_as_it_is_and_warns_of_readers_that_guess(tmp_path):
+    answer = {"zip": "02134", "country": "NA", "name": "\u202eabc\0", "tags": ['a "b",\nc']}
+    guard = jsonguard.Guard({"properties": {key: {"type": "string"} for key in list(answer)[:3]}})
+    with pytest.warns(UserWarning, match="CSV has no types"):
+        path = table_of(tmp_path, [openai_result("00007", json.dumps(answer))], "t.csv", guard)
+    (row,) = pd.read_csv(path, dtype=str, keep_default_na=False).to_dict("records")
+    found = [row[name] for name in ("id", "value.zip", "value.country", "value.name")]
+    assert found == ["00007", "02134", "NA", "\\u202eabc\\u0000"]
+    assert json.loads(row["raw_value"]) == answer
 
 
 def test_model_text_never_becomes_a_formula(tmp_path):
     formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1"]
     rows = [{"id": text, "out": json.dumps({"a": text, "n": -1})} for text in [*formulas, "-5"]]
-    found = cells(table_of(tmp_path, rows, "t.csv", field="out"))
+    guard = jsonguard.Guard({"properties": {"a": {"type": "string"}, "n": {"type": "integer"}}})
+    found = cells(table_of(tmp_path, rows, "t.csv", guard, field="out"))
     expected = [f"'{text}" for text in formulas] + ["-5"]
     assert [row["value.a"] for row in found] == [row["id"] for row in found] == expected
     assert found[0]["value.n"] == "-1"
-
-
-def test_what_has_no_column_of_its_own_is_in_value(tmp_path):
-    rows = ["[1, 2]", *(json.dumps({"a": 1, f"invented {n}": n}) for n in range(600))]
-    table = pl.read_parquet(table_of(tmp_path, rows))
-    assert table.width < 520
-    assert (table["value"][0], table["value"][-1]) == ("[1, 2]", '{"invented 599": 599}')
-    assert table["value.a"].sum() == 600
 
 
 @pytest.mark.parametrize("loader", LOADERS)
@@ -153,9 +203,11 @@ def test_a_frame_gives_a_frame_of_its_own_kind(make):
 
 
 def test_a_pandas_frame_keeps_its_index_and_may_mix_types():
-    frame = pd.DataFrame({"out": [WHOLE, chat(CUT), pd.NA]}, index=["x", "y", "z"])
+    frame = pd.DataFrame({"out": [WHOLE, chat(CUT), pd.NA, [CUT, WHOLE]]}, index=list("wxyz"))
     joined = frame.join(parse_frame(frame, field="out"))
-    assert joined["ok"].to_dict() == {"x": True, "y": False, "z": False}
+    assert list(joined["ok"].items()) == list(
+        zip("wxyzz", [True, False, False, False, True], strict=True)
+    )
 
 
 def test_numpy_arrays_in_rows_are_lists():

@@ -3,6 +3,7 @@
 import json
 from typing import Annotated
 
+import pandas as pd
 import pytest
 from pydantic import AfterValidator
 from support.cli import strict_lines, write_lines
@@ -11,9 +12,9 @@ from support.stored import CUT, WHOLE, chat, openai_result, outcome
 
 import jsonguard
 from jsonguard.batch import parse_files, parse_rows
-from jsonguard.batch.read.decoding import decode_stored
-from jsonguard.batch.rows import judge_saved
-from jsonguard.providers.logged import RESPONSE_KEYS, is_response
+from jsonguard.batch.answers import judge_saved, texts_in
+from jsonguard.batch.read.fields import decode_stored
+from jsonguard.batch.read.messages import RESPONSE_KEYS, is_response
 
 
 def message(text):
@@ -68,12 +69,27 @@ WRAPPERS = {
         "generations": [[{"text": text, "generation_info": {"finish_reason": "stop"}}]]
     },
     "JSON string": json.dumps,
+    "a sample for each prompt": lambda text: [[text]],
+    "OpenTelemetry's messages": lambda text: [
+        {"role": "assistant", "parts": [{"type": "text", "content": text}]}
+    ],
+    "OpenTelemetry's call": lambda text: {
+        "role": "assistant",
+        "parts": [{"type": "reasoning", "content": "[0]"}, {"type": "tool_call", **call(text)}],
+    },
+    "LangChain's callback": lambda text: {
+        **message(""),
+        "additional_kwargs": {"tool_calls": [WRAPPERS["tool call"](text)]},
+    },
+    "promptfoo's response": lambda text: {"output": text, "tokenUsage": {"total": 9}},
 }
 
 
 def in_each_place(held):
     """The outcome in a field, in a cell as JSON and as Python prints it, and in a saved file."""
     texts = [held] if isinstance(held, str) else [json.dumps(held), str(held)]
+    if texts_in(held):
+        del texts[0]  # as JSON, that could be the model's own list
     reports = [
         *parse_rows([{"out": each} for each in (held, *texts)], field="out"),
         *parse_rows([held, *texts]),
@@ -107,7 +123,8 @@ def test_a_wrapper_is_opened_wherever_it_stands(name):
         ('litellm.RateLimitError: {"retry": true}', "provider"),
         (f"ChatCompletion(id='c', choices=[Choice(content='{WHOLE}')])", "no_json"),
         (message("I cannot help with that."), "no_json"),
-        ([WHOLE, CUT], "multiple_values"),
+        ({**message("12"), "finish_reason": "length"}, "cut_off"),
+        ([f"Here it is: {CUT}"], "cut_off"),
     ],
 )
 def test_what_holds_no_usable_answer_says_why(held, kind):
@@ -132,13 +149,20 @@ def test_what_holds_no_usable_answer_says_why(held, kind):
         {"type": "error", "message": "An unused variable", "line": 3},
         ["[1] Smith 2020", "[2] Jones 2021"],
         [{"type": "text", "text": "Name", "required": True}],
+        {"answer": "[1, 2]"},
+        {"answer": "{'a': 1}"},
+        {"text": WHOLE},
+        {"text": "42", "end_reason": "caller hung up"},
+        [WHOLE],
         {},
         [],
     ],
 )
+@pytest.mark.filterwarnings("ignore:each answer holds JSON as text")
 def test_an_answer_that_only_resembles_a_wrapper_is_left_alone(answer):
-    rows = [{"out": answer}, {"out": json.dumps(answer)}]
-    assert [outcome(r) for r in parse_rows(rows, field="out")] == [("valid", answer)] * 2
+    (written,) = parse_rows([{"out": json.dumps(answer)}], field="out")
+    (parsed,) = parse_rows([{"out": answer}], field="out", parsed=True)
+    assert outcome(written) == outcome(parsed) == ("valid", answer)
 
 
 @pytest.mark.parametrize(
@@ -158,15 +182,96 @@ def test_a_schema_may_ask_for_what_looks_like_a_wrapper(answer, schema):
     assert outcome(report) == ("valid", answer)
 
 
-def test_a_wrapper_that_we_do_not_know_gets_a_warning():
-    rows = [{"out": {"trace": [{"raw": CUT}]}}, {"out": {"path": "C:\\[1]"}}]
-    suspect, plain = parse_rows(rows, field="out")
-    assert [(w["kind"], w["path"]) for w in suspect["warnings"]] == [
-        ("json_in_string", ["trace", 0, "raw"])
+TOTAL = {"properties": {"total": {"type": "integer"}}, "required": ["total"]}
+
+
+@pytest.mark.filterwarnings("ignore:the field 'out' holds neither")
+@pytest.mark.parametrize("schema", [None, TOTAL, {"properties": {"id": {}, "total": {}}}, {}])
+@pytest.mark.parametrize(
+    "held",
+    [
+        {"trace": [{"raw": CUT}]},
+        {"id": 1, "reply": "Désolé, non."},
+        {"total": 9, "reply": CUT},
+        [{"raw": WHOLE}],
+        [[["-1.25", "False"]]],
+        [1, 2],
+        [],
+    ],
+)
+def test_any_other_container_is_no_answer(held, schema):
+    (report,) = parse_rows([{"out": held}], jsonguard.Guard(schema), field="out")
+    assert (outcome(report), report["text"]) == (("rejected", "no_json"), "")
+
+
+@pytest.mark.parametrize(
+    ("held", "schema", "status"),
+    [
+        ({"total": 5}, TOTAL, "valid"),
+        ({"total": "x"}, TOTAL, "rejected"),
+        ({"total": 5, "note": "as asked"}, TOTAL, "valid"),
+        ([{"total": 5}], {"items": TOTAL}, "valid"),
+        ([], {"items": TOTAL}, "valid"),
+    ],
+)
+def test_a_container_is_the_answer_if_the_schema_names_its_keys(held, schema, status):
+    guard = jsonguard.Guard(schema)
+    (in_field,) = parse_rows([{"out": held}], guard, field="out")
+    (whole_row,) = parse_rows([held], guard, field=".")
+    assert outcome(in_field) == outcome(whole_row) == (status, held if in_field["ok"] else "schema")
+
+
+def test_a_row_that_has_the_right_answer_beside_the_models_is_not_the_answer():
+    rows = [{"total": 5}, {"total": 5, "reply": "No."}]
+    assert [report["ok"] for report in parse_rows(rows, jsonguard.Guard(TOTAL))] == [True, False]
+
+
+def two_choices(first, second):
+    response = chat(first)
+    response["choices"].append({**chat(second, "length")["choices"][0], "index": 1})
+    return response
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"out": two_choices("12", "13")},
+        {"out": two_choices("12", "13")["choices"]},
+        {"out": ["12", "13"], "finish_reasons": ["stop", "length"]},
+        {
+            "out": [
+                {"text": "12", "finish_reason": "stop"},
+                {"text": "13", "finish_reason": "length"},
+            ]
+        },
+        {"out": {"candidates": [gemini("12"), {**gemini("13"), "finishReason": "MAX_TOKENS"}]}},
+    ],
+)
+def test_each_sample_or_choice_gets_a_report(fields):
+    found = parse_rows([{"id": "a", **fields}, {"id": "b", "out": "1"}], field="out")
+    assert [(r["row"], r["id"], r.get("sample"), *outcome(r)) for r in found] == [
+        (1, "a", 0, "valid", 12),
+        (1, "a", 1, "rejected", "cut_off"),
+        (2, "b", None, "valid", 1),
     ]
-    assert "warnings" not in plain
-    (named,) = parse_rows(rows[:1], field="out.trace.0.raw")
-    assert outcome(named) == ("rejected", "cut_off")
+
+
+def test_choices_count_their_usage_once_and_one_can_be_named(tmp_path):
+    rows = [two_choices(WHOLE, CUT)]
+    assert ["usage" in report for report in parse_rows(rows)] == [True, False]
+    assert [report["ok"] for report in parse_rows(rows, jsonguard.Guard(choice=0))] == [True]
+    parse_files(write_lines(tmp_path / "in.jsonl", rows), None, rejects=tmp_path / "bad")
+    again = parse_files(tmp_path / "bad", None, jsonguard.Guard(partial="values"))
+    assert again.statuses == {"partial": 1}
+
+
+@pytest.mark.parametrize("printed", [str, json.dumps])
+def test_a_cell_can_hold_a_list_of_outputs_only_as_text(tmp_path, printed):
+    cells = [printed([f"Voici : {CUT}"]), printed(["red"]), str({"error": "gave up"})]
+    pd.DataFrame({"out": cells}).to_csv(tmp_path / "in.csv")
+    parse_files(tmp_path / "in.csv", tmp_path / "out", field="out")
+    found = [outcome(report)[1] for report in strict_lines((tmp_path / "out").read_bytes())]
+    assert found == ["cut_off", ["red"], "provider"]
 
 
 def test_a_providers_error_is_no_answer_even_if_the_schema_has_that_key():
@@ -177,7 +282,7 @@ def test_a_providers_error_is_no_answer_even_if_the_schema_has_that_key():
 
 def test_a_logs_own_request_and_status_are_no_failure():
     row = {"request": {"messages": []}, "status": "ok", "out": json.loads(WHOLE)}
-    assert [report["status"] for report in parse_rows([row], field="out")] == ["valid"]
+    assert [report["ok"] for report in parse_rows([row], field="out", parsed=True)] == [True]
 
 
 def test_without_excerpts_no_message_quotes_a_row():
@@ -185,10 +290,10 @@ def test_without_excerpts_no_message_quotes_a_row():
         raise KeyError(name)
 
     guard = jsonguard.Guard(list[Annotated[str, AfterValidator(refuse)]], excerpts=False)
-    rows = ['["Jo Lee"]', {"Jo Lee": 1}, "Error code: 400 - Jo Lee"]
-    assert [report["errors"][0]["message"] for report in parse_rows(rows, guard)] == [
+    rows = ['["Jo Lee"]', {"Jo Lee": 1}, "Error code: 400 - Jo Lee", "[]"]
+    assert [report["errors"][0]["message"] for report in [*parse_rows(rows, guard)][:3]] == [
         "Checking this row raised KeyError.",
-        "The row's shape is unknown.",
+        "The row's shape is unknown. Name the answer with --field.",
         "The request failed.",
     ]
     assert judge_saved(rows[2].encode(), guard).errors[0].message == "The request failed."
@@ -220,7 +325,7 @@ def test_an_empty_answer_beside_a_logged_error_is_a_failed_request():
         {"status": "failure", "out": "{}"},
         {"status": "failed", "out": WHOLE},  # as an evaluation marks a wrong answer
     ]
-    first, second, third = parse_rows(rows, field="out")
+    first, second, third = parse_rows(rows, jsonguard.Guard(excerpts=True), field="out")
     assert first["errors"][0]["message"] == "The request failed: RateLimitError"
     assert (outcome(second), third["status"]) == (("rejected", "provider"), "valid")
 
@@ -235,6 +340,7 @@ def test_an_empty_answer_beside_a_logged_error_is_a_failed_request():
         {"uuid": "a", "meta_info": {"finish_reason": {"type": "length"}}},
         {"metadata": '{"id": "a", "done_reason": "length"}'},
         {"id": "a", "choice.finish_reason": "length"},
+        {"key": "the right answer", "id": "a", "finish_reasons": ["stop", "length"]},
     ],
 )
 def test_usual_spellings_of_the_id_and_the_finish_reason(fields):
@@ -252,17 +358,21 @@ def test_a_path_into_a_response_finds_its_finish_reason(stored):
 @pytest.mark.parametrize(
     ("row", "words"),
     [
-        ({"custom_id": "k", "response": {"status_code": 400, "body": None}}, "HTTP 400: boom"),
-        ({"metadata": {"key": "k"}}, "boom"),
-        ({"recordId": "k", "error": {"errorCode": 400, "errorMessage": "boom"}}, "boom"),
+        (
+            {"custom_id": "k", "response": {"status_code": 400, "body": None}},
+            " with HTTP 400: boom",
+        ),
+        ({"metadata": {"key": "k"}}, ": boom"),
+        ({"recordId": "k", "error": {"errorCode": 400, "errorMessage": "boom"}}, ": boom"),
     ],
     ids=["vLLM", "Gemini inline", "Bedrock"],
 )
 @pytest.mark.parametrize("field", [None, "response"])
 def test_a_failed_request_has_its_id_and_the_vendors_words(row, words, field):
-    (report,) = parse_rows([{"error": {"code": 3, "message": "boom"}, **row}], field=field)
+    rows = [{"error": {"code": 3, "message": "boom"}, **row}]
+    (report,) = parse_rows(rows, jsonguard.Guard(excerpts=True), field=field)
     assert (report["id"], report["ending"]) == ("k", "provider_error")
-    assert report["errors"][0]["message"] == f"The request failed: {words}"
+    assert report["errors"][0]["message"] == f"The request failed{words}"
 
 
 @pytest.mark.parametrize("field", [None, "input", "text", "out", "input.out"])

@@ -1,9 +1,11 @@
 """A real cluster of two worker processes on loopback, which loses one mid-run."""
 
+import gzip
 import os
 from typing import Annotated
 
 import duckdb
+import fsspec
 import pandas as pd
 import pytest
 from dask.distributed import Client, LocalCluster
@@ -60,7 +62,27 @@ def test_workers_read_and_write_their_own_partitions(client, fatal_guard, tmp_pa
     )
     assert list(frame["value"]) == [[n] for n in range(3600)]
     assert summary.statuses == {"valid": 3600}
-    tables = duckdb.read_parquet(str(tmp_path / "out" / "*.parquet"), union_by_name=True)
-    assert tables.order("file, row").select("value").fetchall() == [
-        (f"[{n}]",) for n in range(3600)
-    ]
+    tables = duckdb.read_parquet(str(tmp_path / "out" / "*.parquet"))
+    assert tables.order("file, row").select("value").fetchall() == [([n],) for n in range(3600)]
+
+
+def test_the_recipe_reads_every_format_at_any_url_and_skips_what_is_done():
+    store, guard = fsspec.filesystem("memory"), jsonguard.Guard({"properties": {"n": {}}})
+    frame = pd.DataFrame({"out": ['{"n": 1}']})
+    store.pipe("run/in/a.jsonl.gz", gzip.compress(b'{"out": "Sorry."}'))
+    store.pipe("run/in/b.json", frame.to_json(orient="records").encode())
+    store.pipe("run/in/more/c.csv", frame.to_csv().encode())
+    store.pipe("run/in/d.parquet", frame.to_parquet())
+    store.pipe("run/in/e.parquet", b"damaged")
+    store.pipe("run/in/_SUCCESS", b"")
+    # Workers in this process share its memory, which stands in for a bucket.
+    loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with Client(processes=False, n_workers=1, **loopback) as client:
+        arguments = client, "memory://run/in", "memory://run/out", guard, "out"
+        first = parse_partitions(*arguments)
+        store.pipe("run/in/e.parquet", frame.to_parquet())
+        second = parse_partitions(*arguments)
+    assert (first.statuses, len(first.unreadable)) == ({"valid": 3, "rejected": 1}, 1)
+    assert (second.statuses, second.unreadable) == ({"valid": 1}, {})
+    table = pd.read_parquet(store.glob("run/out/**/*.parquet"), filesystem=store)
+    assert table["value.n"].count() == 4

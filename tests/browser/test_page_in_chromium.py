@@ -95,7 +95,7 @@ def test_model_text_stays_text(open_page, tmp_path):
 
 def test_reports_of_the_first_release_open_whole(open_page):
     page = open_page(CORPUS / "format1.jsonl")
-    assert page.locator("#statuses .count").inner_text() == "13 rows"
+    assert page.locator("#statuses .count").inner_text().endswith("rejected of 13 rows")
     assert page.locator("#failures mark").count() > 0
 
 

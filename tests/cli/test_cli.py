@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import subprocess
 
 import pytest
@@ -79,11 +80,11 @@ def test_each_repair_is_shown_with_its_place():
         ("{a: b c}", ["--repair", "safe"], "that the repair option (safe) does not allow"),
         ("[1,]", ["--refuse", "trailing_comma"], "that the refuse option does not allow"),
         ("[[1]]", ["--max-depth", "1"], "--max-depth"),
-        ("[]", ["--max-chars", "0"], "max_chars must be at least 1"),
-        ("[]", ["--text-calls"], "needs tools"),
+        ("[]", ["--max-chars", "0"], "--max-chars must be at least 1"),
+        ("[]", ["--text-calls"], "--text-calls needs --tools"),
         (
             'partial="values" max_depth',
-            [],
+            ["--excerpts"],
             '`partial="values" max_depth`.\nAsk again for JSON alone.',
         ),
     ],
@@ -92,15 +93,28 @@ def test_advice_is_given_in_flags(text, flags, advice):
     assert advice in run("repair", *flags, stdin=text).stderr
 
 
+@pytest.mark.parametrize("command", ["repair", "batch"])
+def test_only_a_terminal_is_shown_excerpts(command):
+    stdin = b'"Dear Jo Lee"' if command == "batch" else b"Dear Jo Lee"
+
+    def shown(*flags):
+        main, terminal = pty.openpty()
+        subprocess.run(
+            [*COMMAND, command, *flags], input=stdin, stdout=subprocess.PIPE, stderr=terminal
+        )
+        return b"Jo Lee" in os.read(main, 9999)
+
+    assert shown()
+    assert not shown("--no-excerpts")
+    assert "Jo Lee" not in run(command, stdin=stdin).stderr
+
+
 def test_calls_written_as_text(tmp_path):
     (tmp_path / "tools.json").write_text('{"refund": {"required": ["order"]}}')
     text = '<tool_call>{"name": "refund", "arguments": {"order": 7}}</tool_call>'
     flags = ["--tools", "tools.json"]
     for command, stdin in (("repair", text), ("batch", json.dumps(text))):
-        assert (
-            "to read the calls in plain text"
-            in run(command, *flags, stdin=stdin, cwd=tmp_path).stderr
-        )
+        assert "or --text-calls to read" in run(command, *flags, stdin=stdin, cwd=tmp_path).stderr
     done = run("batch", *flags, "--text-calls", "--values", stdin=json.dumps(text), cwd=tmp_path)
     ((call,),) = strict_lines(done.stdout)
     assert (call["name"], call["arguments"]) == ("refund", {"order": 7})

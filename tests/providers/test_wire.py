@@ -107,7 +107,7 @@ def test_a_stored_response_in_place_of_the_stream():
     ids=str,
 )
 def test_an_ordinary_answer_in_a_row_is_no_response(row):
-    (report,) = parse_rows([{"answer": row}], field="answer")
+    (report,) = parse_rows([{"answer": row}], field="answer", parsed=True)
     assert (report["status"], report["value"]) == ("valid", row)
 
 

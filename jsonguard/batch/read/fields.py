@@ -1,35 +1,58 @@
-"""Finds the fields of a stored row: those that the caller names, and the usual ones."""
+"""Decodes a stored row and finds its fields: those that the caller names, and the usual ones."""
 
+import ast
+import json
 import re
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ...excerpts import printable
-from .decoding import decode_stored
+import jiter
 
 MISSING: Any = object()
+WHOLE_ROW = "."
 
 # What Python, data frames and databases write as text in place of a missing value.
 NULL_MARKERS = frozenset(
     ["None", "nan", "NaN", "NULL", "NA", "N/A", "n/a", "#N/A", "<NA>", "\\N", "undefined"]
 )
+PRINTED_BY_PYTHON = ("{'", "[{'", "['", "[['")
+# Python's own parser needs some hundred bytes of memory for each character.
+_MAX_PYTHON_CHARS = 1 << 21
 
-# Each list is in order of preference, in lower case and without separators.
-_IDS = ("customid", "key", "recordid", "id", "requestid", "rowid", "sampleid", "uuid", "uid")
-_REASONS = (
-    "incompletedetails",
-    "finishreason",
-    "finishreasons",
-    "stopreason",
-    "donereason",
-    "completionreason",
-    "endreason",
-)
-_METADATA = ("metadata", "responsemetadata", "generationinfo", "metainfo", "meta", "details")
-_MODELS = ("model", "modelname", "modelid")
+# Each list is in order of preference, in lower case and without separators. `key` is Gemini's id,
+# and comes last because a test set may have the right answer there.
+_IDS = "customid recordid id requestid rowid sampleid docid uuid uid key".split()
+_REASONS = """incompletedetails finishreason finishreasons stopreason donereason completionreason
+    endreason""".split()
+_METADATA = "metadata responsemetadata generationinfo metainfo meta details".split()
+_MODELS = "model modelname modelid".split()
 _SEPARATORS = re.compile(r"[\s_-]+")
 _INDEX = re.compile(r"-?\d{1,9}")
+
+
+def decode_json(text: str) -> Any:
+    """What `json.loads` gives, only faster. Text that has no UTF-8 raises `UnicodeEncodeError`."""
+    data = text.encode()
+    try:
+        return jiter.from_json(data, cache_mode="keys")
+    except ValueError:
+        return json.loads(text)  # it takes deeper nesting and lone surrogates
+
+
+def decode_stored(text: str) -> Any:
+    """The value of JSON, or of the `str()` of a dict or list, as pandas writes it; else None."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        if not text.startswith(PRINTED_BY_PYTHON) or len(text) > _MAX_PYTHON_CHARS:
+            return None
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of escapes that Python does not know
+            return ast.literal_eval(text)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return None
 
 
 class UsualKeys(NamedTuple):
@@ -66,16 +89,14 @@ def usual_id(record: dict[Any, Any], keys: UsualKeys) -> Any:
     return None
 
 
-def usual_reason(record: dict[Any, Any], keys: UsualKeys) -> str | None:
-    """The finish reason that stands in this record, or in its metadata."""
-    for key in keys.reasons:
-        if reason := as_reason(record[key]):
-            return reason
-    for inner in _metadata(record, keys) if keys.metadata else ():
+def usual_reasons(record: dict[Any, Any]) -> list[str]:
+    """The finish reasons that stand in this record, or in its metadata."""
+    keys = usual_keys(tuple(record))
+    for inner in (record, *_metadata(record, keys)):
         for key in usual_keys(tuple(inner)).reasons:
-            if reason := as_reason(inner[key]):
-                return reason
-    return None
+            if reasons := as_reasons(inner[key]):
+                return reasons
+    return []
 
 
 def usual_model(record: Any) -> Any:
@@ -84,15 +105,13 @@ def usual_model(record: Any) -> Any:
     return record[keys[0]] if keys else None
 
 
-def as_reason(held: Any) -> str | None:
-    """The word in a field for the finish reason. Some logs wrap it in a list or an object."""
+def as_reasons(held: Any) -> list[str]:
+    """The word in a field for the finish reason, or one for each sample. It may be in an object."""
     if isinstance(held, str) and held.startswith(("[", "{")):
         held = decode_stored(held)
-    if isinstance(held, list) and len(held) == 1:
-        held = held[0]
-    if isinstance(held, dict):
-        held = held.get("reason") or held.get("type")
-    return held if isinstance(held, str) and held not in NULL_MARKERS and held != "null" else None
+    entries = held if isinstance(held, list) else [held]
+    words = [e.get("reason") or e.get("type") if isinstance(e, dict) else e for e in entries]
+    return [w for w in words if isinstance(w, str) and w not in (*NULL_MARKERS, "null", "")]
 
 
 def lookup(record: Any, name: str) -> Any:
@@ -105,14 +124,16 @@ def lookup(record: Any, name: str) -> Any:
 def walk(record: Any, name: str) -> list[Any]:
     """Each value on the way from the record to a field. The last is `MISSING` if there is none.
 
-    A path may count from the end of a list, and may lead into a cell that holds JSON as text.
+    A path may count from the end of a list, may lead into a cell that holds JSON as text, and may
+    end in a key that has dots of its own.
     """
-    if isinstance(record, dict) and (key := matching_key(name, record)) is not None:
-        return [record, record[key]]
-    values = [record]
-    for step in name.split("."):
+    values, rest = [record], "" if name == WHOLE_ROW else name
+    while rest:
         if isinstance(values[-1], str) and len(values) > 1:
             values[-1] = decode_stored(values[-1])
+        if (child := _child(values[-1], rest)) is not MISSING:
+            return [*values, child]
+        step, _, rest = rest.partition(".")
         values.append(_child(values[-1], step))
     return values
 
@@ -122,15 +143,8 @@ def matching_key(name: str, keys: Iterable[Any]) -> Any:
     if name in keys:
         return name
     folded = name.casefold()
-    matches = [key for key in keys if str(key).casefold() == folded]
-    return matches[0] if len(matches) == 1 else None
-
-
-def describe_fields(record: Any) -> str:
-    """What a record offers, to end a message about a field that it lacks."""
-    if isinstance(record, dict):
-        return f"its fields are {printable(', '.join(map(str, record))) or 'none'}"
-    return f"it is a {type(record).__name__}, not an object"
+    matches = {key for key in keys if str(key).casefold() == folded}
+    return matches.pop() if len(matches) == 1 else None
 
 
 def _child(parent: Any, step: str) -> Any:
@@ -142,7 +156,8 @@ def _child(parent: Any, step: str) -> Any:
     return MISSING
 
 
-def _metadata(record: dict[Any, Any], keys: UsualKeys) -> Sequence[dict[Any, Any]]:
-    cells = (record[key] for key in keys.metadata)
-    values = (decode_stored(cell) if isinstance(cell, str) else cell for cell in cells)
-    return [value for value in values if isinstance(value, dict)]
+def _metadata(record: dict[Any, Any], keys: UsualKeys) -> Iterator[dict[Any, Any]]:
+    for key in keys.metadata:
+        inner = decode_stored(record[key]) if isinstance(record[key], str) else record[key]
+        if isinstance(inner, dict):
+            yield inner

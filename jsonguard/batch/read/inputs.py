@@ -8,227 +8,221 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
-from pathlib import Path
-from typing import IO, Any, Literal, TypeAlias
+from pathlib import Path, PurePath
+from typing import IO, Any, Literal, NamedTuple, TypeAlias
 
 from ...excerpts import printable
-from ...providers.logged import LOOKS_LIKE_JSON, is_response
-from ..rows import SavedFile
-from .csv_rows import csv_rows
-from .decoding import decode_stored
-from .frames import parquet_rows
-from .json_rows import document_rows, line_rows, without_column_layout
+from .fields import decode_stored
+from .json_files import JsonLine, document_rows, is_json_lines, line_rows
+from .logs import log_format_of
+from .messages import LOOKS_LIKE_JSON, is_response
+from .tables import csv_rows, parquet_rows, workbook_rows
 
-InputFormat: TypeAlias = Literal["jsonl", "array", "csv", "parquet"]
-Source: TypeAlias = str | os.PathLike[str]
+InputFormat: TypeAlias = Literal["jsonl", "array", "csv", "parquet", "excel", "eval"]
+FileName: TypeAlias = str | os.PathLike[str]
 
 STANDARD_STREAM = "-"
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
-
 FORMATS: dict[str, InputFormat] = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".csv": "csv",
-    ".tsv": "csv",
-    ".parquet": "parquet",
-    ".pq": "parquet",
+    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+    **dict.fromkeys([".csv", ".tsv"], "csv"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "excel"),
+    ".eval": "eval",
 }
-OTHER_FORMATS = {
-    ending: name
-    for name, endings in {
-        "an Excel workbook": ".xlsx .xlsm .xlsb .xls",
-        "an OpenDocument spreadsheet": ".ods",
-        "an Arrow file": ".arrow .feather",
-        "an Avro file": ".avro",
-        "an ORC file": ".orc",
-        "a pickle": ".pkl .pickle",
-        "a database": ".db .sqlite .sqlite3 .duckdb",
-        "an archive": ".zip .tar .tgz .7z",
-    }.items()
-    for ending in endings.split()
-}
-_HEAD_CHARS = 256
+_HEAD_CHARS = 1 << 22  # a longer first line is taken for a whole document
+_READ_CHARS = 1 << 16
+_BINARY = re.compile(r"[^\n]*[\x00-\x07]")
 _INDENTED = re.compile(r"\s*[\[{]\n[ \t]")
-_BINARY = re.compile(r"[\x00-\x07]")
 _FOLDER_MARKERS = ("_SUCCESS", "manifest.json.out")  # Spark and Bedrock leave them among the rows
 
 
+class SavedFile(NamedTuple):
+    """A file in a folder that holds one output."""
+
+    name: str
+    body: bytes
+
+
 @dataclass(frozen=True)
-class Layout:
+class ReadOptions:
     """What the caller says about the files."""
 
     form: InputFormat | None = None
     encoding: str = "utf-8"
     rows_at: str | None = None  # the dotted path of the array of rows in a JSON document
-    columns: Sequence[str] = ()  # by which the header of a CSV file is known
+    columns: Sequence[str] = ()  # by which the header of a sheet is known
 
 
 class Inputs:
     """The rows of some files and folders, each with its file's name.
 
-    Iterating raises `ValueError` at a file that cannot be read any further.
+    A file that cannot be read to its end gives the rows before the damage, and an entry in
+    `unreadable`.
     """
 
-    def __init__(self, sources: Source | Sequence[Source], layout: Layout) -> None:
+    def __init__(self, sources: FileName | Sequence[FileName], options: ReadOptions) -> None:
         try:
-            "".encode(layout.encoding)
+            "".encode(options.encoding)
         except LookupError:
-            raise ValueError(f"there is no text encoding called {layout.encoding!r}") from None
-        self._layout = layout
-        self._files: list[tuple[Path, Path | None]] = []
-        for path in map(Path, [sources] if isinstance(sources, (str, os.PathLike)) else sources):
-            if path.is_dir():
-                found = (file for file in sorted(path.rglob("*")) if file.is_file())
-                self._files += [(file, path) for file in found if not _is_skipped(file, path)]
-            else:
-                self._files.append((path, None))
-
-    def identities(self) -> set[tuple[int, int]]:
-        """The device and inode of each input. Raises if one is missing, before any work is done."""
-        stats = (
-            os.fstat(0) if str(path) == STANDARD_STREAM else path.stat() for path, _ in self._files
-        )
-        return {(stat.st_dev, stat.st_ino) for stat in stats}
+            raise ValueError(f"there is no text encoding called {options.encoding!r}") from None
+        self._options = options
+        self.unreadable: dict[str, str] = {}
+        # Each file's name, with its name within the folder that it was found in.
+        self.files: list[tuple[str, str | None]] = []
+        for source in [sources] if isinstance(sources, (str, os.PathLike)) else sources:
+            if not os.path.isdir(source):
+                self.files.append((os.fspath(source), None))
+                continue
+            for path in filter(Path.is_file, sorted(Path(source).rglob("*"))):
+                if not is_folder_clutter(inner := path.relative_to(source)):
+                    self.files.append((str(path), inner.as_posix()))
 
     def __iter__(self) -> Iterator[tuple[str, Any]]:
-        for path, folder in self._files:
-            name = str(path)
+        for name, name_in_folder in self.files:
             try:
                 with ExitStack() as stack:
-                    for row in self._read(path, folder, stack):
+                    for row in self._rows(name, name_in_folder, stack):
                         yield name, row
             except UnicodeError:
-                message = f"{path} is not {self._layout.encoding.upper()}"
-                raise ValueError(f"{message}; name its encoding with --encoding") from None
-            except Exception as error:  # each decompressor has an error class of its own
-                if isinstance(error, OSError) and error.errno is not None:
-                    raise
-                raise ValueError(f"cannot read {path}: {error}") from error
+                encoding = self._options.encoding.upper()
+                self.unreadable[name] = f"it is not {encoding}; name its encoding with --encoding"
+            except Exception as error:  # each decompressor and reader has error classes of its own
+                self.unreadable[name] = printable(str(error), 400)
 
-    def _read(self, path: Path, folder: Path | None, stack: ExitStack) -> Iterator[Any]:
-        layout, ending = self._layout, ending_of(path)
-        form = layout.form or FORMATS.get(ending)
-        if form is None and ending in OTHER_FORMATS:
-            raise ValueError(
-                f"it is {OTHER_FORMATS[ending]}; save it as CSV, JSON Lines or Parquet"
-            )
+    def raise_if_unreadable(self) -> None:
+        """Raise `ValueError` if a file could not be read to its end."""
+        if self.unreadable:
+            raise ValueError(describe_unreadable(self.unreadable))
+
+    def _rows(self, name: str, name_in_folder: str | None, stack: ExitStack) -> Iterator[Any]:
+        form = self._options.form or FORMATS.get(ending_of(name))
+        if form is None and name_in_folder is not None and not self._holds_rows(name):
+            return iter([SavedFile(name_in_folder, read_whole(name, self._options.encoding))])
+        file = _open(name, stack)
+        if form in ("parquet", "excel", "eval") and not file.seekable():
+            raise ValueError("this format has its index at the end, so it cannot come by a pipe")
         if form == "parquet":
-            if str(path) == STANDARD_STREAM:
-                raise ValueError("Parquet has its index at the end, so it cannot come by a pipe")
-            return parquet_rows(path)
-        if folder is not None and form is None and not self._holds_rows(path):
-            body = _open(path, stack).read()
-            return iter(
-                [SavedFile(path.relative_to(folder).as_posix(), to_utf8(body, layout.encoding))]
-            )
-        return self._text_rows(_open(path, stack), form, ending, stack)
+            return parquet_rows(file)
+        if form == "excel":
+            return workbook_rows(file, self._options.columns)
+        if form == "eval":
+            return _inspect_samples(file)
+        return self._text_rows(file, form, ending_of(name))
 
-    def _text_rows(
-        self, raw: IO[bytes], form: InputFormat | None, ending: str, stack: ExitStack
-    ) -> Iterator[Any]:
-        layout = self._layout
-        # A bad byte in JSON Lines must spoil only its own row.
-        file = io.TextIOWrapper(raw, layout.encoding, "surrogateescape")
-        stack.callback(file.detach)  # or it would close standard input
-        head = file.read(_HEAD_CHARS).removeprefix("\ufeff")
-        if head.startswith(("\udcff\udcfe", "\udcfe\udcff")):
-            raise ValueError("it is UTF-16; pass --encoding utf-16")
-        if _BINARY.search(head.partition("\n")[0]) or head.startswith("PAR1"):
+    def _text_rows(self, raw: IO[bytes], form: InputFormat | None, ending: str) -> Iterator[Any]:
+        options = self._options
+        # A bad byte in JSON must spoil only its own row.
+        errors = "strict" if form == "csv" else "surrogateescape"
+        file = io.TextIOWrapper(raw, options.encoding, errors)
+        head = _first_two_lines(file)
+        if _BINARY.match(head, 0, 256):
             raise ValueError(
-                "it is not text. Give a compressed or Parquet file its usual ending, or name the "
-                "encoding with --encoding"
+                f"it is not {options.encoding.upper()} text. Name its encoding with --encoding, "
+                "such as utf-16, or its format with --from"
             )
-        if form == "csv":
-            return csv_rows(map(_without_bad_bytes, _lines(head, file)), layout.columns)
-        if layout.rows_at is not None:
-            return _at_least_one(
-                document_rows(head, file, f"{layout.rows_at}.item"), layout.rows_at
-            )
-        if layout.form is None and _INDENTED.match(head):
-            form = None  # whatever the name says, no line of this is a row
-        start = head.lstrip()
-        if form == "array" and not start.startswith("["):
+        start = head.lstrip()[:1]
+        if form == "array" and start != "[":
             raise ValueError("it does not start with `[`")
-        if form is None and ending == ".json" and start[:1] not in '{["':
-            raise ValueError(f"it starts with `{printable(start[:20])}`, which is not JSON")
-        if form == "jsonl":
-            return line_rows(_lines(head, file))
-        if start.startswith("["):
-            return document_rows(head, file, "item")
-        is_indented = start.startswith("{\n")
-        rows = document_rows(head, file, "") if is_indented else line_rows(_lines(head, file))
-        return without_column_layout(rows)
+        if form is None and ending == ".json" and start not in '{["':
+            raise ValueError("it does not start as JSON does")
+        if form == "jsonl":  # whatever its name says, no line of indented JSON is a row
+            has_lines = options.form is not None or not _INDENTED.match(head)
+        else:
+            has_lines = form is None and is_json_lines(head)
+        if form != "csv" and (options.rows_at is not None or not has_lines):
+            pieces = chain([head], iter(partial(file.read, _READ_CHARS), ""))
+            return document_rows(pieces, options.rows_at)
+        lines = chain(io.StringIO(head if head.endswith("\n") else head + file.readline()), file)
+        return csv_rows(lines, options.columns) if form == "csv" else line_rows(lines)
 
-    def _holds_rows(self, path: Path) -> bool:
-        """Whether a file in a folder is an array of rows, and not one answer that is an array."""
-        if ending_of(path) != ".json":
+    def _holds_rows(self, name: str) -> bool:
+        """Whether a file in a folder holds rows, and not one answer that is an array."""
+        if ending_of(name) != ".json":
             return False
-        if self._layout.rows_at is not None:
+        if self._options.rows_at is not None or self._options.columns:
             return True
         with ExitStack() as stack:
-            file = io.TextIOWrapper(_open(path, stack), self._layout.encoding, "replace")
-            head = file.read(_HEAD_CHARS).removeprefix("\ufeff")
-            if not head.lstrip().startswith("["):
-                return False
             try:
-                first = decode_stored(next(document_rows(head, file, "item"), "null"))
+                rows = self._text_rows(_open(name, stack), None, ".json")
+                first, has_more = decode_stored(next(rows, "null")), next(rows, None) is not None
             except ValueError:
                 return False
         if not isinstance(first, dict):
             return False
-        has_answer = any(isinstance(v, str) and LOOKS_LIKE_JSON.match(v) for v in first.values())
-        return (
-            bool(self._layout.columns) or has_answer or "custom_id" in first or is_response(first)
-        )
+        has_json = any(isinstance(v, str) and LOOKS_LIKE_JSON.match(v) for v in first.values())
+        is_known = "custom_id" in first or is_response(first)
+        return log_format_of(first) is not None or (has_more and (has_json or is_known))
 
 
-def ending_of(path: Source) -> str:
+def describe_unreadable(unreadable: dict[str, str]) -> str:
+    """Each damaged input with its cause."""
+    return "; ".join(f"cannot read {name}: {cause}" for name, cause in unreadable.items())
+
+
+def is_folder_clutter(path: PurePath) -> bool:
+    """Whether a file in a folder is hidden, or is a marker that some tool left there."""
+    return path.name in _FOLDER_MARKERS or any(part.startswith((".", "~$")) for part in path.parts)
+
+
+def is_url(name: FileName) -> bool:
+    """Whether this is a name for fsspec, such as `s3://bucket/rows.jsonl`."""
+    return "://" in os.fspath(name)
+
+
+def ending_of(name: FileName) -> str:
     """The ending that names a file's format, before that of any compression or Bedrock's `.out`."""
-    path = Path(os.fspath(path).lower())
+    path = PurePath(os.fspath(name).lower())
     while path.suffix in (*COMPRESSIONS, ".out"):
         path = path.with_suffix("")
     return path.suffix
 
 
-def read_whole(source: Source, encoding: str) -> bytes:
+def read_whole(name: FileName, encoding: str) -> bytes:
     """All of one file or of standard input, as UTF-8."""
     with ExitStack() as stack:
-        return to_utf8(_open(Path(source), stack).read(), encoding)
-
-
-def to_utf8(body: bytes, encoding: str) -> bytes:
-    """Bytes that claim to be UTF-8 stay as they are, so that the guard can point at a bad one."""
+        body = _open(os.fspath(name), stack).read()
+    # Bytes that claim to be UTF-8 stay as they are, so that the guard can point at a bad one.
     return body if codecs.lookup(encoding).name == "utf-8" else body.decode(encoding).encode()
 
 
-def _open(path: Path, stack: ExitStack) -> IO[bytes]:
-    if str(path) == STANDARD_STREAM:
+def _open(name: str, stack: ExitStack) -> IO[bytes]:
+    file: IO[bytes]
+    if name == STANDARD_STREAM:
         return sys.stdin.buffer
-    if path.suffix.lower() not in COMPRESSIONS:
-        return stack.enter_context(path.open("rb"))
+    if is_url(name):
+        import fsspec
+
+        file = stack.enter_context(fsspec.open(name, expand=False))
+    else:
+        file = stack.enter_context(open(name, "rb"))  # noqa: SIM115 (the stack closes it)
+    if not name.lower().endswith(COMPRESSIONS):
+        return file
     from xopen import xopen
 
-    return stack.enter_context(xopen(path, "rb", threads=0, format=path.suffix.lower()[1:]))
+    return stack.enter_context(xopen(file, "rb", threads=0, format=name.lower().rpartition(".")[2]))
 
 
-def _lines(head: str, file: IO[str]) -> Iterator[str]:
-    return chain(io.StringIO(head + file.readline()), file)
+def _first_two_lines(file: IO[str]) -> str:
+    """The start of a file, with any blank lines in it. No more is awaited from a pipe."""
+    lines, size, filled = [], 0, 0
+    while filled < 2 and size < _HEAD_CHARS and (line := file.readline(_HEAD_CHARS)):
+        lines.append(line)
+        size, filled = size + len(line), filled + bool(line.strip("\ufeff \t\n"))
+    return "".join(lines).removeprefix("\ufeff")
 
 
-def _without_bad_bytes(line: str) -> str:
-    line.encode()  # raises at the surrogate that stands for one
-    return line
+def _inspect_samples(file: IO[bytes]) -> Iterator[JsonLine]:
+    """Inspect's `.eval` is a ZIP archive with a file for each sample, in Zstandard or Deflate."""
+    if sys.version_info >= (3, 14):
+        import zipfile
+    else:
+        from backports.zstd import zipfile
 
-
-def _is_skipped(file: Path, folder: Path) -> bool:
-    is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-    return is_hidden or file.name in _FOLDER_MARKERS
-
-
-def _at_least_one(rows: Iterator[Any], path: str) -> Iterator[Any]:
-    first = next(rows, None)
-    if first is None:
-        raise ValueError(f"it has no rows in an array at {path!r}")
-    yield first
-    yield from rows
+    with zipfile.ZipFile(file) as archive:
+        # A sample that was run again is in the archive twice, and its name gives the later one.
+        for name in dict.fromkeys(archive.namelist()):
+            if name.startswith("samples/") and name.endswith(".json"):
+                yield JsonLine(archive.read(name).decode(errors="surrogateescape"))

@@ -3,15 +3,18 @@
 import json
 import os
 import re
+import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from msgspec import json as fast_json
 
-from ..read.inputs import COMPRESSIONS, STANDARD_STREAM, Source
+from ..read.inputs import COMPRESSIONS, STANDARD_STREAM, FileName, is_url
 
 # These can steer a terminal or split a line: U+007F to U+009F, U+2028 to U+202E, U+2066 to U+2069.
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
@@ -47,53 +50,51 @@ def _made_safe(data: bytes) -> bytes:
     return data
 
 
-def check_targets(targets: Sequence[Source | None], inputs: set[tuple[int, int]]) -> None:
-    """Refuse to write over an input, or two outputs to one file."""
-    paths = [Path(t).resolve() for t in targets if t is not None and str(t) != STANDARD_STREAM]
+def check_targets(targets: Sequence[FileName | None], inputs: Iterable[FileName]) -> None:
+    """Refuse to write over an input, or two outputs to one file. A missing input raises too."""
+    read = {_identity(name, 0) for name in inputs if not is_url(name)} - {None}
+    named = [target for target in targets if target is not None]
+    paths = [Path(target).resolve() for target in named if target != STANDARD_STREAM]
+    for target in named:
+        if (target == STANDARD_STREAM or os.path.exists(target)) and _identity(target, 1) in read:
+            raise ValueError(f"{target} is an input, so it cannot be an output")
     for path in paths:
-        if path.is_file() and (path.stat().st_dev, path.stat().st_ino) in inputs:
-            raise ValueError(f"{path} is an input, so it cannot be an output")
         if paths.count(path) > 1 and not path.is_char_device():
             raise ValueError(f"two outputs would go to {path}")
-    if STANDARD_STREAM in map(str, targets) and os.path.isfile("/dev/stdout"):
-        stat = os.stat("/dev/stdout")
-        if (stat.st_dev, stat.st_ino) in inputs:
-            raise ValueError("standard output goes to an input")
+        if not path.parent.is_dir():
+            raise ValueError(f"there is no folder {path.parent} to write {path.name} in")
+
+
+def _identity(name: FileName, standard_stream: int) -> tuple[int, int] | None:
+    """What tells one ordinary file from another, whatever links lead to them."""
+    found = os.stat(standard_stream if name == STANDARD_STREAM else name)
+    return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
 
 
 @contextmanager
-def whole_or_not_at_all(targets: Sequence[Source | None]) -> Iterator[list[IO[bytes] | None]]:
-    """Open each target under a hidden name. All get their real names only once all are on disk."""
+def whole_or_not_at_all(targets: Sequence[FileName | None]) -> Iterator[list[Any]]:
+    """Open each target in a hidden folder beside it. None is put in place until all are written."""
     drafts: dict[Path, Path] = {}
-    try:
-        with ExitStack() as stack:
-            yield [None if target is None else _open(target, drafts, stack) for target in targets]
+    with ExitStack() as folders:
+        with ExitStack() as files:
+            yield [target and _open(target, drafts, folders, files) for target in targets]
         for draft, path in drafts.items():
+            if path.exists():
+                shutil.copymode(path, draft)
             draft.replace(path)
-    finally:
-        for draft in drafts:
-            draft.unlink(missing_ok=True)
 
 
-def _open(target: Source, drafts: dict[Path, Path], stack: ExitStack) -> Any:
-    if str(target) == STANDARD_STREAM:
-        stack.callback(sys.stdout.buffer.flush)
+def _open(target: FileName, drafts: dict[Path, Path], folders: ExitStack, files: ExitStack) -> Any:
+    if target == STANDARD_STREAM:
+        files.callback(sys.stdout.buffer.flush)
         return sys.stdout.buffer
     path = Path(target)
-    if path.exists() and not path.is_file():
-        return stack.enter_context(path.open("wb"))  # a device or a pipe cannot be replaced
-    path = path.resolve()
-    if not path.parent.is_dir():
-        raise ValueError(f"there is no folder {path.parent} to write {path.name} in")
-    draft = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
-    drafts[draft] = path
-    file = stack.enter_context(draft.open("xb"))
-    if path.exists():
-        draft.chmod(path.stat().st_mode)
-    stack.callback(os.fsync, file.fileno())
-    stack.callback(file.flush)
-    if path.suffix.lower() in COMPRESSIONS:
-        from xopen import xopen
+    if path.is_file() or not path.exists():  # a device or a pipe cannot be replaced
+        final = path.resolve()
+        folder = folders.enter_context(TemporaryDirectory(".tmp", ".jsonguard-", final.parent))
+        drafts[path := Path(folder, path.name)] = final
+    if path.suffix.lower() not in COMPRESSIONS:
+        return files.enter_context(path.open("wb"))
+    from xopen import xopen
 
-        return stack.enter_context(xopen(file, "wb", threads=0, format=path.suffix.lower()[1:]))
-    return file
+    return files.enter_context(xopen(path, "wb", threads=0, format=path.suffix.lower()[1:]))

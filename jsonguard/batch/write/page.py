@@ -1,5 +1,6 @@
 """Makes one self-contained HTML page from stored reports, in bounded memory and of bounded size."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -8,14 +9,14 @@ from typing import Any
 
 from ...excerpts import printable
 from ...result import FORMAT_VERSION
-from ..read.decoding import decode_json
-from ..read.fields import MISSING, lookup
-from ..read.inputs import Inputs, Layout, Source
+from ..read.fields import MISSING, decode_stored, lookup
+from ..read.inputs import FileName, Inputs, ReadOptions
 from ..summary import (
     Summary,
     commonest_first,
     commonest_values,
     group_name,
+    is_countable,
     merge,
     percent,
     summarise,
@@ -24,46 +25,70 @@ from .examples import Examples
 from .outputs import check_targets, whole_or_not_at_all
 
 _BLOCK_ROWS = 256
-_REPORT_KEYS = frozenset(["format_version", "status", "ending", "repairs", "errors"])
 
 
-def write_page(sources: Sequence[Source], output: Source, group_by: str | None, title: str) -> None:
-    """Read the reports in `sources`, and write their page."""
-    inputs = Inputs(sources, Layout())
-    check_targets([output], inputs.identities())
+def write_page(
+    sources: Sequence[FileName], output: FileName, group_by: str | None, title: str, excerpts: bool
+) -> None:
+    """Read the reports in `sources`, and write their page. Only with `excerpts` does it quote."""
+    inputs = Inputs(sources, ReadOptions())
+    check_targets([output], [name for name, _ in inputs.files])
     total, examples = Summary(), Examples()
     files: Counter[str] = Counter()
     reports = _grouped(_reports(inputs, files), group_by, by_file=len(sources) > 1)
     while block := list(islice(reports, _BLOCK_ROWS)):
         try:
-            merge(total, summarise(block))
+            block = block if excerpts else list(map(_without_text, block))
+            merge(total, summarise(block, excerpts=True))
             for report in block:
-                examples.consider(
-                    report, group_name(report["group"]) if "group" in report else None
-                )
+                group = group_name(report["group"]) if "group" in report else None
+                examples.consider(report, group)
         except (LookupError, TypeError, AttributeError) as error:
             raise ValueError(f"a report is damaged: {error!r}") from None
-    page = _template().render(title=title, total=total, examples=examples.by_topic, files=files)
+    inputs.raise_if_unreadable()
+    page = _template().render(
+        title=title, total=total, examples=examples.by_topic, files=files, excerpts=excerpts
+    )
     with whole_or_not_at_all([output]) as (file,):
-        assert file is not None
         file.write(page.encode(errors="backslashreplace"))
 
 
 def _reports(inputs: Inputs, files: Counter[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    for file, line in inputs:
+    """Each report with its file's name, less the folders that all share, which are private."""
+    folders = [os.path.dirname(os.path.abspath(name)) for name, _ in inputs.files]
+    shared = os.path.commonpath(folders) if folders else ""
+    short_names = {name: os.path.relpath(name, shared) for name, _ in inputs.files}
+    for name, line in inputs:
+        file = short_names[name]
         files[file] += 1
-        try:
-            report = decode_json(line) if isinstance(line, str) else None
-        except (ValueError, RecursionError):
-            report = None
-        if not isinstance(report, dict) or not report.keys() >= _REPORT_KEYS:
+        report = decode_stored(line) if isinstance(line, str) else None
+        if not isinstance(report, dict) or not is_countable(report):
             advice = "give the JSON Lines that `jsonguard batch` writes without --values"
-            raise ValueError(f"row {files[file]:,} of {file} is not a report; {advice}")
+            raise ValueError(f"row {files[file]:,} of {name} is not a report; {advice}")
         if report["format_version"] != FORMAT_VERSION:
             version = printable(str(report["format_version"]))
-            raise ValueError(f"{file} has reports of format {version}, which needs a later release")
+            raise ValueError(f"{name} has reports of format {version}, which needs a later release")
         report.setdefault("row", files[file])
         yield file, report
+
+
+def _without_text(report: dict[str, Any]) -> dict[str, Any]:
+    """A stored report's kinds and counts. It names what it keeps, so a new key cannot leak."""
+    errors = [
+        {
+            "kind": error["kind"],
+            "keyword": error.get("keyword"),
+            "message": "",
+            "path": error.get("safe_path", ["*"] * len(error["path"])),
+        }
+        for error in report["errors"]
+    ]
+    return {
+        **{key: report[key] for key in ("row", "status", "ending", "group") if key in report},
+        "errors": errors,
+        "repairs": [{"kind": each["kind"], "guess": each["guess"]} for each in report["repairs"]],
+        "warnings": [{"kind": each["kind"]} for each in report.get("warnings") or ()],
+    }
 
 
 def _grouped(

@@ -1,184 +1,271 @@
-"""Flattens reports into a table whose every column has one type.
+"""Flattens reports into a table. The schema gives its columns, so they are known at the start."""
 
-The columns and their types are known only after the last row, so the rows wait in a temporary file.
-"""
-
-import pickle
-import tempfile
-from collections.abc import Iterator, Sequence
-from typing import IO, Any
+import csv
+import importlib
+import io
+import json
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO, Any, TypeAlias
 
 from ...excerpts import dotted
+from ...guard import Guard
 from ...providers.base import as_text
-from ..read.frames import import_pyarrow
+from ...schema.shape import Shape
+from ..read.tables import import_extra, library_of
 
-# Each column's type when none of its cells is set.
-_COLUMNS: dict[str, type] = {
-    "row": int,
-    "id": str,
-    "file": str,
-    "status": str,
-    "ok": bool,
-    "ending": str,
-    "finish_reason": str,
-    "error_kind": str,
-    "error_path": str,
-    "error_rule": str,
-    "error": str,
-    "repairs": str,
-    "guessed": bool,
-    "warnings": str,
-    "model": str,
-    "input_tokens": int,
-    "output_tokens": int,
+# A name in `_ARROW_TYPES`, a list of the type of its items, or a dict of the types of its members.
+ColumnType: TypeAlias = "str | list[ColumnType] | dict[str, ColumnType]"
+TableRow: TypeAlias = dict[str, Any]
+
+_ARROW_TYPES = {
+    "boolean": "bool",
+    "integer": "int64",
+    "number": "float64",
+    "string": "string",
+    "json": "string",
 }
-_VALUE = "value"
-_MAX_VALUE_COLUMNS = 500  # models invent keys without end
-_MAX_NAME_CHARS = 200
+_VERDICT_COLUMNS: dict[str, ColumnType] = {
+    "row": "integer",
+    "id": "string",
+    "sample": "integer",
+    "file": "string",
+    "status": "string",
+    "ok": "boolean",
+    "ending": "string",
+    "finish_reason": "string",
+    "error_kind": "string",
+    "error_path": "string",
+    "error_rule": "string",
+    "error": "string",
+    "repairs": "string",
+    "guessed": "boolean",
+    "warnings": "string",
+    "model": "string",
+    "input_tokens": "integer",
+    "output_tokens": "integer",
+}
+_VALUE, _RAW_VALUE = "value", "raw_value"
+_MAX_NESTED_TYPES = 2000  # references can make a small schema stand for a huge tree
 _EXACT_IN_A_FLOAT = 2**53
-_EXACT_IN_A_COLUMN = 2**63
+_EXACT_IN_AN_INTEGER = 2**63
 _ROW_GROUP_BYTES = 1 << 23
 
-Row = dict[str, Any]
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
+# Control characters, and those that turn the direction of text.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-class _WideInt(int):
-    """Marks a column that has an integer which a float would round."""
+class Columns:
+    """The table's columns with their types, and the cells that a report has in them.
 
+    A data frame is in memory and in one piece, so with `infers_types` what the schema leaves open
+    is left to pyarrow. In a file it is text, so that every partition has the same columns.
+    """
 
-def table_row(report: dict[str, Any], file: str | None, model: Any) -> Row:
-    """The cells of one report. Those that would be empty are left out."""
-    row = {name: report[name] for name in ("row", "id", "status", "ok", "ending", "finish_reason")}
-    row["file"], row["model"] = file, model
-    row["guessed"] = any(repair["guess"] for repair in report["repairs"])
-    for name in ("repairs", "warnings"):
-        if report.get(name):
-            row[name] = " ".join(dict.fromkeys(entry["kind"] for entry in report[name]))
-    for error in report["errors"][:1]:
-        row["error_kind"], row["error"] = error["kind"], error["message"]
-        row["error_path"] = dotted(error["path"]) if error["path"] else None
-        row["error_rule"] = error.get("keyword")
-    if usage := report.get("usage"):
-        row["input_tokens"], row["output_tokens"] = usage["input_tokens"], usage["output_tokens"]
-    for name, cell in report.get("kept", {}).items():
-        row[_kept_column(name)] = cell
-    if isinstance(value := report["value"], dict):
-        row.update({f"{_VALUE}.{name}": cell for name, cell in value.items()})
-    elif value is not None:
-        row[_VALUE] = value
-    return row
+    def __init__(self, guard: Guard[Any], keep: Sequence[str], infers_types: bool = False) -> None:
+        self._value_type = _value_type(guard)
+        self._infers_types = infers_types
+        open_type = "any" if infers_types else "string"
+        self.types = _VERDICT_COLUMNS | {"id": open_type}
+        self.types |= {_kept_column(name): open_type for name in keep}
+        if isinstance(self._value_type, dict):
+            self.types |= {f"{_VALUE}.{key}": kind for key, kind in self._value_type.items()}
+        elif self._value_type != "json" or not infers_types:
+            self.types[_VALUE] = self._value_type
+        if self._value_type != "json":
+            self.types[_RAW_VALUE] = "json"
+        if len({name.casefold() for name in self.types}) < len(self.types):
+            message = "some columns differ only in letter case, so DuckDB will rename them"
+            warnings.warn(message, stacklevel=3)
 
+    def row(self, report: dict[str, Any], file: str | None, model: Any) -> TableRow:
+        """The cells of one report, each in its column's type. Empty ones may be left out."""
+        cells = {**report, **(report.get("usage") or {}), "file": file, "model": model}
+        cells["guessed"] = any(repair["guess"] for repair in report["repairs"])
+        for name in ("repairs", "warnings"):
+            kinds = dict.fromkeys(entry["kind"] for entry in report.get(name) or ())
+            cells[name] = " ".join(kinds) or None
+        for error in report["errors"][:1]:
+            cells["error_kind"], cells["error"] = error["kind"], error["message"]
+            cells["error_path"] = dotted(error["path"]) if error["path"] else None
+            cells["error_rule"] = error.get("keyword")
+        cells = {name: cells.get(name) for name in _VERDICT_COLUMNS}
+        cells |= {_kept_column(name): cell for name, cell in report.get("kept", {}).items()}
+        row = {name: _typed(cell, self.types[name], []) for name, cell in cells.items()}
+        return row if report["value"] is None else row | self._value_cells(report["value"])
 
-class Table:
-    """Gathers rows, then gives them back with every cell in its column's type."""
+    def _value_cells(self, value: Any) -> TableRow:
+        if self._value_type == "json" and self._infers_types:
+            is_object = isinstance(value, dict)
+            return {f"{_VALUE}.{k}": v for k, v in value.items()} if is_object else {_VALUE: value}
+        left_out: list[Any] = []
+        typed = _typed(value, self._value_type, left_out)
+        if isinstance(self._value_type, dict):
+            cells = {f"{_VALUE}.{key}": cell for key, cell in (typed or {}).items()}
+        else:
+            cells = {_VALUE: typed}
+        return cells | {_RAW_VALUE: _as_json(value)} if left_out else cells
 
-    def __init__(self, keep: Sequence[str]) -> None:
-        self._waiting = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
-        self._blocks = 0
-        names = [*_COLUMNS, *map(_kept_column, keep)]
-        self._seen: dict[str, set[type]] = {name: set() for name in names}
-        self._max_columns = len(self._seen) + _MAX_VALUE_COLUMNS
-
-    def close(self) -> None:
-        """Remove the temporary file."""
-        self._waiting.close()
-
-    def add(self, rows: list[Row]) -> None:
-        """Take the next rows."""
-        for row in rows:
-            if not row.keys() <= self._seen.keys():
-                self._make_room_for(row)
-            for name, cell in row.items():
-                if cell is not None:
-                    self._seen[name].add(_type_of(cell))
-        pickle.dump(rows, self._waiting)
-        self._blocks += 1
-
-    def types(self) -> dict[str, type]:
-        """Each column's type: bool, int, float, or str for text, JSON and any mixture."""
-        return {
-            name: _common_type(seen) if seen else _COLUMNS.get(name, str)
-            for name, seen in self._seen.items()
+    def to_arrow(self, rows: list[TableRow]) -> Any:
+        """The rows as a `pyarrow.Table`."""
+        types = self.types
+        if self._infers_types:
+            types = types | {name: "any" for row in rows for name in row if name not in types}
+        arrays = {
+            _encodable(name): _array([row.get(name) for row in rows], kind)
+            for name, kind in types.items()
         }
+        return import_extra("pyarrow").table(arrays)
 
-    def blocks(self) -> Iterator[list[list[Any]]]:
-        """The rows from the start, a block at a time. A block is a list of columns."""
-        types = self.types()
-        self._waiting.seek(0)
-        for _ in range(self._blocks):
-            rows = pickle.load(self._waiting)
-            yield [_as(kind, [row.get(name) for row in rows]) for name, kind in types.items()]
+    def to_frame(self, rows: list[TableRow], original: Any) -> Any:
+        """The rows as a frame of the original's library. A pandas frame gives them its index."""
+        table, library = self.to_arrow(rows), library_of(original)
+        if library == "pandas":
+            return table.to_pandas().set_axis(original.index.take([row["row"] - 1 for row in rows]))
+        return importlib.import_module("polars").from_arrow(table) if library == "polars" else table
 
-    def header(self) -> list[str]:
-        """The names of the columns."""
-        return [_as_text(name) for name in self._seen]
 
-    def to_arrow(self) -> Any:
-        """The whole table in memory, as a `pyarrow.Table`."""
-        return import_pyarrow().Table.from_batches(self._record_batches(), self._arrow_schema())
+@contextmanager
+def parquet_writer(columns: Columns, file: IO[bytes]) -> Iterator[Callable[[list[TableRow]], None]]:
+    """A function that takes the next rows. They go out in row groups large enough to read well."""
+    arrow, waiting = import_extra("pyarrow"), [columns.to_arrow([])]
+    size = 0
 
-    def write_parquet(self, file: IO[bytes]) -> None:
-        """Write the table, in row groups that are large enough to read well."""
-        arrow, schema = import_pyarrow(), self._arrow_schema()
-        with import_pyarrow("pyarrow.parquet").ParquetWriter(file, schema) as writer:
-            group, size = [], 0
-            for batch in self._record_batches():
-                group.append(batch)
-                size += batch.nbytes
-                if size >= _ROW_GROUP_BYTES:
-                    writer.write_table(arrow.Table.from_batches(group))
-                    group, size = [], 0
-            if group:
-                writer.write_table(arrow.Table.from_batches(group))
+    def write(rows: list[TableRow]) -> None:
+        nonlocal size
+        waiting.append(columns.to_arrow(rows))
+        size += waiting[-1].nbytes
+        if size >= _ROW_GROUP_BYTES:
+            writer.write_table(arrow.concat_tables(waiting))
+            del waiting[1:]
+            size = 0
 
-    def _arrow_schema(self) -> Any:
-        names = {bool: "bool", int: "int64", float: "float64", str: "string"}
-        types = [names[kind] for kind in self.types().values()]
-        return import_pyarrow().schema(list(zip(self.header(), types, strict=True)))
+    with import_extra("pyarrow.parquet").ParquetWriter(file, waiting[0].schema) as writer:
+        yield write
+        writer.write_table(arrow.concat_tables(waiting))
 
-    def _record_batches(self) -> Iterator[Any]:
-        arrow, schema = import_pyarrow(), self._arrow_schema()
-        return (arrow.record_batch(columns, schema=schema) for columns in self.blocks())
 
-    def _make_room_for(self, row: Row) -> None:
-        """Add the row's new columns. Fields that get none go into `value`, as one object."""
-        rest = {}
-        for name in [name for name in row if name not in self._seen]:
-            is_full = len(self._seen) >= self._max_columns or len(name) > _MAX_NAME_CHARS
-            if is_full and name != _VALUE:
-                rest[name.removeprefix(f"{_VALUE}.")] = row.pop(name)
-            else:
-                self._seen[name] = set()
-        if rest:
-            row[_VALUE] = rest
-            self._seen.setdefault(_VALUE, set())
+@contextmanager
+def csv_writer(columns: Columns, file: IO[bytes]) -> Iterator[Callable[[list[TableRow]], None]]:
+    """A function that takes the next rows, and writes them in UTF-8 under a header."""
+
+    def write(rows: list[TableRow], quoting: Any = csv.QUOTE_MINIMAL) -> None:
+        text = io.StringIO()
+        cells = ([_as_csv_cell(row.get(name)) for name in columns.types] for row in rows)
+        csv.writer(text, quoting=quoting).writerows(cells)
+        file.write(text.getvalue().encode(errors="backslashreplace"))
+
+    # DuckDB takes the quote character from the first rows, so the header shows it one.
+    write([{name: name for name in columns.types}], csv.QUOTE_ALL)
+    yield write
+    warnings.warn(
+        "CSV has no types, so its readers take the text 02134 for a number and NA for a missing "
+        "value. Have them read it as text, or write a .parquet table.",
+        stacklevel=2,
+    )
+
+
+def _as_csv_cell(cell: Any) -> Any:
+    """An apostrophe, a spreadsheet's own mark for text, keeps a cell from running as a formula."""
+    if not isinstance(cell, (str, list, dict)):
+        return cell
+    text = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", as_text(cell))
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _kept_column(name: str) -> str:
-    is_taken = name.lower() in _COLUMNS or name.lower().partition(".")[0] == _VALUE
+    start = name.lower().partition(".")[0]
+    is_taken = name.lower() in _VERDICT_COLUMNS or start in (_VALUE, _RAW_VALUE)
     return f"input.{name}" if is_taken else name
 
 
-def _type_of(cell: Any) -> type:
-    kind = type(cell)
-    if kind is int and not -_EXACT_IN_A_FLOAT <= cell <= _EXACT_IN_A_FLOAT:
-        return _WideInt if -_EXACT_IN_A_COLUMN <= cell < _EXACT_IN_A_COLUMN else str
-    return kind
+def _value_type(guard: Guard[Any]) -> ColumnType:
+    config = guard._config
+    if config.schema is None or config.tools is not None:
+        return "json"
+    kind = _type_of(config.schema.layout, (), iter(range(_MAX_NESTED_TYPES)))
+    return [kind] if config.multiple == "all" and kind != "json" else kind
 
 
-def _common_type(seen: set[type]) -> type:
-    if seen == {bool}:
-        return bool
-    return int if seen <= {int, _WideInt} else float if seen <= {int, float} else str
+def _type_of(shape: Shape, outer: tuple[Shape, ...], room: Iterator[int]) -> ColumnType:
+    """The type that holds every value of this shape. A shape within itself has none but JSON."""
+    types, inside = shape.named_types - {"null"}, (*outer, shape)
+    if types == {"integer", "number"}:
+        return "number"
+    if len(types) == 1 and types <= _ARROW_TYPES.keys():
+        return min(types)
+    if types and types <= _ARROW_TYPES.keys() and "string" in types:
+        return "string"  # as for a Decimal, which may be written as a number too
+    if shape in outer or next(room, None) is None:
+        return "json"
+    if types == {"array"} and not any(branch.positions for branch in shape.branches):
+        return [_type_of(shape.child(0), inside, room)]
+    if types != {"object"}:
+        return "json"
+    members: dict[str, ColumnType] = {}
+    for names in (names for branch in shape.branches for names in branch.keyword("properties")):
+        for key in (key for key in names if key not in members):
+            naming = [branch for branch in shape.branches if key in branch.properties]
+            members[key] = _type_of(shape.child_among(naming, key), inside, room)
+    return members or "json"
 
 
-def _as(kind: type, cells: list[Any]) -> list[Any]:
-    if kind is str:
-        return [c if c is None or (type(c) is str and c.isascii()) else _as_text(c) for c in cells]
-    return [cell if cell is None else float(cell) for cell in cells] if kind is float else cells
+def _typed(value: Any, kind: ColumnType, left_out: list[Any]) -> Any:
+    """The value in a column's type. What the type cannot hold exactly goes to `left_out`."""
+    if value is None or kind == "any":
+        return value
+    if kind == "string":
+        is_json = isinstance(value, (str, int, float, list, dict))
+        return _encodable(as_text(value) if is_json else str(value))
+    if kind == "json":
+        return _as_json(value)
+    if isinstance(kind, dict) and isinstance(value, dict):
+        left_out += value.keys() - kind.keys()
+        return {key: _typed(value[key], kind[key], left_out) for key in kind if key in value}
+    if isinstance(kind, list) and isinstance(value, list):
+        return [_typed(item, kind[0], left_out) for item in value]
+    if kind == "boolean" and type(value) is bool:
+        return value
+    if kind == "number" and type(value) is float:
+        return value
+    if kind == "number" and type(value) is int and abs(value) <= _EXACT_IN_A_FLOAT:
+        return float(value)
+    is_whole = type(value) is int or (type(value) is float and value.is_integer())
+    if kind == "integer" and is_whole and abs(value) < _EXACT_IN_AN_INTEGER:
+        return int(value)
+    left_out.append(value)
+    return None
 
 
-def _as_text(cell: Any) -> str:
-    """Text stays as it is, and JSON values are written out. A lone surrogate has no UTF-8."""
-    text = as_text(cell) if isinstance(cell, (str, int, float, list, dict)) else str(cell)
-    return text.encode(errors="backslashreplace").decode()
+def _array(cells: list[Any], kind: ColumnType) -> Any:
+    arrow = import_extra("pyarrow")
+    if kind != "any":
+        return arrow.array(cells, _arrow_type(kind))
+    # pyarrow would give each object the keys of all the others, and take True for 1.0.
+    kinds = {type(cell) for cell in cells} - {type(None)}
+    if kinds and kinds.isdisjoint([list, dict]) and (bool not in kinds or kinds == {bool}):
+        with suppress(arrow.ArrowException, OverflowError, UnicodeError):
+            return arrow.array(cells)
+    return _array([_typed(cell, "string", []) for cell in cells], "string")
+
+
+def _arrow_type(kind: ColumnType) -> Any:
+    arrow = import_extra("pyarrow")
+    if isinstance(kind, dict):
+        return arrow.struct({key: _arrow_type(member) for key, member in kind.items()})
+    if isinstance(kind, list):
+        return arrow.list_(_arrow_type(kind[0]))
+    return arrow.type_for_alias(_ARROW_TYPES[kind])
+
+
+def _as_json(value: Any) -> str:
+    return _encodable(json.dumps(value, ensure_ascii=False))
+
+
+def _encodable(text: str) -> str:
+    """A lone surrogate has no UTF-8, so it is written as an escape."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,185 @@
+"""Reads JSON Lines, and JSON documents of any size, as rows, in constant memory."""
+
+import json
+import re
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from .fields import decode_stored
+from .logs import LOG_ARRAYS, log_format_of
+
+_READ_CHARS = 1 << 18
+# An error this near the end of what has been read may be a token that was read only in part.
+_LONGEST_TOKEN = 16
+_WHITESPACE = re.compile(r"[\s\ufeff]*")
+_decode_at = json.JSONDecoder().raw_decode
+
+
+class JsonLine(str):
+    """A row that a worker has yet to decode."""
+
+    __slots__ = ()
+
+
+def line_rows(lines: Iterable[str]) -> Iterator[JsonLine]:
+    """A row for each line that is not blank."""
+    for line in lines:
+        if text := line.lstrip("\ufeff \t").rstrip(" \t\n"):
+            yield JsonLine(text)
+
+
+def is_json_lines(head: str) -> bool:
+    """Whether a text with these first two lines has a row on each line, and is no document."""
+    lines = list(line_rows(head.split("\n")))
+    if not lines or lines[0][0] not in "[{":
+        return True
+    if len(lines) < 2 or lines[0] in ("[", "{"):
+        return False
+    # Either line will do, since the other may be damaged.
+    return any(isinstance(decode_stored(line), (dict, list)) for line in lines)
+
+
+def document_rows(pieces: Iterable[str], rows_at: str | None = None) -> Iterator[JsonLine]:
+    """The rows of each JSON document in a text.
+
+    They are the array at the path `rows_at`, the document's own items, or the records of a log that
+    we know. Any other document is one row.
+    """
+    reader, count = _DocumentReader(iter(pieces)), 0
+    try:
+        while reader.peek():
+            if rows_at is not None:
+                rows = _rows_at(reader, rows_at.split("."))
+            else:
+                rows = _rows_at(reader, []) if reader.peek() == "[" else _object_rows(reader)
+            for row in rows:
+                yield row
+                count += 1
+    except (json.JSONDecodeError, RecursionError) as error:
+        cause = getattr(error, "msg", "It nests too deeply")
+        raise ValueError(f"it is not valid JSON after row {count:,} ({cause})") from None
+    if rows_at is not None and not count:
+        raise ValueError(f"it has no rows in an array at {rows_at!r}")
+
+
+class _DocumentReader:
+    """Steps through the outer containers of a document, and leaves each value inside to `json`.
+
+    ijson does this too, but it refuses the `NaN` that `json.dump` writes into most logs of scores.
+    """
+
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces = pieces
+        self._text = ""
+        self._at = 0
+
+    def peek(self) -> str:
+        """The next character after any whitespace, or "" at the end."""
+        while True:
+            self._at = _WHITESPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def value(self) -> tuple[Any, JsonLine]:
+        """The next value, and its text."""
+        self.peek()
+        while True:
+            try:
+                value, end = _decode_at(self._text, self._at)
+            except json.JSONDecodeError as error:
+                may_go_on = error.msg.startswith("Unterminated") or self._is_near_end(error.pos)
+                if not (may_go_on and self._read_more()):
+                    raise
+            else:
+                if not (self._is_near_end(end) and self._read_more()):
+                    start, self._at = self._at, end
+                    return value, JsonLine(self._text[start:end])
+
+    def entries(self) -> Iterator[str | None]:
+        """Enter a container, and stop before each value in it, giving the key if it has one."""
+        closer = "]" if self.peek() == "[" else "}"
+        self._at += 1
+        is_first = True
+        while self.peek() != closer:
+            if not is_first:
+                self._expect(",")
+            is_first, key = False, None
+            if closer == "}":
+                key = str(self.value()[0])
+                self._expect(":")
+            yield key
+        self._at += 1
+
+    def _expect(self, character: str) -> None:
+        if self.peek() != character:
+            raise json.JSONDecodeError(f"Expecting {character!r}", self._text, self._at)
+        self._at += 1
+
+    def _is_near_end(self, position: int) -> bool:
+        return position > len(self._text) - _LONGEST_TOKEN
+
+    def _read_more(self) -> bool:
+        """At least double the unread text, so that a long value is decoded only a few times."""
+        unread = len(self._text) - self._at
+        pieces, size = [], 0
+        while size < max(unread, _READ_CHARS) and (piece := next(self._pieces, "")):
+            pieces.append(piece)
+            size += len(piece)
+        if pieces:
+            self._text, self._at = "".join([self._text[self._at :], *pieces]), 0
+        return bool(pieces)
+
+
+def _rows_at(reader: _DocumentReader, path: Sequence[str]) -> Iterator[JsonLine]:
+    if reader.peek() != ("{" if path else "["):
+        reader.value()
+        return
+    for key in reader.entries():
+        if not path:
+            yield reader.value()[1]
+        elif key == path[0]:
+            yield from _rows_at(reader, path[1:])
+        else:
+            reader.value()
+
+
+def _object_rows(reader: _DocumentReader) -> Iterator[JsonLine]:
+    logs: list[tuple[str, ...]] = []
+    rest = yield from _log_rows(reader, (), logs)
+    if not logs:
+        yield from (JsonLine(json.dumps(row)) for row in _frame_records(rest) or [rest])
+
+
+def _log_rows(
+    reader: _DocumentReader, path: tuple[str, ...], logs: list[tuple[str, ...]]
+) -> Generator[JsonLine, None, Any]:
+    """Yield the log records in the value at `path`, note where they were, and return the rest."""
+    if path in LOG_ARRAYS and reader.peek() == "[":
+        items: list[Any] = []
+        for _ in reader.entries():
+            item, text = reader.value()
+            if not items and path not in logs and log_format_of(item):
+                logs.append(path)
+            if path in logs:
+                yield text
+            else:
+                items.append(item)
+        return items
+    if reader.peek() == "{" and any(array[:-1][: len(path)] == path for array in LOG_ARRAYS):
+        members = {}
+        for key in reader.entries():
+            members[key] = yield from _log_rows(reader, (*path, str(key)), logs)
+        return members
+    return reader.value()[0]
+
+
+def _frame_records(document: Any) -> list[dict[str, Any]]:
+    """The rows of a pandas frame that `to_json` saved by columns, as it does by default."""
+    columns = list(document.values()) if isinstance(document, dict) else []
+    if not columns or not all(isinstance(column, dict) for column in columns):
+        return []
+    if not all(map(str.isdecimal, chain(*columns))):
+        return []
+    labels = dict.fromkeys(chain(*columns))
+    return [{name: cells.get(label) for name, cells in document.items()} for label in labels]

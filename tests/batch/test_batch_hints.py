@@ -1,0 +1,69 @@
+"""A wrong or missing --field stops the run in its first rows, with the flags to use."""
+
+import json
+import re
+import shlex
+
+import pytest
+from support.cli import run, strict_lines, write_lines
+from support.stored import CUT, WHOLE, chat, openai_result
+
+from jsonguard.batch import parse_rows
+
+PROMPT = 'Answer like this: {"label": "SECRET"}'
+ROWS = {
+    "--field reply": {"prompt": PROMPT, "reply": WHOLE},
+    "--field 'model output.raw'": {"name": "SECRET", "model output": {"raw": f"Voilà : {WHOLE}"}},
+    "--field call.returned": {
+        "call": {"sent": [{"role": "user", "content": WHOLE}], "returned": chat(WHOLE)}
+    },
+    "--field steps.-1.said": {"steps": [{"said": "Hm."}, {"said": WHOLE}]},
+    "--field tries": {"n": 1, "tries": [WHOLE]},
+}
+
+
+@pytest.mark.parametrize("wrong", [[], ["--field", "typo"]])
+@pytest.mark.parametrize("flags", ROWS)
+def test_the_first_flags_suggested_read_the_file(tmp_path, flags, wrong):
+    source = write_lines(tmp_path / "in.jsonl", [ROWS[flags]] * 3)
+    done = run("batch", source, *wrong)
+    assert (done.returncode, done.stdout, "SECRET" in done.stderr) == (2, b"", False)
+    assert re.search(r"^  (--.*)", done.stderr, re.MULTILINE)[1] == flags
+    again = run("batch", source, "--values", *shlex.split(flags))
+    assert strict_lines(again.stdout) == [json.loads(WHOLE)] * 3
+
+
+def test_a_field_that_names_a_wrapper():
+    done = run("batch", "--field", "out", stdin=json.dumps({"out": {"raw": CUT, "seconds": 3}}))
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert "\n  --field out.raw\n" in done.stderr
+    assert "--field out --parsed" in done.stderr
+
+
+def test_a_log_needs_no_field():
+    done = run("batch", "--field", "resp", stdin=json.dumps({"doc_id": 0, "resps": [[WHOLE]]}))
+    assert "a log of lm-evaluation-harness, which needs no --field" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "names", [{"field": "uot"}, {"field": "out", "finish_reason_field": "reasn"}, {}]
+)
+@pytest.mark.filterwarnings("error")
+def test_a_mistake_is_reported_before_the_rest_is_read(names):
+    rows = iter([{"out": WHOLE, "reason": "ended"}] * 1000)
+    with pytest.raises(UserWarning, match="The rows have: out, reason"):
+        next(parse_rows(rows, **names))
+    assert len(list(rows)) > 700
+
+
+def test_failed_requests_at_the_start_are_no_mistake(tmp_path):
+    rows = [openai_result("busy", status=429)] * 300 + [openai_result("fine", WHOLE)]
+    done = run("batch", write_lines(tmp_path / "in", rows), "--field", "response.body")
+    assert (done.returncode, len(strict_lines(done.stdout))) == (1, 301)
+
+
+def test_a_wrapper_that_was_stored_as_text_is_pointed_out():
+    rows = [{"out": json.dumps({"raw": text, "seconds": 3})} for text in (WHOLE, CUT)]
+    with pytest.warns(UserWarning, match="pass --field out.raw"):
+        list(parse_rows(rows, field="out"))
+    assert [report["ok"] for report in parse_rows(rows, field="out.raw")] == [True, False]
