@@ -19,7 +19,7 @@ from ..schema.base import Schema
 from ..schema.coercion import RESTRUCTURING, coerce
 from ..schema.fit import Violation
 from ..schema.shape import Branch, Shape, describe_types, type_of
-from ..schema.strings import may_hold_a_value
+from ..schema.strings import looks_like_json, may_hold_a_value
 
 # A repair may yet read a string with one of these characters in another way.
 _UNSETTLED: Final = re.compile(r'[\x00-\x1f"\\]')
@@ -109,6 +109,13 @@ class FailFastMonitor:
             if self._may_stand(kind, value, shapes[index], branch, step)
         ]
         if len(possible) == 0:
+            if (
+                kind == OPENED
+                and isinstance(value, str)
+                and self._may_be_wrapper
+                and len(path) == 1
+            ):
+                return None  # the finished string will show whether it holds the answer
             return self._unless_root_explains(_reason(path, value, shape, parent), path, value)
         parent.branches = possible
         self._note_root_member(path, value)
@@ -217,32 +224,16 @@ class FailFastMonitor:
         self, violation: Violation, path: Path, value: Any, is_closed: bool = False
     ) -> Violation | None:
         """The violation, unless a repair of the root could make it none."""
-        if not self._may_repair:
+        is_in_list = len(path) > 0 and isinstance(path[0], int)
+        if not (self._may_repair if is_in_list else self._may_be_wrapper):
             return violation
-        first = path[0]
-        if isinstance(first, int):
-            if path == (0,) and type(value) is int and "array" not in self._root.child(0).types:
-                self._pending = violation  # it may be a citation, such as [1]
-                return None
-            is_explained = first == 0 and _may_differ_by_a_list(path, value, self._root)
-        elif not self._may_be_wrapper:
-            return violation
-        elif len(path) > 1:
-            # The whole answer may have been written into one of its own fields.
-            is_explained = path[1] in self._root.properties
-        elif first not in self._root.properties:
-            is_explained = True
-        elif isinstance(value, dict) and not is_closed:
-            self._pending = violation  # its first key will show whether it is the whole answer
+        if not is_closed and _next_change_decides(path, value, self._root):
+            self._pending = violation
             return None
-        elif isinstance(value, dict):
-            is_explained = first in value
-        else:
-            is_explained = isinstance(value, str) and (
-                value.startswith("{") or reshaping.is_label(first, value, self._root)
-            )
         self._is_following = False
-        return None if is_explained else violation
+        if is_in_list:
+            return None if _may_differ_by_a_list(path, value, self._root) else violation
+        return None if _may_lie_in_wrapper(path, value, self._root) else violation
 
     def _is_excused(self, pending: Violation, next_path: Path) -> bool:
         if pending.path == (0,):
@@ -256,11 +247,37 @@ def _is_admitted(scalar: object, shape: Shape) -> bool:
     return (isinstance(scalar, str) and scalar in shape.admitted_words) or shape.admits(scalar)
 
 
+def _next_change_decides(path: Path, value: Any, root: Shape) -> bool:
+    """Whether the root may be a citation such as `[1]`, or this field may hold the whole answer."""
+    if path == (0,):
+        return type(value) is int and "array" not in root.child(0).types
+    return len(path) == 1 and path[0] in root.properties and isinstance(value, dict)
+
+
 def _may_differ_by_a_list(path: Path, value: Any, root: Shape) -> bool:
     """Whether a fault in the root's first item may mean one list too many or too few around it."""
-    if len(path) == 1 and "array" in root.child(0).types:
+    if path[0] != 0:
+        return False
+    if root.named_types - {"array", "null"} or (len(path) == 1 and "array" in root.child(0).types):
         return True
     return isinstance(value, list) and not any(path)
+
+
+def _may_lie_in_wrapper(path: Path, value: Any, root: Shape) -> bool:
+    """Whether a fault in the root object may mean that this object is not itself the answer."""
+    key = str(path[0])
+    if len(path) > 1:
+        return path[1] in root.properties
+    if isinstance(value, str) and (looks_like_json(value) or reshaping.is_label(key, value, root)):
+        return True
+    if key in root.properties:
+        return isinstance(value, dict) and key in value
+    is_field_of_item = key in reshaping.targets_of(root).fields
+    return (
+        isinstance(value, (dict, list))
+        or is_field_of_item
+        or reshaping.adds_no_meaning(key, root, None)
+    )
 
 
 def _reason(path: Path, value: Any, shape: Shape, parent: _FollowedContainer) -> Violation:

@@ -232,6 +232,15 @@ def test_the_value_at_fault_is_named(before):
     assert (result.ending, result.errors[0].path) == ("aborted", ("id",))
 
 
+def test_the_root_may_be_a_list_of_one():
+    assert pushed('["a"]', list[int] | str, fail_fast=True).value == "a"
+
+
+def test_a_forbidden_key_at_the_root_counts_unless_it_may_be_a_wrapper():
+    assert pushed('{"mood": "calm", "kind": "cat"', Cat, fail_fast=True).errors[0].path == ("mood",)
+    assert pushed(json.dumps({"tool": "f", "arguments": CAT}), Cat, fail_fast=True).ok
+
+
 def test_a_nested_value_is_not_reshaped():
     text = f'{{"pets": {CAT}}}'
     assert jsonguard.parse(text, Home).ok
