@@ -15,25 +15,38 @@ DOCUMENTS = 300
 TEXTS_EACH = 3
 
 
-def score(kind, document, with_schema):
-    """The shares that come back right and wrong. The rest are rejected."""
-    rng = random.Random(f"benchmark {kind}")
-    counts = Counter()
-    for text, original in documents.damaged_documents(kind, rng, DOCUMENTS, TEXTS_EACH, document):
-        result = jsonguard.parse(text, documents.schema_of(original) if with_schema else None)
-        counts[result.value == original if result.ok else None] += 1
+def shares(counts):
+    """Those that come back right and wrong. The rest are rejected."""
     return f"{counts[True] / counts.total():.0%} / {counts[False] / counts.total():.1%}"
 
 
-rows = [
-    [
-        kind.capitalize(),
-        score(kind, documents.realistic_document, with_schema=True),
-        score(kind, documents.realistic_document, with_schema=False),
-        score(kind, documents.irregular_document, with_schema=False),
-    ]
+def outcomes(kind, document, with_schema, second_fault):
+    rng = random.Random(f"benchmark {kind}")
+    counts = Counter()
+    for text, original in documents.damaged_documents(kind, rng, DOCUMENTS, TEXTS_EACH, document):
+        if second_fault:
+            other = rng.choice(list(documents.SECOND_FAULTS))
+            damaged, original = documents.with_second_fault(other, text, original)
+            if damaged == text:
+                continue
+            text = damaged
+        result = jsonguard.parse(text, documents.schema_of(original) if with_schema else None)
+        counts[result.value == original if result.ok else None] += 1
+    return counts
+
+
+COLUMNS = {
+    "Records, with a schema": (documents.realistic_document, True, False),
+    "Records, no schema": (documents.realistic_document, False, False),
+    "The same, with a second fault": (documents.realistic_document, False, True),
+    "Random trees": (documents.irregular_document, False, False),
+}
+cells = {
+    kind.capitalize(): [outcomes(kind, *column) for column in COLUMNS.values()]
     for kind in documents.BRACKET_DAMAGE
-]
-result = table(["Damage", "Records, with a schema", "Records, no schema", "Random trees"], rows)
+}
+cells["All"] = [sum(column, Counter()) for column in zip(*cells.values(), strict=True)]
+result = table(["Damage", *COLUMNS], [[kind, *map(shares, row)] for kind, row in cells.items()])
+result += f"\n\nOver all four columns: {shares(sum(cells['All'], Counter()))}."
 fill("docs/accuracy.md", "damage", result)
 print(result)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from .grammar.options import GrammarOptions
-from .grammar.repairs import GUESSES, Path, RepairKind
+from .grammar.repairs import GUESSES, RepairKind
 from .options import Settings, check_options
 from .schema.base import Schema
 from .schema.fit import Fit
@@ -76,7 +76,8 @@ class Config(Settings):
             max_depth=self.max_depth,
             literal_backslashes=self.backslashes == "literal",
             refused=self.refused,
-            expects=self._expects,
+            trusts_valid_json=self.repair == "none",
+            schema=self.schema,
         )
 
     def for_arguments(self, tool: str) -> Config:
@@ -121,9 +122,6 @@ class Config(Settings):
         return self.schema.fit(
             data, may_repair=may_repair, source=source, text=text, context=self.context
         )
-
-    def _expects(self, path: Path, kind: str) -> bool:
-        return self.schema is not None and self.schema.layout.at(path).types - {"null"} == {kind}
 
 
 def _repair_kinds(names: Any) -> tuple[RepairKind, ...]:

@@ -35,6 +35,7 @@ CLOSE_BRACKET: Final = 93
 UNDERSCORE: Final = 95
 BACKTICK: Final = 96
 LOWER_E: Final = 101
+LOWER_N: Final = 110
 LOWER_U: Final = 117
 OPEN_BRACE: Final = 123
 CLOSE_BRACE: Final = 125

@@ -172,6 +172,9 @@ class Document:
         end = read_key(self.draft, text, i)
         if end > i:
             self.state = AFTER_KEY
+            top = self.tree.top
+            if top.key in top.members:
+                self.draft.note_repeated_key(self.cursor.base + i)
         return end
 
     def open_string(self, text: str, i: i64, quote: i64) -> i64:

@@ -8,7 +8,8 @@ from .changes import Subscription
 from .options import GrammarOptions
 from .repairs import Path, RepairKind, RepairLog
 from .source import Cursor
-from .tree import Tree
+from .tree import Frame, Tree
+from .values import same
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -59,6 +60,17 @@ class ProvisionalString:
 
 
 @final
+class _ReplacedMember:
+    """The value that a key had when it was given again."""
+
+    def __init__(self, frame: Frame, fault: Fault) -> None:
+        self.frame = frame
+        self.key = frame.key
+        self.value = frame.members[frame.key]
+        self.fault = fault  # it stands if the key ends up with another value
+
+
+@final
 class Draft:
     def __init__(
         self, cursor: Cursor, options: GrammarOptions, subscription: Subscription | None
@@ -68,16 +80,36 @@ class Draft:
         self.tree = Tree(subscription)
         self.repairs = RepairLog()
         self.fault: Fault | None = None
-        self.pending_fault: Fault | None = None  # it stands unless a later string clears it
+        self.latex_fault: Fault | None = None  # it stands unless a later string is LaTeX
+        self._replaced: list[_ReplacedMember] = []
         self.opens_block = False  # no prose comes before it in its text or fence
         self.has_quotes = False  # a quoted key or item tells JSON from a bracket in prose
         self.has_bare_words = False
         self.knows_paths = True  # False while tokens are read apart from their brackets
         self.has_placeholder = False  # `<name>` or `...` where a value belongs
         self.has_unconfirmed_number = False  # the newest value may go on after a comma: 1,250
+        self.escapes_underscores = False  # its keys are written like\_this, as in Markdown
         self.doubles_quotes = False  # its keys are written ""like this"", as in a CSV cell
         self.backslash_evidence: i64 = 0  # the flags of rules/backslashes.py
         self.provisional: list[ProvisionalString] = []
+
+    @property
+    def pending_fault(self) -> Fault | None:
+        """What rules the value out as it stands now, though the grammar could read on."""
+        open_frames = set(self.tree.frames()) if self._replaced else set()
+        for member in self._replaced:
+            frame = member.frame
+            is_unfinished = frame in open_frames and frame.key == member.key
+            if not is_unfinished and not same(frame.members.get(member.key), member.value):
+                return member.fault
+        return self.latex_fault
+
+    def note_repeated_key(self, offset: i64) -> None:
+        """The open object has its newest key already."""
+        if not self.options.trusts_valid_json:
+            message = "a key is given twice, with different values"
+            fault = Fault(offset, self.tree.newest_path(), message, False)
+            self._replaced.append(_ReplacedMember(self.tree.top, fault))
 
     def note(self, kind: RepairKind, offset: i64) -> None:
         """Record a repair to the newest value."""

@@ -4,7 +4,6 @@ from .changes import DONE, EVERYTHING, OPENED, Change, Subscription
 from .document import document_over
 from .options import GrammarOptions
 from .repairs import Path
-from .values import same
 
 
 def locate(paths: list[Path], text: str, start: int, options: GrammarOptions) -> list[int]:
@@ -20,27 +19,7 @@ def locate(paths: list[Path], text: str, start: int, options: GrammarOptions) ->
     return found
 
 
-def repeated_keys(text: str, start: int, options: GrammarOptions) -> list[Path]:
-    """Each member of the document at `start` that replaces an earlier one with another value."""
-    repeated: list[Path] = []
-    finished: list[dict[str | int, object]] = []  # the entries of each open container
-    for change in changes_of(text, start, options):
-        is_container = isinstance(change.value, (dict, list))
-        if change.kind == OPENED and is_container:
-            finished.append({})
-        elif change.kind == DONE and change.path:
-            if is_container:
-                finished.pop()
-            step = change.path[-1]
-            if isinstance(step, str) and not same(
-                finished[-1].get(step, change.value), change.value
-            ):
-                repeated.append(change.path)
-            finished[-1][step] = change.value
-    return repeated
-
-
-def changes_of(
+def _changes_of(
     text: str, start: int, options: GrammarOptions, subscription: Subscription = EVERYTHING
 ) -> list[Change]:
     """What the grammar reports as it reads the document at `start` once more."""
@@ -54,7 +33,7 @@ def _value_offsets(
 ) -> dict[Path, int]:
     offsets: dict[Path, int] = {(): start}
     open_string: Path | None = None
-    for change in changes_of(text, start, options, subscription):
+    for change in _changes_of(text, start, options, subscription):
         is_word = change.path != open_string and not isinstance(change.value, (dict, list))
         if change.kind == OPENED or (change.kind == DONE and is_word):
             offsets[change.path] = change.offset

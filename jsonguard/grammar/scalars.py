@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from math import inf
 from typing import TYPE_CHECKING, Final, final
 
 from .changes import DONE
@@ -49,6 +50,12 @@ _LONGEST_LITERAL: Final = 5
 _PLACEHOLDER: Final = re.compile(r"<(?!\|\")[\w\s|,./:'\"-]+>|\.\.\.|…")
 _RUNS_TO_THE_END: Final = re.compile(r"[^\r\n,\]}<`]*\Z|[-+]?[0-9.,]+\Z")
 
+_ANY_TYPE: Final[frozenset[str]] = frozenset()
+_NULL: Final = frozenset(["null"])
+_STRING: Final = frozenset(["string"])
+_INTEGER: Final = frozenset(["integer"])
+_NUMBER: Final = frozenset(["integer", "number"])
+
 LITERALS: Final[dict[str, object]] = {"true": True, "false": False, "null": None}
 FOREIGN_LITERALS: Final[dict[str, object]] = {
     "True": True,
@@ -59,9 +66,8 @@ FOREIGN_LITERALS: Final[dict[str, object]] = {
     "NULL": None,
     "Null": None,
 }
-_NOT_IN_JSON: Final = re.compile(
-    r"[-+]?(?:NaN|nan|Infinity|Inf|inf)|undefined|(?:np|math)\.(?:nan|inf)"
-)
+_NAN: Final = re.compile(r"[-+]?(?:(?:np|numpy|math|Number)\.)?(?:NaN|nan|NAN)")
+_INFINITY: Final = re.compile(r"[-+−]?(?:(?:np|numpy|math)\.)?(?:(?i:inf(?:inity)?)|∞)")
 
 # A word ends at a separator, a closer, a comment, a fence or the end of its line.
 # A `#` or `//` starts no comment if the rest of its line goes on with the next member.
@@ -80,6 +86,7 @@ _LOOSE_NUMBER: Final = re.compile(
 _WITH_COMMAS: Final = re.compile(r"[-+]?[0-9][0-9.]*+(?:,[0-9][0-9.]*+)++" + _NUMBER_END)
 _NUMBER_THEN_KEY: Final = re.compile(rf"[-+0-9.]++,{KEY}")
 _THOUSANDS: Final = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
+_ALIKE_GROUPS: Final = re.compile(r"[1-9][0-9]{2}(?:,[1-9][0-9]{2})+")
 _DECIMAL_COMMA: Final = re.compile(r"[-+]?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+),[0-9]+")
 
 # Text that runs up to a closing quote, in a member or (without commas) in an item.
@@ -230,9 +237,9 @@ def _read_loose(draft: Draft, text: str, i: i64) -> i64:
     if scalar is None or not is_whole:
         draft.fail(cursor.base + i, "expected a value")
         return i
-    required = scalar.required_type if draft.knows_paths else ""
-    if required and not draft.options.expects(tree.next_path(), required):
-        draft.fail(cursor.base + i, "this word is not JSON, and has more than one reading")
+    doubt = _doubt_about(scalar, draft) if draft.knows_paths else None
+    if doubt is not None:
+        draft.fail(cursor.base + i, doubt)
         return i
     if not tree.top.is_object and _is_doubtful_item(draft, scalar):
         draft.fail(cursor.base + i, "this text may not be an item of its own")
@@ -242,12 +249,27 @@ def _read_loose(draft: Draft, text: str, i: i64) -> i64:
     return _accept(draft, scalar.value, scalar.kind, i, i + scalar.length)
 
 
+def _doubt_about(scalar: Scalar, draft: Draft) -> str | None:
+    """Why this reading cannot stand at the next path, if it cannot."""
+    path = draft.tree.next_path()
+    if scalar.kind == RepairKind.NON_JSON_VALUE and scalar.value is not None:
+        return "JSON has no infinite numbers"
+    if scalar.required_types == _NULL:
+        return None if draft.options.keeps_null_at(path) else "NaN is no value that is allowed here"
+    if scalar.required_types or scalar.may_be_list:
+        types = draft.options.types_at(path)
+        is_wanted = not scalar.required_types or (len(types) > 0 and types <= scalar.required_types)
+        if not is_wanted or (scalar.may_be_list and "array" in types):
+            return "a value is not JSON, and has more than one reading"
+    return None
+
+
 def _is_doubtful_item(draft: Draft, scalar: Scalar) -> bool:
     if scalar.kind == RepairKind.MISSING_QUOTE:
         return draft.has_bare_words  # its string may have begun at an earlier item
     # After proper items, a phrase is a remark: `etc.`, `and 40 more`.
     is_phrase = isinstance(scalar.value, str) and (
-        " " in scalar.value or scalar.value.endswith(".")
+        " " in scalar.value or scalar.value.endswith(".") or scalar.value == "etc"
     )
     is_first_bare = scalar.kind == RepairKind.BARE_VALUE and not draft.has_bare_words
     return is_phrase and is_first_bare and not draft.tree.top.is_empty()
@@ -265,13 +287,19 @@ class Scalar:
     """One reading of the text: its value, how many characters it takes, and its repair."""
 
     def __init__(
-        self, value: object, length: int, kind: RepairKind, required_type: str = ""
+        self,
+        value: object,
+        length: int,
+        kind: RepairKind,
+        required_types: frozenset[str] = _ANY_TYPE,
+        may_be_list: bool = False,
     ) -> None:
         self.value = value
         self.length = length
         self.kind = kind
-        # If set, this reading holds only where the schema asks for this JSON type.
-        self.required_type = required_type
+        # If there are any, this reading holds only where the schema asks for no other JSON type.
+        self.required_types = required_types
+        self.may_be_list = may_be_list  # its commas may part the items of a list with no brackets
 
 
 def read_scalar(window: str, in_object: bool) -> Scalar | None:
@@ -305,7 +333,11 @@ def _foreign_literal(window: str, in_object: bool) -> Scalar | None:
     word = _word_at_start(window)
     if word in FOREIGN_LITERALS:
         return Scalar(FOREIGN_LITERALS[word], len(word), RepairKind.LITERAL)
-    if _NOT_IN_JSON.fullmatch(word):
+    if _INFINITY.fullmatch(word):
+        return Scalar(inf, len(word), RepairKind.NON_JSON_VALUE)
+    if _NAN.fullmatch(word):
+        return Scalar(None, len(word), RepairKind.NON_JSON_VALUE, _NULL)
+    if word == "undefined":
         return Scalar(None, len(word), RepairKind.NON_JSON_VALUE)
     return None
 
@@ -326,8 +358,8 @@ def _bare_string(window: str, in_object: bool) -> Scalar | None:
         return None  # `Apt # 4` may or may not end in a comment
     # 007, 1/2 and `tru` could as well be a botched number or literal.
     doubtful = _LOOKS_NUMERIC.match(word) or _MAY_BE_A_LITERAL.fullmatch(word)
-    required_type = "string" if doubtful and not _NEVER_A_NUMBER.fullmatch(word) else ""
-    return Scalar(word, len(word), RepairKind.BARE_VALUE, required_type)
+    types = _STRING if doubtful and not _NEVER_A_NUMBER.fullmatch(word) else _ANY_TYPE
+    return Scalar(word, len(word), RepairKind.BARE_VALUE, types)
 
 
 SCALAR_RULES: Final[list[Callable[[str, bool], Scalar | None]]] = [
@@ -356,14 +388,16 @@ def _number_with_commas(window: str) -> Scalar | None:
     token = match.group()
     is_decimal = _DECIMAL_COMMA.fullmatch(token) is not None
     if _THOUSANDS.fullmatch(token):
-        # 1,250 is 1250 or 1.25, unless the schema wants a whole number.
+        # 1,250 is 1250 or 1.25, and 255,128,128 is a number or a colour, unless the schema says.
+        types = _INTEGER if is_decimal else _NUMBER if _ALIKE_GROUPS.fullmatch(token) else _ANY_TYPE
         value = _to_number(token.replace(",", ""))
-        return Scalar(value, len(token), RepairKind.NUMBER_FORMAT, "integer" if is_decimal else "")
+        return Scalar(value, len(token), RepairKind.NUMBER_FORMAT, types, True)
     if is_decimal:
         value = _to_number(token.replace(".", "").replace(",", "."))
         # 2023,2024 is more likely two numbers.
         is_short = (
             len(token) - token.index(",") <= 3 or "." in token or token.lstrip("+-")[0] == "0"
         )
-        return Scalar(value, len(token), RepairKind.DECIMAL_COMMA) if is_short else None
+        if is_short:
+            return Scalar(value, len(token), RepairKind.DECIMAL_COMMA, may_be_list=True)
     return None

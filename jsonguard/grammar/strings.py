@@ -20,6 +20,7 @@ from .chars import (
     EQUALS,
     LEFT_SINGLE,
     LOOKAHEAD,
+    LOWER_N,
     LOWER_U,
     NEWLINE,
     OPEN_BRACE,
@@ -38,7 +39,6 @@ from .chars import (
 from .draft import DOUBLED, NO_MATCH, PLAIN, Draft
 from .repairs import RepairKind
 from .rules import backslashes, delimiters, escapes, quotes
-from .rules.notations import may_be_reread
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -145,7 +145,9 @@ class StringReader:
                 return self.cursor.wait(i)
             match = backslashes.UNICODE.match(text, i)
             if match:
-                self.extend(backslashes.decode_unicode(match.group()))
+                character = backslashes.decode_unicode(match.group())
+                self._has_control_escape = self._has_control_escape or character == "\0"
+                self.extend(character)
                 return match.end()
         elif c == self.quote:
             if self.must_reread:
@@ -160,6 +162,8 @@ class StringReader:
             self._has_control_escape = True
             if self.draft.backslash_evidence != 0:
                 return escapes.read_after_evidence(self, text, i)
+            if c != LOWER_N and not self.draft.options.trusts_valid_json:
+                return escapes.read_control(self, text, i)
         self.extend(decoded)
         return i + 2
 
@@ -236,7 +240,9 @@ class StringReader:
 
     def end(self, i: i64, quote_length: i64) -> i64:
         """Finish the string, whose content ends at `i`."""
-        is_in_doubt = self.must_reread or (self._has_control_escape and may_be_reread(self.value))
+        is_in_doubt = self.must_reread or (
+            self._has_control_escape and not self.draft.options.trusts_valid_json
+        )
         if is_in_doubt and not escapes.reread_string(self, i):
             return i
         self.is_open = False

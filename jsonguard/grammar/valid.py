@@ -9,6 +9,7 @@ from typing import Any, Final
 import jiter
 
 from .options import MAX_NUMBER_CHARS, GrammarOptions
+from .rules.notations import has_suspect_escape
 
 # Stands for "ask the grammar", since None is a value.
 DECLINED: Final = object()
@@ -25,7 +26,8 @@ def decode_valid(text: str, options: GrammarOptions) -> Any:
     """The value of a text that is valid JSON within our limits, or else DECLINED."""
     if text[:1] not in _FIRST_CHARACTERS:
         return DECLINED  # it opens with prose or a fence, so encoding it would be wasted
-    if options.literal_backslashes and "\\" in text:
+    is_wary = not options.trusts_valid_json
+    if "\\" in text and (options.literal_backslashes or (is_wary and has_suspect_escape(text))):
         return DECLINED
     if options.max_depth < _DECODER_DEPTH and text.count("[") + text.count("{") > options.max_depth:
         return DECLINED
@@ -33,7 +35,9 @@ def decode_valid(text: str, options: GrammarOptions) -> Any:
         return DECLINED
     try:
         # The added brackets make jiter count depth as we do.
-        (value,) = jiter.from_json(b"[%b]" % text.encode(), allow_inf_nan=False)
+        (value,) = jiter.from_json(
+            b"[%b]" % text.encode(), allow_inf_nan=False, catch_duplicate_keys=is_wary
+        )
     except ValueError:
         return DECLINED
     return value

@@ -13,20 +13,22 @@ _OTHER_KIND: Final = {"}": "]", "]": "}", "{": "[", "[": "{"}
 
 
 @final
-class Nesting:
+class BracketStack:
     """The open containers, and whether a value is due.
 
-    Equal nestings are one object, so two readings that have come to agree can share their work.
+    Equal stacks are one object, so two readings that have come to agree can share their work.
     """
 
-    def __init__(self, closer: str, outer: Nesting | None, after_value: Nesting | None) -> None:
+    def __init__(
+        self, closer: str, outer: BracketStack | None, after_value: BracketStack | None
+    ) -> None:
         self.closer: Final = closer  # of the innermost container, and empty outside the root
         self.outer: Final = outer  # what that closer leads to
         self._after_value: Final = after_value  # set while a value is due
-        self._next: Final[dict[str, Nesting | None]] = {}
+        self._next: Final[dict[str, BracketStack | None]] = {}
 
-    def after(self, symbol: str) -> Nesting | None:
-        """The nesting that follows `symbol`, or None if it cannot stand here."""
+    def after(self, symbol: str) -> BracketStack | None:
+        """The stack that follows `symbol`, or None if it cannot stand here."""
         if symbol not in self._next:
             self._next[symbol] = self._follow(symbol)
         return self._next[symbol]
@@ -38,20 +40,22 @@ class Nesting:
     def closers(self) -> str:
         """The closers of all open containers, innermost first. None can stand before a value."""
         closers = ""
-        nesting = self
-        while nesting.outer is not None and nesting._after_value is None:
-            closers += nesting.closer
-            nesting = nesting.outer
+        stack = self
+        while stack.outer is not None and stack._after_value is None:
+            closers += stack.closer
+            stack = stack.outer
         return closers
 
-    def _follow(self, symbol: str) -> Nesting | None:
+    def _follow(self, symbol: str) -> BracketStack | None:
         after_value = self if self.closer == "]" else self._after_value
         if symbol == KEY:
-            return Nesting("}", self.outer, self) if self.closer and after_value is None else None
+            return (
+                BracketStack("}", self.outer, self) if self.closer and after_value is None else None
+            )
         if symbol in CLOSERS:
             return self.outer if symbol == self.closer and self._after_value is None else None
         if symbol in OPENERS and after_value is not None:
-            return Nesting(CLOSER_OF[symbol], after_value, None)
+            return BracketStack(CLOSER_OF[symbol], after_value, None)
         return after_value if symbol == SCALAR else None
 
 
@@ -83,29 +87,29 @@ class Pairing:
         self._tokens: Final = tokens
         self._budget: Final = budget
         self._start = 0  # the first token after the latest change
-        self._nesting = Nesting("", None, Nesting("", None, None))  # before that token
-        self._reaches: Final[dict[tuple[int, Nesting], int]] = {}
+        self._stack = BracketStack("", None, BracketStack("", None, None))  # before that token
+        self._reaches: Final[dict[tuple[int, BracketStack], int]] = {}
         self._surplus_from: Final = _surplus_closers(tokens)
 
     def is_sound(self) -> bool:
         """Whether the outline begins with a whole value, and no closer after it is left over."""
-        nestings = self._nestings()
-        index = len(nestings) - 1
+        stacks = self._stacks()
+        index = len(stacks) - 1
         is_followed = self._tokens[index].symbol == KEY or self._surplus_from[index] > 0
-        return nestings[-1].is_finished() and not is_followed
+        return stacks[-1].is_finished() and not is_followed
 
     def misplaced(self) -> int:
         """The index of the first token that cannot stand where it does."""
-        return self._start + len(self._nestings()) - 1
+        return self._start + len(self._stacks()) - 1
 
     def furthest_changes(self) -> tuple[list[BracketChange], int]:
         """The changes that get furthest past the first misplaced token, and how far that is."""
-        nestings = self._nestings()
+        stacks = self._stacks()
         best: list[BracketChange] = []
-        furthest = self._start + len(nestings)
-        for offset, nesting in enumerate(nestings):
-            for change in self._changes_at(self._start + offset, nesting):
-                reach = self._reach(change.index + change.removed, _after(nesting, change.added))
+        furthest = self._start + len(stacks)
+        for offset, stack in enumerate(stacks):
+            for change in self._changes_at(self._start + offset, stack):
+                reach = self._reach(change.index + change.removed, _after(stack, change.added))
                 if reach > furthest:
                     best, furthest = [change], reach
                 elif reach == furthest:
@@ -116,25 +120,25 @@ class Pairing:
 
     def make(self, change: BracketChange) -> None:
         """Go on from after `change`."""
-        nesting = _after(self._nestings()[change.index - self._start], change.added)
-        assert nesting is not None
-        self._start, self._nesting = change.index + change.removed, nesting
+        stack = _after(self._stacks()[change.index - self._start], change.added)
+        assert stack is not None
+        self._start, self._stack = change.index + change.removed, stack
 
-    def _nestings(self) -> list[Nesting]:
-        """The nesting before each token, from the latest change to the first misplaced token."""
-        nestings: list[Nesting] = []
-        nesting: Nesting | None = self._nesting
-        while nesting is not None:
-            symbol = self._tokens[self._start + len(nestings)].symbol
-            nestings.append(nesting)
-            nesting = nesting.after(symbol)
-        self._budget.steps -= len(nestings)
-        return nestings
+    def _stacks(self) -> list[BracketStack]:
+        """The stack before each token, from the latest change to the first misplaced token."""
+        stacks: list[BracketStack] = []
+        stack: BracketStack | None = self._stack
+        while stack is not None:
+            symbol = self._tokens[self._start + len(stacks)].symbol
+            stacks.append(stack)
+            stack = stack.after(symbol)
+        self._budget.steps -= len(stacks)
+        return stacks
 
-    def _changes_at(self, index: int, nesting: Nesting) -> list[BracketChange]:
+    def _changes_at(self, index: int, stack: BracketStack) -> list[BracketChange]:
         symbol = self._tokens[index].symbol
         if symbol == END:
-            closers = "" if self._is_cut else nesting.closers()
+            closers = "" if self._is_cut else stack.closers()
             return [BracketChange(index, 0, closers)] if closers else []
         # An added bracket must not invent an empty container among the entries of another.
         before = self._tokens[index - 1].symbol
@@ -142,45 +146,45 @@ class Pairing:
         if symbol not in CLOSERS or before == KEY:
             changes.append(BracketChange(index, 0, "{" if symbol == KEY or symbol == "}" else "["))
         ends_member = symbol in CLOSERS or (symbol == KEY and self._tokens[index].commas > 0)
-        if nesting.closer and (before not in OPENERS or ends_member):
-            changes.append(BracketChange(index, 0, nesting.closer))
+        if stack.closer and (before not in OPENERS or ends_member):
+            changes.append(BracketChange(index, 0, stack.closer))
         if symbol in _OTHER_KIND:
             changes += [BracketChange(index, 1, ""), BracketChange(index, 1, _OTHER_KIND[symbol])]
             if symbol in CLOSERS and self._tokens[index + 1].symbol == _OTHER_KIND[symbol]:
                 changes.append(BracketChange(index, 2, _OTHER_KIND[symbol] + symbol))
         return changes
 
-    def _reach(self, index: int, nesting: Nesting | None) -> int:
+    def _reach(self, index: int, stack: BracketStack | None) -> int:
         """The index of the first token from `index` on that is misplaced, or else `whole`."""
-        if nesting is None:
+        if stack is None:
             return -1
-        passed: list[tuple[int, Nesting]] = []
+        passed: list[tuple[int, BracketStack]] = []
         while True:
-            reach = self._reaches.get((index, nesting), -1)
+            reach = self._reaches.get((index, stack), -1)
             if reach >= 0:
                 break
             token = self._tokens[index]
-            following = nesting.after(token.symbol)
+            following = stack.after(token.symbol)
             if following is None:
-                may_end = token.commas == 0 if nesting.is_finished() else self._is_cut
+                may_end = token.commas == 0 if stack.is_finished() else self._is_cut
                 is_whole = may_end and token.symbol == END
                 reach = self.whole if is_whole else index
                 break
-            passed.append((index, nesting))
-            index, nesting = index + 1, following
+            passed.append((index, stack))
+            index, stack = index + 1, following
         for state in passed:
             self._reaches[state] = reach
         self._budget.steps -= len(passed) + 1
         return reach
 
 
-def _after(nesting: Nesting, symbols: str) -> Nesting | None:
+def _after(stack: BracketStack, symbols: str) -> BracketStack | None:
     for symbol in symbols:
-        following = nesting.after(symbol)
+        following = stack.after(symbol)
         if following is None:
             return None
-        nesting = following
-    return nesting
+        stack = following
+    return stack
 
 
 def _surplus_closers(tokens: list[Token]) -> list[int]:

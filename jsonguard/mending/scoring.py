@@ -61,7 +61,7 @@ class Objections:
 
 
 @final
-class _Container:
+class _OpenContainer:
     def __init__(self, opener: str, place: int, shape: SchemaNode | None, indent: int) -> None:
         self.opener = opener
         self.place = place  # a hash of its path with no indexes, which like siblings share
@@ -78,8 +78,8 @@ class _Container:
         self.rows = 0  # how many of its items are arrays
         self.row_size = _UNKNOWN  # the length of the latest array among its items
 
-    def branch(self) -> _Container:
-        other = _Container(self.opener, self.place, self.shape, self.indent)
+    def branch(self) -> _OpenContainer:
+        other = _OpenContainer(self.opener, self.place, self.shape, self.indent)
         other.entry_indent, other.is_spread = self.entry_indent, self.is_spread
         other.size, other.key, other.keys_hash = self.size, self.key, self.keys_hash
         other.is_flat, other.rows, other.row_size = self.is_flat, self.rows, self.row_size
@@ -103,7 +103,7 @@ class Scorer:
         self._tokens: Final = tokens
         self._root_shape: Final = shape
         self._index = 0
-        self._open: list[_Container] = []
+        self._open: list[_OpenContainer] = []
         self._previous = KEY  # the latest symbol; the root is due like a member's value
         self._commas = 0  # those before a removed token, which now stand before the next
         self._seen: set[tuple[int, str]] = set()  # the sets of keys, and the types at each place
@@ -209,7 +209,7 @@ class Scorer:
             self.objections.layout += 1
             self.objections.outdented += is_outside
 
-    def _is_second_opener(self, top: _Container) -> bool:
+    def _is_second_opener(self, top: _OpenContainer) -> bool:
         outer = self._open[-2] if len(self._open) > 1 else None
         if outer is None or _UNKNOWN in (outer.indent, top.indent):
             return False  # an opener that was supplied may have had a line of its own
@@ -254,7 +254,7 @@ class Scorer:
             is_first = self._is_new(place, "")
             self.objections.mixed += self._is_new(place, symbol) and not is_first
         if symbol != SCALAR:
-            self._open.append(_Container(symbol, place, shape, indent))
+            self._open.append(_OpenContainer(symbol, place, shape, indent))
 
     def _close(self) -> None:
         closed = self._open.pop()
@@ -292,7 +292,7 @@ def _allows(shape: SchemaNode, symbol: str, name: str) -> bool:
     return not types <= _CONTAINER_TYPES
 
 
-def _shortfall(closed: _Container, shape: SchemaNode) -> int:
+def _shortfall(closed: _OpenContainer, shape: SchemaNode) -> int:
     """How many required keys an object lacks, or 1 if an array is too short or too long."""
     branches = [one for one in shape.branches if _TYPE_OF[closed.opener] in one.types]
     if closed.opener == "[":

@@ -9,6 +9,7 @@ import jiter
 
 from ..grammar.options import GrammarOptions
 from ..grammar.repairs import RepairKind
+from ..grammar.valid import DECLINED, decode_valid
 from ..mending.mend import mend_string
 from .fit import Coerced, Coercion
 from .shape import Shape
@@ -19,9 +20,7 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]{1,300})?([eE][-+]?[0-9]
 _WORDS = {"true": True, "false": False, "True": True, "False": False, "null": None}
 _FENCED = re.compile(r"```(?:json)?\s*+(.*)```", re.DOTALL)
 # The depth is jiter's, so that valid and broken JSON in a string have one limit.
-_GRAMMAR = GrammarOptions(
-    max_depth=200, literal_backslashes=False, refused=frozenset(), expects=lambda *_: False
-)
+_GRAMMAR = GrammarOptions(max_depth=200)
 _LOSSY = frozenset({RepairKind.ELLIPSIS, RepairKind.NON_JSON_VALUE})
 
 
@@ -73,9 +72,8 @@ def held_container(text: str, shape: Shape) -> tuple[Any, list[Coercion]]:
         text, repairs = fenced[1].rstrip(), [(RepairKind.FENCE, ())]
     if not text.startswith(("{", "[")):
         raise ValueError("no JSON container")
-    try:
-        value = decoded(text)
-    except ValueError:
+    value = decode_valid(text, _GRAMMAR)
+    if value is DECLINED:
         value = _repaired(text, shape, repairs)
     if holds_infinity(value):
         raise ValueError("a number is too large to keep")

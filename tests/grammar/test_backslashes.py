@@ -1,5 +1,7 @@
 """Backslashes that a model did not escape, within one string and across the whole answer."""
 
+import json
+
 import pytest
 from support.parsing import assert_rejected, assert_same, in_any_chunking, pushed
 
@@ -32,9 +34,18 @@ MENDED = [
     (r'["\pi", "a\tvalue\nnext\r\n", "so\ne = 2"]', [r"\pi", "a\tvalue\nnext\r\n", "so\ne = 2"]),
     (r'["Option C:\nthe rest", "\pi", "\u000crac"]', ["Option C:\nthe rest", r"\pi", "\x0crac"]),
     (r'["C:\Users", "a.txt\nb.txt", "yes\nno"]', [r"C:\Users", "a.txt\nb.txt", "yes\nno"]),
-    (r'["\frac", "it\'s", "a\_b"]', ["\x0crac", "it's", "a_b"]),
-    # The string that was provisional is gone.
-    (r'{"a": ["\frac"], "a": 1, "b": "\pi"}', {"a": 1, "b": r"\pi"}),
+    # A needless backslash goes, unless it may mean something.
+    (r'["it\'s", "\'a\' or \'b\'", "wow\!"]', ["it's", "'a' or 'b'", "wow!"]),
+    (r"""["s = 'it\'s'", "x\nf'a\'b'"]""", [r"s = 'it\'s'", "x\n" r"f'a\'b'"]),
+    (r"""["grep '\<a\>'", "find . \! -name x"]""", [r"grep '\<a\>'", r"find . \! -name x"]),
+    (r"""["don't say it\'s Bo's"]""", ["don't say it's Bo's"]),
+    (r"""{"a\_b": "LIKE 'tmp\_%'", "c": "d\_e"}""", {"a_b": r"LIKE 'tmp\_%'", "c": "d_e"}),
+    (r'["tmp\_%"]', [r"tmp\_%"]),
+    # In a command, a line break may follow a path.
+    (
+        r'["cd C:\Users\me\nDir", "in C:\Users\nancy"]',
+        ["cd C:\\Users\\me\nDir", r"in C:\Users\nancy"],
+    ),
     # Other languages' escapes.
     ('["one \\\ntwo \\\r\nthree"]', ["one two three"]),
     ('["\\pi:\\n\\\n- one"]', ["\\pi:\n- one"]),
@@ -48,7 +59,9 @@ TWO_READINGS = [
     r'["[\xa0-\xff]"]',
     r"""["s.replace('\xa0', ' ')"]""",
     r'["it\xe2\x80\x99s"]',
-    r'{"\frac12": 1, "b": "\pi"}',
+    r'{"\top": 1, "b": "\pi"}',
+    r'["cd C:\Users\me\ndir\necho done"]',
+    r'["Arzel\u0000e0 theorem"]',
     r'["50\%", "\d"]',
     r'{"a": "50\%", "b": 1',
     # Each of these would leave half of a surrogate pair.
@@ -72,9 +85,92 @@ def test_rejected(text):
     assert_rejected(in_any_chunking(text), "syntax", "has two readings")
 
 
-def test_valid_json_is_left_alone():
-    result = in_any_chunking(r'["\frac", "C:\temp", "\ud83d\n"]')
-    assert (result.status, result.value) == ("valid", ["\x0crac", "C:\temp", "\ud83d\n"])
+LOST_IN_VALID_JSON = [
+    r"\frac{1}{2} \beta",
+    r"\theta",
+    r"3 \times 4 cm",
+    r"2\times3",
+    r"Der Winkel \theta ist klein",
+    r"面积为 \frac12 \text{cm}^2",
+    r"B_s(\tau)",
+    r"A^\top B",
+    r"x \neq 0",
+    r"$a \ne b$ and $\nu$",
+    r"f: A \to B",
+    r"\tan(x) + \nabla f",
+    r"A \rightarrow B",
+    r"\rho = 1",
+    r"\boxed{7}",
+    r"\bword\b",
+    r"C:\temp\new\report.txt",
+    r"D:\tax\north",
+    r"c:\bin",
+    r"C:\notes.txt",
+    r"Saved to C:\temp\filea.txt",
+    r"..\tests\run.py",
+    r"src\build\tree.js",
+    r"\\nas\temp",
+]
+MEANT_IN_VALID_JSON = [
+    "func main() {\r\n\text := path.Ext(name)\r\n\top := 1\r\n\treturn\r\n}\r\n",
+    "all: main.o\n\t$(CC) -o $@ $^\n\ttest -f x\nb:\n\trm -f $(OUT)\n",
+    "id\text\temp\top\n1\ttxt\t7\tadd\n",
+    "id\text",
+    "name\theta",
+    "country\tau",
+    "5 pm\test",
+    "$5\tan apple\t$6",
+    "\top = next(ops)",
+    "buildscript {\n\text{\n\t\tv = 1\n\t}\n}",
+    "x = 1\neq = x == 1\nu = 2\ne = 3\nmid = 4\nless = 5\nexists = True",
+    "$$\nu = 3\n$$",
+    "echo $A\neq=$B",
+    "Option C:\nthe rest",
+    "Appendix D:\nreport.pdf",
+    "Q:\twhat\nA:\tyes",
+    "case C:\treturn a.b;",
+    "class C:\n\tpass",
+    "a.txt\nb.txt",
+    "name\tfile.txt",
+    "one\rtwo",
+    "10%\rloading\rdone",
+    "end of page\fnext page\fThird",
+    "N\bNA\bAM\bME\bE _\bl_\bs",
+    "50%\b\b\bdone",
+    "a\0abc\0e2e",
+    "C:\\temp\\new and \\frac{1}{2} \\theta\nnext",
+    "\ud83d\n",
+]
+
+
+@pytest.mark.parametrize("written", LOST_IN_VALID_JSON)
+def test_valid_json_keeps_the_backslash_of_a_command_or_a_path(written):
+    text = f'{{"a": "{written}"}}'
+    result = in_any_chunking(text)
+    assert (result.value, result.repairs[0].kind) == ({"a": written}, "backslash")
+    assert not in_any_chunking(text, repair="safe").ok
+    assert in_any_chunking(text, repair="none").value == json.loads(text)
+
+
+@pytest.mark.parametrize("meant", MEANT_IN_VALID_JSON)
+def test_honest_control_characters_stay(meant):
+    result = in_any_chunking(json.dumps({"a": meant, meant: 1}))
+    assert (result.status, result.value) == ("valid", {"a": meant, meant: 1})
+
+
+def test_code_beside_a_formula_stays():
+    code = json.dumps(MEANT_IN_VALID_JSON[:3])
+    result = in_any_chunking(rf'[{code}, "\frac12", {code}]')
+    assert result.value == [json.loads(code), r"\frac12", json.loads(code)]
+
+
+def test_only_the_lost_backslashes_return_among_escaped_ones():
+    text = r'["\begin{matrix}\na \\\nu\n\\end{matrix}"]'
+    assert in_any_chunking(text).value == ["\\begin{matrix}\na \\\nu\n\\end{matrix}"]
+
+
+def test_an_enum_value_loses_the_backslash_of_its_underscore():
+    assert in_any_chunking(r'["on\_hold"]', {"items": {"enum": ["on_hold"]}}).value == ["on_hold"]
 
 
 def test_each_changed_string_has_a_repair():
@@ -89,12 +185,12 @@ def test_each_changed_string_has_a_repair():
 
 @pytest.mark.parametrize("chunked", [list, lambda text: [text]], ids=["by character", "whole"])
 class TestViews:
-    TEXT = r'{"l": [{"f": "1"}, {"f": "\frac12"}, {"f": "2"}], "q": "\leq", "r": "\beta\times"}'
+    TEXT = r'{"l": [{"f": "1"}, {"f": "\top"}, {"f": "2"}], "q": "\leq", "r": "\beta\times"}'
 
     def test_events_reset_an_earlier_string(self, chunked):
         events = jsonguard.stream(chunked(self.TEXT)).events()
         resets = [(event.path, event.value) for event in events if event.kind == "reset"]
-        assert resets == [(("l", 1, "f"), r"\frac12")]
+        assert resets == [(("l", 1, "f"), r"\top")]
 
     def test_partials_end_on_the_corrected_value(self, chunked):
         *_, last = jsonguard.stream(chunked(self.TEXT)).partials()
@@ -103,15 +199,19 @@ class TestViews:
     def test_text_after_the_evidence_needs_no_correction(self, chunked):
         assert "".join(jsonguard.stream(chunked(self.TEXT)).text("r")) == r"\beta\times"
 
+    def test_text_of_a_plain_command_needs_no_correction(self, chunked):
+        written = r"\frac12 \times \text{cm}"
+        assert "".join(jsonguard.stream(chunked(f'{{"a": "{written}"}}')).text("a")) == written
+
     def test_items_come_once_in_order_and_corrected(self, chunked):
         items = jsonguard.stream(chunked(self.TEXT)).items("l")
-        assert [item["f"] for item in items] == ["1", r"\frac12", "2"]
+        assert [item["f"] for item in items] == ["1", r"\top", "2"]
 
     def test_an_item_is_not_skipped_for_what_is_corrected_later(self, chunked):
-        schema = {"type": "array", "items": {"enum": [r"\frac", r"\pi"]}}
-        answer = jsonguard.stream(chunked(r'["\frac", "x", "\pi"]'), schema)
-        assert list(answer.items(invalid="skip")) == [r"\frac", r"\pi"]
-        assert answer.result().value == [r"\frac", r"\pi"]
+        schema = {"type": "array", "items": {"enum": [r"\top", r"\pi"]}}
+        answer = jsonguard.stream(chunked(r'["\top", "x", "\pi"]'), schema)
+        assert list(answer.items(invalid="skip")) == [r"\top", r"\pi"]
+        assert answer.result().value == [r"\top", r"\pi"]
 
     def test_items_that_no_evidence_changes_come_at_the_end(self, chunked):
         answer = jsonguard.stream(chunked(r'["\f", 1, "x"]'), list[str])
@@ -121,7 +221,7 @@ class TestViews:
 @pytest.mark.parametrize(
     ("text", "member"),
     [
-        (r'{"a": "\frac", "b": "\pi"}', {"enum": [r"\frac", r"\pi"]}),
+        (r'{"a": "\top", "b": "\pi"}', {"enum": [r"\top", r"\pi"]}),
         (r'{"a": "src\test", "b": "C:\Users"}', {"enum": [r"src\test", r"C:\Users"]}),
         (r'{"a": "\u{1F600}"}', {"maxLength": 1}),
         (r'{"a": "x\xa0y"}', {"maxLength": 3}),

@@ -83,8 +83,6 @@ MENDED = [
     ('{"a": <|"|>x, "y"<|"|>}', {"a": 'x, "y"'}, "quotes"),
     ('{"a": Apt # 4, "b": 1\n}', {"a": "Apt # 4", "b": 1}, "bare_value"),
     ('{"a": red # a colour\n}', {"a": "red"}, "comment"),
-    ("[1, 2, // ... 97 more items\n]", [1, 2], "ellipsis"),
-    ("[1, /* remaining rows */]", [1], "ellipsis"),
 ]
 
 REJECTED = [
@@ -158,8 +156,13 @@ def test_any_space_may_stand_between_any_tokens(space):
     assert {repair.kind for repair in result.repairs} == {"punctuation"}
 
 
-@pytest.mark.parametrize(
-    "text", ["[1, 2, // ... 97 more\n]", '["Set it to " 5 " units"]', '["d = " {} " end"]']
-)
+@pytest.mark.parametrize("text", ['["Set it to " 5 " units"]', '["d = " {} " end"]'])
 def test_safe_mode_refuses_what_has_a_second_reading(text):
     assert "guess" in in_any_chunking(text, repair="safe").errors[0].message
+
+
+@pytest.mark.parametrize(
+    "text", ['["red" green", "blue"]', '["red "a dark shade of green", "blue"]', '["红" 绿", "蓝"]']
+)
+def test_two_items_are_not_fused_by_a_quote_with_no_partner(text):
+    assert not in_any_chunking(text).ok

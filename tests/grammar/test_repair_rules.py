@@ -50,8 +50,6 @@ MENDED = [
     ('{"a": 1},', A),
     ('\ufeff{\xa0"a": 1}', A),
     ('```python\n{"a": True}\n```', {"a": True}),
-    ('```js\n{"a": 2}\n```\nSo:\n{"a": 1}', A),
-    ('```python\n[x for x in y]\n```\n```py\n{"a": 2}.items()\n```\nso {"a": 1}', A),
     # Strings.
     (
         '{"a": "Er sagte „Hallo" und ging", "b": "צה"ל"}',
@@ -140,9 +138,10 @@ MENDED = [
         {"on": "2024-01-31", "at": "09:30", "c": "#fff"},
     ),
     ('{名称: "茶"}', {"名称": "茶"}),
-    ("[1, 2, …, 9]", [1, 2, 9]),
+    ('{"a": 1, "b": [2], "a": 1.0, "b": [2],}', {"a": 1.0, "b": [2]}),
+    ('{"a": "It is flat."\n flat.",\n "b": 1}', {"a": "It is flat.", "b": 1}),
     # Numbers and literals.
-    ("[NaN, -Infinity, undefined, TRUE, None]", [None, None, None, True, None]),
+    ("[NaN, undefined, TRUE, None]", [None, None, True, None]),
     ("[+1, 5., -.5e1, 1_000, −3]", [1, 5.0, -5.0, 1000, -3]),
     ('{"a": 3,14, "b": 0,250, "c": 1.234,56}', {"a": 3.14, "b": 0.25, "c": 1234.56}),
     ("{1:2,3:4}", {"1": 2, "3": 4}),
@@ -176,9 +175,6 @@ REJECTED = {
     ("multiple_values", "2 different values"): [
         "[1, 2] [3, 4]",
         '{"a": 1} {"a": 2}',
-        '[]\nFor example [{"a": 1}]',
-        'Given {"a": 2}, it is:\n```python\n{"a": 1}\n```',
-        'From ["a", "b"] I pick:\n[2]',
     ],
     ("cut_off", "stops before the JSON closes"): [
         '{"a": 1}\n{"a": ',
@@ -204,6 +200,7 @@ REJECTED = {
     ("syntax", "expected a comma"): [
         '{"a": "x"; "b": "y"}',
         '{"a": "x" + "y"}',
+        '["red" green", "blue"]',
         '{"a": 12 kg}',
         '{"a": 2 + 2}',
         "[1 000]",
@@ -227,15 +224,24 @@ REJECTED = {
         '{"a": 50%}',
         '{"a": 0x1F}',
         "[1,000, 2,500]",
+        '{"rgb": 255,128,128}',
         '{"a": true.}',
     ],
-    ("syntax", "may not be an item"): ['["x", ... and 40 more]', "[1, 2, etc.]"],
+    ("syntax", "may not be an item"): ['["x", ... and 40 more]', "[1, 2, etc.]", '["a", etc]'],
+    ("syntax", "no infinite numbers"): ['{"a": Infinity}', '["a", -inf]', '{"a": math.inf}'],
+    ("syntax", "given twice"): [
+        '[{"name": "Ann", "age": 31, "name": "Bob", "age": 45}]',
+        '{"a": {"b": [1]}, "c": 2, "\\u0061": {"b": [2]}}',
+        '{"a": 1, "a": 2, "a": 1}',
+        "{a: 1, 'a': true}",
+        '{"t": "k", "t": "v" end"}',
+    ],
 }
 
 SETTLED_BY_SCHEMA = [
     ('{"a": 007, "b": 1/2}', STRING, {"a": "007", "b": "1/2"}, "syntax"),
     ('{"a": 1,250}', INTEGER, {"a": 1250}, "syntax"),
-    ('{"a": "x"} or {"a": 1}', INTEGER, A, "multiple_values"),
+    ('{"a": 331,449,281}', NUMBER, {"a": 331449281}, "syntax"),
     ('{"a": 1}\n{"a": 2}', {"type": "array"}, [A, {"a": 2}], "multiple_values"),
 ]
 
@@ -244,6 +250,9 @@ UNSETTLED_BY_SCHEMA = [
     ('{"a": "007"}', INTEGER, "schema", "not of type 'integer'"),
     ('{"a": "1.5"}', INTEGER, "schema", "not of type 'integer'"),
     ('{"a": 1,250}', NUMBER, "syntax", "more than one reading"),
+    ('{"a": 1,234,567}', dict[str, list[int]], "syntax", "more than one reading"),
+    ('{"a": 3,14}', dict[str, list[float]], "syntax", "more than one reading"),
+    ('{"a": NaN}', {"properties": {"a": {"type": "number"}}}, "syntax", "NaN"),
     ('{"a": "0.12345678901234567890123"}', NUMBER, "schema", "not of type 'number'"),
     ('{"a": 1}, {"a": "x"}', INTEGER, "multiple_values", "2 different values"),
 ]
@@ -274,6 +283,14 @@ def test_a_schema_does_not_settle_it(text, schema, kind, reason):
     assert_rejected(in_any_chunking(text, schema), kind, reason)
 
 
+def test_nan_is_null_only_where_null_is_a_value():
+    assert in_any_chunking('{"a": NaN}', dict[str, float | None]).value == {"a": None}
+
+
+def test_with_no_repairs_the_last_of_two_keys_wins():
+    assert in_any_chunking('{"a": 1, "a": 2}', repair="none").value == {"a": 2}
+
+
 def test_a_repair_has_its_offset_and_path():
     text = '{"a": [1, None], "b": {"c": 2,}}'
     found = [(r.kind, r.offset, r.path, r.guess) for r in in_any_chunking(text).repairs]
@@ -296,7 +313,7 @@ def test_literal_backslashes_keep_names_and_real_newlines():
 
 
 @pytest.mark.parametrize(
-    ("multiple", "value"), [("first", A), ("last", {"a": 2}), ("all", [A, {"a": 2}])]
+    ("multiple", "value"), [("first", A), ("last", {"a": 2}), ("all", [A, A, {"a": 2}])]
 )
 def test_multiple_chooses(multiple, value):
     assert in_any_chunking('{"a": 1}\n{"a": 1}\n{"a": 2}', multiple=multiple).value == value

@@ -24,7 +24,8 @@ def both_ways(body, **options):
 
 def test_what_must_parse():
     for name, body in files("y_*.json"):
-        for result in both_ways(body):
+        loses_a_member = name == "y_object_duplicated_key.json"
+        for result in both_ways(body, repair="none" if loses_a_member else "all"):
             assert result.status == "valid", name
             assert_same(result.value, json.loads(body))
 
@@ -63,7 +64,7 @@ def test_json_schema(draft):
         assert result.ok == case["valid"], name
         assert result.ok or {error.kind for error in result.errors} == {"schema"}, name
         for repair in ("none", "all"):
-            if jsonguard.parse(text, schema, repair=repair).ok:
+            if jsonguard.parse(text, schema, repair=repair).status == "valid":
                 assert pushed([text], schema, repair=repair, fail_fast=True).ok, name
 
 

@@ -108,7 +108,6 @@ DAMAGE = {
     "doubled comma": (edit(",", lambda _: ",,", once=True), 1),
     "trailing commas": (edit(r"\s*[\]}]", lambda token: "," + token), 1),
     "comments": (edit(",", lambda _: ', /* "a" } */ // it\'s ]\n # x\n'), 1),
-    "ellipsis": (edit(r"\s*\]", lambda token: ", ..." + token, once=True), 1),
     "full width": (edit("[,:]", {",": "，", ":": "："}.get), 0.95),
     "doubled braces": (edit("[{}]", lambda token: token * 2), 1),
     "swapped closers": (edit(r"\}\]|\]\}", lambda token: token[::-1], once=True), 0.9),

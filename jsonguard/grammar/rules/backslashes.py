@@ -3,26 +3,31 @@
 One invalid escape shows that the model did not escape its backslashes, so the string is read
 again with that in mind: the `\\t` of `\\theta` is then no tab. A `\\n` stays a newline unless it
 starts a LaTeX command or a folder name. A raw line break shows as much, in a string that has a
-LaTeX command. What one string shows counts for the whole answer.
+LaTeX command. In a string that is valid JSON, only the backslashes that `notations.py` singles out
+are kept. What one string shows counts for the whole answer.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable
 from typing import Final, final
 
 from ..repairs import RepairKind
 from .notations import (
     ENVIRONMENT,
+    ESCAPED_COMMAND,
     LATEX_NAME,
     LATEX_START,
     LINE_BREAK,
     MATH,
     ROW_BREAK,
     SHORT_LATEX_NAME,
-    has_latex_command,
-    is_file_then_text,
+    has_doubtful_end,
+    has_garbled_unicode,
+    lost_backslashes,
     path_spans,
     starts_known_command,
+    sure_path_spans,
 )
 
 SIMPLE: Final = {
@@ -41,6 +46,7 @@ NO_EVIDENCE: Final = 0
 UNESCAPED: Final = 1
 LATEX: Final = 2
 PATH: Final = 4
+ALL_EVIDENCE: Final = 7
 
 UNICODE: Final = re.compile(
     r"\\u(?:[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|[0-9a-fA-F]{4})"
@@ -63,7 +69,12 @@ _ESCAPE_AS_CODE: Final = re.compile(
     r"|['\"`\[^|/](?:\\x..)++['\"`\]|/+*-]|\\x..(?:-\\|[\]+*])"
 )
 
-# No notation escapes these marks, so a backslash before one is a slip.
+_QUOTED_CODE: Final = re.compile(
+    r"(?:(?<![\w\\])|(?<=\b[bfr])|(?<=\\[nt])|(?<=\\[nt][bfr]))(['`])(?:(?!\1)[^\\]|\\[^n]){0,300}+\1"
+)
+_ESCAPED_UNDERSCORE: Final = re.compile(r"(\\\\)|\\(_)")
+
+# Outside quoted code nothing escapes these marks, so a backslash before one is a slip.
 _NEVER_ESCAPED: Final = "'`‘’“”!<>@=:"
 # Markdown escapes these, and so does LaTeX or a regex: the backslash may or may not be content.
 _OFTEN_ESCAPED: Final = "$%&#*-~"
@@ -95,9 +106,18 @@ class RawString:
         self.has_raw_latex = _RAW_LINE_BREAK.search(raw) is not None and any(
             starts_known_command(raw, match.start()) for match in _ESCAPE.finditer(raw)
         )
-        # Without a sign of paths, "Option C:\nthe rest" is none.
         may_hold_paths = self.invalid or evidence & PATH or (evidence and "\\f" in raw)
-        self.paths = path_spans(raw) if may_hold_paths else []
+        self.paths = path_spans(raw) if may_hold_paths else sure_path_spans(raw)
+        # In code that quotes something, a backslash inside the quotes belongs to that code.
+        quoted = _QUOTED_CODE.finditer(raw) if self.invalid and quote != "'" else ()
+        self.quoted_code = [match.span() for match in quoted]
+
+    def keeps_needless_escape(self, at: int) -> bool:
+        """Whether the backslash at `at` may mean something, though JSON has no need of it."""
+        if self.raw[at + 1 : at + 2] == "_" or self.raw[max(at - 1, 0) : at + 3] == " \\! ":
+            return True  # as in SQL's patterns, and in the arguments of `find`
+        number = bisect_right(self.quoted_code, (at, 0)) - 1
+        return number >= 0 and at < self.quoted_code[number][1]
 
 
 def reread(raw: str, quote: str, evidence: int) -> DecodedString | None:
@@ -111,6 +131,16 @@ def reread(raw: str, quote: str, evidence: int) -> DecodedString | None:
     if reading is not None and reading.kind is not None and has_lone_surrogate(reading.value):
         return None  # half of a character, which no caller could encode
     return reading
+
+
+def is_valid(raw: str) -> bool:
+    """Whether JSON has each of the escapes in `raw`."""
+    return all(_is_valid(match.group(), '"') for match in _ESCAPE.finditer(raw))
+
+
+def without_escaped_underscores(raw: str) -> str:
+    """A name as it was meant, by a model that escapes underscores as Markdown does."""
+    return raw if MATH.search(raw) else _ESCAPED_UNDERSCORE.sub(r"\1\2", raw)
 
 
 def decode_unicode(escape: str) -> str:
@@ -132,6 +162,10 @@ def has_lone_surrogate(value: str) -> bool:
 
 
 # When each rule applies.
+
+
+def _is_garbled(source: RawString) -> bool:
+    return has_garbled_unicode(source.raw)
 
 
 def _has_paths(source: RawString) -> bool:
@@ -173,16 +207,24 @@ def _always(source: RawString) -> bool:
 
 
 def _read_paths(source: RawString) -> DecodedString | None:
-    return None if is_file_then_text(source.raw) else _read_unescaped(source)
+    return None if has_doubtful_end(source.raw, source.paths) else _read_unescaped(source)
 
 
 def _read_slips(source: RawString) -> DecodedString | None:
-    """Drop the needless backslashes. Only another string's evidence can change the valid ones."""
-    value = _decode(source.raw)
-    if source.evidence and has_latex_command(value):
-        as_latex = _decode_unescaped(source, True)
-        if as_latex != value:
-            return DecodedString(as_latex, RepairKind.BACKSLASH)
+    """Decode as JSON does, but drop needless backslashes and keep those that JSON would lose."""
+    raw = source.raw
+    lost = lost_backslashes(raw, source.evidence != NO_EVIDENCE)
+    kept = lost | {
+        match.start()
+        for match in source.invalid
+        if match[0][1:].isascii() and match[0][1:] not in _LINE_BREAKS
+        if source.keeps_needless_escape(match.start())
+    }
+    if lost and not ESCAPED_COMMAND.search(raw):
+        kept |= {match.start() for match in LINE_BREAK.finditer(raw)}
+    value = _ESCAPE.sub(lambda m: m[0] if m.start() in kept else _decode_escape(m[0]), raw)
+    if kept:
+        return DecodedString(value, RepairKind.BACKSLASH, UNESCAPED if lost else NO_EVIDENCE)
     if any(mark in _LINE_BREAKS for mark in source.marks):
         return DecodedString(value, RepairKind.LINE_CONTINUATION)
     return DecodedString(value, RepairKind.NEEDLESS_ESCAPE if source.marks else None)
@@ -198,22 +240,22 @@ def _read_foreign_escapes(source: RawString) -> DecodedString | None:
     for match in source.invalid:
         escape = FOREIGN_ESCAPE.match(raw, match.start())
         if escape:
-            pieces += [_decode(raw[done : escape.start()]), decode_foreign(escape.group())]
+            pieces += [decode(raw[done : escape.start()]), decode_foreign(escape.group())]
             done = escape.end()
-    return DecodedString("".join(pieces) + _decode(raw[done:]), RepairKind.BACKSLASH)
+    return DecodedString("".join(pieces) + decode(raw[done:]), RepairKind.BACKSLASH)
 
 
 def _read_unescaped(source: RawString) -> DecodedString | None:
     raw = source.raw
     is_latex = (
-        source.has_math
+        (source.has_math and len(source.invalid) > 0)
         or source.has_raw_latex
         or any(LATEX_START.match(raw, match.start()) for match in source.invalid)
-        or (source.evidence & LATEX != 0 and has_latex_command(_decode(raw)))
+        or (source.evidence & LATEX != 0 and len(lost_backslashes(raw, True)) > 0)
     )
     evidence = UNESCAPED | (PATH if source.paths else LATEX if is_latex else 0)
     value = _decode_unescaped(source, is_latex)
-    if not source.invalid and value == _decode(raw):
+    if not source.invalid and value == decode(raw):
         return DecodedString(value, None)
     return DecodedString(value, RepairKind.BACKSLASH, evidence)
 
@@ -231,6 +273,7 @@ def _reject(source: RawString) -> DecodedString | None:
 BACKSLASH_RULES: Final[
     list[tuple[Callable[[RawString], bool], Callable[[RawString], DecodedString | None]]]
 ] = [
+    (_is_garbled, _reject),
     (_has_paths, _read_paths),
     (_has_raw_latex, _read_unescaped),
     (_has_only_slips, _read_slips),
@@ -251,7 +294,7 @@ def _is_slip(mark: str) -> bool:
     return mark in _NEVER_ESCAPED or not (mark.isascii() or mark.isalnum())
 
 
-def _decode(raw: str) -> str:
+def decode(raw: str) -> str:
     """Decode the valid escapes, and drop the backslash of the others."""
     return _ESCAPE.sub(lambda match: _decode_escape(match.group()), raw)
 
@@ -291,8 +334,10 @@ def _decode_unescaped(source: RawString, is_latex: bool) -> str:
             keep = is_latex and bool(line_break.match(raw, start))
         elif mark in _LINE_BREAKS:
             keep = not raw.endswith("\\n", 0, start)  # after `\n`, it only continues the line
+        elif mark == "'":
+            keep = source.keeps_needless_escape(start)
         else:
-            keep = mark not in ('"', "/", "'") and not UNICODE.match(escape)
+            keep = mark not in ('"', "/") and not UNICODE.match(escape)
         pieces.append(escape if keep else _decode_escape(escape))
     pieces.append(raw[done:])
     return "".join(pieces)

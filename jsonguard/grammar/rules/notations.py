@@ -1,64 +1,106 @@
-"""Recognises the notations that are full of backslashes: LaTeX and Windows paths.
+r"""Recognises the notations that are full of backslashes: LaTeX, Windows paths and regexes.
 
-The patterns read a string as it was written, before any escape is decoded.
+The patterns read a string as it was written, before any escape is decoded. The hard part is a
+backslash that JSON has a use for. `\theta` is a tab and "heta" to JSON, but hardly to its writer,
+while `\top` may well be a tab before the word "op". So some names count alone, and the others only
+with mathematics or a path around them.
 """
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING, Final
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Final
 
-from ..chars import COLON, NEWLINE, POINT, RETURN, SPACE, TAB, is_letter
-
-if TYPE_CHECKING:
-    from mypy_extensions import i64
-
-# The commands that JSON reads as a newline or a tab, and then some letters. The others need no
-# list, since no answer means a backspace, a form feed or a lone return before lower-case letters.
-LATEX_COMMANDS: Final = frozenset(
+# Commands that JSON reads as a control character and some letters, where those are no word.
+_PLAIN_COMMANDS: Final = frozenset(
     (
-        "nabla natural ncong nearrow neg neq newcommand newline nexists ngeq ngtr nleq nless nmid "
-        "newpage nicefrac nleftarrow nleqslant ngeqslant noindent nolimits nonumber normalsize not "
-        "notag notin nparallel nrightarrow nRightarrow nsim nsubset nsubseteq nsupseteq nwarrow "
+        "backslash bar because begin beta bf bigcap bigcup bigg bigl bigr binom bmod boldsymbol "
+        "bot boxed breve bullet fbox flat footnote forall frac frown "
+        "nabla newcommand newline newpage nicefrac nleftarrow noindent nolimits nonumber "
+        "normalsize notin nrightarrow nRightarrow nsubseteq nsupseteq "
+        "rangle rbrace rbrack rceil rfloor rho right rightarrow rightleftharpoons rm rtimes rvert "
         "rVert "
-        "tag tan tanh tau tbinom text textbf textcircled textcolor textdegree textit textnormal "
-        "textrm textsc textsf textstyle textsubscript textsuperscript texttt tfrac therefore "
-        "textasciitilde textbackslash textdollar texteuro textmu textsl textup textwidth theta "
-        "thickapprox thicksim thinspace tilde times tiny top triangle triangledown triangleleft "
-        "triangleq triangleright twoheadrightarrow"
+        "tau textbf textcircled textcolor textdegree textit textrm textsc textsf textstyle "
+        "textsubscript textsuperscript texttt textasciitilde textbackslash textdollar texteuro "
+        "textmu textnormal textsl textup textwidth therefore theta thickapprox thicksim thinspace "
+        "tilde times triangle triangledown triangleleft triangleq triangleright twoheadrightarrow"
     ).split()
 )
-# These are so short that they count only after a space or an operator, or before a digit.
-_SHORT_COMMANDS: Final = frozenset(["ne", "ni", "nu", "rm", "to", "tt"])
-_BEFORE_SHORT_COMMAND: Final = " $({=_^"
-# Folders whose first letter JSON takes for an escape, and that are common enough to mark a path.
-FOLDERS: Final = "temp|tmp|tests|test|target|tools|templates|node_modules"
-_DECODED_FOLDERS: Final = "|".join(["\\" + name for name in FOLDERS.split("|")])
-# A whole string that was a relative path or a network share, before JSON decoded its backslashes.
-_DECODED_PATH: Final = re.compile(
-    r"\\[\w.$-]++(?:[\n\r\t][\w.-]++)++"  # it starts with a server
-    r"|[\w-]++(?:[\n\r\t][\w-]++)++(?:\.\w++)*\.[A-Za-z]\w{0,4}"  # it ends in a file's name
-    rf"|[\w-]++(?:{_DECODED_FOLDERS})(?:[\n\r\t][\w.-]++)*+"
+# Here the letters may be a word or a variable that starts a line or a column.
+_WORDLIKE_COMMANDS: Final = frozenset(
+    (
+        "natural ncong ne nearrow neg neq nexists ngeq ngeqslant ngtr ni nleq nleqslant nless nmid "
+        "not notag nparallel nsim nsubset nu nwarrow tag tan tanh tbinom text tfrac tiny to top tt"
+    ).split()
 )
-_LONGEST_PATH: Final = 260
-_BACKSPACE: Final = 8
-_FORM_FEED: Final = 12
+_COMMANDS: Final = _PLAIN_COMMANDS | _WORDLIKE_COMMANDS
+_SHORT_COMMANDS: Final = frozenset(name for name in _COMMANDS if len(name) == 2)
+# Files and folders whose first letter JSON takes for an escape, and that are common in paths.
+_FILE_NAMES: Final = (
+    "new news notes node_modules temp tmp test tests target tools templates".split()
+)
 
+
+def _any_of(names: Iterable[str], depth: int = 3) -> str:
+    """A pattern for these names that branches on their first letters, so that it fails quickly."""
+    if depth == 0:
+        return f"(?:{'|'.join(sorted(names, reverse=True))})"
+    branches = [
+        first + _any_of([name[1:] for name in alike], depth - 1) if first else ""
+        for first, alike in groupby(sorted(names, reverse=True), lambda name: name[:1])
+    ]
+    return f"(?:{'|'.join(branches)})"
+
+
+_FILE_NAME: Final = rf"{_any_of(_FILE_NAMES)}(?![a-z])"
+# `\u00e9` with two more zeros, which leaves a NUL and the rest of the number in a word.
+_GARBLED: Final = r"u0000(?:[c-f][0-9]|fc|df)"
+_NAMES_AFTER_N_OR_T: Final = _any_of(
+    name
+    for name in {*_COMMANDS, *_FILE_NAMES}
+    if name[0] in "nt" and name not in ("ne", "ni", "nu")
+)
+_SUSPECT: Final = (
+    rf"\\(?:b|f|r[a-zV]|{_GARBLED}|{_NAMES_AFTER_N_OR_T}(?![a-z])|n[eiu](?![A-Za-z=.,:)]| =)"
+    r"|[nt][a-z](?<=\b[A-Za-z]:\\..))"
+)
+# All valid text is searched for this, so a plain test of three characters goes first.
+_SUSPECT_ESCAPE: Final = re.compile(rf"\\[bfnrtu][A-Za-z0(\[](?<=(?={_SUSPECT})...)")
+_GARBLED_UNICODE: Final = re.compile(rf"(?<=[^\W\d_])\\{_GARBLED}")
 
 MATH: Final = re.compile(r"(?<!\\)\$[^$]*[^$\\]\$")
 # An invalid escape that looks like LaTeX: a name of two letters or more, or the start of a formula.
 LATEX_START: Final = re.compile(r"\\(?:[A-Za-z][a-z]+|[(\[])")
-# A `\n`, `\r` or `\t` that begins a command, in a string that is known to hold LaTeX.
+ESCAPED_COMMAND: Final = re.compile(r"(?<!\\)(?:\\\\)+[A-Za-z(\[]")
+# A `\n`, `\r` or `\t` that begins a command, in a string whose backslashes are all unescaped.
 LATEX_NAME: Final = re.compile(
-    rf"\\(?:{'|'.join(sorted(LATEX_COMMANDS))}|to|tt|rm|nu|n[ei](?![).:,]))(?![A-Za-z])"
+    rf"\\(?!n[ei][).:,]){_any_of(_COMMANDS)}(?![A-Za-z])"
     r"|\\r[a-z]{2}|(?<!\\[nt])(?<!\n)\\t[a-z]{2}"  # any other name, unless the tab indents a line
 )
-_NAME: Final = re.compile(r"\\([A-Za-z]+)")
 # Two backslashes that break a line. Inside an environment, a row may follow with no space.
 LINE_BREAK: Final = re.compile(r"(?<!\\)\\\\[ \n]")
 ROW_BREAK: Final = re.compile(r"(?<!\\)\\\\(?:[\s\d-]|[A-Za-z](?![A-Za-z])|\\[A-Za-z])")
 ENVIRONMENT: Final = re.compile(r"(?<!\\)\\begin\{")
 SHORT_LATEX_NAME: Final = re.compile(r"\\n[eui](?![A-Za-z])")
+
+_NAME: Final = re.compile(r"\\([A-Za-z]+)")
+_CONTROL_ESCAPE: Final = re.compile(r"\\\\|\\([bfnrt][A-Za-z]*+)")
+# The dollars of a formula hug it, unlike those of prices, variables and Makefiles.
+_FORMULA: Final = re.compile(
+    r"(?<![\w$])\$\$?+(?![\s({])[^$\n]{1,300}+(?<! )\$\$?+(?![\w({])"
+    r"|\\\\\([^\n]{1,300}?\\\\\)|\\\\\[[^\n]{1,300}?\\\\\]"
+)
+# Signs that a backspace is meant: it overstrikes a letter as manual pages do, or erases several.
+_REAL_BACKSPACE: Final = re.compile(r"(.)\\b\1(?:(.)\\b\2|\b)|_\\b.(?:_\\b|\b)|\\b\\b")
+_WORD_BOUNDARY: Final = re.compile(r"\\b(?:[A-Za-z]{2}|\(\??:?\w|\[\w)")
+# What marks a wordlike command as mathematics even with no formula around it.
+_USED_AS_COMMAND: Final = re.compile(
+    r"\\(?:[ft][a-z]++|ref)\{|\\tanh?[(^]|(?:(?<=\^)|(?<=\^\{))\\top"
+    r"|(?<=\S )\\(?:to|tanh?|neq) [^=\s]|(?<=\b\w)\\neq \w"
+)
+_AFTER_WORD: Final = re.compile(r"(?<=[^\W\d]{2})(?<!sin|cos|tan)")
+_OPERATORS: Final = " $({=_^"
 
 _PATH_START: Final = re.compile(
     # A drive, a variable, a dot or a registry hive, before a single backslash.
@@ -66,17 +108,134 @@ _PATH_START: Final = re.compile(
     r"(?=\\(?!\\))"
     r"|\A\\\\[\w.$-]+(?=\\(?!\\))"  # a network share
     r"|\A(?=[\w .-]*+(?:\\[\w .-]++)++(?<=\w)\Z)(?=.*\.\w{1,5}\Z)"  # a relative file name
-    rf"|\A(?=[\w-]++\\(?:r[a-z]|(?:{FOLDERS})\b)[\w.\\-]*+\Z)"  # a relative folder
+    rf"|\A(?=[\w-]++\\(?:r[a-z]|{_FILE_NAME})[\w.\\-]*+\Z)"  # a relative folder
 )
 # Names joined by backslashes: a path or a namespace, if one of them is an invalid escape.
 _JOINED_NAMES: Final = re.compile(r"(?<![^\s'(])[\w.-]++(?:\\(?!n(?![a-z]))[\w.-]++){2,}+")
 _INVALID_NAME: Final = re.compile(r"\\(?![bfnrt_]|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2})")
 _PATH_REST: Final = re.compile(r"(?:\\(?!n(?![a-z\d_]))(?!r\\n)[^\\\"<>|?*:\r\n]*+)*+")
 _FILE_THEN_TEXT: Final = re.compile(r"\.[A-Za-z]{2,4}\\[nt]\w+ ")
+_LONGEST_PATH: Final = 260
+# A whole string that could be a path, or a drive or a dot before a name.
+_MAY_HOLD_PATH: Final = re.compile(
+    r"\A(?:\\\\[\w.$-]++|[\w-]++)(?:\\[\w.-]++)++\Z|(?:\b[A-Za-z]:|(?<![^\s'])\.\.?)\\[nrt]\w"
+)
+# The first word of a path, in a string with no invalid escape.
+_STEPS: Final = r"(?:\\[bfnrt][\w.$-]*+)"
+_TELLING_STEP: Final = rf"(?={_STEPS}*?\\(?:[bfr][a-z]|{_FILE_NAME}))"
+_EXTENSION: Final = r"(?<=\w)\.[A-Za-z]\w{0,4}\b"
+_SURE_PATH: Final = re.compile(
+    rf"(?:[A-Za-z]:|%\w+%|\.\.?|HK\w+|\\\\[\w.$-]+){_TELLING_STEP}"
+    rf"|[C-Z]:(?=\\t[\w.\\$-]*?{_EXTENSION})"
+    rf"|\A[C-Z]:(?=(?:\\[nt][a-z][\w.$-]*+){{2,}}+\Z|\\n[\w-]++{_EXTENSION}\Z)"
+    rf"|\A[\w-]++{_TELLING_STEP}(?=[\w.\\-]*?{_EXTENSION}\Z)"
+)
+# After a path in running text, `\ndir` is as likely a new line as a folder.
+_STEP_OR_LINE: Final = re.compile(rf"(?<!\\Users)\\(?!{_FILE_NAME})n[\w-]++(?!\.[A-Za-z]|\\[^n])")
+
+
+def has_suspect_escape(text: str) -> bool:
+    """Whether valid JSON may hold a backslash that is content. If not, it means what it says."""
+    match = _SUSPECT_ESCAPE.search(text)
+    while match is not None:
+        start = match.start()
+        if text[start - 1 : start] != "\\" or text[max(start - 2, 0) : start] == "\\\\":
+            return True
+        match = _SUSPECT_ESCAPE.search(text, match.end())  # that backslash was itself escaped
+    return False
+
+
+def may_be_reread(raw: str) -> bool:
+    """Whether a string of valid JSON could have a backslash that JSON takes for an escape."""
+    return has_suspect_escape(raw) or _MAY_HOLD_PATH.search(raw) is not None
+
+
+def has_garbled_unicode(raw: str) -> bool:
+    """Whether each NUL in the string stands in a word, and is the start of a longer escape."""
+    return 0 < len(_GARBLED_UNICODE.findall(raw)) == raw.count("\\u0000")
+
+
+# LaTeX and regular expressions.
+
+
+def lost_backslashes(raw: str, is_expected: bool) -> set[int]:
+    """Where a backslash that JSON would take for a control character's escape is content.
+
+    One that is sure makes the likely ones count too. So does `is_expected`, which says that
+    another string has shown unescaped backslashes.
+    """
+    if not has_suspect_escape(raw):
+        return set()
+    escapes = [(match.start(), match[1]) for match in _CONTROL_ESCAPE.finditer(raw) if match[1]]
+    breaks = [at for at, name in escapes if name[0] == "n" and name not in _COMMANDS]
+    formulas = [match.span() for match in _FORMULA.finditer(raw)]
+    has_tabs = any(
+        name[0] == "t" and name not in _COMMANDS and not raw.startswith((" ", "{"), at + 2)
+        for at, name in escapes
+        if not _USED_AS_COMMAND.match(raw, at) or name == "t"
+    )
+    has_backspaces = _REAL_BACKSPACE.search(raw) is not None
+    sure: set[int] = set()
+    likely: set[int] = set()
+    for at, name in escapes:
+        is_command = name in _COMMANDS or (name[0] in "fr" and len(name) > 2 and name.islower())
+        if is_command and _is_in_formula(raw, at, formulas, breaks):
+            sure.add(at)
+        elif name[0] == "t" and has_tabs:
+            continue  # the string is a table or indented code
+        elif name in _PLAIN_COMMANDS and not (name[0] == "t" and _AFTER_WORD.match(raw, at)):
+            sure.add(at)
+        elif name[0] == "b":
+            if not has_backspaces:
+                (sure if _WORD_BOUNDARY.match(raw, at) else likely).add(at)
+        elif _USED_AS_COMMAND.match(raw, at):
+            sure.add(at)
+        elif is_command and (name[0] != "n" or _is_among_operators(raw, at, name)):
+            likely.add(at)
+    return sure | likely if sure or is_expected else set()
+
+
+def _is_in_formula(raw: str, at: int, formulas: list[tuple[int, int]], breaks: list[int]) -> bool:
+    """For a `\\n`, only a formula of one line counts, since a line may start with `u` or `e`."""
+    number = bisect_right(formulas, (at, len(raw))) - 1
+    if number < 0 or formulas[number][1] <= at:
+        return False
+    start, end = formulas[number]
+    is_display = raw.startswith(("$$", "\\\\["), start)
+    is_one_line = not is_display and bisect_right(breaks, start) == bisect_right(breaks, end - 1)
+    return raw[at + 1] != "n" or is_one_line
+
+
+def _is_among_operators(raw: str, at: int, name: str) -> bool:
+    after = raw[at + 1 + len(name) : at + 4 + len(name)]
+    is_number = after[:1].isdigit() and "=" not in after
+    return at == 0 or raw[at - 1] in _OPERATORS or is_number
+
+
+def is_plainly_command(written: str, before: str) -> bool:
+    """Whether the escape that `written` starts with will most likely prove to be a command."""
+    match = _NAME.match(written)
+    if match is None or (written[1] == "t" and _AFTER_WORD.match(before, 2) and len(before) == 2):
+        return False
+    return match[1] in _PLAIN_COMMANDS or written.startswith("\\text{")
+
+
+def starts_known_command(raw: str, i: int) -> bool:
+    """Whether the escape at `i` is no control character, in an answer that is known to be LaTeX."""
+    match = _NAME.match(raw, i)
+    if match is None:
+        return False
+    name = match[1]
+    is_after_return = name[0] == "r" and len(name) > 2 and name[1:3].islower()
+    is_listed = name in _COMMANDS and name not in _SHORT_COMMANDS
+    return name[0] in "bf" or is_after_return or is_listed
+
+
+# Windows paths.
 
 
 def path_spans(raw: str) -> list[tuple[int, int]]:
-    """Where each Windows path starts and ends."""
+    """Where each path starts and ends, in an answer that is known not to escape backslashes."""
     spans: list[tuple[int, int]] = []
     for start in _PATH_START.finditer(raw):
         if spans and start.start() < spans[-1][1] - 1:
@@ -89,84 +248,27 @@ def path_spans(raw: str) -> list[tuple[int, int]]:
     return spans or [m.span() for m in names]
 
 
+def sure_path_spans(raw: str) -> list[tuple[int, int]]:
+    """The paths in valid JSON that need no other evidence. "Option C:\\nthe rest" is none."""
+    if not has_suspect_escape(raw):
+        return []
+    return [
+        (start, end)
+        for start, end in path_spans(raw)
+        if _SURE_PATH.match(raw, start, min(len(raw), start + _LONGEST_PATH))
+    ]
+
+
 def ends_in_path(raw: str) -> bool:
-    """Whether `raw` ends inside a Windows path."""
+    """Whether `raw` ends inside a path."""
     spans = path_spans(raw)
     return bool(spans) and spans[-1][1] == len(raw)
 
 
-def starts_known_command(raw: str, i: int) -> bool:
-    """Whether the escape at `i` is surely no control character."""
-    match = _NAME.match(raw, i)
-    return match is not None and is_command(match.group(1))
-
-
-def is_file_then_text(raw: str) -> bool:
-    """Whether a `\\n` or `\\t` after a file's name may as well be a line break or a tab."""
-    return _FILE_THEN_TEXT.search(raw) is not None
-
-
-def may_be_reread(value: str) -> bool:
-    """Whether a finished string may yet get backslashes in place of its control characters.
-
-    That happens when another string shows that the answer's backslashes were not escaped.
-    """
-    return _has_misread_escape(value, True) or _was_path(value)
-
-
-def has_latex_command(value: str) -> bool:
-    """Whether a control character in `value` looks like the start of a LaTeX command."""
-    return _has_misread_escape(value, False)
-
-
-def _was_path(value: str) -> bool:
-    return len(value) <= _LONGEST_PATH and " " not in value and bool(_DECODED_PATH.fullmatch(value))
-
-
-def _has_misread_escape(value: str, paths_count: bool) -> bool:
-    n: i64 = len(value)
-    i: i64 = 0
-    while i < n:
-        c: i64 = ord(value[i])
-        if c < SPACE:
-            if c == _BACKSPACE or c == _FORM_FEED or _starts_command(value, i, c):
-                return True
-            if paths_count and (_follows_drive(value, i) or _follows_dots(value, i)):
-                return True
-        i += 1
-    return False
-
-
-def _starts_command(value: str, i: i64, control: i64) -> bool:
-    end = i + 1
-    while end < len(value) and is_letter(ord(value[end])):
-        end += 1
-    if end == i + 1 or not (control == NEWLINE or control == RETURN or control == TAB):
-        return False
-    name = ("n" if control == NEWLINE else "r" if control == RETURN else "t") + value[i + 1 : end]
-    if name in _SHORT_COMMANDS:
-        return i == 0 or value[i - 1] in _BEFORE_SHORT_COMMAND or value[end : end + 1].isdigit()
-    return is_command(name)
-
-
-def is_command(name: str) -> bool:
-    """Whether a backslash before `name` is LaTeX's, and starts no control character."""
-    is_after_return = name[0] == "r" and len(name) > 2 and name[1:3].islower()
-    return name[0] in "bf" or is_after_return or name in LATEX_COMMANDS
-
-
-def _follows_drive(value: str, i: i64) -> bool:
-    """Whether the control character at `i` stands between a drive such as `C:` and a name."""
-    if i < 2 or ord(value[i - 1]) != COLON or not is_letter(ord(value[i - 2])):
-        return False
-    return (i == 2 or not value[i - 3].isalnum()) and value[i + 1 : i + 2].isalnum()
-
-
-def _follows_dots(value: str, i: i64) -> bool:
-    """Whether the control character at `i` stands between a lone `.` or `..` and a name."""
-    start = i
-    while start > 0 and i - start < 2 and ord(value[start - 1]) == POINT:
-        start -= 1
-    if start == i or (start > 0 and ord(value[start - 1]) != SPACE):
-        return False
-    return value[i + 1 : i + 2].islower()
+def has_doubtful_end(raw: str, paths: list[tuple[int, int]]) -> bool:
+    """Whether a `\\n` or `\\t` in one of these paths may as well be a line break or a tab."""
+    if _FILE_THEN_TEXT.search(raw):
+        return True
+    return any(
+        _STEP_OR_LINE.search(raw, start, end) for start, end in paths if start > 0 or " " in raw
+    )

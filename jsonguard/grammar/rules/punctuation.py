@@ -42,12 +42,20 @@ if TYPE_CHECKING:
 
 _ELLIPSIS: Final = re.compile(rf"{ELLIPSIS}(?![\w.])(?:\s*,)?")
 _ONLY_ELLIPSIS: Final = re.compile(rf"{ELLIPSIS}[\s,]*[\]}})]")
-# A comment that stands for entries, as in `// ... 97 more items`.
+# Words that make a comment stand for entries wherever it is, as in `// ... 97 more items`.
 _OMISSION: Final = re.compile(
-    rf"\A\W*?{ELLIPSIS}|{ELLIPSIS}\W*\Z|\A\W*(?:and |add |plus )?(?:\d+ )?(?:more|etc|so on)\b"
-    r"|\A\W*(?:the )?(?:rest of|remaining|other|additional) \w+|\b(?:omitted|truncated)\b",
+    rf"\A\W*?{ELLIPSIS}|\A\W*(?:and |add |plus )?(?:\d+ more|etc|so on)\b"
+    r"|\b(?:omitted|truncated|for brevity)\b",
     re.IGNORECASE,
 )
+# These may also be a remark on the entry before them, so they count only on a line of their own.
+_LIKELY_OMISSION: Final = re.compile(
+    rf"{ELLIPSIS}\W*\Z|\A\W*(?:and |add |plus )?(?:the )?(?:more|rest of|remaining)\b"
+    r"|\A\W*(?:repeat|continue|same for|similarly)\b",
+    re.IGNORECASE,
+)
+_CLOSER_FOLLOWS: Final = re.compile(r"[ \t\r\n,]*+[\]})］｝]")
+_REST_OF_STRING: Final = re.compile(r'[^"\r\n](?:[^"\\\r\n]|\\.)*+"(?=[ \t]*+,?[ \t]*+\r?\n)')
 _VALUE_WITHOUT_COLON: Final = re.compile(VALUE_WITHOUT_COLON)
 _KEY: Final = re.compile(KEY)
 _BOLD_COLON: Final = re.compile(r"[^*]:\*\*")
@@ -118,12 +126,51 @@ def read_comment(document: Document, text: str, i: i64) -> i64:
     if end < 0:
         # The last character may be the first half of `*/`.
         return document.cursor.wait(len(text) - 1) if text.endswith("*") else len(text)
+    after = end if document.comment_end == "\n" else end + 2
+    if document.cursor.lacks(text, after) and not text[after:].strip(" \t\r\n,"):
+        return document.cursor.wait(end)
     document.state = document.state_after_comment
     start = document.comment_start
-    stop = min(document.cursor.base + end, start + LOOKAHEAD)
-    if _OMISSION.search(document.cursor.transcript.between(start, stop)):
+    words = document.cursor.transcript.between(
+        start, min(document.cursor.base + end, start + LOOKAHEAD)
+    )
+    is_last = _CLOSER_FOLLOWS.match(text[after : after + LOOKAHEAD]) is not None
+    if _stands_for_entries(document, words, is_last):
         document.draft.note_in_container(RepairKind.ELLIPSIS, start)
-    return end if document.comment_end == "\n" else end + 2
+    return after
+
+
+def _stands_for_entries(document: Document, words: str, is_last: bool) -> bool:
+    """Whether a comment takes the place of entries, in whatever language it says so.
+
+    A remark follows its entry on the same line, or leads up to the next entry. A comment that
+    does neither is all that there is of the entries that were due.
+    """
+    top = document.tree.top
+    has_own_line = document.line_start > document.last_token_end
+    if _OMISSION.search(words):
+        return True
+    if not (has_own_line or top.is_empty()) and document.state == AFTER_VALUE:
+        return is_last and not top.is_object and _LIKELY_OMISSION.search(words) is not None
+    if has_own_line or top.is_empty():
+        return is_last or (not top.is_empty() and _LIKELY_OMISSION.search(words) is not None)
+    # It follows a comma. With a remark on the last item, the others have one too.
+    is_first = document.draft.repairs.tallies[RepairKind.COMMENT].count == 1
+    return is_last and ((is_first and not top.is_object) or bool(_LIKELY_OMISSION.search(words)))
+
+
+def repeated_line(document: Document, text: str, i: i64) -> i64:
+    """A line that only says the end of the member's string again, with its closing quote."""
+    cursor, end = document.cursor, document.last_token_end
+    if not document.tree.top.is_object or document.line_start <= end or is_quote(ord(text[i])):
+        return NO_MATCH
+    if cursor.lacks(text, i):
+        return cursor.wait(i)
+    match = _REST_OF_STRING.match(text[i : i + LOOKAHEAD])
+    if match is None or cursor.transcript.between(end - match.end(), end) != match.group():
+        return NO_MATCH
+    document.draft.note(RepairKind.REPEATED_TAIL, cursor.base + i)
+    return i + match.end()
 
 
 def ellipsis(document: Document, text: str, i: i64) -> i64:
@@ -309,6 +356,7 @@ STRUCTURE_RULES: Final = [
     Rule(fence, "`", _ANY_STATE),
     Rule(misplaced_bracket, "]}", _BETWEEN_ENTRIES),
     Rule(ellipsis, ".…", _BETWEEN_ENTRIES),
+    Rule(repeated_line, _ANY_CHARACTER, [AFTER_VALUE]),
     Rule(missing_comma, _ANY_CHARACTER, [AFTER_VALUE]),
     Rule(missing_colon, _ANY_CHARACTER, [AFTER_KEY]),
     Rule(end_of_bold_key, "*", [VALUE]),

@@ -67,7 +67,7 @@ _OPENED_BY: Final = {
 
 
 @final
-class Quote:
+class DoubtfulQuote:
     """A quote that may end the open string, and the text around it."""
 
     def __init__(self, string: StringReader, text: str, i: i64) -> None:
@@ -89,7 +89,7 @@ def read_doubtful(string: StringReader, text: str, i: i64) -> i64:
     """Take the quote at `i` in the role that the first fitting rule gives it."""
     if string.cursor.lacks(text, i + 1):
         return string.wait_at_quote(i)
-    quote = Quote(string, text, i)
+    quote = DoubtfulQuote(string, text, i)
     role = _role_of(quote)
     if role == ENDS_STRING:
         return string.end(i, 1)
@@ -115,7 +115,7 @@ def read_doubtful(string: StringReader, text: str, i: i64) -> i64:
     return string.keep(text, i)
 
 
-def _role_of(quote: Quote) -> int:
+def _role_of(quote: DoubtfulQuote) -> int:
     for applies, role in QUOTE_RULES:
         if applies(quote):
             return role
@@ -132,7 +132,7 @@ def is_in_curly_quotation(string: StringReader) -> bool:
     return max(low, high) > closed_at
 
 
-def _closes_quotation_in_sentence(quote: Quote) -> bool:
+def _closes_quotation_in_sentence(quote: DoubtfulQuote) -> bool:
     """Models often close „ or “ with a straight quote, and a comma may come after it."""
     if quote.in_pair or quote.mark != '"' or not is_in_curly_quotation(quote.string):
         return False
@@ -142,7 +142,7 @@ def _closes_quotation_in_sentence(quote: Quote) -> bool:
     return lookahead.sentence_goes_on(quote.ahead, quote.in_object)
 
 
-def _starts_doubled_list(quote: Quote) -> bool:
+def _starts_doubled_list(quote: DoubtfulQuote) -> bool:
     """An array has no key to show that its quotes are doubled, so all its items must show it."""
     tree = quote.string.tree
     is_first = quote.before == "" and tree.version == tree.depth + 1
@@ -151,14 +151,14 @@ def _starts_doubled_list(quote: Quote) -> bool:
     return not any(frame.is_object for frame in tree.frames())
 
 
-def _valid_json_follows(quote: Quote) -> bool:
+def _valid_json_follows(quote: DoubtfulQuote) -> bool:
     """The legal move has tested this already, unless a curly quotation was open."""
     closer = quote.string.tree.top.closer
     goes_on = lookahead.json_goes_on(quote.ahead, 0, closer, quote.in_object, True)
     return goes_on == lookahead.YES and not quote.in_pair
 
 
-def _repairable_json_follows(quote: Quote) -> bool:
+def _repairable_json_follows(quote: DoubtfulQuote) -> bool:
     if quote.in_pair or quote.follows("=([{"):
         return False
     if quote.before == " " and not quote.in_object and lookahead.value_follows(quote.ahead):
@@ -166,11 +166,11 @@ def _repairable_json_follows(quote: Quote) -> bool:
     return lookahead.repairable_json_goes_on(quote.ahead, quote.in_object)
 
 
-def _starts_next_entry(quote: Quote) -> bool:
+def _starts_next_entry(quote: DoubtfulQuote) -> bool:
     return quote.follows(STRUCTURE) and has_overrun(quote.string, quote.offset, quote.ahead)
 
 
-def _is_inside_word(quote: Quote) -> bool:
+def _is_inside_word(quote: DoubtfulQuote) -> bool:
     """An apostrophe as in it's or the '90s, or the mark of a Hebrew abbreviation."""
     if quote.mark in _APOSTROPHES and quote.before.isalnum() and quote.after.isalnum():
         return True
@@ -179,7 +179,7 @@ def _is_inside_word(quote: Quote) -> bool:
     return "א" <= quote.before <= "ת" and "א" <= quote.after <= "ת"
 
 
-def _ends_string_with_unpaired_quote(quote: Quote) -> bool:
+def _ends_string_with_unpaired_quote(quote: DoubtfulQuote) -> bool:
     """The structure plainly goes on, so the one quote that is still open has no partner."""
     string = quote.string
     if string.open_pairs != 1 or string.may_hold_key:
@@ -190,14 +190,19 @@ def _ends_string_with_unpaired_quote(quote: Quote) -> bool:
     lead_in = string.value[max(start - LOOKAHEAD, 0) : max(start - 1, 0)]
     if string.open_brackets(quote.offset) != 0 or has_structure(lead_in):
         return False  # the string holds code, or it has run over the next member
-    if lead_in.rstrip()[-1:] in (",", "，", "}", "]"):
+    if lead_in.rstrip()[-1:] in (",", "，", "}", "]") or _may_part_items(quote, lead_in[-1:]):
         return False  # the open quote may begin the next item
     quoted = string.value[start : start + LOOKAHEAD]
     leaves_parentheses = ")" in quoted.partition("(")[0]
     return leaves_parentheses or not _WHOLE_QUOTATION.fullmatch(quoted)
 
 
-def _may_end_item(quote: Quote) -> bool:
+def _may_part_items(quote: DoubtfulQuote, neighbour: str) -> bool:
+    """In `["red" green", "blue"]`, a quote with no partner may be all that is left of `", "`."""
+    return not quote.in_object and quote.mark == '"' and neighbour in (" ", ",")
+
+
+def _may_end_item(quote: DoubtfulQuote) -> bool:
     """In `['a 'b', 'c' d']` the inner marks may be apostrophes, and the items two."""
     if not quote.in_pair or quote.in_object or quote.mark not in _APOSTROPHES:
         return False
@@ -209,23 +214,23 @@ def _may_end_item(quote: Quote) -> bool:
     return quote.string.value[max(start - 2, 0) : start - 1] != "("
 
 
-def _starts_nested_quotation(quote: Quote) -> bool:
+def _starts_nested_quotation(quote: DoubtfulQuote) -> bool:
     return quote.in_pair and quote.follows(" ([{") and quote.after.isalnum()
 
 
-def _has_open_partner(quote: Quote) -> bool:
+def _has_open_partner(quote: DoubtfulQuote) -> bool:
     return quote.in_pair
 
 
-def _is_inch_mark(quote: Quote) -> bool:
+def _is_inch_mark(quote: DoubtfulQuote) -> bool:
     return quote.before.isdigit()
 
 
-def _is_between_spaces(quote: Quote) -> bool:
+def _is_between_spaces(quote: DoubtfulQuote) -> bool:
     return quote.before.isspace() and quote.after.isspace()
 
 
-def _is_mentioned(quote: Quote) -> bool:
+def _is_mentioned(quote: DoubtfulQuote) -> bool:
     """The text is about the mark itself, as in (") or `"`, or it was escaped twice."""
     if quote.after == quote.mark or quote.ahead[:2] in (")" + quote.mark, "]" + quote.mark):
         return False  # it opens a quotation, as in f(")")
@@ -234,15 +239,15 @@ def _is_mentioned(quote: Quote) -> bool:
     return quote.before + quote.after in ("()", "[]", "``", "''")
 
 
-def _starts_empty_pair(quote: Quote) -> bool:
+def _starts_empty_pair(quote: DoubtfulQuote) -> bool:
     return quote.after == quote.mark and not (quote.before.isalnum() or quote.ahead[1:2].isalnum())
 
 
-def _follows_opening_mark(quote: Quote) -> bool:
+def _follows_opening_mark(quote: DoubtfulQuote) -> bool:
     return quote.before == "" or quote.before.isspace() or quote.follows("([{=:,（：，、")
 
 
-def _starts_quotation(quote: Quote) -> bool:
+def _starts_quotation(quote: DoubtfulQuote) -> bool:
     before, after = quote.before, quote.after
     if after.isalnum() or quote.mark in "“‘" or (quote.follows(">/-+`*") and not after.isspace()):
         return True
@@ -250,23 +255,25 @@ def _starts_quotation(quote: Quote) -> bool:
     return before == after == quote.mark or not (before.isascii() or after.isascii())
 
 
-def _is_apostrophe(quote: Quote) -> bool:
+def _is_apostrophe(quote: DoubtfulQuote) -> bool:
     return quote.mark in _APOSTROPHES
 
 
-def _is_in_curly_quotation(quote: Quote) -> bool:
+def _is_in_curly_quotation(quote: DoubtfulQuote) -> bool:
     return quote.mark == '"' and is_in_curly_quotation(quote.string)
 
 
-def _precedes_closing_quote(quote: Quote) -> bool:
+def _precedes_closing_quote(quote: DoubtfulQuote) -> bool:
     """The next quote plainly ends the string, so this one has no partner."""
     match = _UP_TO_NEXT_QUOTE.match(quote.ahead) if quote.mark == '"' else None
+    if _may_part_items(quote, quote.after):
+        return False
     if match is None or quote.string.may_hold_key or has_structure(match.group()):
         return False
     return lookahead.value_plainly_ends(quote.ahead[match.end() :], quote.in_object)
 
 
-QUOTE_RULES: Final[list[tuple[Callable[[Quote], bool], int]]] = [
+QUOTE_RULES: Final[list[tuple[Callable[[DoubtfulQuote], bool], int]]] = [
     (_closes_quotation_in_sentence, STANDS_ALONE),
     (_valid_json_follows, ENDS_STRING),
     (_starts_doubled_list, IS_DOUBLED),
