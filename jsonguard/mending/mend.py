@@ -39,7 +39,10 @@ class Proposal:
 class Mender:
     """Mends the documents of one text. They share a budget, so the time stays linear."""
 
-    def __init__(self, text: str, options: GrammarOptions, schema: SchemaNode | None) -> None:
+    def __init__(
+        self, text: str, options: GrammarOptions, schema: SchemaNode | None, looks_whole: bool
+    ) -> None:
+        self._looks_whole: Final = looks_whole  # nothing about its end suggests a cut
         self._text: Final = text
         self._options: Final = options
         self._schema: Final = schema
@@ -77,7 +80,8 @@ class Mender:
         if in_fence and _CLOSING_FENCE.match(self._text, end.start):
             return [OutlineEnd.WHOLE]
         ends = [OutlineEnd.UNKNOWN] if last.symbol in CLOSERS else []
-        return [*ends, OutlineEnd.CUT] if end.end == len(self._text) else ends
+        is_cut = end.end == len(self._text) and (bool(ends) or not self._looks_whole)
+        return [*ends, OutlineEnd.CUT] if is_cut else ends
 
 
 def mend_string(
@@ -87,7 +91,7 @@ def mend_string(
     try:
         return _read_whole(text, options)
     except ValueError:
-        edits = Mender(text, options, schema).propose(0).edits
+        edits = Mender(text, options, schema, looks_whole=True).propose(0).edits
         if not edits:
             raise
     value, repairs = _read_whole(EditedText(text, edits).text, options)

@@ -30,8 +30,9 @@ def _proposals(
 ) -> tuple[list[Edit], dict[int, Proposal]]:
     """All the edits in order, and what was proposed for each candidate, by its start."""
     text, candidates = scan.text, scan.candidates
-    mender = Mender(text, config.grammar, None if config.schema is None else config.schema.layout)
     may_be_whole = not is_cut and text[-200:].rstrip().endswith(("}", "]", ">"))
+    layout = None if config.schema is None else config.schema.layout
+    mender = Mender(text, config.grammar, layout, may_be_whole)
     edits: list[Edit] = []
     proposals: dict[int, Proposal] = {}
     mended_to = 0
