@@ -28,7 +28,7 @@ from .shortcuts import astream, loads, parse, stream
 
 if TYPE_CHECKING:
     from .requests.check import check_request
-    from .requests.definitions import tool_definition
+    from .requests.definitions import response_format, tool_definition
     from .requests.drafting import draft_tool
     from .requests.problem import RequestProblem, RequestProblemKind
     from .retry.policy import Attempt
@@ -70,6 +70,7 @@ __all__ = [
     "draft_tool",
     "loads",
     "parse",
+    "response_format",
     "stream",
     "tool_definition",
 ]
@@ -77,6 +78,7 @@ __all__ = [
 # A program that only repairs text needs none of these, so each is loaded when it is first used.
 _LOADED_ON_USE = {
     "check_request": ".requests.check",
+    "response_format": ".requests.definitions",
     "tool_definition": ".requests.definitions",
     "draft_tool": ".requests.drafting",
     "RequestProblem": ".requests.problem",

@@ -11,7 +11,7 @@ from .config import Config
 from .ending import RUNAWAYS, Ending
 from .grammar.repairs import Path, RepairKind
 from .grammar.values import copied, same
-from .providers.history import PLAIN_RECORD, Record, Reply, SentCall, Usage
+from .providers.history import PLAIN_RECORD, Record, Reply, SentCall, Usage, made_up_id, valid_name
 
 T = TypeVar("T")
 
@@ -196,13 +196,14 @@ class Result(Generic[T]):
         """The turn as dicts to append to the history, in the shape of the API that answered."""
         record = self.provenance.record
         text = self.text if record.text is None else record.text
-        return list(copied(record.messages(text, sent_calls(self))))
+        return record.messages(text, sent_calls(self))
 
     def replies(self, outputs: Iterable[Any]) -> list[Any]:
         """The tool results to append after `messages()`, as dicts in the same shape.
 
-        `outputs` has one entry for each `ok` call, in order: a string, or anything with a JSON
-        form. Every other call gets an error reply that says what was wrong.
+        `outputs` has one entry for each `ok` call, in order: a string, anything with a JSON form,
+        an MCP `CallToolResult`, or the exception that the tool raised. Every other call gets an
+        error reply that says what was wrong.
         """
         if isinstance(outputs, (str, bytes, dict)):
             raise TypeError(
@@ -213,17 +214,17 @@ class Result(Generic[T]):
             raise ValueError(
                 f"replies() needs one output for each ok call: {wanted}, not {len(given)}"
             )
-        from pydantic_core import to_jsonable_python
+        from .providers.tool_outputs import reply_with
 
-        waiting = iter(copied(to_jsonable_python(given, fallback=str), finite=True))
-        return self.provenance.record.replies(
-            [
-                Reply(sent, next(waiting))
-                if call.result.ok
-                else Reply(sent, why_not_run(call), True)
-                for call, sent in zip(self.tool_calls, sent_calls(self), strict=True)
-            ]
-        )
+        waiting = iter(given)
+        replies = [
+            reply_with(sent, next(waiting))
+            if call.result.ok
+            else Reply(sent, why_not_run(call), True)
+            for call, sent in zip(self.tool_calls, sent_calls(self), strict=True)
+        ]
+        finite = [reply._replace(output=copied(reply.output, finite=True)) for reply in replies]
+        return self.provenance.record.replies(finite)
 
     def unwrap(self) -> T:
         """The value, also of a `partial` answer. Raises a `GuardError` if it was rejected."""
@@ -266,14 +267,20 @@ def _total(counts: Iterable[int | None]) -> int | None:
 
 
 def sent_calls(result: Result[Any]) -> list[SentCall]:
-    """APIs refuse arguments that are no object, so a call without a whole one has `{}`."""
-    sent = []
+    """Each call in a form that an API takes back, whatever the model made of it."""
+    sent, response_id = [], result.provenance.record.response_id
     for number, call in enumerate(result.tool_calls):
-        data = call.result.data
-        is_whole = call.result.ok or all(e.kind in _ABOUT_WHOLE_DATA for e in call.result.errors)
+        data, errors = call.result.data, call.result.errors
+        is_whole = call.result.ok or all(error.kind in _ABOUT_WHOLE_DATA for error in errors)
         is_shown = is_whole and call.result.cut_path is None and isinstance(data, dict)
+        is_unknown = any(error.kind is ProblemKind.UNKNOWN_TOOL for error in errors)
         sent.append(
-            SentCall(call.id, call.name, copied(data, finite=True) if is_shown else {}, number)
+            SentCall(
+                call.id,
+                valid_name(call.name, is_unknown),
+                copied(data, finite=True) if is_shown else {},
+                "" if call.id else made_up_id(response_id, number, call.name, call.result.text),
+            )
         )
     return sent
 

@@ -1,12 +1,12 @@
 """Anthropic Messages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from .base import Provider, get, index_at, list_at, provider_error, reasoning, text_at
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Refusal, Withdrawal
-from .history import Message, Part, Reply, Writer, with_parsed_input
+from .history import Block, Image, Message, Part, Reply, Writer, with_parsed_input, without_last
 
 _EVENTS = ("message_start", "message_delta", "message_stop", "content_block_")
 # The field of a block that each kind of delta adds to.
@@ -15,29 +15,40 @@ _GROWING = {
     "signature_delta": "signature",
     "input_json_delta": "partial_json",
 }
+_THOUGHTS = ("thinking", "redacted_thinking")
+# After these, the server goes on with its own tools in the next request.
+_GOES_ON = ("pause_turn", "tool_use")
 
 
 class AnthropicWriter(Writer):
     """A message is a list of typed blocks, and all replies share one user message."""
 
     def turn(self, parts: Sequence[Part]) -> list[Message]:
-        return [{"role": "assistant", "content": [_written(part) for part in parts]}]
+        content = without_last(list(map(_written, parts)), lambda b: b.get("type") in _THOUGHTS)
+        return [{"role": "assistant", "content": content}] if content else []
 
     def replies(self, replies: Sequence[Reply]) -> list[Message]:
-        results = [
-            {"type": "tool_result", "tool_use_id": reply.call.required_id, "content": reply.text}
-            | ({"is_error": True} if reply.is_error else {})
-            for reply in replies
-        ]
-        return [{"role": "user", "content": results}]
+        return [{"role": "user", "content": [_result(reply) for reply in replies]}]
 
-    def user(self, text: str) -> Message:
+    def user_message(self, text: str) -> Message:
         return {"role": "user", "content": [{"type": "text", "text": text}]}
+
+
+def _result(reply: Reply) -> dict[str, Any]:
+    content = reply.blocks(lambda text: {"type": "text", "text": text}, _image) or reply.text
+    result = {"type": "tool_result", "tool_use_id": reply.call.required_id, "content": content}
+    return result | reply.echoed("toolset_name") | ({"is_error": True} if reply.is_error else {})
+
+
+def _image(image: Image) -> dict[str, Any]:
+    source = {"type": "base64", "media_type": image.mime_type, "data": image.base64}
+    return {"type": "image", "source": source}
 
 
 def _written(part: Part) -> dict[str, Any]:
     if call := part.call:
-        use = {"type": "tool_use", "id": call.required_id, "name": call.name}
+        name = call.name.removeprefix(f"{part.fields.get('toolset_name')}.")
+        use = {"type": "tool_use", "id": call.required_id, "name": name}
         return use | {"input": call.arguments} | part.fields
     if part.kind == "text":
         return {"type": "text", "text": part.text} | part.fields
@@ -49,9 +60,10 @@ class Anthropic(Provider):
 
     WRITER = AnthropicWriter()
 
-    def __init__(self, choice: int, max_chars: int = 0) -> None:
-        super().__init__(choice, max_chars)
+    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+        super().__init__(choice, max_chars, tools)
         self._incomplete: OpenBlock | None = None  # the last block, if it was marked so
+        self._reason = ""
 
     @staticmethod
     def recognises(chunk: Any) -> bool:
@@ -81,7 +93,7 @@ class Anthropic(Provider):
             yield from self._stop_block(index_at(chunk, "index"), get(chunk, "incomplete") is True)
         elif kind == "message_delta":
             self.note("", fields_of(self.raw_usage) | fields_of(get(chunk, "usage")))
-            yield from _stop(get(chunk, "delta"))
+            yield from self._stop(get(chunk, "delta"))
         elif kind == "message_start":
             yield from self._message(get(chunk, "message"))
         elif kind == "error":
@@ -100,7 +112,7 @@ class Anthropic(Provider):
                 yield delta
         for block in list_at(message, "incomplete_content"):
             yield from self._incomplete_block(block)
-        yield from _stop(message)
+        yield from self._stop(message)
 
     def _block(self, block: Any, index: int | None, is_whole: bool) -> Iterator[Delta]:
         kind = get(block, "type")
@@ -112,13 +124,18 @@ class Anthropic(Provider):
             arguments = get(block, "input")
             if not (is_whole or arguments):
                 arguments = None  # a start event holds a dummy `{}`
-            yield Call(key, text_at(block, "id"), text_at(block, "name"), arguments)
+            call = Call(key, text_at(block, "id"), text_at(block, "name"), arguments)
+            yield call._replace(toolset=text_at(block, "toolset_name"))
         else:
             self.blocks.open(index, "other", block, is_whole=is_whole)
             if kind == "thinking":
                 yield from reasoning(block, "thinking")
             elif kind == "fallback":
                 self.note(text_at(get(block, "to"), "model"), None)
+                # The calls of the model that declined must not be run beside the new ones.
+                yield Withdrawal(0, self.blocks.take_back_calls())
+            elif kind not in _THOUGHTS:
+                yield self.other_output()
 
     def _delta(self, delta: Any, index: int | None) -> Iterator[Delta]:
         kind = text_at(delta, "type")
@@ -134,6 +151,8 @@ class Anthropic(Provider):
             yield Call(block, arguments=text_at(delta, "partial_json"))
         elif kind in _GROWING:
             self.blocks.extend(block, _GROWING[kind], get(delta, _GROWING[kind]))
+            if kind == "input_json_delta":
+                yield self.other_output(text_at(delta, "partial_json"))
         elif kind == "citations_delta":
             self.blocks.extend(block, "citations", [get(delta, "citation")])
         else:
@@ -165,9 +184,27 @@ class Anthropic(Provider):
             key = self.blocks.open(None, "call")
             yield Call(key, call_id, name, text_at(block, "partial_json"), is_incomplete=True)
 
+    def _stop(self, message: Any) -> Iterator[Delta]:
+        if reason := text_at(message, "stop_reason"):
+            self._reason = reason
+            if reason == "refusal":
+                yield Refusal(text_at(get(message, "stop_details"), "explanation"))
+            yield Finish(reason)
 
-def _stop(message: Any) -> Iterator[Delta]:
-    if reason := text_at(message, "stop_reason"):
-        if reason == "refusal":
-            yield Refusal(text_at(get(message, "stop_details"), "explanation"))
-        yield Finish(reason)
+    def kept_blocks(self) -> tuple[Block, ...]:
+        """The API refuses reasoning from before a fallback, and a server's call with no result."""
+        blocks = self.blocks.finished()
+        kinds = [text_at(block.fields, "type") for block in blocks]
+        fallback = max((n for n, kind in enumerate(kinds) if kind == "fallback"), default=-1)
+        answered = {text_at(block.fields, "tool_use_id") for block in blocks}
+        goes_on = self._reason in _GOES_ON or any(block.calls for block in blocks)
+        kept = []
+        for number, (block, kind) in enumerate(zip(blocks, kinds, strict=True)):
+            call_id = text_at(block.fields, "id")
+            is_unanswered = kind.endswith("_tool_use") and call_id not in answered
+            if number < fallback:
+                is_refused = is_unanswered or kind in _THOUGHTS
+            else:
+                is_refused = is_unanswered and not goes_on
+            kept += [] if is_refused else [block]
+        return tuple(kept)

@@ -2,12 +2,12 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, ClassVar
 
 from .blocks import Blocks, fields_of
-from .deltas import Delta, Finish, ProviderError, Reasoning, Refusal
-from .history import Usage, Writer
+from .deltas import Delta, Finish, OtherOutput, ProviderError, Reasoning, Refusal
+from .history import Block, Usage, Writer
 
 
 class Provider(ABC):
@@ -19,9 +19,11 @@ class Provider(ABC):
     INPUT_TOKENS: ClassVar[tuple[str, ...]] = ("input_tokens",)
     OUTPUT_TOKENS: ClassVar[tuple[str, ...]] = ("output_tokens",)
 
-    def __init__(self, choice: int, max_chars: int = 0) -> None:
+    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
         self.choice = choice
         self.blocks = Blocks(max_chars)
+        self.tools = tools  # the names of those that the caller offers
+        self.has_other_output = False  # such as an image, or the work of a server's own tool
         self.model = ""
         self.raw_usage: Any = None
 
@@ -41,6 +43,15 @@ class Provider(ABC):
     def finish(self) -> Iterator[Delta]:
         """What the stream shows by ending here."""
         return iter(())
+
+    def kept_blocks(self) -> tuple[Block, ...]:
+        """The blocks that the API takes back in a history."""
+        return self.blocks.finished()
+
+    def other_output(self, text: str = "") -> OtherOutput:
+        """Note that the model has produced something beside words and the caller's calls."""
+        self.has_other_output = True
+        return OtherOutput(text)
 
     def note(self, model: str, usage: Any) -> None:
         """Keep the latest model and usage that were given. Streams give running totals."""
@@ -134,6 +145,8 @@ def content_parts(content: Any) -> Iterator[Delta]:
             yield part
         elif kind in ("text", "output_text") and get(part, "phase") != "commentary":
             yield text_at(part, "text")
+        elif kind == "output_audio":
+            yield text_at(part, "transcript")
         elif kind == "refusal":
             yield Refusal(text_at(part, "refusal", "text"))
         elif kind in ("thinking", "reasoning", "reasoning_content"):
@@ -149,7 +162,11 @@ def provider_error(body: Any) -> ProviderError:
     upstream = get(get(body, "details"), "error")  # what a gateway was told
     causes = (upstream, error, body)
     message = next(filter(None, map(_message_in, causes)), "") or text_at(error, "type", "code")
-    return ProviderError(message or "no message", get(error, "failed_generation") is not None)
+    # Groq sends back what the model wrote, when that failed its own checks.
+    is_bad = get(error, "failed_generation") is not None
+    is_call = is_bad and get(error, "code") == "tool_use_failed"
+    failed_call = text_at(error, "failed_generation") if is_call else ""
+    return ProviderError(message or "no message", is_bad, failed_call=failed_call)
 
 
 def _message_in(error: Any) -> str:

@@ -4,15 +4,16 @@ Once such a body is out of its envelope, Claude's, Nova's and those that imitate
 those APIs' providers.
 """
 
+import base64
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .base import Provider, finish, get, index_at, list_at, provider_error, reasoning, text_at
 from .blocks import OpenBlock, fields_of
 from .chat import Chat
 from .deltas import Call, Delta
-from .history import Message, Part, Reply, Writer, with_parsed_input
+from .history import Image, Message, Part, Reply, Writer, with_parsed_input, without_last
 
 _EVENTS = ("messageStart", "contentBlockStart", "contentBlockDelta", "messageStop", "stopReason")
 _ERRORS = (
@@ -32,18 +33,25 @@ class BedrockWriter(Writer):
     """A message is a list of blocks, and all replies share one user message."""
 
     def turn(self, parts: Sequence[Part]) -> list[Message]:
-        return [{"role": "assistant", "content": [_written(part) for part in parts]}]
+        content = without_last(list(map(_written, parts)), lambda one: "reasoningContent" in one)
+        return [{"role": "assistant", "content": content}] if content else []
 
     def replies(self, replies: Sequence[Reply]) -> list[Message]:
-        results = [
-            {"toolUseId": reply.call.required_id, "content": [{"text": reply.text}]}
-            | ({"status": "error"} if reply.is_error else {})
-            for reply in replies
-        ]
-        return [{"role": "user", "content": [{"toolResult": result} for result in results]}]
+        return [{"role": "user", "content": [{"toolResult": _result(one)} for one in replies]}]
 
-    def user(self, text: str) -> Message:
+    def user_message(self, text: str) -> Message:
         return {"role": "user", "content": [{"text": text}]}
+
+
+def _result(reply: Reply) -> dict[str, Any]:
+    content = reply.blocks(lambda text: {"text": text}, _image) or [{"text": reply.text}]
+    result = {"toolUseId": reply.call.required_id, "content": content}
+    return result | ({"status": "error"} if reply.is_error else {})
+
+
+def _image(image: Image) -> dict[str, Any]:
+    source = {"bytes": base64.b64decode(image.base64)}
+    return {"image": {"format": image.mime_type.removeprefix("image/"), "source": source}}
 
 
 def _written(part: Part) -> dict[str, Any]:
@@ -65,8 +73,8 @@ class Bedrock(Provider):
     INPUT_TOKENS = ("inputTokens",)
     OUTPUT_TOKENS = ("outputTokens",)
 
-    def __init__(self, choice: int, max_chars: int = 0) -> None:
-        super().__init__(choice, max_chars)
+    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+        super().__init__(choice, max_chars, tools)
         self._latest: OpenBlock | None = None
 
     @staticmethod
@@ -104,6 +112,8 @@ class Bedrock(Provider):
             for name, body in fields_of(block).items():
                 self._open_other(index, name, body).is_whole = is_whole
                 yield from reasoning(get(body, "reasoningText"), "text")
+                if name != "reasoningContent":
+                    yield self.other_output()
 
     def _delta(self, delta: Any, index: int | None) -> Iterator[Delta]:
         block = self.blocks.at(index)
@@ -112,6 +122,7 @@ class Bedrock(Provider):
         elif (use := get(delta, "toolUse")) is not None:
             if block is not None and block.fields.get(_NAME) == "toolUse":
                 self.blocks.extend(block, "partial_json", get(use, "input"))
+                yield self.other_output(text_at(use, "input"))
             else:
                 yield Call(self.blocks.ensure(index, "call"), arguments=get(use, "input"))
         elif (thought := get(delta, "reasoningContent")) is not None:

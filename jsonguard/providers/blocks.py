@@ -14,13 +14,14 @@ MIN_ROOM = 1_000_000
 class OpenBlock:
     """A block that is still arriving. The block of a call also serves as that call's key."""
 
-    __slots__ = ("fields", "growing", "is_kept", "is_whole", "kind", "length")
+    __slots__ = ("calls", "fields", "growing", "is_kept", "is_whole", "kind", "length")
 
     def __init__(self, kind: BlockKind, is_whole: bool) -> None:
         self.kind = kind
         self.fields: dict[str, Any] = {}
         self.growing: dict[str, StringIO] = {}
         self.length = 0
+        self.calls = 1 if kind == "call" else 0  # how many of the turn's calls it stands for
         self.is_whole = is_whole
         self.is_kept = True
 
@@ -88,12 +89,23 @@ class Blocks:
         blocks, self._in_order, self._by_index = self._in_order, [], {}
         return blocks
 
+    def take_back_calls(self) -> tuple[OpenBlock, ...]:
+        """Leave out the block of every call so far, and return them."""
+        calls = tuple(b for b in self._in_order if b.kind == "call")
+        self._in_order = [block for block in self._in_order if block.kind != "call"]
+        return calls
+
     def finished(self) -> tuple[Block, ...]:
         """The blocks that may be sent back."""
         return tuple(
-            Block(b.kind, b.fields | {k: v.getvalue() for k, v in b.growing.items()}, b.length)
-            for b in self._in_order
-            if b.is_kept and (b.is_whole or b.kind != "other")
+            Block(
+                block.kind,
+                block.fields | {name: text.getvalue() for name, text in block.growing.items()},
+                block.length,
+                block.calls,
+            )
+            for block in self._in_order
+            if block.is_kept and (block.is_whole or block.kind != "other")
         )
 
     def _has_room(self, block: OpenBlock, size: int) -> bool:

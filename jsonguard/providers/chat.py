@@ -1,6 +1,6 @@
 """OpenAI Chat Completions, and the many servers that imitate it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from .base import (
@@ -17,14 +17,22 @@ from .base import (
 )
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Reasoning, Refusal
-from .fragments import CallKeys
-from .history import Message, Part, Reply, Writer
+from .endings import end_of
+from .fragments import CallRouter, FreeText
+from .history import BlockKind, Message, Part, Reply, SentCall, Writer
 
 _REASONING = ("reasoning_content", "reasoning")
-_SIGNATURES = ("extra_content", "thought_signature")  # Gemini's, on a message or on a call
+# Gemini's signatures, on a message or on a call: directly, through its older API, or in LiteLLM.
+_SIGNATURES = ("extra_content", "thought_signature", "provider_specific_fields")
 _LEGACY = "function_call"
+_CUSTOM = "custom"
+_PLACE = "place_in_message"
+_MEDIA = ("audio", "images")
 # The fields that the chunk of an ordinary token lacks, at each of its three levels.
-_RARE_FIELDS = (*_REASONING, *_SIGNATURES, "reasoning_details", "refusal", _LEGACY)
+_RARE_FIELDS = (
+    *(*_REASONING, *_SIGNATURES, *_MEDIA),
+    *("reasoning_details", "thinking_blocks", "refusal", _LEGACY),
+)
 _ENDS_CHOICE = ("finish_reason", "error")
 _ENDS_RESPONSE = ("usage", "x_groq", "error")
 
@@ -38,33 +46,46 @@ class ChatWriter(Writer):
         for kind, fields, _, call in parts:
             if call is not None and _LEGACY in fields:
                 message[_LEGACY] = self.tool_call(call, {})["function"]
-            elif kind != "other":
-                continue
-            elif "custom" in fields or "custom_input" in fields:
-                message.setdefault("tool_calls", []).append(_custom_call(fields))
-            elif "type" in fields:
-                message.setdefault("reasoning_details", []).append(fields)
-            elif "thinking" in fields:  # Mistral keeps reasoning in the content
-                thinking = {"type": "thinking", "thinking": [_text_part(fields["thinking"])]}
-                message["content"] = [thinking, _text_part(text)] if text else [thinking]
-            else:
-                message |= fields
-        if not message["content"] and ("tool_calls" in message or _LEGACY in message):
-            message["content"] = None
-        return [message]
+            elif kind == "other":
+                _add_to(message, dict(fields))
+        if "tool_calls" in message or _LEGACY in message:
+            message["content"] = message["content"] or None
+        elif message.get("reasoning_content") == "":
+            del message["reasoning_content"]  # DeepSeek wants it only beside calls
+        return [] if not text and message == {"role": "assistant", "content": ""} else [message]
+
+    def tool_call(self, call: SentCall, fields: dict[str, Any]) -> dict[str, Any]:
+        if _CUSTOM in fields:
+            return _custom_call(call.required_id, call.name, text_at(call.arguments, "input"))
+        return super().tool_call(call, fields)
 
     def replies(self, replies: Sequence[Reply]) -> list[Message]:
         return [
             {"role": "function", "name": reply.call.name, "content": reply.text}
-            if _LEGACY in (reply.call_fields or ())
+            if _LEGACY in reply.call_fields
             else message
             for reply, message in zip(replies, super().replies(replies), strict=True)
         ]
 
 
-def _custom_call(fields: dict[str, Any]) -> dict[str, Any]:
-    custom = {"name": fields.get("custom"), "input": fields.get("custom_input", "")}
-    return {"id": fields.get("id"), "type": "custom", "custom": custom}
+def _add_to(message: Message, fields: dict[str, Any]) -> None:
+    """Put a block back in the field that it came from, which `_PLACE` names if it is a list."""
+    place = fields.pop(_PLACE, None)
+    if place == "tool_calls":
+        call = _custom_call(fields.get("id"), fields.get("name"), fields.get("input", ""))
+        message.setdefault(place, []).append(call)
+    elif place == "content":  # Mistral keeps reasoning there
+        thinking = {"type": "thinking", "thinking": [_text_part(fields.pop("thinking", ""))]}
+        text = message["content"]
+        message[place] = [thinking | fields, *([_text_part(text)] if text else [])]
+    elif place is not None:
+        message.setdefault(place, []).append(fields)
+    else:
+        message |= fields
+
+
+def _custom_call(call_id: str | None, name: str | None, text: str) -> dict[str, Any]:
+    return {"id": call_id, "type": _CUSTOM, _CUSTOM: {"name": name, "input": text}}
 
 
 def _text_part(text: str) -> dict[str, Any]:
@@ -78,11 +99,13 @@ class Chat(Provider):
     INPUT_TOKENS = ("prompt_tokens",)
     OUTPUT_TOKENS = ("completion_tokens",)
 
-    def __init__(self, choice: int, max_chars: int = 0) -> None:
-        super().__init__(choice, max_chars)
-        self._calls = CallKeys(self.blocks)
+    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+        super().__init__(choice, max_chars, tools)
+        self._calls = CallRouter(self.blocks, tools)
+        self._custom_calls: list[OpenBlock] = []
         self._reason = ""
         self._has_deltas = False
+        self._signed_thoughts = 0
 
     @staticmethod
     def recognises(chunk: Any) -> bool:
@@ -120,6 +143,14 @@ class Chat(Provider):
         if _may_have(chunk, _ENDS_RESPONSE):
             yield from self._end_of_response(chunk, has_choices=bool(choices))
 
+    def finish(self) -> Iterator[Delta]:
+        # Nothing in free text shows its end, so only the end of the response does.
+        if self._reason or not self._has_deltas:
+            for block in self._custom_calls:
+                block.is_whole = not end_of(self._reason).is_cut
+                if block.kind == "call":
+                    yield Call(block, arguments=FreeText.CLOSING)
+
     def _end_of_choice(self, choice: Any) -> Iterator[Delta]:
         if reason := text_at(choice, "finish_reason"):
             self._reason = reason
@@ -148,18 +179,26 @@ class Chat(Provider):
         if _may_have(message, _RARE_FIELDS):
             yield from self._reasoning(message)
             yield from self._rare_fields(message)
+        if get(message, "reasoning_content") == "":
+            self._keep("reasoning_content", "")
         content = get(message, "content")
         if type(content) is str:
             yield content
         elif isinstance(content, dict):
             yield as_text(content)  # Cloudflare sends a JSON answer already parsed
         elif content:
-            for delta in content_parts(content):
-                if isinstance(delta, Reasoning):
-                    self._keep("thinking", delta.text)
-                yield delta
-        for position, call in enumerate(list_at(message, "tool_calls")):
-            yield from self._call(as_dict(call), position)
+            yield from self._content_parts(content)
+        for call in map(as_dict, list_at(message, "tool_calls")):
+            yield from self._call(call)
+
+    def _content_parts(self, content: Any) -> Iterator[Delta]:
+        for delta in content_parts(content):
+            if isinstance(delta, Reasoning):
+                self.blocks.extend(self._block_in("content", None), "thinking", delta.text)
+            yield delta
+        for part in content if isinstance(content, list) else ():
+            if get(part, "type") == "thinking" and (signature := text_at(part, "signature")):
+                self.blocks.extend(self._block_in("content", None), "signature", signature)
 
     def _reasoning(self, message: Any) -> Iterator[Delta]:
         """Servers give the same reasoning under several names, and want it back under those."""
@@ -174,9 +213,15 @@ class Chat(Provider):
             self._keep_detail(detail)
             if not text:
                 yield from reasoning(detail, "text", "summary")
+        for thought in list_at(message, "thinking_blocks"):
+            self._keep_thought(thought)
+            if not text:
+                yield from reasoning(thought, "thinking")
 
     def _rare_fields(self, message: Any) -> Iterator[Delta]:
         self._keep_signatures(message, None)
+        if any(get(message, name) for name in _MEDIA):
+            yield self.other_output()
         if refusal := text_at(message, "refusal"):
             self._keep("refusal", refusal)
             yield Refusal(refusal)
@@ -186,39 +231,80 @@ class Chat(Provider):
             block = self.blocks.at(_LEGACY) or self.blocks.open(_LEGACY, "call", {_LEGACY: True})
             yield Call(block, None, text_at(function, "name"), get(function, "arguments"))
 
-    def _call(self, call: Any, position: int) -> Iterator[Delta]:
+    def _call(self, call: Any) -> Iterator[Delta]:
         function, call_id = get(call, "function"), text_at(call, "id")
         name, arguments = text_at(function, "name"), get(function, "arguments")
-        if not (name or arguments) and (custom := get(call, "custom")) is not None:
-            # A custom tool's input is free text, so it is only kept for the history.
-            block = self.blocks.ensure(("custom", index_at(call, "index") or position), "other")
-            self.blocks.update(
-                block, {"id": call_id or None, "custom": get(custom, "name") or None}
-            )
-            self.blocks.extend(block, "custom_input", text_at(custom, "input"))
+        # Snowflake sends an empty `custom` beside each function.
+        if not (name or arguments) and any(fields_of(get(call, _CUSTOM)).values()):
+            yield from self._custom_call(call)
         elif function is not None and (name or arguments or call_id):
-            block = self._calls.block_of(index_at(call, "index"), call_id, name, position)
-            if name or not arguments:
-                self._keep_signatures(call, block)
-            yield Call(block, call_id, name, arguments)
+            if self._has_deltas:
+                part = self._calls.route(index_at(call, "index"), call_id, name, arguments)
+            else:
+                part = Call(self.blocks.open(None, "call"), call_id, name, arguments)
+            if isinstance(part.key, OpenBlock) and _may_have(call, _SIGNATURES):
+                self._keep_signatures(call, part.key)
+            yield part
+
+    def _custom_call(self, call: Any) -> Iterator[Delta]:
+        """One of the caller's calls if that tool is offered, and else only watched and kept."""
+        call_id, custom = text_at(call, "id"), get(call, _CUSTOM)
+        name, text = text_at(custom, "name"), text_at(custom, "input")
+        place = (_CUSTOM, index_at(call, "index"))
+        block = self.blocks.at(place)
+        if block is None or call_id not in ("", block.fields.get("id")):
+            is_offered = name in self.tools
+            fields = {"id": call_id, "name": name, _CUSTOM if is_offered else _PLACE: "tool_calls"}
+            kind: BlockKind = "call" if is_offered else "other"
+            block = self.blocks.open(place, kind, fields, is_whole=False)
+            self._custom_calls.append(block)
+            if is_offered:
+                yield Call(block, call_id, name, FreeText.OPENING, is_free_text=True)
+        if block.kind == "call":
+            yield Call(block, arguments=FreeText.escaped(text))
+        else:
+            self.blocks.extend(block, "input", text)
+            yield self.other_output(text)
 
     def _keep(self, name: str, piece: str) -> None:
         self.blocks.extend(self.blocks.ensure(name, "other"), name, piece)
 
+    def _block_in(self, place: str, index: object) -> OpenBlock:
+        """The block with this index in one of the message's lists."""
+        block = self.blocks.ensure((place, index), "other")
+        block.fields[_PLACE] = place
+        return block
+
     def _keep_signatures(self, source: Any, block: OpenBlock | None) -> None:
         for name in _SIGNATURES:
-            if (value := get(source, name)) and isinstance(value, (str, dict)):
+            value = get(source, name)
+            if name == _SIGNATURES[-1]:  # LiteLLM has much else there
+                value = {key: one for key, one in fields_of(value).items() if "signature" in key}
+            if value and isinstance(value, (str, dict)):
                 self.blocks.update(block or self.blocks.ensure(name, "other"), {name: value})
 
     def _keep_detail(self, detail: Any) -> None:
         """OpenRouter streams the text of a detail in pieces, and sends encrypted ones whole."""
         kind = text_at(detail, "type")
         index = object() if get(detail, "data") else (kind, index_at(detail, "index"))
-        block = self.blocks.ensure(index, "other")
+        block = self._block_in("reasoning_details", index)
         fields = fields_of(detail, "text", "summary")
         self.blocks.update(block, {k: v for k, v in fields.items() if v != ""} | {"type": kind})
         for name in ("text", "summary"):
             self.blocks.extend(block, name, get(detail, name))
+
+    def _keep_thought(self, thought: Any) -> None:
+        """LiteLLM streams one of Claude's blocks in pieces, and its signature ends it."""
+        kind, text = text_at(thought, "type"), text_at(thought, "thinking")
+        block = self._block_in("thinking_blocks", self._signed_thoughts)
+        is_done = bool(get(thought, "signature") or get(thought, "data"))
+        so_far = block.growing.get("thinking")
+        # The piece with the signature may repeat the whole text.
+        if kind == "thinking" and not (is_done and so_far and so_far.getvalue() == text):
+            self.blocks.extend(block, "thinking", text)
+        self.blocks.update(block, fields_of(thought, "thinking"))
+        block.is_whole = is_done
+        self._signed_thoughts += is_done
 
 
 def _may_have(source: Any, names: tuple[str, ...]) -> bool:

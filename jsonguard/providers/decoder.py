@@ -1,36 +1,43 @@
 """Turns one response's chunks into deltas, whichever provider sent them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 from ..excerpts import describe_shape, printable
-from .base import Provider, as_text, get, provider_error
+from .base import Provider, as_text, get, provider_error, text_at
 from .bedrock import body_in, is_envelope
 from .deltas import Call, Delta, Finish, PastLimit, ProviderError, Withdrawal
 from .endings import end_of, is_provider_error, reason_of_exception
 from .fragments import Snapshots
 from .history import PLAIN_RECORD, Record
-from .registry import ErrorBody, is_error_body, provider_of
+from .registry import ErrorBody, is_error_body, provider_of, response_around
 from .wire import KEEP_ALIVES, BrokenWireError, Wire, WireFormat
 
 _APIS = "OpenAI, Anthropic, Gemini, Bedrock, Cohere, Ollama or LangChain"
+# Ollama gives a response no id, but its time serves as well.
+_RESPONSE_IDS = ("id", "responseId", "response_id", "created_at")
 
 
 class Decoder:
     """All that a turn knows of providers. A stored response is a stream of one chunk."""
 
-    def __init__(self, choice: int, max_chars: int, wire: WireFormat | None) -> None:
+    def __init__(
+        self, choice: int, max_chars: int, wire: WireFormat | None, tools: Container[str] = ()
+    ) -> None:
         self.only_text: Callable[[Any], object] | None = None
         """A shortcut past `feed`: it gives a string for a chunk that holds nothing but text."""
         self.is_broken = False
         """Whether a chunk could not be read, so that the source should be closed."""
         self._choice = choice
         self._max_chars = max_chars
+        self._tools = tools
+        self._response_id = ""
         self._wire = None if wire is None else Wire(wire, max_chars)
         self._provider: Provider | None = None
         self._snapshots: dict[object, Snapshots] = {}
         self._ended_normally = False
         self._has_envelopes = False
+        self._is_one_message = False
         self._unknown_shape = ""  # of the first raw event that no provider recognised
 
     def feed(self, chunk: Any) -> Iterator[Delta]:
@@ -40,22 +47,27 @@ class Decoder:
         if (self._provider is None or self._has_envelopes) and is_envelope(chunk):
             self._has_envelopes = True
             return self._read_events(_events_in(chunk))
+        if self._is_one_message:
+            raise TypeError("a message is a whole reply; to stream one, pass the provider's chunks")
         if self._provider is None and not self._recognises(chunk):
-            raise TypeError(
-                f"cannot read {describe_shape(chunk)}: expected str, bytes, or a chunk or "
-                f"response of {_APIS}"
-            )
+            response = response_around(chunk)
+            if response is None or not self._recognises(response):
+                raise TypeError(
+                    f"cannot read {describe_shape(chunk)}: expected str, bytes, or a chunk or "
+                    f"response of {_APIS}"
+                )
+            chunk, self._is_one_message = response, True
         return self._read(chunk)
 
     def finish(self) -> Iterator[Delta]:
         """The deltas that were held back in case more would come."""
         if self._wire is not None:
             yield from self._read_events(self._wire.finish())
-        for key, snapshots in self._snapshots.items():
-            if rest := snapshots.rest(is_whole=self._ended_normally):
-                yield Call(key, arguments=rest)
         if self._provider is not None:
-            yield from self._provider.finish()
+            yield from map(self._noted, self._provider.finish())
+            for key, snapshots in self._snapshots.items():
+                if rest := snapshots.rest(is_whole=self._ended_normally):
+                    yield Call(key, arguments=rest)
         elif self._unknown_shape:
             message = f"its shape is unknown. Expected events of {_APIS}, not {self._unknown_shape}"
             yield ProviderError(message, declared_bad=True, is_unreadable=True)
@@ -73,8 +85,8 @@ class Decoder:
         if reason := reason_of_exception(exception):
             yield Finish(reason)
         elif is_provider_error(exception):
-            is_bad = provider_error(get(exception, "body")).declared_bad
-            yield ProviderError(printable(str(exception), 400), is_bad)
+            error = provider_error(get(exception, "body"))
+            yield error._replace(message=printable(str(exception), 400))
 
     def record(self) -> Record:
         """The usage, the model and the blocks so far."""
@@ -82,7 +94,12 @@ class Decoder:
         if provider is None:
             return PLAIN_RECORD
         return Record(
-            provider.WRITER, provider.blocks.finished(), provider.usage(), provider.model or None
+            provider.WRITER,
+            provider.kept_blocks(),
+            provider.usage(),
+            provider.model or None,
+            response_id=self._response_id,
+            has_other_output=provider.has_other_output,
         )
 
     def _read_events(self, events: Iterable[Any]) -> Iterator[Delta]:
@@ -107,7 +124,10 @@ class Decoder:
             provider_type = ErrorBody
         if provider_type is None:
             return False
-        self._provider = provider_type(self._choice, self._max_chars)
+        self._provider = provider_type(self._choice, self._max_chars, self._tools)
+        holder = get(chunk, "chunk", "data") or chunk
+        holders = (holder, get(holder, "response", "interaction", "message"))
+        self._response_id = "".join(text_at(one, *_RESPONSE_IDS) for one in holders)
         if self._wire is None and not isinstance(chunk, dict):
             self.only_text = self._provider.only_text
         return True

@@ -18,6 +18,8 @@ class Call(NamedTuple):
     is_incomplete: bool = False  # the provider says that the model did not finish this call
     # An SDK parsed the arguments and may have closed them, so only a normal end shows them whole.
     is_unproven: bool = False
+    is_free_text: bool = False  # the arguments are our own wrapping of a custom tool's input
+    toolset: str = ""  # the provider's set of tools that it belongs to, whose names are their own
 
 
 class Withdrawal(NamedTuple):
@@ -31,6 +33,12 @@ class Reasoning(NamedTuple):
     """A piece of the reasoning that a provider sends apart from the answer. It is never parsed."""
 
     text: str
+
+
+class OtherOutput(NamedTuple):
+    """Output that is only watched, such as the input of a tool that the provider runs itself."""
+
+    text: str = ""  # empty if there is only progress to tell of
 
 
 class Refusal(NamedTuple):
@@ -52,6 +60,7 @@ class ProviderError(NamedTuple):
     message: str
     declared_bad: bool = False  # what came before it must not be used
     is_unreadable: bool = False  # the message is ours, and says why the stream cannot be read
+    failed_call: str = ""  # the text of a tool call that the server could not read
 
 
 class PastLimit(NamedTuple):
@@ -62,7 +71,7 @@ class PastLimit(NamedTuple):
 
 # A plain string is a piece of the message's text.
 Delta: TypeAlias = (
-    str | Call | Withdrawal | Reasoning | Refusal | Finish | ProviderError | PastLimit
+    str | Call | Withdrawal | Reasoning | OtherOutput | Refusal | Finish | ProviderError | PastLimit
 )
 
 

@@ -17,13 +17,14 @@ _REASONS = {
         "completed requires_action "  # Responses, Gemini's Interactions
         "end_turn stop_sequence tool_use "  # Anthropic, Bedrock
         "complete tool_call "  # Cohere, LangChain
+        "endturn stopsequence tooluse "  # MCP
         "finish finished stop_criteria_met"  # Titan
     ),
     Ending.TOKEN_LIMIT: (
         "length model_length max_output_tokens "  # Chat, Ollama, Responses
         "max_tokens model_context_window_exceeded "  # Anthropic, Bedrock
         "continuation budget_exceeded requires_continuation "  # Gemini
-        "error_limit context_exceeded"  # Cohere, LangChain
+        "error_limit context_exceeded maxtokens"  # Cohere, LangChain, MCP
     ),
     Ending.CONTENT_FILTER: (
         "sensitive error_toxic guardrail_intervened content_filtered "  # Chat, Cohere, Bedrock

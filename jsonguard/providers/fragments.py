@@ -2,35 +2,158 @@
 
 import json
 import re
+from collections.abc import Container
 from enum import Enum, auto
+from typing import Any
 
+from .base import as_text
 from .blocks import Blocks, OpenBlock
+from .deltas import Call
 
 # Fewer pieces than this may well be deltas of JSON that needs repair, such as `{` and `{`.
 _PIECES_FOR_PROOF = 4
+_STRUCTURE = re.compile(r'\\.?|["{}\[\]]', re.DOTALL)
 _UNFINISHED_TOKEN = re.compile(r"[\w.+\-\\]{0,12}")
 
 
-class CallKeys:
-    """Knows each call of one response by its index and by its id."""
+class CallRouter:
+    """Finds the call that each fragment belongs to.
 
-    def __init__(self, blocks: Blocks) -> None:
+    Servers leave out the index, always send 0, or count fragments with it. Some repeat the id and
+    the name, and some give one id to several calls. So a known id outranks the index, a fragment
+    with no name goes on with the open call, and a name after closed arguments starts a new one.
+    """
+
+    def __init__(self, blocks: Blocks, tools: Container[str]) -> None:
         self._blocks = blocks
-        self._by_index: dict[int | None, OpenBlock] = {}
-        self._by_id: dict[tuple[int | None, str], OpenBlock] = {}
+        self._tools = tools
+        self._by_index: dict[int | None, _StreamedCall] = {}
+        self._by_id: dict[str | tuple[int | None, str], _StreamedCall] = {}
+        self._latest: _StreamedCall | None = None
 
-    def block_of(self, index: int | None, call_id: str, name: str, position: int) -> OpenBlock:
-        """The block of the call that a part, at this position in its list, belongs to."""
-        block = self._by_id.get((index, call_id), self._by_index.get(index))
-        has_new_id = call_id != "" and (index, call_id) not in self._by_id
-        # Without an index, a name starts a call unless a known id leads its list.
-        is_unnumbered_call = index is None and (position > 0 or not call_id)
-        if block is None or (name and (has_new_id or is_unnumbered_call)):
-            block = self._blocks.open(None, "call")
-        self._by_index[index] = block
+    def route(self, index: int | None, call_id: str, name: str, arguments: Any) -> Call:
+        """The fragment as part of its call."""
+        text = "" if arguments is None else as_text(arguments)
+        call = self._by_id.get((index, call_id)) or self._by_id.get(call_id) if call_id else None
+        has_new_id = call is None and call_id != ""
+        call = call or (self._latest if index is None else self._by_index.get(index))
+        latest = self._latest
+        if call is None and latest and latest.id and name == latest.name and not has_new_id:
+            call = latest  # this server would have given a new call an id
+        if call is None:
+            call = latest if not name and self._goes_on(has_new_id, text) else None
+        elif not has_new_id and self._is_rest_of_name(call, name):
+            name = call.name = call.name + name
+        elif call.gives_way_to(index, has_new_id, name, text):
+            # The fragments that follow a repeated name need not say whose they are.
+            is_repeat = not has_new_id and name in ("", call.name)
+            call_id, name = (call_id or call.id, call.name) if is_repeat else (call_id, name)
+            call = None
+        elif name and not text and call.is_closed():
+            call.is_named_again = True
+        call = call or _StreamedCall(self._blocks.open(None, "call"), index)
+        call.add(call_id, name, text)
+        self._latest = self._by_index[index] = call
         if call_id:
-            self._by_id[index, call_id] = block
-        return block
+            self._by_id[call_id] = call
+        if call_id and index is not None:
+            self._by_id[index, call_id] = call
+        return Call(call.block, call_id, name, text)
+
+    def _goes_on(self, has_new_id: bool, text: str) -> bool:
+        """Whether a nameless fragment under an unknown index belongs to the latest call."""
+        latest = self._latest
+        if latest is None or has_new_id:
+            return latest is not None and latest.is_open() and text != "" and not _opens(text)
+        return not (text.strip() and latest.is_closed()) or latest.is_placeholder()
+
+    def _is_rest_of_name(self, call: "_StreamedCall", name: str) -> bool:
+        has_both_parts = name != "" and call.name != "" and not call.pieces
+        return has_both_parts and call.name + name in self._tools
+
+
+class _StreamedCall:
+    """A call's fragments so far. Its brackets are followed only when a fragment is in doubt."""
+
+    def __init__(self, block: OpenBlock, index: int | None) -> None:
+        self.block = block
+        self.index = index
+        self.id = ""
+        self.name = ""
+        self.pieces: list[str] = []
+        self.is_named_again = False  # after its arguments, which may announce another call
+        self._followed = 0  # how many of the pieces
+        self._depth = 0
+        self._has_opened = self._in_string = self._in_escape = False
+
+    def add(self, call_id: str, name: str, text: str) -> None:
+        self.id, self.name = self.id or call_id, self.name or name
+        if text:
+            self.pieces.append(text)
+
+    def gives_way_to(self, index: int | None, has_new_id: bool, name: str, text: str) -> bool:
+        """Whether a fragment that points to this call starts another one all the same."""
+        if not name and not self.is_named_again:
+            return has_new_id and _opens(text) and self.is_closed()
+        if not self.name:
+            return has_new_id and self.id != ""
+        if name and name != self.name:
+            return True
+        is_known = self.id != "" or index is not None
+        if not self.pieces:
+            is_apart = index != self.index or not is_known
+            return self.id != "" if has_new_id else is_apart and not text
+        if not self.is_closed():
+            return has_new_id and (not text or _opens(text))
+        if has_new_id or not is_known:
+            return True
+        # Under the same index or id, the real arguments may follow `{}`, or come a second time.
+        is_restated = index == self.index and (self.is_placeholder() or self._has_text(text))
+        return _opens(text) and not is_restated
+
+    def is_open(self) -> bool:
+        """Whether its arguments have begun, and have not closed."""
+        return bool(self.pieces) and not self.is_closed()
+
+    def is_placeholder(self) -> bool:
+        return self._has_text("{}")
+
+    def is_closed(self) -> bool:
+        unread = "\\" * self._in_escape + "".join(self.pieces[self._followed :])
+        self._followed, self._in_escape = len(self.pieces), False
+        for token in _STRUCTURE.findall(unread):
+            if token[0] == "\\":
+                self._in_escape = len(token) == 1
+            elif token == '"':
+                self._in_string = not self._in_string
+            elif not self._in_string:
+                self._depth += 1 if token in "{[" else -1
+                self._has_opened = True
+        return self._has_opened and self._depth <= 0
+
+    def _has_text(self, text: str) -> bool:
+        return len(self.pieces) <= len(text) and "".join(self.pieces) == text
+
+
+def _opens(text: str) -> bool:
+    return text.lstrip().startswith("{")
+
+
+class FreeText:
+    """Presents the input of a custom tool, which is any text, as the arguments `{"input": ...}`.
+
+    It is then watched, shown and judged as any other call. Tabs, line breaks and the like are
+    written as numbered escapes, which no repair takes for a backslash that the model meant.
+    """
+
+    OPENING = '{"input": "'
+    CLOSING = '"}'
+    _ESCAPES = {code: f"\\u{code:04x}" for code in (*range(32), *b'"\\')}
+
+    @classmethod
+    def escaped(cls, text: str) -> str:
+        """A piece of the input as it stands between the opening and the closing."""
+        return text.translate(cls._ESCAPES)
 
 
 class _Syntax(Enum):
@@ -97,6 +220,15 @@ class Snapshots:
         passed_on, latest = self._pieces[0], self._pieces[-1]
         self._pieces, self._are_snapshots = [latest], True
         return latest[len(passed_on) :]
+
+
+def is_same_json(one: str, other: str) -> bool:
+    """Whether both texts are JSON, and differ only in their layout."""
+    try:
+        first, second = (json.dumps(json.loads(text), sort_keys=True) for text in (one, other))
+    except (ValueError, RecursionError):
+        return False
+    return first == second
 
 
 def _syntax(text: str) -> _Syntax:

@@ -3,18 +3,20 @@
 import base64
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from ..ending import Ending
 from .base import Provider, as_dict, get, index_at, list_at, provider_error, reasoning, text_at
 from .blocks import OpenBlock, fields_of
-from .deltas import Call, Delta, Finish, ProviderError, Withdrawal
+from .deltas import Call, Delta, Finish, OtherOutput, ProviderError, Withdrawal
 from .history import BlockKind, Message, Part, Reply, SentCall, Writer
 from .request_bodies import camel_case
 
 _FEEDBACK = ("prompt_feedback", "promptFeedback")
 _SIGNATURE = ("thought_signature", "thoughtSignature")
+# Google's word for a call that its model did not sign.
+_NOT_SIGNED = "skip_thought_signature_validator"
 _PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d{1,9})\]|\[['\"](.*?)['\"]\]")
 # Google's older clients ask for enums as numbers. From 6 on, Vertex and the Gemini API number
 # them differently, but in both each of these names a filter.
@@ -25,19 +27,30 @@ _NUMBERED_FILTERS = (6, 7, 8)
 class GeminiWriter(Writer):
     """Writes the wire's camelCase, which the SDK takes too. All replies share one user message."""
 
+    TAKES_EMPTY_TEXT = True  # a signature may come in a part of its own
+
     def turn(self, parts: Sequence[Part]) -> list[Message]:
-        return [{"role": "model", "parts": [_written(part) for part in parts]}]
+        written = [_written(part) for part in parts]
+        first = next((n for n, part in enumerate(parts) if part.call), None)
+        # Gemini 3 refuses a first call that has no signature, and one written as text has none.
+        if first is not None and (call := parts[first].call) and call.is_written:
+            signed = [one for one in written if one.get("text") == "" and "thought" not in one]
+            written[first][_SIGNATURE[1]] = signed[0][_SIGNATURE[1]] if signed else _NOT_SIGNED
+            written = [one for one in written if not signed or one is not signed[0]]
+        return [{"role": "model", "parts": written}]
 
     def replies(self, replies: Sequence[Reply]) -> list[Message]:
-        responses = [
-            _naming(reply.call)
-            | {"response": {"error" if reply.is_error else "output": reply.output}}
-            for reply in replies
-        ]
-        return [{"role": "user", "parts": [{"functionResponse": each} for each in responses]}]
+        return [{"role": "user", "parts": [{"functionResponse": _result(one)} for one in replies]}]
 
-    def user(self, text: str) -> Message:
+    def user_message(self, text: str) -> Message:
         return {"role": "user", "parts": [{"text": text}]}
+
+
+def _result(reply: Reply) -> dict[str, Any]:
+    output, images = reply.with_images_apart()
+    result = _naming(reply.call) | {"response": {"error" if reply.is_error else "output": output}}
+    parts = [{"inlineData": {"mimeType": one.mime_type, "data": one.base64}} for one in images]
+    return result | ({"parts": parts} if parts else {})
 
 
 def _written(part: Part) -> dict[str, Any]:
@@ -67,10 +80,11 @@ class Gemini(Provider):
     INPUT_TOKENS = ("promptTokenCount", "prompt_token_count")
     OUTPUT_TOKENS = ("candidatesTokenCount", "candidates_token_count")
 
-    def __init__(self, choice: int, max_chars: int = 0) -> None:
-        super().__init__(choice, max_chars)
+    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+        super().__init__(choice, max_chars, tools)
         self._run: OpenBlock | None = None  # the text or thought that a further part would join
         self._streamed: dict[str, Any] | None = None  # arguments that Vertex sends by path
+        self._lacks_arguments = False  # whether the latest call does
         self._rounds = 0
 
     @staticmethod
@@ -113,6 +127,8 @@ class Gemini(Provider):
             self._run = None
             if fields := fields_of(part):
                 self.blocks.open(None, "other", fields)
+                if fields.keys() - {*_SIGNATURE, "thought"}:
+                    yield self.other_output()
         elif get(part, "thought"):
             block = self._block_of_run("other", signature)
             block.fields["thought"] = True
@@ -134,17 +150,23 @@ class Gemini(Provider):
         pieces = list_at(call, "partial_args", "partialArgs")
         goes_on = get(call, "will_continue", "willContinue")
         if self._streamed is None:
-            key = self.blocks.open("call", "call")
+            name, arguments = text_at(call, "name"), get(call, "args")
             is_streamed = bool(pieces or goes_on)
+            # Gateways send a call's name first, and its arguments in a part of their own.
+            is_rest = not name and self._lacks_arguments
+            key = (
+                self.blocks.ensure("call", "call") if is_rest else self.blocks.open("call", "call")
+            )
+            self._lacks_arguments = not (arguments or is_streamed)
             # The open brace keeps a call that never finishes from passing as one with no arguments.
-            arguments = "{" if is_streamed else get(call, "args")
-            yield Call(key, text_at(call, "id"), text_at(call, "name"), arguments)
+            yield Call(key, text_at(call, "id"), name, "{" if is_streamed else arguments)
             if not is_streamed:
                 return
             self._streamed = {}
         try:
             for piece in pieces:
                 _place(self._streamed, piece)
+                yield OtherOutput(text_at(piece, "string_value", "stringValue"))
         except (LookupError, TypeError, AttributeError):
             yield ProviderError("the paths of a streamed function call contradict each other", True)
         if not goes_on:

@@ -1,12 +1,12 @@
 """Google Gemini's Interactions API."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from .base import Provider, finish, get, index_at, list_at, provider_error, reasoning, text_at
 from .blocks import fields_of
 from .deltas import Call, Delta, Finish
-from .history import Message, Part, Reply, Writer
+from .history import Image, Message, Part, Reply, Writer
 
 _EVENTS = ("interaction.", "step.")
 _RUNNING = ("queued", "in_progress")
@@ -22,13 +22,21 @@ class InteractionsWriter(Writer):
     def replies(self, replies: Sequence[Reply]) -> list[Message]:
         return [
             {"type": "function_result", "call_id": reply.call.required_id, "name": reply.call.name}
-            | {"result": reply.text}
+            | {"result": reply.blocks(_text, _image) or reply.text}
             | ({"is_error": True} if reply.is_error else {})
             for reply in replies
         ]
 
-    def user(self, text: str) -> Message:
-        return {"type": "user_input", "content": [{"type": "text", "text": text}]}
+    def user_message(self, text: str) -> Message:
+        return {"type": "user_input", "content": [_text(text)]}
+
+
+def _text(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
+
+
+def _image(image: Image) -> dict[str, Any]:
+    return {"type": "image", "data": image.base64, "mime_type": image.mime_type}
 
 
 def _written(part: Part) -> Message:
@@ -36,7 +44,7 @@ def _written(part: Part) -> Message:
         step = {"type": "function_call", "id": call.required_id, "name": call.name}
         return part.fields | step | {"arguments": call.arguments}
     if part.kind == "text":
-        return {"type": "model_output", "content": [{"type": "text", "text": part.text}]}
+        return {"type": "model_output", "content": [_text(part.text)]}
     return part.fields
 
 
@@ -47,8 +55,8 @@ class GeminiInteractions(Provider):
     INPUT_TOKENS = ("total_input_tokens",)
     OUTPUT_TOKENS = ("total_output_tokens",)
 
-    def __init__(self, choice: int, max_chars: int = 0) -> None:
-        super().__init__(choice, max_chars)
+    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+        super().__init__(choice, max_chars, tools)
         self._has_steps = False
 
     @staticmethod
@@ -99,6 +107,8 @@ class GeminiInteractions(Provider):
         if kind == "model_output":
             text = "".join(text_at(piece, "text") for piece in list_at(step, "content"))
             yield self.blocks.open(index, "text").count(text)
+            if any(get(piece, "data", "uri") for piece in list_at(step, "content")):
+                yield self.other_output()
             if error := get(step, "error"):
                 yield provider_error(error)
         elif kind == "function_call":
@@ -111,6 +121,8 @@ class GeminiInteractions(Provider):
             block = self.blocks.open(index, "other", step, is_whole=is_whole)
             if kind in _CALLERS_STEPS:
                 block.is_kept = False
+            elif kind != "thought":
+                yield self.other_output()
             for piece in list_at(step, "summary"):
                 yield from reasoning(piece, "text")
 
@@ -119,6 +131,8 @@ class GeminiInteractions(Provider):
         if block is None or block.kind == "text":
             if kind == "text":
                 yield self.blocks.ensure(index, "text").count(text_at(delta, "text"))
+            elif get(delta, "data", "uri"):
+                yield self.other_output()
         elif kind == "arguments_delta" and block.kind == "call":
             yield Call(block, arguments=text_at(delta, "arguments"))
         elif kind == "thought_summary":

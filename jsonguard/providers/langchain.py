@@ -1,6 +1,6 @@
 """LangChain's `AIMessage` and `AIMessageChunk`, over any model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -8,9 +8,9 @@ from ..ending import Ending
 from .base import Provider, content_parts, get, index_at, list_at, reasoning, text_at
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Refusal
-from .fragments import CallKeys
+from .fragments import CallRouter
 from .gemini import blocked_prompt
-from .history import Message, Part, Reply, SentCall, Writer, with_parsed_input
+from .history import Image, Message, Part, Reply, SentCall, Writer, with_parsed_input, without_last
 
 _RAW_REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
 _BLOCKS = {"refusal": Ending.REFUSAL, "content_filter": Ending.CONTENT_FILTER}
@@ -28,6 +28,7 @@ _GROWING = frozenset(
 )
 # These fields are dicts whose own fields arrive in pieces. Each of those is kept under its path.
 _NESTED = ("reasoning_content", "extras", "additional_kwargs", "response_metadata")
+_THOUGHTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 _STEP = "\0"
 # Over Bedrock, only the first chunk of these blocks has its true type. The rest of a server's own
 # call looks like a call for the application, and the rest of its result looks like the answer.
@@ -44,11 +45,13 @@ class LangChainWriter(Writer):
         for part in parts:
             fields = _nested(part.fields)
             if part.kind == "text":
-                content.append({"type": "text", "text": part.text} | fields)
+                content.append(_text(part.text) | fields)
             elif "type" in fields:
                 content.append(_written(fields, calls))
             else:
                 message |= fields
+        if not calls:
+            content = without_last(content, lambda block: block["type"] in _THOUGHTS)
         is_plain = all(block.keys() == {"type", "text"} for block in content)
         message["content"] = "".join(part.text for part in parts) if is_plain else content
         if calls:
@@ -58,9 +61,18 @@ class LangChainWriter(Writer):
     def replies(self, replies: Sequence[Reply]) -> list[Message]:
         return [
             {"role": "tool", "tool_call_id": reply.call.required_id, "name": reply.call.name}
-            | {"content": reply.text, "status": "error" if reply.is_error else "success"}
+            | {"content": reply.blocks(_text, _image) or reply.text}
+            | {"status": "error" if reply.is_error else "success"}
             for reply in replies
         ]
+
+
+def _text(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
+
+
+def _image(image: Image) -> dict[str, Any]:
+    return {"type": "image", "base64": image.base64, "mime_type": image.mime_type}
 
 
 def _nested(flat: dict[str, Any]) -> dict[str, Any]:
@@ -108,9 +120,9 @@ class LangChain(Provider):
 
     WRITER = LangChainWriter()
 
-    def __init__(self, choice: int, max_chars: int = 0) -> None:
-        super().__init__(choice, max_chars)
-        self._calls = CallKeys(self.blocks)
+    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+        super().__init__(choice, max_chars, tools)
+        self._calls = CallRouter(self.blocks, tools)
         self._latest_block: OpenBlock | None = None
         self._latest_metadata: Any = None
 
@@ -172,17 +184,18 @@ class LangChain(Provider):
             yield block.count(text_at(source, "text"))
         elif not is_text:
             yield from content_parts([source])
+            if text_at(block.fields, "type") not in (*_THOUGHTS, *_ARGUMENTS, "refusal"):
+                yield self.other_output(text_at(source, "partial_json", "args", "input"))
 
     def _tool_calls(self, message: Any, extras: Any) -> Iterator[Delta]:
         # `tool_calls` closes cut JSON in silence, so any raw form of the arguments comes first.
         if pieces := list_at(message, "tool_call_chunks"):
-            for position, piece in enumerate(pieces):
+            for piece in pieces:
                 call_id, name = text_at(piece, "id"), text_at(piece, "name")
                 index = index_at(piece, "index")
                 block = self.blocks.at(index)
                 if block is None or block.fields.get("type") != _SERVER_CALL:
-                    key = self._calls.block_of(index, call_id, name, position)
-                    yield Call(key, call_id, name, get(piece, "args"))
+                    yield self._calls.route(index, call_id, name, get(piece, "args"))
             return
         parsed = list_at(message, "tool_calls")
         calls = list_at(extras, "tool_calls") or [*parsed, *list_at(message, "invalid_tool_calls")]

@@ -1,6 +1,6 @@
 """Ollama's chat and generate endpoints."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from ..ending import Ending
@@ -32,11 +32,15 @@ class OllamaWriter(Writer):
         return [message]
 
     def replies(self, replies: Sequence[Reply]) -> list[Message]:
-        return [
-            {"role": "tool", "tool_name": reply.call.name, "content": reply.text}
-            | ({"tool_call_id": reply.call.id} if reply.call.id else {})
-            for reply in replies
-        ]
+        return [_result(reply) for reply in replies]
+
+
+def _result(reply: Reply) -> Message:
+    text, images = reply.with_images_apart()
+    message: Message = {"role": "tool", "tool_name": reply.call.name, "content": reply.text}
+    if images:
+        message |= {"content": text, "images": [image.base64 for image in images]}
+    return message | ({"tool_call_id": reply.call.id} if reply.call.id else {})
 
 
 def _written(call: SentCall) -> dict[str, Any]:
@@ -51,8 +55,8 @@ class Ollama(Provider):
     INPUT_TOKENS = ("prompt_eval_count",)
     OUTPUT_TOKENS = ("eval_count",)
 
-    def __init__(self, choice: int, max_chars: int = 0) -> None:
-        super().__init__(choice, max_chars)
+    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+        super().__init__(choice, max_chars, tools)
         self._token = ""
         self._repeats = 0
 

@@ -4,18 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from .anthropic import Anthropic
-from .base import Provider, get, provider_error, text_at
+from .base import Provider, get, list_at, provider_error, text_at
 from .bedrock import Bedrock, BedrockInvoke
 from .chat import Chat
 from .cohere import Cohere
 from .deltas import Delta
-from .endings import cause_of as cause_of
-from .endings import end_of as end_of
-from .endings import reason_of_exception as reason_of_exception
 from .gemini import Gemini
 from .gemini_interactions import GeminiInteractions
-from .history import PLAIN_RECORD as PLAIN_RECORD
 from .langchain import LangChain
+from .mcp import Sampling
 from .ollama import Ollama
 from .responses import Responses
 
@@ -24,6 +21,8 @@ _OTHER_KEYS = (
     "id request_id requestId trace_id object type __type error_type code error_code status "
     "status_code statusCode reason title param details metadata result success messages"
 )
+_CHAT_OUTPUT = ("content", "tool_calls", "function_call", "refusal")
+_CHAT_CONTENT = {"text", "thinking", "refusal"}
 _KEYS = frozenset((*_MESSAGE_KEYS, *_OTHER_KEYS.split()))
 
 
@@ -58,6 +57,7 @@ def is_error_body(body: Any) -> bool:
 PROVIDERS: tuple[type[Provider], ...] = (
     Chat,
     Responses,
+    Sampling,
     Anthropic,
     Gemini,
     Bedrock,
@@ -73,3 +73,21 @@ PROVIDERS: tuple[type[Provider], ...] = (
 def provider_of(chunk: Any) -> type[Provider] | None:
     """The API whose chunk or response this is, if any."""
     return next((provider for provider in PROVIDERS if provider.recognises(chunk)), None)
+
+
+def response_around(part: Any) -> dict[str, Any] | None:
+    """The response for one of Chat's choices, or for its message. None for anything else."""
+    choice = part if get(part, "message") is not None else {"message": part}
+    message = get(choice, "message")
+    if get(message, "role") != "assistant" or "Delta" in type(message).__name__:
+        return None
+    content = get(message, "content")
+    if content is None:
+        is_chats = not isinstance(message, dict) or not message.keys().isdisjoint(_CHAT_OUTPUT)
+    else:  # other APIs' messages have their calls among the content
+        kinds = {text_at(one, "type") for one in list_at(message, "content")}
+        is_chats = isinstance(content, str) or (bool(kinds) and kinds <= _CHAT_CONTENT)
+    if is_chats and type(message).__module__.startswith("ollama"):
+        return {"message": message, "done": True}
+    reason = get(choice, "finish_reason")
+    return {"choices": [{"message": message, "finish_reason": reason}]} if is_chats else None

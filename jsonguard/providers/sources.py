@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .bedrock import is_envelope
-from .registry import is_error_body, provider_of
+from .registry import is_error_body, provider_of, response_around
 
 
 def is_stored(source: Any) -> bool:
@@ -13,7 +13,9 @@ def is_stored(source: Any) -> bool:
         return True
     if isinstance(source, Iterator):
         return False
-    return provider_of(source) is not None or is_envelope(source) or is_error_body(source)
+    if provider_of(source) is not None or response_around(source) is not None:
+        return True
+    return is_envelope(source) or is_error_body(source)
 
 
 def stream_in(source: Any) -> Any:

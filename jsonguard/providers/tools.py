@@ -1,10 +1,11 @@
 """Reads what vendors and frameworks wrap around a schema: tool definitions and output formats."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .base import get, list_at
+from .base import get, list_at, text_at
 from .request_bodies import SHAPES, camel_case, spellings
 
 JSON_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
@@ -24,7 +25,12 @@ _PARAMETERS = (
     *("params_json_schema", "args_schema", "schema"),
 )
 # Where an entry of `tools` keeps its definition.
-_DEFINITIONS = (*_keys(slot.definition for slot in _TOOL_SLOTS), "json_schema", "tool_def")
+_DEFINITIONS = (
+    *_keys(slot.definition for slot in _TOOL_SLOTS),
+    "custom",
+    "json_schema",
+    "tool_def",
+)
 _DECLARATIONS = _keys([SHAPES["gemini"].tool_group])
 _OPENAPI_FORMATS = _keys(s.field.rpartition(".")[2] for s in _FORMAT_SLOTS if s.form == "openapi")
 _SETTINGS = ("text", "config")  # these hold a format, and never a schema itself
@@ -43,6 +49,10 @@ _BUILT_INS = frozenset(
     "googlesearchretrieval parallelaisearch exaaisearch urlcontext mcpservers "
     "systemtool cachepoint".split()
 )
+# The built-in tools that have no name, and whose calls the application runs: OpenAI's by their
+# type, and any member of one of Anthropic's sets.
+_RUN_BY_APPLICATION = ("shell", "local_shell", "apply_patch")
+_TOOLSET = re.compile(r"(\w+)_toolset_\d+")
 # LangChain shows the model this schema for a tool that takes one string.
 _ONE_STRING = {
     "type": "object",
@@ -137,14 +147,27 @@ def read_tool(tool: Any, *, is_gemini: bool = False) -> Iterator[tuple[str, Any]
         for member in list_at(entry, "tools"):
             yield from read_tool(member)
     elif (inner := get(entry, *_DEFINITIONS)) is not None:
-        yield from read_tool(inner)
+        yield from read_tool({"type": kind, **inner} if kind == "custom" else inner)
     elif ("properties" in entry or kind == "object") and get(entry, *_PARAMETERS) is None:
         yield _name(entry, "name", "title"), entry  # LangChain names a bare schema by its title
     elif "name" in entry:
         yield _name(entry, "name"), _parameters(entry, is_gemini)
+    elif kind in _RUN_BY_APPLICATION:
+        yield kind, None
+    elif toolset := _TOOLSET.fullmatch(str(kind)):
+        yield f"{toolset[1]}.*", None
     elif kind == "function" and not (entry and _BUILT_INS.issuperset(map(_folded, entry))):
         raise _no_name(entry)
     # Otherwise it is a built-in such as web search, which the provider runs itself.
+
+
+def description_of(tool: Any) -> str:
+    """What a definition, or the object that stands for one, tells the model of its tool."""
+    definition = dict(as_definition(tool) or {})
+    declarations = list_at(definition, *_DECLARATIONS)
+    inner = declarations[0] if declarations else get(definition, *_DEFINITIONS)
+    own = text_at(definition, "description") or text_at(tool, "description")
+    return own if inner is None else description_of(inner)
 
 
 def _folded(key: str) -> str:

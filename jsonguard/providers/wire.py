@@ -19,6 +19,7 @@ _LAST_EVENTS = (
     "response.completed",
     "response.incomplete",
     "response.failed",
+    "response.done",
 )
 KEEP_ALIVES = ("ping", "keepalive", "keep-alive", "heartbeat")
 

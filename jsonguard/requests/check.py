@@ -20,6 +20,7 @@ from .strict_mode import (
     OPENAI,
     OPENAI_FINE_TUNED,
     check_anthropic_totals,
+    check_items,
     check_root,
     check_strict_schema,
 )
@@ -71,6 +72,8 @@ def _check_definition(found: Found, model: str) -> Iterator[RequestProblem]:
             yield from check_root(schema, at)
         is_fine_tuned = dialect is OPENAI and model.startswith("ft:")
         yield from check_strict_schema(schema, at, OPENAI_FINE_TUNED if is_fine_tuned else dialect)
+    elif shape.strict_mode == "openai" and found.slot is shape.tool:
+        yield from check_items(schema, at)
 
 
 def _check_json_mode(request: dict[str, Any]) -> Iterator[RequestProblem]:

@@ -1,17 +1,22 @@
-"""Tool definitions from Python functions and types."""
+"""What a request says of a schema: a tool's definition, or the format of the answer."""
 
+import json
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
 from ..excerpts import dotted
 from ..grammar.repairs import Path
 from ..providers.request_bodies import SHAPES, filled, placed
-from ..schema.prepare import is_type
+from ..providers.tools import Keywords, as_definition, description_of, read_tool, wrapped_schema
+from ..schema.prepare import is_type, prepare_schema
 from .check import check_request, name_problem
 from .problem import RequestProblem, RequestProblemKind
 from .strict_mode import (
     ANTHROPIC,
     BEDROCK,
+    DEFINITIONS,
     DIALECTS,
     OPENAI,
     Dialect,
@@ -23,6 +28,10 @@ from .strict_mode import (
 )
 
 ToolApi: TypeAlias = Literal["chat", "responses", "anthropic", "gemini", "bedrock"]
+# How a strict schema has a field that may be left out: required but nullable, still optional, or
+# required as it is.
+Omission: TypeAlias = Literal["null", "optional", "required"]
+
 _CONSTRAINTS = (
     "pattern format multipleOf minimum maximum exclusiveMinimum exclusiveMaximum "
     "minItems maxItems minLength maxLength"
@@ -33,25 +42,56 @@ _INEXPRESSIBLE = ("allOf", "not", "if", "dependentRequired", "dependentSchemas")
 def tool_definition(
     function_or_type: Any, *, api: ToolApi, strict: bool = True, name: str | None = None
 ) -> dict[str, Any]:
-    """An entry for the request's `tools`, from a function's signature and docstring or a type.
+    """An entry for the request's `tools`, from a function's signature and docstring, or a type.
 
-    Parameters that are bound, or marked `Injected`, are left out. In strict mode a field with a
-    default may be null; pass the same function or type in `tools=[...]` to get the default back.
-    Raises ValueError for what strict mode cannot express. Gemini has no strict mode.
+    It also takes an MCP tool, or a definition in any API's form. Parameters that are bound, or
+    marked `Injected`, are left out. In strict mode an optional field may be null; pass the same
+    tool in `tools=[...]` to get the default back. Raises ValueError for what strict mode cannot
+    express. Gemini has no strict mode.
     """
     check_api(api)
-    if not (callable(function_or_type) or is_type(function_or_type)):
-        raise TypeError(f"a tool is a function or a type, not {type(function_or_type).__name__}")
-    from ..schema.functions import function_name
-
-    name = function_name(function_or_type) if name is None else name
-    description, schema = _describe(function_or_type, name)
+    own_name, description, schema = _describe_tool(function_or_type, name)
+    name = own_name if name is None else name
     try:
         return define(api, name, description, schema, strict=strict)
     except InexpressibleError as error:
         raise ValueError(
             f"strict mode cannot express {name}, {error} Or pass strict=False."
         ) from None
+
+
+def response_format(schema: Any, *, api: ToolApi) -> dict[str, Any]:
+    """The keyword arguments that ask this API for an answer in this schema, strict where it can be.
+
+    `schema` is a type or a JSON Schema, as for `Guard`, which checks what strict mode leaves out.
+    Anthropic and Bedrock have only strict formats, so for them a schema that strict mode cannot
+    express raises ValueError.
+    """
+    check_api(api)
+    shape = SHAPES[api]
+    name, document = _describe_answer(schema)
+    slot, is_openai = shape.formats[0], shape.strict_mode == "openai"
+    beside: dict[str, Any] = {"name": name} if is_openai or api == "bedrock" else {}
+    if shape.strict_mode is None:
+        settings = filled(slot, plain(document), beside)
+        for location, value in list(shape.json_modes.items())[:1]:
+            for key, more in placed(location, value).items():
+                settings[key] |= more
+        return settings
+    if is_openai and any(check_root(document, ())):
+        document = _in_an_object(document)
+    dialect = DIALECTS[shape.strict_mode]
+    try:
+        flag = {"strict": True} if is_openai else {}
+        ways: list[Omission] = ["required"] if is_openai else ["optional", "required"]
+        forms = (Narrowing(dialect, way).of(document) for way in ways)
+        return _first_accepted((filled(slot, form, beside | flag) for form in forms), "")
+    except InexpressibleError as error:
+        if not is_openai:
+            raise ValueError(
+                f"{dialect.name} cannot express {name}, {error} Or ask for JSON in the prompt."
+            ) from None
+    return filled(slot, plain(document), beside | {"strict": False})
 
 
 def check_api(api: object) -> None:
@@ -72,14 +112,20 @@ def define(
             raise ValueError(f"{name} cannot be a tool. {problem.message}")
         return _entry(api, name, description, plain(schema), strict=False)
     dialect = DIALECTS[shape.strict_mode]
-    problems: list[RequestProblem] = []
     # Anthropic allows few unions, and so few nulls, but there a field may also be optional.
-    for null_for_default in (True, False) if dialect is ANTHROPIC else (True,):
-        parameters = Narrowing(dialect, null_for_default).of(schema)
-        entry = _entry(api, name, description, parameters, strict=True)
-        problems = check_request(placed(shape.tool_lists[0], [entry]))
+    ways: list[Omission] = ["null", "optional"] if dialect is ANTHROPIC else ["null"]
+    forms = (Narrowing(dialect, way).of(schema) for way in ways)
+    entries = (_entry(api, name, description, form, strict=True) for form in forms)
+    return _first_accepted(entries, shape.tool_lists[0])
+
+
+def _first_accepted(forms: Iterator[dict[str, Any]], tool_list: str) -> dict[str, Any]:
+    """The first that is within the API's limits. Each is a request, or an entry of `tool_list`."""
+    problems: list[RequestProblem] = []
+    for form in forms:
+        problems = check_request(placed(tool_list, [form]) if tool_list else form)
         if not problems:
-            return entry
+            return form
         if problems[0].kind is not RequestProblemKind.LIMIT:
             break
     raise InexpressibleError((), problems[0].message)
@@ -100,20 +146,75 @@ def _entry(
     return {shape.tool_group: [entry]} if api == "gemini" else entry
 
 
-def _describe(tool: Any, name: str) -> tuple[str, dict[str, Any]]:
-    """The tool's description, and its JSON Schema with each parameter's description in it."""
-    import docstring_parser
+def _in_an_object(schema: dict[str, Any]) -> dict[str, Any]:
+    """OpenAI takes only an object as the root. A guard takes the answer out of it again."""
+    key = "items" if has_type(schema, "array") else "value"
+    definitions = {name: schema.pop(name) for name in DEFINITIONS if name in schema}
+    return {"type": "object", "properties": {key: schema}, "required": [key], **definitions}
+
+
+def _describe_answer(schema: Any) -> tuple[str, dict[str, Any]]:
+    """A name for the format, and its JSON Schema."""
+    if not isinstance(schema, Mapping) and not is_type(schema):
+        raise TypeError(f"a schema is a JSON Schema dict or a type, not {type(schema).__name__}")
+    prepare_schema(schema)  # so that what no guard could check raises here too
+    document = _copy(schema) if isinstance(schema, Mapping) else _json_schema(schema, "the type")
+    if not is_typed(document):
+        raise ValueError("the schema names no type; pass the JSON Schema itself, with no wrapper")
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", str(document.get("title") or "answer"))[:64], document
+
+
+def _describe_tool(tool: Any, name: str | None) -> tuple[str, str, dict[str, Any]]:
+    """The name, the description and the JSON Schema of any kind of tool."""
+    from ..schema.functions import function_name
+
+    if is_type(tool) or as_definition(tool) is None:
+        if not (callable(tool) or is_type(tool)):
+            kinds = "a function, a type, an MCP tool or a definition"
+            raise TypeError(f"a tool is {kinds}, not {type(tool).__name__}")
+        name = function_name(tool) if name is None else name
+        return name, *_describe_code(tool, name)
+    declared = list(read_tool(tool))
+    if len(declared) != 1:
+        raise ValueError(f"this entry declares {len(declared)} functions; pass one")
+    name, schema = declared[0]
+    if isinstance(schema, Mapping) and not is_typed(schema):
+        schema = wrapped_schema(schema) or schema
+    schema = schema.model if isinstance(schema, Keywords) else schema
+    document = _json_schema(schema, name) if is_type(schema) else _copy(schema or {})
+    return name, description_of(tool), {"type": "object", "properties": {}} | document
+
+
+def _copy(schema: Mapping[str, Any]) -> dict[str, Any]:
+    document: dict[str, Any] = json.loads(json.dumps(schema, default=dict))
+    document.pop("$schema", None)  # Gemini refuses it
+    return document
+
+
+def _json_schema(annotation: Any, name: str) -> dict[str, Any]:
     from pydantic import PydanticUserError, TypeAdapter
+
+    try:
+        schema = TypeAdapter(annotation).json_schema()
+    except PydanticUserError as error:
+        raise TypeError(f"{name} has no JSON Schema: {error}") from error
+    if "$ref" in schema:  # a recursive model
+        schema = {**schema["$defs"][schema.pop("$ref").rpartition("/")[2]], **schema}
+    return _copy(schema)
+
+
+def _describe_code(tool: Any, name: str) -> tuple[str, dict[str, Any]]:
+    """A function's or a type's description, and its schema with each parameter's in it."""
+    import docstring_parser
+    from pydantic import PydanticUserError
 
     from ..schema.functions import function_docstring, parameters_model
 
     is_function = not is_type(tool)
     try:
-        schema = TypeAdapter(parameters_model(tool) if is_function else tool).json_schema()
+        schema = _json_schema(parameters_model(tool) if is_function else tool, name)
     except PydanticUserError as error:
         raise TypeError(f"{name} has no JSON Schema: {error}") from error
-    if "$ref" in schema:  # a recursive model
-        schema = {**schema["$defs"][schema.pop("$ref").rpartition("/")[2]], **schema}
     described = schema.pop("description", "")
     docstring = docstring_parser.parse(function_docstring(tool) if is_function else described)
     properties = schema.get("properties", {})
@@ -138,6 +239,8 @@ def plain(schema: dict[str, Any]) -> dict[str, Any]:
             del node[keyword]
         if looks_around(node.get("pattern")):
             del node["pattern"]
+        if has_type(node, "array"):
+            node.setdefault("items", {})
     return schema
 
 
@@ -146,7 +249,7 @@ class Narrowing:
     """Writes a schema in a strict dialect. What it leaves out is checked when the call is back."""
 
     dialect: Dialect
-    null_for_default: bool  # whether a field with a default is required and nullable, or optional
+    omission: Omission
 
     def of(self, node: Any, path: Path = ()) -> dict[str, Any]:
         """The strict form of `node`. Raises `InexpressibleError` if it has none."""
@@ -158,6 +261,9 @@ class Narrowing:
         strict |= self._constraints(node)
         if "const" in node:
             strict["enum"] = [node["const"]]
+        if self.dialect.refuses_literals(strict.get("enum")):
+            options = json.dumps(strict.pop("enum"), ensure_ascii=False)
+            strict = {"type": "string"} | _telling(strict, f"one of {options}")
         if branches := node.get("anyOf", node.get("oneOf")):
             strict["anyOf"] = [self.of(branch, path) for branch in branches]
         if "$ref" in node:
@@ -166,8 +272,8 @@ class Narrowing:
             strict = {"type": "object", **strict, **self._object(node, path)}
         if has_type(node, "array"):
             strict["items"] = self._items(node, path)
-        if "$defs" in node:
-            strict["$defs"] = {name: self.of(one, (name,)) for name, one in node["$defs"].items()}
+        for keyword in filter(node.__contains__, DEFINITIONS):
+            strict[keyword] = {name: self.of(one, (name,)) for name, one in node[keyword].items()}
         return strict
 
     def _reference(self, target: str, siblings: dict[str, Any]) -> dict[str, Any]:
@@ -199,9 +305,12 @@ class Narrowing:
             properties[name] = self.of(member, (*path, name))
             if name in node.get("required", ()):
                 required.append(name)
-            elif self.null_for_default:
+            elif self.omission == "null":
                 required.append(name)
                 properties[name] = _or_null(properties[name])
+            elif self.omission == "required":
+                required.append(name)
+                properties[name] = _with_default(properties[name], member, (*path, name))
         return {"properties": properties, "required": required, "additionalProperties": False}
 
     def _items(self, node: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -216,3 +325,19 @@ def _or_null(node: dict[str, Any]) -> dict[str, Any]:
     branches = node["anyOf"] if node.keys() == {"anyOf"} else [node]
     null = {"type": "null"}
     return {**described, "anyOf": branches if null in branches else [*branches, null]}
+
+
+def _with_default(strict: dict[str, Any], node: dict[str, Any], path: Path) -> dict[str, Any]:
+    """An optional field can be required only if the model has a way to say nothing in it."""
+    if node.get("default") is not None:
+        alone = {"anyOf": [strict]} if "$ref" in strict else strict
+        return _telling(alone, f"default: {json.dumps(node['default'], ensure_ascii=False)}")
+    branches = [node, *node.get("anyOf", ())]
+    if not any(has_type(one, "null") or has_type(one, "array") for one in branches):
+        raise InexpressibleError(path, "It is optional, and has no default; allow null.")
+    return strict
+
+
+def _telling(node: dict[str, Any], words: str) -> dict[str, Any]:
+    """The schema with these words in its description, since no keyword may say them."""
+    return node | {"description": f"{node.get('description', '')} ({words})".lstrip()}

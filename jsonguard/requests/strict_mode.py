@@ -58,6 +58,7 @@ class Dialect:
     refused: Mapping[str, str]
     formats: tuple[str, ...]
     most_min_items: int | None = None
+    refused_in_literals: str = ""  # characters, in the strings of an enum or a constant
 
     def remedy(self, keyword: str, value: Any) -> str | None:
         """What to do about a keyword that is refused with this value, or None if it is taken."""
@@ -67,10 +68,18 @@ class Dialect:
             return f"drop it, or use one of {', '.join(self.formats)}"
         if keyword == "pattern" and looks_around(value):
             return "write it without look-arounds and back-references, or drop it"
+        if keyword in ("enum", "const") and self.refuses_literals(value):
+            return f"its strings may hold no quote or line break, so {_VALIDATE_AFTERWARDS}"
         is_bounded = keyword == "minItems" and self.most_min_items is not None
         if is_bounded and isinstance(value, int) and value > (self.most_min_items or 0):
             return f"it may be {self.most_min_items} at most, so {_VALIDATE_AFTERWARDS}"
         return None
+
+    def refuses_literals(self, value: Any) -> bool:
+        """Whether a constant, or a value of an enum, has a character that is refused there."""
+        values = value if isinstance(value, list) else [value]
+        texts = [one for one in values if isinstance(one, str)]
+        return any(char in text for text in texts for char in self.refused_in_literals)
 
 
 def looks_around(pattern: Any) -> bool:
@@ -82,6 +91,7 @@ OPENAI = Dialect(
     "OpenAI's strict mode",
     {**_REFUSED_BY_ALL, "allOf": "merge its parts into one schema"},
     _FORMATS,
+    refused_in_literals='"\n',
 )
 OPENAI_FINE_TUNED = replace(
     OPENAI,
@@ -113,7 +123,7 @@ def check_strict_schema(schema: Any, at: Path, dialect: Dialect) -> Iterator[Req
         yield from _check_reference(node, path, references)
         if is_openai:
             yield from _check_for_openai(node, path, is_root=node is schema)
-    nesting = Nesting(schema)
+    nesting = ObjectDepth(schema)
     if is_openai:
         yield from _check_openai_totals([node for _, node in nodes], nesting.depth, at)
     elif nesting.is_recursive:
@@ -128,6 +138,14 @@ def check_root(schema: Any, at: Path) -> Iterator[RequestProblem]:
     if root is None or not has_type(root, "object") or "anyOf" in root:
         message = 'The root must be an object, and not anyOf; wrap it as {"result": ...}.'
         yield RequestProblem(Kind.ROOT_NOT_OBJECT, at, message)
+
+
+def check_items(schema: Any, at: Path) -> Iterator[RequestProblem]:
+    """The arrays that lack "items", which OpenAI refuses in a tool even without strict mode."""
+    for path, node in walk(schema, at):
+        if has_type(node, "array") and "items" not in node:
+            message = 'An array must have "items"; for any value, give it "items": {}.'
+            yield RequestProblem(Kind.UNTYPED, path, message)
 
 
 def check_anthropic_totals(schemas: Sequence[Any], tools: int) -> Iterator[RequestProblem]:
@@ -286,7 +304,7 @@ def is_typed(node: Node) -> bool:
     return any(keyword in node for keyword in keywords)
 
 
-class Nesting:
+class ObjectDepth:
     """How many objects deep a schema goes, through references, and whether it contains itself."""
 
     def __init__(self, root: Any) -> None:

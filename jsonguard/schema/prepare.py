@@ -5,8 +5,15 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, get_origin
 
-from ..providers.openapi import from_openapi, has_capital_type
-from ..providers.tools import JSON_TYPES, Keywords, as_definition, read_tool, wrapped_schema
+from ..providers.tools import (
+    JSON_TYPES,
+    Keywords,
+    as_definition,
+    from_openapi,
+    has_capital_type,
+    read_tool,
+    wrapped_schema,
+)
 from .base import Schema
 from .reshaping import CalledTool
 from .spelling import plain_key

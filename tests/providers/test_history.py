@@ -189,3 +189,111 @@ def test_plain_text_is_a_turn_too():
     assert result.messages() == [{"role": "assistant", "content": result.text}]
     assert result.replies([]) == jsonguard.parse("").messages() == []
     assert result.to_dict().keys().isdisjoint({"usage", "model"})
+
+
+def anthropic_turn(*content, reason="tool_use"):
+    response = {"type": "message", "content": list(content), "stop_reason": reason}
+    return jsonguard.parse(response, tools={"pay": None})
+
+
+def chat_turn(**fields):
+    calls = [{"type": "function", "function": {"name": "pay", "arguments": "{}"}}]
+    message = {"role": "assistant", "tool_calls": calls, **fields}
+    return {"choices": [{"finish_reason": "tool_calls", "message": message}]}
+
+
+SIGNED = {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
+SEARCH = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "s", "content": []}
+WORDS = {"type": "text", "text": "I will look."}
+PAY = {"type": "tool_use", "id": "t", "name": "pay", "input": {}}
+FALLBACK = {"type": "fallback", "from": {"model": "a"}, "to": {"model": "b"}}
+
+
+@pytest.mark.parametrize(
+    ("content", "reason", "kept"),
+    [
+        ([SIGNED], "max_tokens", []),
+        ([SIGNED, WORDS, SIGNED, SEARCH], "max_tokens", [SIGNED, WORDS]),
+        ([SEARCH, FOUND, WORDS], "max_tokens", [SEARCH, FOUND, WORDS]),
+        ([WORDS, SEARCH], "pause_turn", [WORDS, SEARCH]),
+        (
+            [SIGNED, WORDS, SEARCH, PAY | {"id": "old"}, FALLBACK, PAY],
+            "tool_use",
+            [WORDS, FALLBACK, PAY],
+        ),
+    ],
+)
+def test_what_anthropic_refuses_is_left_out(content, reason, kept):
+    result = anthropic_turn(*content, reason=reason)
+    assert [block for message in result.messages() for block in message["content"]] == kept
+    assert [call.id for call in result.tool_calls] == ["t"] * (PAY in kept)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"reasoning_content": ""},
+        {"reasoning_content": "Hm.", "thinking_blocks": [SIGNED, SIGNED | {"signature": "2"}]},
+        {"content": [SIGNED | {"thinking": [{"type": "text", "text": "Hm."}]}]},
+        {"provider_specific_fields": {"thought_signatures": ["signed"]}},
+    ],
+)
+def test_what_a_compatible_server_wants_back_goes_back(fields):
+    (message,) = jsonguard.parse(chat_turn(**fields), tools={"pay": None}).messages()
+    assert {name: message[name] for name in fields} == fields
+
+
+@pytest.mark.parametrize("last_text", ["", "Hm."])
+def test_litellms_streamed_thinking_is_joined(last_text):
+    pieces = [{"thinking": "H"}, {"thinking": "m."}, {"thinking": last_text, "signature": "signed"}]
+    deltas = [{"thinking_blocks": [{"type": "thinking", **piece}]} for piece in pieces]
+    chunks = [{"choices": [{"delta": delta}]} for delta in (*deltas, {"content": "[]"})]
+    assert jsonguard.stream(iter(chunks)).result().messages()[0]["thinking_blocks"] == [SIGNED]
+
+
+@pytest.mark.parametrize("signature", ["U0lHTkVE", None])
+def test_a_call_that_gemini_wrote_as_text_is_signed(signature):
+    part = {
+        "text": "```tool_code\nprint(default_api.pay(to=1))\n```",
+        "thoughtSignature": signature,
+    }
+    response = {"candidates": [{"content": {"parts": [part]}, "finishReason": "STOP"}]}
+    (message,) = jsonguard.parse(response, tools={"pay": None}, text_calls=True).messages()
+    (call,) = message["parts"]
+    assert call["thoughtSignature"] == (signature or "skip_thought_signature_validator")
+
+
+@pytest.mark.parametrize(
+    ("name", "sent"), [("tabs.open", "tabs_open"), ("", "unnamed"), ("é" * 70, "_" * 64)]
+)
+def test_a_made_up_name_goes_back_in_a_form_that_apis_take(name, sent):
+    assert anthropic_turn(PAY | {"name": name}).messages()[0]["content"][0]["name"] == sent
+
+
+def test_half_a_character_does_not_reach_the_history():
+    result = anthropic_turn(WORDS | {"text": "Hi \ud83d"}, PAY | {"input": {"\udc00": "\ud83d"}})
+    sent = json.dumps(result.messages() + result.replies(["\ud83d"]), ensure_ascii=False)
+    assert sent.encode().decode().count("\ufffd") == 4
+
+
+def test_a_missing_id_differs_from_turn_to_turn():
+    ids = set()
+    for turn in ("first", "second"):
+        result = jsonguard.parse(chat_turn() | {"id": turn}, tools={"pay": None})
+        (call,), (reply,) = result.messages()[0]["tool_calls"], result.replies(["done"])
+        assert call["id"] == reply["tool_call_id"]
+        ids.add(call["id"])
+    assert len(ids) == 2
+
+
+def test_a_reply_names_the_program_that_made_its_call():
+    caller = {"type": "program", "caller_id": "p"}
+    item = {"type": "function_call", "call_id": "c", "name": "f", "arguments": "", "caller": caller}
+    response = {"object": "response", "status": "completed", "output": [item]}
+    assert jsonguard.parse(response, tools={"f": None}).replies([""])[0]["caller"] == caller
+
+
+def test_an_exception_is_a_failed_reply():
+    (reply,) = anthropic_turn(PAY).replies([TimeoutError()])[0]["content"]
+    assert (reply["content"], reply["is_error"]) == ("The tool failed. TimeoutError", True)

@@ -7,6 +7,7 @@ import json
 
 import anthropic
 import pytest
+from openai.types.chat import ChatCompletion
 from support.agent_turns import TURNS
 from support.apis import ANTHROPIC, BEDROCK, CHAT, GEMINI, MESSAGES, OLLAMA
 from support.conversations import SDKS
@@ -67,8 +68,9 @@ def test_a_fallback_model_writes_an_incomplete_text_afresh(server):
 
 
 def test_a_fallback_model_writes_a_call_in_the_text_afresh(server):
-    dropped = text_block(1, "[pay(amount=5), pay(amo", incomplete=True)
-    blocks = [*text_block(0, "Paying.\n"), *dropped, *FALLBACK, *text_block(2, "[pay(amount=6)]")]
+    dropped = text_block(1, "<|python_tag|>[pay(amount=5), pay(amo", incomplete=True)
+    afresh = text_block(2, "<|python_tag|>[pay(amount=6)]")
+    blocks = [*text_block(0, "Paying.\n"), *dropped, *FALLBACK, *afresh]
     answer = beta_stream(server, blocks, "end_turn", tools=[pay], text_calls=True)
     events = list(answer.events(turn=True))
     assert [event.value for event in events if event.kind == "prose"] == ["Paying.\n"]
@@ -189,3 +191,45 @@ def test_two_async_langchain_models_leave_the_connection_to_the_collector(server
         return "still open"
 
     assert asyncio.run(read()) == "whitespace"
+
+
+def test_a_choice_or_its_message_is_a_source():
+    def choice(*args, **kwargs):
+        return ChatCompletion.model_validate(testing.response(*args, **kwargs)).choices[0]
+
+    message = choice("{a: 1}").message
+    assert jsonguard.loads(message) == jsonguard.loads(message.model_dump()) == {"a": 1}
+    assert jsonguard.Guard().retry(lambda _: message).value == {"a": 1}
+    assert jsonguard.parse(choice("[1", "token_limit")).ending == "token_limit"
+    assert not jsonguard.parse(choice("[1", "token_limit").message).ok
+    (call,) = jsonguard.loads(choice(calls=[("f", "{a: 1}")]).message, tools={"f": None})
+    assert call.result.value == {"a": 1}
+
+
+def test_what_only_looks_like_a_message_is_refused():
+    with pytest.raises(TypeError, match="cannot read"):
+        jsonguard.parse({"role": "assistant", "content": [{"type": "tool_use", "name": "f"}]})
+    with pytest.raises(TypeError, match="whole reply"):
+        jsonguard.stream(iter([{"role": "assistant", "content": "1"}, {"content": "2"}])).result()
+
+
+@pytest.mark.parametrize(
+    ("status", "reason", "ending"),
+    [
+        ("completed", None, "stop"),
+        ("incomplete", "content_filter", "content_filter"),
+        ("incomplete", "max_output_tokens", "token_limit"),
+        ("cancelled", "turn_detected", "aborted"),
+    ],
+)
+def test_a_realtime_response(status, reason, ending):
+    item = {"id": "i", "type": "message", "content": [{"type": "output_text", "text": "[1]"}]}
+    details = {"status": status, "status_details": {"type": status, "reason": reason}}
+    response = {"object": "realtime.response", "output": [item], **details}
+    events = [
+        {"type": "session.created"},
+        {"type": "response.output_text.delta", "item_id": "i", "delta": "[1]"},
+        {"type": "response.done", "response": response},
+    ]
+    for result in (jsonguard.parse(response), jsonguard.stream(iter(events)).result()):
+        assert (result.text, result.ending) == ("[1]", ending)

@@ -310,3 +310,48 @@ def test_each_sdk_sends_the_definition_and_its_call_runs(server, name, strict):
 def test_the_mark_is_refused_where_it_would_hide_nothing():
     with pytest.raises(TypeError, match="not a field of a model"):
         create_model("Search", user=(Annotated[str, jsonguard.Injected], ...))
+
+
+def test_every_array_has_items_even_without_strict_mode():
+    def view(lines: tuple[int, str]): ...
+
+    definition = jsonguard.tool_definition(view, api="responses", strict=False)
+    assert definition["parameters"]["properties"]["lines"].pop("items") == {}
+    assert [one.kind for one in jsonguard.check_request({"tools": [definition]})] == ["untyped"]
+
+
+def test_an_enum_that_openai_refuses_moves_into_the_description():
+    def split(mark: Literal['"', "\n"]): ...
+
+    definition = jsonguard.tool_definition(split, api="responses")
+    mark = definition["parameters"]["properties"]["mark"]
+    assert mark == {"type": "string", "description": r'(one of ["\"", "\n"])'}
+    mark["enum"] = ['"']
+    (problem,) = jsonguard.check_request({"tools": [definition]})
+    assert problem.path[-2:] == ("mark", "enum")
+
+
+@pytest.mark.parametrize("source", ["chat", "responses", "anthropic", "gemini", "bedrock"])
+def test_a_definition_is_rewritten_for_another_api(source):
+    def track(code: str):
+        """Find a parcel."""
+
+    given = jsonguard.tool_definition(track, api=source, strict=False)
+    expected = jsonguard.tool_definition(track, api="anthropic")
+    assert jsonguard.tool_definition(given, api="anthropic") == expected
+
+
+@pytest.mark.parametrize(
+    ("tool", "is_refused"),
+    [
+        ({"name": "a" * 128, "input_schema": {}}, False),
+        ({"name": "a" * 129, "input_schema": {}}, True),
+        ({"type": "function", "name": "a" * 65, "parameters": {}}, True),
+        ({"type": "function", "function": {"name": "a.b"}}, True),
+        ({"function_declarations": [{"name": "a.b"}]}, False),
+        ({"function_declarations": [{"name": "1a"}]}, True),
+    ],
+)
+def test_each_api_has_its_own_rule_for_names(tool, is_refused):
+    kinds = [problem.kind for problem in jsonguard.check_request({"tools": [tool]})]
+    assert kinds == ["invalid_name"] * is_refused

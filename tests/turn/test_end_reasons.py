@@ -8,7 +8,7 @@ import botocore.session
 import pytest
 
 import jsonguard
-from jsonguard.providers.registry import end_of
+from jsonguard.providers.endings import end_of
 
 # A module, a type in it, and the fields that lead from that type to the reason.
 TYPES = [

@@ -1,5 +1,0 @@
-"""These names have moved."""
-
-from .definitions import ToolApi, check_api, define
-
-__all__ = ["ToolApi", "check_api", "define"]
