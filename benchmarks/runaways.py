@@ -25,7 +25,7 @@ def read_cases(path):
 
 
 def halves(cases):
-    """The development half and the held-out half, with each kind of case shared evenly."""
+    """The half that the guards were tuned on and the other, with each kind shared evenly."""
     ordered = sorted(cases, key=lambda case: (case["kind"], case["id"]))
     return ordered[0::2], ordered[1::2]
 
@@ -41,9 +41,20 @@ def stopped_at(text, options):
 
 
 def delays(loops, options):
-    """For each loop that is stopped, how many characters after its start that happens."""
-    stops = ((stopped_at(loop["text"], options), loop["start"]) for loop in loops)
+    """For each loop that is stopped, the characters from its start, or the text's, to the stop."""
+    stops = ((stopped_at(loop["text"], options), loop.get("start", 0)) for loop in loops)
     return [offset - start for offset, start in stops if offset is not None]
+
+
+def case_sets(folder):
+    """The loops and the honest texts of each set. Texts that may be called either are left out."""
+    recent = [one for one in read_cases(folder / "recent_loops.jsonl") if not one.get("may_reject")]
+    return {
+        "recent": tuple(
+            [one for one in recent if one["loop"] is is_loop] for is_loop in (True, False)
+        ),
+        "older": (read_cases(folder / "loops.jsonl"), read_cases(folder / "not_loops.jsonl")),
+    }
 
 
 def alarms(texts, options):
@@ -64,19 +75,22 @@ def share(count, total):
 
 def main():
     outside = Path(os.environ.get("JSONGUARD_OUTSIDE_DATA", ROOT.parent / "shared" / "outside"))
-    loops, honest = (read_cases(outside / f"outputs/{n}.jsonl") for n in ("loops", "not_loops"))
-    parts = {"all": (loops, honest)}
-    parts["development"], parts["held out"] = zip(halves(loops), halves(honest), strict=True)
     rows = []
     for name, options in SETTINGS.items():
-        for part, (some_loops, some_honest) in parts.items():
-            found = delays(some_loops, options)
-            false_alarms = alarms([case["text"] for case in some_honest], options)
-            cells = [share(len(found), len(some_loops)), f"{median(found):,.0f}"]
+        for part, (loops, honest) in case_sets(outside / "outputs").items():
+            found = delays(loops, options)
+            held_out = halves(loops)[1]
             rows.append(
-                [name * (part == "all"), part, *cells, share(false_alarms, len(some_honest))]
+                [
+                    name * (part == "recent"),
+                    part,
+                    share(len(found), len(loops)),
+                    share(len(delays(held_out, options)), len(held_out)),
+                    f"{median(found):,.0f}" if part == "older" else "",
+                    share(alarms([case["text"] for case in honest], options), len(honest)),
+                ]
             )
-    header = ["Settings", "Cases", "Loops stopped", "Median delay", "False alarms"]
+    header = ["Settings", "Set", "Loops stopped", "Second half", "Median delay", "False alarms"]
     files = source_files()
     file_rows = [[name, share(alarms(files, one), len(files))] for name, one in SETTINGS.items()]
     tables = {"loops": table(header, rows), "files": table(["Settings", "False alarms"], file_rows)}

@@ -1,4 +1,7 @@
-"""Detects a text that has begun to repeat itself."""
+"""Detects a text that has begun to repeat itself.
+
+Indentation counts towards no limit, so an answer is no likelier to be stopped for being laid out.
+"""
 
 import re
 from typing import Final, final
@@ -12,6 +15,8 @@ from .stop import Stop
 
 # An ordinary look searches this far back for an earlier copy of the text's end.
 NEAR: Final = 4096
+# A line break and the indentation after it, as they are written outside a string and inside one.
+_INDENTATION: Final = re.compile(r"(?:\r?\n|\\n)(?:[ \t]|\\t)++(?!\s|\\[nr]|\Z)")
 
 
 class Detector:
@@ -68,6 +73,11 @@ def match_length(text: str, end: int, distance: int) -> int:
     return end - start
 
 
+def _without_indentation(transcript: Transcript, length: int) -> int:
+    """How many of the text's last `length` characters are not indentation."""
+    return len(_INDENTATION.sub("", transcript.tail(length)))
+
+
 _SHORT_UNIT: Final = 512
 _SAMPLE: Final = 128
 # Three equal items can be honest, so a long unit must be this far into its fourth copy.
@@ -110,6 +120,10 @@ class RepeatedUnit(Detector):
             # Steps of this size still trip within twice `max_repeat`.
             self.wait(self._length // 14)
             return None
+        missing = self._missing_but_for_indentation(unit)
+        if missing > 0:
+            self.wait(max(missing, self._length // 14))
+            return None
         if self._is_excused(position.item_around(end - max(2 * unit, self._length // 2))):
             self.wait(self._needed(unit))
             return None
@@ -122,6 +136,15 @@ class RepeatedUnit(Detector):
         if unit <= self._short_unit:
             return self._length
         return max(self._length, 3 * unit + _INTO_FOURTH_COPY)
+
+    def _missing_but_for_indentation(self, unit: int) -> int:
+        """How much longer a stretch must be, which is long enough only with its indentation."""
+        known = self._needed(unit)
+        wanted = self._length * known // max(1, _without_indentation(self.transcript, known))
+        if wanted <= known:
+            return 0
+        tail = self.transcript.tail(wanted)
+        return wanted - unit - match_length(tail, len(tail), unit)
 
     def _unit(self, longest: int) -> int:
         """The length of the unit of the runaway that the text ends in, or 0."""
@@ -158,20 +181,38 @@ _MASKED_PIECE: Final = 32
 # must be written for the third time.
 _THIRD_COPY: Final = 1024
 _NUMBER: Final = re.compile(r"[0-9]+")
+# A number that heads a line or a sentence, as in "41. ", "(41) " or "**Step 41:**".
+_STEP_NUMBER: Final = re.compile(
+    r"(?:\n|\\n|[.!?:][ *]|[。！？：])(?:[\s#*_>(（\[-]|\\t){0,40}+(?:[^\W\d]{1,12}+ ?#?)?"
+    r"(\d{1,6}+)(?= ?[^\W\d]{0,2}+\**+(?:[.:](?!\d)|[)\]、．：）]| [-–—] | ?-?\Z))"
+)
+# Letters or numerals that do the same for a line, as in "ab. " or "xli) ".
+_STEP_LETTERS: Final = re.compile(
+    r"(?:\n|\\n)[ *(（第]*+([ivxlc]{4,9}|[IVXLC]{4,9}|[a-zA-Z]{1,3}"
+    r"|[一二三四五六七八九十百零]{1,6})(?=[.)][ *]|.?[、：）]|[.)]?\Z)"
+)
+_BEFORE_LABEL: Final = 32  # the characters before a step's label that show it to be one
+# A stretch this many times as long as the limit is a runaway, however much of it is indentation.
+_DEEPEST_INDENTATION: Final = 16
 
 
 @final
 class RepeatedText(Detector):
     """More than `limit` characters of a passage that only repeat its earlier text.
 
-    With `masks_numbers`, any number counts as a repeat of any other.
+    A passage is one string, one block of reasoning, or the prose between two values. Large models
+    seldom loop on one exact unit: they go round a few sentences in changing order. So the question
+    is whether each piece at the end of the passage stands somewhere earlier in that same passage.
+
+    A model that numbers its steps goes on counting while it loops, so those labels are masked.
+    With `masks_all_numbers`, any number counts as a repeat of any other.
     """
 
-    def __init__(self, transcript: Transcript, limit: int, masks_numbers: bool) -> None:
+    def __init__(self, transcript: Transcript, limit: int, masks_all_numbers: bool) -> None:
         super().__init__(transcript, limit + 1)
         self._limit = limit
-        self._masks_numbers = masks_numbers
-        self._piece = min(limit, _MASKED_PIECE if masks_numbers else _PIECE)
+        self._masks_all_numbers = masks_all_numbers
+        self._piece = min(limit, _MASKED_PIECE if masks_all_numbers else _PIECE)
         self._third_copy = min(limit, _THIRD_COPY)
         self._passage_start = 0
         self._reach = Reach(max(NEAR, limit))
@@ -192,17 +233,21 @@ class RepeatedText(Detector):
             return None
         reach = self._reach.at(length)
         missing = self._missing(length, reach)
-        if missing > 0:
-            self.wait(max(missing, self._piece // 4))
-            return None
-        repeats = self._repeats(self.transcript.tail(length), length, 1, reach)
-        return Stop(Ending.REPETITION, answer_end=self.transcript.length - repeats)
+        if missing <= 0:
+            passage = self.transcript.tail(min(length, _DEEPEST_INDENTATION * self._limit + reach))
+            repeats = self._repeats(passage, len(passage), 1, reach)
+            missing = self._limit + 1 - _without_indentation(self.transcript, repeats)
+            if missing <= 0 or repeats > (_DEEPEST_INDENTATION - 1) * self._limit:
+                repeats = self._repeats(self.transcript.tail(length), length, 1, reach)
+                return Stop(Ending.REPETITION, answer_end=self.transcript.length - repeats)
+        self.wait(max(missing, self._piece // 4))
+        return None
 
     def _missing(self, length: int, reach: int) -> int:
         """How many more characters the passage needs before it can be a runaway."""
         limit = self._limit
         # The last piece alone clears most texts, and less of the text is needed to search for it.
-        if self._repeats(self.transcript.tail(min(length, reach + self._piece)), 1, 1, reach) == 0:
+        if not self._may_repeat(self.transcript.tail(min(length, reach + self._piece))):
             return limit + 1
         tail = self.transcript.tail(min(length, limit + self._piece + 2 * reach))
         repeats = self._repeats(tail, limit + 1, 1, reach)
@@ -210,12 +255,40 @@ class RepeatedText(Detector):
             return limit + 1 - repeats
         return self._third_copy - self._repeats(tail, self._third_copy, 2, reach)
 
+    def _may_repeat(self, text: str) -> bool:
+        """False if the last piece is surely new. Its longest stretch with no label shows that."""
+        end = text[-self._piece - _BEFORE_LABEL :]
+        start, last = max(0, len(end) - self._piece), ""
+        for label_start, label_end in [*self._labels(end, False), (len(end), len(end))]:
+            last = max(last, end[start:label_start], key=len)
+            start = max(start, label_end)
+        return text.find(last) < text.rfind(last)
+
+    def _labels(self, text: str, must_count: bool) -> list[tuple[int, int]]:
+        """The spans to mask. With `must_count`, a step's number must be next to another's."""
+        if self._masks_all_numbers:
+            return [number.span() for number in _NUMBER.finditer(text)]
+        steps = [(step.span(1), int(step[1])) for step in _STEP_NUMBER.finditer(text)]
+        numbers = {number for _, number in steps}
+        spans = [
+            span for span, n in steps if not must_count or n - 1 in numbers or n + 1 in numbers
+        ]
+        return sorted([*spans, *[step.span(1) for step in _STEP_LETTERS.finditer(text)]])
+
     def _repeats(self, text: str, enough: int, copies: int, reach: int) -> int:
         """How many characters at the end of `text` it has already written `copies` times."""
-        if not self._masks_numbers:
-            return _repeated_end(text, enough, self._piece, copies, reach)
-        masked = _NUMBER.sub("0", text)
-        return _unmasked_length(text, _repeated_end(masked, enough, self._piece, copies, reach))
+        labels = self._labels(text, True)
+        pieces, start = [], 0
+        for label_start, label_end in labels:
+            pieces.append(text[start:label_start])
+            start = label_end
+        pieces.append(text[start:])
+        length = _repeated_end("0".join(pieces), enough, self._piece, copies, reach)
+        for label_start, label_end in reversed(labels):
+            if len(text) - label_end >= length:
+                break
+            length += label_end - label_start - 1
+        return length
 
 
 def _repeated_end(text: str, enough: int, piece: int, copies: int, reach: int) -> int:
@@ -238,12 +311,42 @@ def _repeated_end(text: str, enough: int, piece: int, copies: int, reach: int) -
     return len(text) - end
 
 
-def _unmasked_length(text: str, masked_length: int) -> int:
-    """The length of the end of `text` that masking shortens to `masked_length`."""
-    length = masked_length
-    if length > 0:
-        for number in _NUMBER.finditer(text[::-1]):
-            if number.start() >= length:
-                break
-            length += number.end() - number.start() - 1
-    return length
+_CONTROL: Final = (
+    r"\\[bfnrt]|\\u(?:00[0189][0-9a-f]|007f|00a[0d]|200[0-9a-f]|202[89a-f]|206[0-9a-f]|fe[0f]f)"
+    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\xa0\xad\u2000-\u200f\u2028-\u202f\u2060-\u206f\ufe0f\ufeff]"
+)
+_CONTROL_RUN: Final = re.compile(rf"({_CONTROL})\1\1+(?:\\(?:u[0-9a-f]{{0,3}})?)?\Z", re.IGNORECASE)
+_CONTROL_SAMPLE: Final = 24
+
+
+@final
+class RepeatedControl(Detector):
+    """One control or invisible character, `copies` times in a row in a string.
+
+    No honest text needs nearly as many of these as of other characters. Those with a short escape
+    get more room, above all line breaks and tabs. The check is cheap, so it is also made whenever
+    another detector looks.
+    """
+
+    def __init__(self, transcript: Transcript, copies: int, longest_wait: int) -> None:
+        super().__init__(transcript, longest_wait)
+        self._copies = copies
+        self._longest_wait = longest_wait
+
+    def look(self, position: Position) -> Stop | None:
+        """Once the text is seen to end in such a run, follow it to its limit."""
+        sample = self.transcript.tail(_CONTROL_SAMPLE) if position.in_string else ""
+        found = _CONTROL_RUN.search(sample)
+        if found is None:
+            self.wait(self._longest_wait)
+            return None
+        unit = found[1]
+        needed = self._copies * (8 if unit in ("\\n", "\\r", "\\t") else max(4, len(unit)))
+        tail = self.transcript.tail(needed)
+        missing = needed - len(unit) - match_length(tail, len(tail), len(unit))
+        if missing > 0:
+            self.wait(missing)
+            return None
+        text = self.transcript.text()
+        start = len(text) - len(unit) - match_length(text, len(text), len(unit))
+        return Stop(Ending.REPETITION, answer_end=text.find(unit, start))

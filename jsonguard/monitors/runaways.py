@@ -7,8 +7,12 @@ from ..config import Config
 from ..ending import Ending
 from ..grammar.source import Transcript
 from ..grammar.tree import Position
-from .repetition import Detector, RepeatedText, RepeatedUnit
+from .repetition import Detector, RepeatedControl, RepeatedText, RepeatedUnit
 from .stop import Stop
+
+# A control character counts towards `max_repeat` as this many others do.
+_CONTROL_WEIGHT: Final = 32
+_LEAST_CONTROLS: Final = 16
 
 
 @final
@@ -20,6 +24,7 @@ class RunawayMonitor:
 
     def __init__(self, transcript: Transcript, config: Config, live: bool) -> None:
         self._transcript = transcript
+        self._controls: Detector | None = None
         # Where two trip at one offset, the first in this list names the ending.
         detectors: list[Detector] = []
         if config.max_whitespace is not None:
@@ -28,6 +33,9 @@ class RunawayMonitor:
             length = repeat_length(config.max_repeat, live)
             detectors.append(BlankStretch(transcript, length))
             detectors.append(RepeatedUnit(transcript, length, config.schema))
+            copies = config.max_repeat // (_CONTROL_WEIGHT if live else 8 * _CONTROL_WEIGHT)
+            self._controls = RepeatedControl(transcript, max(_LEAST_CONTROLS, copies), length)
+            detectors.append(self._controls)
         if config.max_text_repeat is not None:
             detectors.append(RepeatedText(transcript, config.max_text_repeat, False))
             if config.stop_counting:
@@ -44,7 +52,7 @@ class RunawayMonitor:
     def look(self, position: Position) -> Stop | None:
         """The runaway that the text ends in, by the detectors that are due."""
         for detector in self._detectors:
-            if detector.next_look <= self._transcript.length:
+            if detector.next_look <= self._transcript.length or detector is self._controls:
                 stop = detector.look(position)
                 if stop is not None:
                     return self._named(stop, position)
@@ -139,13 +147,15 @@ class WatchedText:
 
 
 _SAMPLE: Final = 16
+_WIDEST_INDENT: Final = 8
+_LONGEST_LINE: Final = 8192
 # In a string a newline is two characters, and a slice of the text may split them at either end.
 _BLANK_REVERSED: Final = re.compile(r"\\?(?:\s|[nrt]\\)*+(?:[nrt]\Z)?")
 
 
 @final
 class WhitespaceRun(Detector):
-    """More than `limit` whitespace characters in a row, outside strings."""
+    """More than `limit` whitespace characters in a row, outside strings, besides indentation."""
 
     def __init__(self, transcript: Transcript, limit: int) -> None:
         super().__init__(transcript, limit + 1)
@@ -155,6 +165,8 @@ class WhitespaceRun(Detector):
         """Stop at the first character past the limit."""
         limit = self._limit
         run = 0 if position.in_string else self.transcript.trailing_whitespace(limit + 1)
+        if run > limit:
+            run = _blanks_but_indentation(self.transcript.tail(limit + _LONGEST_LINE))
         if run > limit:
             return stop_for_blanks(self.transcript.text(), position)
         self.wait(limit + 1 - run)
@@ -178,6 +190,17 @@ class BlankStretch(Detector):
             return stop_for_blanks(self.transcript.text(), position)
         self.wait(self._length - run)
         return None
+
+
+def _blanks_but_indentation(text: str) -> int:
+    """The whitespace at the end, less a last line that goes at most one step deeper than before."""
+    visible = text.rstrip()
+    blanks = text[len(visible) :]
+    if not visible or "\n" not in blanks:
+        return len(blanks)
+    line = visible.rpartition("\n")[2]
+    deepest = len(line) - len(line.lstrip()) + _WIDEST_INDENT
+    return len(blanks) - min(len(blanks) - blanks.rfind("\n") - 1, deepest)
 
 
 def trailing_blanks(text: str) -> int:

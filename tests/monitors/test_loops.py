@@ -154,6 +154,83 @@ def test_counting_is_stopped_only_on_request():
     assert passes([{"step": n} for n in range(2000)], **COUNTING)
 
 
+LABELS = {
+    "plain": "\n{}. ",
+    "bracket": "\n  ({}) ",
+    "bold": "\n\n**Step {}:** ",
+    "heading": "\n### Schritt {} - ",
+    "twice": "\n{0}. Case {0}: ",
+    "inline": " {}. ",
+    "Chinese": "\n第{}步：",
+    "Russian": "\nШаг {}) ",
+}
+STEPS = ["Fill the small jug.", "Pour it into the large one.", "Empty the large jug."]
+
+
+@pytest.mark.parametrize("label", LABELS)
+@pytest.mark.parametrize("in_string", [False, True])
+def test_a_loop_that_counts_its_steps_is_stopped(label, in_string):
+    text = "So:" + "".join(LABELS[label].format(n + 1) + STEPS[n % 3] for n in range(400))
+    text = json.dumps({"a": text}, ensure_ascii=False) if in_string else text
+    assert len(stopped(text).text) < LIMIT + 1000
+
+
+def test_steps_may_be_counted_in_letters():
+    labels = [
+        first + second for first in "abcdefghijklm" for second in "abcdefghijklmnopqrstuvwxyz"
+    ]
+    stopped("".join(f"\n{label}. {STEPS[n % 3]}" for n, label in enumerate(labels)))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{0}. Add {1} to the total.\n",
+        "{0}\tneutral\tno comment\n",
+        "{0},pending,none\n",
+        "INSERT INTO t VALUES ({0}, 'x');\n",
+        "12:{0:02}:00 heartbeat received\n",
+        "{1}. Unchanged since the last review.\n",
+    ],
+)
+def test_other_numbers_make_a_line_new(line):
+    assert passes("".join(line.format(n, n * 7) for n in range(600)))
+
+
+@pytest.mark.parametrize(
+    ("escape", "ending"),
+    [
+        ("\\b", "repetition"),
+        ("\\u0000", "repetition"),
+        ("\\u00A0", "repetition"),
+        ("\u200b", "repetition"),
+        ("\\t", "whitespace"),
+    ],
+)
+@pytest.mark.parametrize("before", [0, 333, 5000])
+def test_one_control_character_over_and_over_is_stopped_early(escape, ending, before):
+    start = f'{{"a": "{words(before + 1)}'
+    text = start + escape * 1500
+    result = pushed([text], partial="strings")
+    assert (result.ending, result.value) == (ending, {"a": words(before + 1)})
+    assert len(result.text) - len(start) <= 1024
+    assert pushed(tokens(text), partial="strings") == result
+    assert passes(json.loads(f'"{words(before + 1)}{escape * 100}."'))
+
+
+@pytest.mark.parametrize("indent", [2, 4, 8, "\t"])
+def test_indentation_counts_towards_no_limit(indent):
+    deep = 0
+    for _ in range(150):
+        deep = {"a": deep}
+    for value in ({"grid": [[0] * 30] * 30}, [[[[[0] * 3000]]]], deep):
+        assert pushed([json.dumps(value, indent=indent)]).status == "valid"
+    assert pushed([json.dumps([[[1]]], indent=indent)], max_whitespace=2).ok
+    assert passes(json.dumps([[[0] * 1500]], indent=indent))
+    stopped(json.dumps([[[0] * 9000]], indent=indent))
+    assert not passes(json.dumps([[[0] * 9000]], indent=indent))
+
+
 def test_salvage_keeps_the_unit_once():
     unit = words(900)
     result = stopped(f'{{"a": "Go:{unit * 9}', partial="strings")
@@ -209,7 +286,7 @@ def test_a_bound_excuses_only_the_items_of_its_own_array(text, schema):
 
 
 def test_stored_text_is_explained_by_the_same_rules():
-    steps = "".join(f"Step {n}. " for n in range(900))
+    steps = "".join(f"It gives {n} here, " for n in range(900))
     for value in (shuffled_sentences(9000), words(5000) * 4, [RECORD] * 20, steps):
         text = json.dumps({"a": value})
         options = {"stop_counting": value is steps}
@@ -303,21 +380,25 @@ def test_the_text_that_is_searched_grows_in_step_with_the_answer(text, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("options", "least_share", "most_alarms"),
-    [({}, 0.5, 0), (SENSITIVE, 0.55, 0), (COUNTING, 0.8, 0.05)],
+    ("part", "options", "least_share", "most_alarms"),
+    [
+        ("recent", {}, 0.75, 0),
+        ("older", {}, 0.6, 0),
+        ("older", SENSITIVE, 0.6, 0),
+        ("older", COUNTING, 0.8, 0.05),
+    ],
 )
-def test_the_loops_of_large_models(options, least_share, most_alarms):
-    loops = runaways.read_cases(outside("outputs") / "loops.jsonl")
-    honest = [case["text"] for case in runaways.read_cases(outside("outputs") / "not_loops.jsonl")]
+def test_the_loops_of_large_models(part, options, least_share, most_alarms):
+    loops, honest = runaways.case_sets(outside("outputs"))[part]
     delays = runaways.delays(loops, options)
     assert len(delays) >= least_share * len(loops)
     assert options != SENSITIVE or median(delays) <= 1800
-    assert runaways.alarms(honest, options) <= most_alarms * len(honest)
+    assert runaways.alarms([case["text"] for case in honest], options) <= most_alarms * len(honest)
 
 
 def test_the_command_line_takes_the_limits():
     def ending(*flags):
-        text = '"' + "".join(f"Step {n}. " for n in range(300))
+        text = '"' + "".join(f"It gives {n} here, " for n in range(300))
         done = cli.run("repair", "--report", "--finish-reason", "length", *flags, stdin=text)
         return json.loads(done.stdout)["ending"]
 
