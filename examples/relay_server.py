@@ -3,7 +3,6 @@
 import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from dataclasses import asdict
 
 import uvicorn
 from connection import from_command_line
@@ -22,9 +21,10 @@ def make_app(client: AsyncOpenAI, model: str) -> FastAPI:
         async with jsonguard.astream(chunks) as answer:
             with suppress(jsonguard.GuardError):  # the report below says why
                 async for event in answer.events():
-                    yield f"data: {json.dumps(asdict(event))}\n\n"
+                    if not event.is_repeat:
+                        yield f"data: {json.dumps([event.kind, event.path, event.value])}\n\n"
             result = await answer.result()
-        yield f"event: result\ndata: {json.dumps(result.to_dict())}\n\n"
+        yield f"event: result\ndata: {json.dumps(result.to_dict(text=False))}\n\n"
 
     app = FastAPI()
 

@@ -70,5 +70,6 @@ def test_relay_server(server):
     with TestClient(make_app(CHAT.client(server.url, True), "m")) as browser:
         lines = browser.get("/ask", params={"question": "?"}).text.splitlines()
     *events, report = [json.loads(line[5:]) for line in lines if line.startswith("data:")]
-    assert events[-1] == {"kind": "done", "path": ["a"], "value": "hi"}
+    assert "".join(value for _, _, value in events) == "hi"
+    assert {(kind, *path) for kind, path, _ in events} == {("text", "a")}
     assert (report["status"], report["ending"]) == ("rejected", "token_limit")

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, final
 
 from ..grammar.changes import Subscription
-from ..grammar.chars import LOOKAHEAD
+from ..grammar.chars import LOOKAHEAD, NEWLINE, RETURN
 from ..grammar.document import Document
 from ..grammar.draft import CLOSED, IN_STRING, Fault
 from ..grammar.options import MAX_NUMBER_CHARS, GrammarOptions
@@ -48,7 +48,7 @@ class Scanner:
         # The current candidate's document, once the observer needs to hear no more of it.
         self._unobserved_document: Document | None = None
         self._pauses_after_value = False
-        self._relay: _Relay | None = None
+        self._relay: Relay | None = None
 
     def feed(self, chunk: str) -> None:
         self.transcript.append(chunk)
@@ -130,7 +130,7 @@ class Scanner:
         in_key = unread.startswith('"') and not unread.rstrip().endswith('"', 1)
         return Position(in_key, None, current.tree)
 
-    # For the JSON in a written call, which the scanner of that call's arguments reads.
+    # For the arguments of a written call, which have a scanner of their own.
 
     def begin_value(self) -> CandidateBuilder:
         """Take the coming text as one value. Where that ends, pause and forget what follows it."""
@@ -138,9 +138,9 @@ class Scanner:
         self.state.begin_candidate(self.transcript.length)
         return self.state.candidates[-1]
 
-    def relay(self, inner: Scanner, feed: Callable[[str], bool], offset: int) -> None:
-        """Pass the text from `offset` on to `feed`, until that says stop or `inner` pauses."""
-        self._relay = _Relay(self._cursor, inner, feed, offset)
+    def relay(self, relay: Relay) -> None:
+        """Give the coming text to this relay, until it hands back to the step for calls."""
+        self._relay = relay
         self.state.region = IN_ARGUMENTS
 
     # The loop.
@@ -166,7 +166,7 @@ class Scanner:
             elif found.region == IN_PROGRAM:
                 i = prose.skip_program(found, text, i)
             elif found.region == IN_ARGUMENTS and self._relay is not None:
-                i = self._relay.read(found, text)
+                i = self._relay.read(found, text, i)
             elif found.region == IN_CALL and found.calls is not None:
                 i = found.calls.read(text, i)
             else:
@@ -195,24 +195,41 @@ class Scanner:
                 self._retry_at = min(self._retry_at, MAX_NUMBER_CHARS + 1)
 
 
+class Relay:
+    """Carries the bulk of a written call's arguments, so that a token need not reach its format.
+
+    `feed` takes more of the arguments, and returns False once a guard has stopped them.
+    """
+
+    def __init__(self, feed: Callable[[str], bool]) -> None:
+        self._feed = feed
+
+    def read(self, found: ScanState, text: str, i: i64) -> i64:
+        """Read on from `i`, like any other step."""
+        raise NotImplementedError
+
+    def _hand_back(self, found: ScanState, text: str, i: i64) -> i64:
+        """The step for calls goes on at once, even if no text is left for it."""
+        found.region = IN_CALL
+        assert found.calls is not None
+        return found.calls.read(text, i)
+
+
 @final
-class _Relay:
-    """Hands a message's text to the scanner of a call's arguments, until their value ends.
+class JsonRelay(Relay):
+    """Passes on JSON from `offset`, until the scanner of the arguments pauses at its end.
 
     That scanner may need to look past the end, so the text counts as read only once it says so.
     """
 
-    def __init__(
-        self, cursor: Cursor, inner: Scanner, feed: Callable[[str], bool], offset: i64
-    ) -> None:
-        self._cursor = cursor
+    def __init__(self, feed: Callable[[str], bool], inner: Scanner, offset: int) -> None:
+        super().__init__(feed)
         self._inner = inner
-        self._feed = feed
         self._given_to: i64 = offset
         self._shift: i64 = offset - inner.transcript.length  # from its offsets to the message's
 
-    def read(self, found: ScanState, text: str) -> i64:
-        cursor, inner = self._cursor, self._inner
+    def read(self, found: ScanState, text: str, i: i64) -> i64:
+        cursor, inner = found.cursor, self._inner
         n: i64 = len(text)
         start: i64 = self._given_to - cursor.base
         is_open = True
@@ -224,14 +241,42 @@ class _Relay:
         self._given_to = cursor.base + start
         if cursor.final and is_open and not inner.is_paused:
             inner.finish()
-        i: i64 = self._shift + inner.read_length() - cursor.base
+        i = self._shift + inner.read_length() - cursor.base
         if inner.is_paused and is_open:
             inner.is_paused = False
         elif is_open and not cursor.final:
             return cursor.wait(i) if i < n else n
         else:
             i = n
-        # The call's reader goes on at once, even if no text is left for it.
-        found.region = IN_CALL
-        assert found.calls is not None
-        return found.calls.read(text, i)
+        return self._hand_back(found, text, i)
+
+
+@final
+class ContentRelay(Relay):
+    """Passes on raw text as the content of a JSON string, until the character `stop`.
+
+    A line break before that character is left unread with it, since it may belong to a tag.
+    """
+
+    def __init__(
+        self, feed: Callable[[str], bool], quoted: Callable[[str], str], stop: str
+    ) -> None:
+        super().__init__(feed)
+        self._quoted = quoted
+        self._stop = stop
+
+    def read(self, found: ScanState, text: str, i: i64) -> i64:
+        n: i64 = len(text)
+        stop: i64 = text.find(self._stop, i)
+        is_over = stop >= 0 or found.cursor.final
+        end = n if stop < 0 else stop
+        if stop >= 0 or not is_over:
+            if end > i and ord(text[end - 1]) == NEWLINE:
+                end -= 1
+            if end > i and ord(text[end - 1]) == RETURN:
+                end -= 1
+        if end > i and not self._feed(self._quoted(text[i:end])[1:-1]):
+            is_over = True
+        if is_over:
+            return self._hand_back(found, text, end)
+        return found.cursor.wait(end) if end < n else n

@@ -39,7 +39,7 @@ class WrittenCalls:
         self._kept: list[Markup] = []
         self._markup: Markup | None = None  # of the open call
         self._call: PendingCall | None = None  # the open call, if it is kept
-        self._unkept: Scanner | None = None  # finds the end of its arguments, if it is not
+        self._unkept: Channel | None = None  # finds the end of its arguments, if it is not
         self._checksum = 0
 
     # What the turn asks.
@@ -168,13 +168,15 @@ class WrittenCalls:
         elif self._unkept is not None:
             self._unkept.feed(arguments)
 
-    def arguments(self) -> tuple[Scanner, Callable[[str], bool]]:
+    def writer(self) -> Callable[[str], bool]:
+        channel = self._unkept if self._call is None else self._call.channel()
+        return (lambda arguments: True) if channel is None else channel.feed_until_stopped
+
+    def scanner(self) -> Scanner:
         if self._call is not None:
-            channel = self._call.channel()
-        else:
-            channel = StoredChannel(self._config)
-            self._unkept = channel.scanner()
-        return channel.scanner(), channel.feed_until_stopped
+            return self._call.channel().scanner()
+        self._unkept = StoredChannel(self._config)
+        return self._unkept.scanner()
 
     def end(self) -> None:
         self.touch_open_call()

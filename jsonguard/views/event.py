@@ -1,6 +1,6 @@
 """What `events()` yields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..grammar.repairs import Path
@@ -29,3 +29,5 @@ class Event:
     kind: Literal["text", "done", "reset", "prose", "reasoning", "retract", "call_start", "call"]
     path: Path
     value: Any
+    is_repeat: bool = field(default=False, compare=False, repr=False)
+    """Whether this is a `done` for a value that earlier events have already given in full."""

@@ -361,7 +361,10 @@ def test_without_tools_no_piece_of_a_call_is_the_answer(name):
     text = WRITERS[name]([("query", {"where": {"lang": "en"}})])
     for options in ({}, {"multiple": "last"}, {"schema": takes(lang="string")}):
         result = jsonguard.parse(text, **options)
-        assert not result.ok or "query" in json.dumps(result.value)
+        # An envelope is one JSON value, which a schema may unwrap like any other.
+        is_unwrapped = any(repair.kind == "unwrapped" for repair in result.repairs)
+        is_envelope = "query" in json.dumps(jsonguard.parse(text).value)
+        assert not result.ok or (is_envelope and (is_unwrapped or "query" in str(result.value)))
 
 
 @pytest.mark.parametrize(
@@ -373,7 +376,7 @@ def test_without_tools_no_piece_of_a_call_is_the_answer(name):
         ('search(filters={"lang": "en", "pa', None),
         ('P(X=k) gives: {"a": 1}', {"a": 1}),
         ('Call f(x=1 like so:\n```json\n{"a": 1}\n```', {"a": 1}),
-        ('<function=f>{"x": 1}</function>\n```json\n{"a": 1}\n```', {"a": 1}),
+        ('<function=f><parameter=x>y</parameter></function>\n```json\n{"a": 1}\n```', {"a": 1}),
     ],
 )
 def test_without_tools_only_what_lies_inside_a_call_is_refused(text, value):

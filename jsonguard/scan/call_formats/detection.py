@@ -9,6 +9,7 @@ import re
 from functools import lru_cache
 
 from ...config import Config
+from ..markers import REASONING_START
 from ..segments import CALL, DATA, FENCED, REASONING, VALUE, Segment
 from .call_row import CallStartMatch
 from .formats import CLOSER, FORMATS, OPENER, Envelope, StartsAt, holds_call_markup
@@ -26,7 +27,7 @@ _FENCE = re.compile(r"(?:```|~~~)[`~]*+ ?(?P<label>[\w+#.-]*+)\s*+")
 _STRAY_TAG = re.compile(rf"(?<! ){CLOSER}|(?m:^){OPENER}(?! [a-z])")
 
 # These match the end of the text before a name.
-_NAMESPACE = r"[\"'*]*+(?:[\w-]++[.:])?\Z"
+_NAMESPACE = r"[\"'*]*+(?:(?:functions|default_api|tools?)\.|[\w-]++:)?\Z"
 _ADDRESSED = re.compile(
     r"(?i)(?:<[^<>\n]*?(?:function|tool|invoke|call|action)[^<>\n]*?[=:] ?|to=(?=functions))"
     + _NAMESPACE
@@ -57,7 +58,7 @@ def find_unread_call(text: str, segments: list[Segment], config: Config) -> str:
     words = _INLINE_CODE.sub(_without_code, words.strip())
     for name in _any_of(names).finditer(words) if names else ():
         if _is_called(words, name, config):
-            return "it is not the whole reply, or is in no format that jsonguard knows"
+            return "it is in no known format, or has no markup and is not the whole reply"
     return "its markup holds no call that can be read" if _STRAY_TAG.search(words) else ""
 
 
@@ -104,7 +105,7 @@ def _is_called(words: str, name: re.Match[str], config: Config) -> bool:
     if _ADDRESSED.search(words, lead, start) or _AFTER_ARGUMENTS.search(words, lead, start):
         return True
     if words[start - 1 : start] == "<" and f"</{name[0]}>" in after:
-        return True
+        return REASONING_START.match(words, start - 1) is None
     is_in_markup = _IN_MARKUP.search(words, lead, start) is not None
     is_set_off = is_in_markup or _STARTS_SENTENCE.search(words, lead, start) is not None
     if _PYTHON_CALL.match(after):

@@ -55,6 +55,7 @@ class Tags:
     call_end: str
     pads_values: bool = False  # a line break after the start and before the end is not content
     has_cdata: bool = False
+    first_character: str = "<"  # of each of its tags
     # The next tag shows that a value's end is missing, even if it starts no new line.
     may_omit_ends: bool = False
 
@@ -181,6 +182,7 @@ _MINIMAX_ELEMENTS = Tags(
     f"{_MINIMAX}<(?P<key>{_ELEMENT})>",
     f"{_MINIMAX}</(?P<closes>{_ELEMENT})>",
     f"{_MINIMAX}</invoke>",
+    first_character="]",
 )
 
 _JSON = JsonObject()

@@ -8,12 +8,13 @@ import json
 import re
 from collections.abc import Callable, Generator
 from functools import cache
+from json.encoder import encode_basestring
 from typing import Protocol, TypeAlias, TypeVar
 
 from ...config import Config
 from ...grammar.repairs import RepairKind
 from ..candidates import CandidateBuilder
-from ..scanner import Scanner
+from ..scanner import ContentRelay, JsonRelay, Relay, Scanner
 from ..segments import Markup
 from .marker import WINDOW, Marker
 
@@ -49,8 +50,11 @@ class CallSink(Protocol):
     def write(self, arguments: str) -> None:
         """More of the arguments, as JSON text whatever the format."""
 
-    def arguments(self) -> tuple[Scanner, Callable[[str], bool]]:
-        """The scanner of the arguments, and a faster `write` that returns False after a stop."""
+    def writer(self) -> Callable[[str], bool]:
+        """A faster `write` for after the first one, which returns False in place of raising."""
+
+    def scanner(self) -> Scanner:
+        """The scanner of the arguments. Ask for it before any are written."""
 
     def end(self) -> None:
         """The call is over, be it whole or not."""
@@ -73,6 +77,7 @@ class CallText:
         # An offset that reading may go back to, so the text from there on must come again.
         self.kept_from: int | None = None
         self._scanner = scanner
+        self._quoted = _with_long_escapes if config.backslashes == "literal" else encode_basestring
         self._text = ""
         self._index = 0  # where the unread text starts
         self._base = 0  # the offset of `_text` in the message
@@ -188,13 +193,24 @@ class CallText:
         Their own scanner says where they end, so a value with faults ends where its repairs put
         it, and the grammar reads it only once.
         """
-        inner, feed = self.sink.arguments()
+        inner = self.sink.scanner()
         value = inner.begin_value()
         self.write(opening)
-        self._scanner.relay(inner, feed, self.offset)
+        yield from self._relay(JsonRelay(self.sink.writer(), inner, self.offset))
+        return value
+
+    def pass_content(self, stop: str) -> Steps[str]:
+        """Write the text before this character, or a line break before it, into the open string.
+
+        Return the first character that is left unread, if any.
+        """
+        yield from self._relay(ContentRelay(self.sink.writer(), self._quoted, stop))
+        return self._text[self._index : self._index + 1]
+
+    def _relay(self, relay: Relay) -> Steps[None]:
+        self._scanner.relay(relay)
         yield
         self.write("")  # which raises if a guard has ended the relay
-        return value
 
     # Writing.
 
@@ -214,11 +230,7 @@ class CallText:
 
     def write_content(self, content: str) -> None:
         """Add characters to the string that is open in the call's arguments."""
-        escaped = _encode_string(content)[1:-1]
-        if self.config.backslashes == "literal":
-            # That option distrusts short escapes, but these are ours and not the model's.
-            escaped = _SHARED_ESCAPE.sub(_as_long_escape, escaped)
-        self.sink.write(escaped)
+        self.sink.write(self._quoted(content)[1:-1])
 
     def guess(self, kind: RepairKind) -> None:
         """Record a repair to the markup of the open call, or else of the last one."""
@@ -247,7 +259,9 @@ def parameters_of(config: Config) -> set[str]:
     return {key for branch in branches for key in branch.properties}
 
 
-_encode_string = json.JSONEncoder(ensure_ascii=False).encode
+def _with_long_escapes(content: str) -> str:
+    """`backslashes="literal"` distrusts short escapes, but these are ours and not the model's."""
+    return _SHARED_ESCAPE.sub(_as_long_escape, encode_basestring(content))
 
 
 def _as_long_escape(escape: re.Match[str]) -> str:

@@ -8,7 +8,8 @@ number, word, list or object that it spells.
 
 import json
 import re
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 from ...grammar.repairs import RepairKind
 from ...grammar.valid import DECLINED, decode_valid
@@ -37,7 +38,7 @@ class _TagMarkers:
     def __init__(self, tags: Tags) -> None:
         any_start = without_groups(tags.value_start)
         end = rf"{tags.value_end}(?=\s*+(?:{any_start}|{tags.call_end}|{CLOSER}))"
-        self.may_be_markup = re.compile(r"[<\]\r\n]" if r"\]" in any_start else r"[<\r\n]")
+        self.may_be_markup = re.compile(rf"[\{tags.first_character}\r\n]")
         self.value_start = Marker(rf"\s*+{tags.value_start}")
         self.call_end = Marker(rf"\s*+(?:(?={CLOSER})|{tags.call_end})")
         self.value_end = Marker(rf"(?:\r?\n)?{end}" if tags.pads_values else end)
@@ -112,7 +113,9 @@ class TaggedCall:
         else:
             if self._tags.pads_values:
                 yield from source.take(_LINE_BREAK)
-            yield from self._pass_value(source.write_content)
+            yield from self._pass_value(
+                partial(source.pass_content, self._tags.first_character), source.write_content
+            )
         source.write('"')
 
     def _starts_container(self, types: frozenset[str]) -> Steps[bool]:
@@ -131,7 +134,9 @@ class TaggedCall:
             pieces.append(piece)
             self._source.write(piece)
 
-        yield from self._pass_value(write)
+        yield from self._pass_value(
+            partial(self._source.pass_until, self._markers.may_be_markup, write), write
+        )
         text = "".join(pieces).strip()
         if decode_valid(text, self._config.grammar) is DECLINED:
             scanner = Scanner(self._config.grammar)
@@ -143,11 +148,11 @@ class TaggedCall:
             if value.end < len(text):
                 raise UnreadableError("text follows an argument's JSON")
 
-    def _pass_value(self, on_text: OnText) -> Steps[None]:
-        """Hand on the text of a value, and read past its end."""
+    def _pass_value(self, pass_on: Callable[[], Steps[str]], on_text: OnText) -> Steps[None]:
+        """Hand on the text of a value, and read past its end. `pass_on` goes to the next tag."""
         source, markers = self._source, self._markers
         quoted_calls = 0
-        while stop := (yield from source.pass_until(markers.may_be_markup, on_text)):
+        while stop := (yield from pass_on()):
             if quoted_calls == 0 and (yield from self._take_end()):
                 return
             if source.has_run_out():
