@@ -80,7 +80,7 @@ class Mender:
         if in_fence and _CLOSING_FENCE.match(self._text, end.start):
             return [OutlineEnd.WHOLE]
         ends = [OutlineEnd.UNKNOWN] if last.symbol in CLOSERS else []
-        is_cut = end.end == len(self._text) and (bool(ends) or not self._looks_whole)
+        is_cut = end.end == len(self._text) and not self._looks_whole
         return [*ends, OutlineEnd.CUT] if is_cut else ends
 
 
