@@ -20,6 +20,7 @@ from .chars import (
 )
 from .draft import ESCAPED, Draft
 from .lookahead import ANY_QUOTE, COLON, IN_MARKED_QUOTES, NAME, VALUE_WITHOUT_COLON
+from .patterns import LazyPattern
 from .repairs import RepairKind
 from .rules import delimiters, escapes
 
@@ -30,16 +31,16 @@ _WORDS: Final = rf"{NAME}(?: {NAME})*+"
 _BEFORE_VALUE: Final = rf":(?:[\s{QUOTES}\[{{]|(?:-?[\d.]+|\w+)\s*[,}}])"
 _SPACE_AND_VALUE: Final = rf"(?= ){VALUE_WITHOUT_COLON}"
 
-_JSON_STRING: Final = re.compile(r'"((?:[^"\\]++|\\.)*+)"', re.DOTALL)
-_CONTROL: Final = re.compile(r"[\x00-\x1f]")
-_SPACED_KEY: Final = re.compile(rf"({_WORDS})(?={COLON})")
-_KEY_WITHOUT_COLON: Final = re.compile(
+_JSON_STRING: Final = LazyPattern(r'"((?:[^"\\]++|\\.)*+)"', re.DOTALL)
+_CONTROL: Final = LazyPattern(r"[\x00-\x1f]")
+_SPACED_KEY: Final = LazyPattern(rf"({_WORDS})(?={COLON})")
+_KEY_WITHOUT_COLON: Final = LazyPattern(
     rf"([\"'])([\w$@][^{QUOTES}\\\n,:{{}}\[\]]*+)(?<! )\1(?={VALUE_WITHOUT_COLON})"
 )
-_MAY_BE_CUT: Final = re.compile(
+_MAY_BE_CUT: Final = LazyPattern(
     rf"\\?{ANY_QUOTE}{{0,2}}[^{QUOTES}\n:{{}}\[\]<]*+{ANY_QUOTE}{{0,2}}\s*\Z"
 )
-_LOOKS_LIKE_A_KEY: Final = re.compile(rf"{ANY_QUOTE}{_WORDS}{ANY_QUOTE}")
+_LOOKS_LIKE_A_KEY: Final = LazyPattern(rf"{ANY_QUOTE}{_WORDS}{ANY_QUOTE}")
 
 
 def read_key(draft: Draft, text: str, i: i64) -> i64:
@@ -70,7 +71,7 @@ class KeyRule:
     def __init__(self, name: str, kind: RepairKind, pattern: str, before: str = COLON) -> None:
         self.name = name
         self.kind = kind
-        self.pattern = re.compile(f"{pattern}(?={before})")
+        self.pattern = LazyPattern(f"{pattern}(?={before})")
 
 
 _ESCAPED_QUOTES: Final = KeyRule(

@@ -7,11 +7,11 @@ key looks like. The upper-case names are pieces of regular expressions. Each fun
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Final
 
 from . import chars
 from .chars import APOSTROPHE, BACKSLASH, COMMA, LOOKAHEAD, ODD_SPACES, QUOTES, skip_spaces
+from .patterns import LazyPattern
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
@@ -44,29 +44,29 @@ VALUE_WITHOUT_COLON: Final = (
 # Where an item could stand, this may as well be the start of a string such as "note: x".
 _KEY_WITHOUT_CLOSING_QUOTE: Final = rf"{ANY_QUOTE}{NAME}{COLON}"
 
-_KEY: Final = re.compile(rf"\s*(?:,\s*{KEY}|{QUOTED_KEY})")
-_COMMA_AND_QUOTED_KEY: Final = re.compile(rf"\s*,\s*{QUOTED_KEY}")
-_KEY_OR_CUT_KEY: Final = re.compile(rf"\s*(?:{QUOTED_KEY}|\"[^\"\n]*(?:\"\s*)?\Z)")
-_ENTRY_START: Final = re.compile(rf"\s*(?:[\"\d-]|{KEY}|{NAME}\s*=)")
-_ITEM: Final = re.compile(r"\s*,\s*\S|\s*[{\[]")
-_CLOSER: Final = re.compile(r"\s*[\]}](?:\s*(?:[,\]}`]|\Z)|\r?\n)")
-_COMMA_AND_STRING: Final = re.compile(r"\s*,(?:[ \t\r]*\n\s*\"|\s*\"[^\"\r\n]*\"\s*[,\]])")
-_COLON: Final = re.compile(COLON)
-_VALUE_ON_SAME_LINE: Final = re.compile(rf" *(?:[{QUOTES}{{\[\d-]|true|false|null)")
-_WORD: Final = re.compile(r",?\s*[\w„]")
-_LITERAL_OR_NUMBER: Final = re.compile(
+_KEY: Final = LazyPattern(rf"\s*(?:,\s*{KEY}|{QUOTED_KEY})")
+_COMMA_AND_QUOTED_KEY: Final = LazyPattern(rf"\s*,\s*{QUOTED_KEY}")
+_KEY_OR_CUT_KEY: Final = LazyPattern(rf"\s*(?:{QUOTED_KEY}|\"[^\"\n]*(?:\"\s*)?\Z)")
+_ENTRY_START: Final = LazyPattern(rf"\s*(?:[\"\d-]|{KEY}|{NAME}\s*=)")
+_ITEM: Final = LazyPattern(r"\s*,\s*\S|\s*[{\[]")
+_CLOSER: Final = LazyPattern(r"\s*[\]}](?:\s*(?:[,\]}`]|\Z)|\r?\n)")
+_COMMA_AND_STRING: Final = LazyPattern(r"\s*,(?:[ \t\r]*\n\s*\"|\s*\"[^\"\r\n]*\"\s*[,\]])")
+_COLON: Final = LazyPattern(COLON)
+_VALUE_ON_SAME_LINE: Final = LazyPattern(rf" *(?:[{QUOTES}{{\[\d-]|true|false|null)")
+_WORD: Final = LazyPattern(r",?\s*[\w„]")
+_LITERAL_OR_NUMBER: Final = LazyPattern(
     r",\s*(?:(?:true|false|null|\d[\d.eE+-]*)\s*(?:[,\]]|\Z)|\w+\Z)"
 )
-_VALID_MEMBER: Final = re.compile(r'\s*+(?:\}|,\s*+"(?:[^"\\]|\\.)*+"\s*+:)')
-_VALID_ITEM: Final = re.compile(
+_VALID_MEMBER: Final = LazyPattern(r'\s*+(?:\}|,\s*+"(?:[^"\\]|\\.)*+"\s*+:)')
+_VALID_ITEM: Final = LazyPattern(
     r'\s*+(?:\]|,\s*+(?:["\[{-]|(?:true|false|null|\d[\d.eE+-]*+)\s*+[,\]]))'
 )
 
-_REST_OF_KEY: Final = re.compile(
+_REST_OF_KEY: Final = LazyPattern(
     rf"[\w$@][^{QUOTES}\r\n,:{{}}]*{ANY_QUOTE}{COLON}\s*"
     rf"(?:[{QUOTES}\[{{\d-]|(?i:true|false|null|none)\b)"
 )
-_REST_OF_ITEM: Final = re.compile(r'\w[^"\r\n]*"\s*(?:\]|,\s*"[^"\r\n]*"\s*[,\]])')
+_REST_OF_ITEM: Final = LazyPattern(r'\w[^"\r\n]*"\s*(?:\]|,\s*"[^"\r\n]*"\s*[,\]])')
 
 _COMMENT_OR_ELLIPSIS: Final = rf"(?://|/\*|#|{ELLIPSIS})"
 # If the only quote on a line stands at its end, the line is the rest of a string and no comment.
@@ -79,7 +79,7 @@ _AFTER_ANY_VALUE: Final = "|".join(
         rf"(?:\s*,\s*|\s+{_NOT_REST_OF_STRING}){_COMMENT_OR_ELLIPSIS}|/\*|// ",
     ]
 )
-_AFTER_MEMBER: Final = re.compile(
+_AFTER_MEMBER: Final = LazyPattern(
     "|".join(
         [
             _AFTER_ANY_VALUE,
@@ -90,7 +90,7 @@ _AFTER_MEMBER: Final = re.compile(
         ]
     )
 )
-_AFTER_ITEM: Final = re.compile(
+_AFTER_ITEM: Final = LazyPattern(
     "|".join(
         [
             _AFTER_ANY_VALUE,

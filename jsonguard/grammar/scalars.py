@@ -6,7 +6,6 @@ JSON does not allow goes to the rules below them, each of which reads one window
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from math import inf
 from typing import TYPE_CHECKING, Final, final
@@ -37,6 +36,7 @@ from .chars import (
 from .draft import Draft
 from .lookahead import ELLIPSIS, IN_MARKED_QUOTES, KEY, QUOTED_KEY
 from .options import MAX_NUMBER_CHARS
+from .patterns import LazyPattern
 from .repairs import RepairKind
 
 if TYPE_CHECKING:
@@ -47,8 +47,8 @@ if TYPE_CHECKING:
 _EXACT_DIGITS: Final = 15
 _LONGEST_LITERAL: Final = 5
 
-_PLACEHOLDER: Final = re.compile(r"<(?!\|\")[\w\s|,./:'\"-]+>|\.\.\.|…")
-_RUNS_TO_THE_END: Final = re.compile(r"[^\r\n,\]}<`]*\Z|[-+]?[0-9.,]+\Z")
+_PLACEHOLDER: Final = LazyPattern(r"<(?!\|\")[\w\s|,./:'\"-]+>|\.\.\.|…")
+_RUNS_TO_THE_END: Final = LazyPattern(r"[^\r\n,\]}<`]*\Z|[-+]?[0-9.,]+\Z")
 
 _ANY_TYPE: Final[frozenset[str]] = frozenset()
 _NULL: Final = frozenset(["null"])
@@ -66,8 +66,8 @@ FOREIGN_LITERALS: Final[dict[str, object]] = {
     "NULL": None,
     "Null": None,
 }
-_NAN: Final = re.compile(r"[-+]?(?:(?:np|numpy|math|Number)\.)?(?:NaN|nan|NAN)")
-_INFINITY: Final = re.compile(r"[-+−]?(?:(?:np|numpy|math)\.)?(?:(?i:inf(?:inity)?)|∞)")
+_NAN: Final = LazyPattern(r"[-+]?(?:(?:np|numpy|math|Number)\.)?(?:NaN|nan|NAN)")
+_INFINITY: Final = LazyPattern(r"[-+−]?(?:(?:np|numpy|math)\.)?(?:(?i:inf(?:inity)?)|∞)")
 
 # A word ends at a separator, a closer, a comment, a fence or the end of its line.
 # A `#` or `//` starts no comment if the rest of its line goes on with the next member.
@@ -75,39 +75,39 @@ _END: Final = (
     rf"(?=[ \t{ODD_SPACES}]*(?:[,，\]］}}｝)\r\n]|```|\Z)"
     rf"|[ \t]+(?://|#\s)(?![^,\r\n]*,[ \t]*{QUOTED_KEY})|[ \t]*/\*)"
 )
-_WORD: Final = re.compile(
+_WORD: Final = LazyPattern(
     r"[^\s,，\"“”`<>{}｛｝\[\]［］()\\][^\r\n,，\"“”`<>{}｛｝\[\]［］()]*?" + _END
 )
 _NUMBER_END: Final = r"(?=[\s,，\]］}｝)]|//|/\*|#|```|\Z)"
-_LOOSE_NUMBER: Final = re.compile(
+_LOOSE_NUMBER: Final = LazyPattern(
     r"[-+−]?(?:(?:0|[1-9][0-9]*(?:_[0-9]+)*)(?:\.[0-9]+(?:_[0-9]+)*|\.(?! +[^\s,\]}]))?|\.[0-9]+)"
     r"(?:[eE][-+]?[0-9]+)?" + _NUMBER_END
 )
-_WITH_COMMAS: Final = re.compile(r"[-+]?[0-9][0-9.]*+(?:,[0-9][0-9.]*+)++" + _NUMBER_END)
-_NUMBER_THEN_KEY: Final = re.compile(rf"[-+0-9.]++,{KEY}")
-_THOUSANDS: Final = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
-_ALIKE_GROUPS: Final = re.compile(r"[1-9][0-9]{2}(?:,[1-9][0-9]{2})+")
-_DECIMAL_COMMA: Final = re.compile(r"[-+]?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+),[0-9]+")
+_WITH_COMMAS: Final = LazyPattern(r"[-+]?[0-9][0-9.]*+(?:,[0-9][0-9.]*+)++" + _NUMBER_END)
+_NUMBER_THEN_KEY: Final = LazyPattern(rf"[-+0-9.]++,{KEY}")
+_THOUSANDS: Final = LazyPattern(r"[-+]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
+_ALIKE_GROUPS: Final = LazyPattern(r"[1-9][0-9]{2}(?:,[1-9][0-9]{2})+")
+_DECIMAL_COMMA: Final = LazyPattern(r"[-+]?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:\.[0-9]{3})+),[0-9]+")
 
 # Text that runs up to a closing quote, in a member or (without commas) in an item.
-_CLOSED_MEMBER: Final = re.compile(
+_CLOSED_MEMBER: Final = LazyPattern(
     rf"((?:(?!,\s*{KEY})[^\"“”\r\n{{}}\[\]\\])+)[\"”](?=\s*(?:,\s*[\"“}}]|[}}\r\n]))"
 )
-_CLOSED_ITEM: Final = re.compile(r"([^\"“”\r\n{}\[\]\\,]+)[\"”](?=\s*[,\]\r\n])")
-_IN_MARKED_QUOTES: Final = re.compile(IN_MARKED_QUOTES)
-_CLOSED_BY_APOSTROPHE: Final = re.compile(r"([^'\"\r\n{}\[\]\\,:]+)'(?=\s*[,\]}])")
+_CLOSED_ITEM: Final = LazyPattern(r"([^\"“”\r\n{}\[\]\\,]+)[\"”](?=\s*[,\]\r\n])")
+_IN_MARKED_QUOTES: Final = LazyPattern(IN_MARKED_QUOTES)
+_CLOSED_BY_APOSTROPHE: Final = LazyPattern(r"([^'\"\r\n{}\[\]\\,:]+)'(?=\s*[,\]}])")
 
-_LOOKS_NUMERIC: Final = re.compile(r"[-+−~≈.$€£¥]*\s*\d")
-_NEVER_A_NUMBER: Final = re.compile(
+_LOOKS_NUMERIC: Final = LazyPattern(r"[-+−~≈.$€£¥]*\s*\d")
+_NEVER_A_NUMBER: Final = LazyPattern(
     r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?"  # a date
     r"|\d\d?:\d\d(?::\d\d)?"  # a time
     r"|(?![1-9]\d{0,2}(?:\.\d{3})+\Z)\d+(?:\.\d+){2,}(?:[-+][\w.]+)?"  # a version, not 1.234.567
     r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"  # a UUID
 )
-_NUMBER_SIGN: Final = re.compile(r"[ \t]+#[ \t]+\d")
-_STARTS_A_WORD: Final = re.compile(r"[\w@$€£¥~]|\.{0,2}/|#\w|[-+.]\d")
-_MAY_BE_A_LITERAL: Final = re.compile(r"(?i)(?:tru?e?|fal?s?e?|nul?l?|none|nil)\W*")
-_HOLDS_STRUCTURE: Final = re.compile(rf":\s|:\Z|{ELLIPSIS}|;|=>|\A[a-z]{{1,2}}'.*'\Z")
+_NUMBER_SIGN: Final = LazyPattern(r"[ \t]+#[ \t]+\d")
+_STARTS_A_WORD: Final = LazyPattern(r"[\w@$€£¥~]|\.{0,2}/|#\w|[-+.]\d")
+_MAY_BE_A_LITERAL: Final = LazyPattern(r"(?i)(?:tru?e?|fal?s?e?|nul?l?|none|nil)\W*")
+_HOLDS_STRUCTURE: Final = LazyPattern(rf":\s|:\Z|{ELLIPSIS}|;|=>|\A[a-z]{{1,2}}'.*'\Z")
 
 
 def read_number(draft: Draft, text: str, i: i64) -> i64:

@@ -6,7 +6,6 @@ rules: `quotes.py`, `escapes.py` and `delimiters.py`.
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Final, final
 
 from . import lookahead
@@ -37,13 +36,14 @@ from .chars import (
     skip_plain,
 )
 from .draft import DOUBLED, NO_MATCH, PLAIN, Draft
+from .patterns import LazyPattern
 from .repairs import RepairKind
 from .rules import backslashes, delimiters, escapes, quotes
 
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-_UNICODE_SO_FAR: Final = re.compile(
+_UNICODE_SO_FAR: Final = LazyPattern(
     r"\\u(?:[0-9a-fA-F]{0,3}|[dD][89abAB][0-9a-fA-F]{2}(?:\\(?:u[0-9a-fA-F]{0,3})?)?)\Z"
 )
 

@@ -3,12 +3,12 @@
 A property test and the fuzzer check that the two agree. Wherever they might not, this declines.
 """
 
-import re
 from typing import Any, Final
 
 import jiter
 
 from .options import MAX_NUMBER_CHARS, GrammarOptions
+from .patterns import LazyPattern
 from .rules.notations import has_suspect_escape
 
 # Stands for "ask the grammar", since None is a value.
@@ -17,9 +17,9 @@ DECLINED: Final = object()
 # jiter refuses to nest more than 201 deep, and `decode_valid` spends one level.
 _DECODER_DEPTH: Final = 200
 _FIRST_CHARACTERS: Final = '{["-0123456789tfn \t\r\n'
-_LONG_NUMBER: Final = re.compile(rf"(?<![\d.eE+-])[\d.eE+-]{{{MAX_NUMBER_CHARS + 1}}}")
+_LONG_NUMBER: Final = LazyPattern(rf"(?<![\d.eE+-])[\d.eE+-]{{{MAX_NUMBER_CHARS + 1}}}")
 _SAMPLE_STEP: Final = 256
-_SAMPLED_LONG_NUMBER: Final = re.compile(rf"[\d.eE+-]{{{MAX_NUMBER_CHARS // _SAMPLE_STEP}}}")
+_SAMPLED_LONG_NUMBER: Final = LazyPattern(rf"[\d.eE+-]{{{MAX_NUMBER_CHARS // _SAMPLE_STEP}}}")
 
 
 def decode_valid(text: str, options: GrammarOptions) -> Any:

@@ -15,12 +15,12 @@ If what is left gives one value, that is the reading. Otherwise the brackets are
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from enum import Enum, auto
 from typing import Final, final
 
 from ..grammar.draft import UNPAIRED, Fault
+from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import RepairKind
 from .edits import Edit
 from .outline import CLOSERS, END, KEY, OPENERS, SCALAR, Token
@@ -41,7 +41,7 @@ _COMMON: Final = 0
 _UNCOMMON: Final = 1
 _RARE: Final = 2
 _UNRANKED: Final = 3  # neither beats another slip, nor is beaten
-_PLURAL: Final = re.compile(r"(?i)(?:(?<![siu])s|list|array|data|children|people)\Z")
+_PLURAL: Final = LazyPattern(r"(?i)(?:(?<![siu])s|list|array|data|children|people)\Z")
 
 
 class OutlineEnd(Enum):

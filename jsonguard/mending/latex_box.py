@@ -1,26 +1,26 @@
 r"""Takes the LaTeX off JSON that a model wrote inside `\boxed{...}`."""
 
-import re
 from typing import Final
 
+from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import RepairKind
 from .edits import Edit
 
 BOX: Final = "\\boxed"
-_BOX_OPENS: Final = re.compile(r"(?:\\[\[(]\s*+)?\\boxed\s*+\{")
-_BOX_CLOSES: Final = re.compile(r"\s*+\\[\])]")
+_BOX_OPENS: Final = LazyPattern(r"(?:\\[\[(]\s*+)?\\boxed\s*+\{")
+_BOX_CLOSES: Final = LazyPattern(r"\s*+\\[\])]")
 _TEXT_COMMAND: Final = r"\\(?:text(?:tt|bf|rm|sf)?|math(?:rm|tt|bf))\s*+\{"
 _LATEX_SPACE: Final = (
     r"\\(?:left|right|[bB]ig[lr]?|q?quad)(?![a-zA-Z])|\\[,;:! \\]|[&~]"
     r"|\\(?:begin|end)\{\w+\*?\}(?:\{[lcr]+\})?"
 )
-_IN_BOX: Final = re.compile(
+_IN_BOX: Final = LazyPattern(
     r"(?P<string>\"(?:[^\"\\\n]|\\.)*+\"?)"
     rf"|(?P<group>{_TEXT_COMMAND})|(?P<space>{_LATEX_SPACE})|(?P<escaped>\\[{{}}])|[{{}}]"
 )
-_HOLDS_JSON: Final = re.compile(r"\s*+(?:\{\s*+[\"'][^\"'\n]*+[\"']\s*+:|\[[^()]*+\Z|\[\s*+[\"{])")
-_STRING_IN_TEXT_COMMAND: Final = re.compile(rf"\"{_TEXT_COMMAND}([^{{}}\"]*+)\}}\"")
-_LATEX_ESCAPE: Final = re.compile(r"(?<!\\)\\(?=[%$&#_])")
+_HOLDS_JSON: Final = LazyPattern(r"\s*+(?:\{\s*+[\"'][^\"'\n]*+[\"']\s*+:|\[[^()]*+\Z|\[\s*+[\"{])")
+_STRING_IN_TEXT_COMMAND: Final = LazyPattern(rf"\"{_TEXT_COMMAND}([^{{}}\"]*+)\}}\"")
+_LATEX_ESCAPE: Final = LazyPattern(r"(?<!\\)\\(?=[%$&#_])")
 _START_OF_CONTENT: Final = 512  # enough of a box to tell whether it holds JSON
 
 

@@ -1,11 +1,11 @@
 """Finds the edits that make a broken document readable, in an answer or inside a string."""
 
-import re
 from typing import Any, Final, final
 
 from ..grammar.document import document_over
 from ..grammar.draft import CLOSED, UNPAIRED, Fault
 from ..grammar.options import GrammarOptions
+from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import RepairKind, RepairLog
 from .bracket_search import BracketSearch, OutlineEnd
 from .edits import Edit, EditedText
@@ -17,12 +17,12 @@ from .scoring import SchemaNode
 _STEPS_PER_CHARACTER: Final = 30
 _STEPS_FOR_ANY_TEXT: Final = 300_000
 
-_CLOSING_FENCE: Final = re.compile(r"```++(?!\w)")
+_CLOSING_FENCE: Final = LazyPattern(r"```++(?!\w)")
 _MAX_TAIL: Final = 512
-_WHITESPACE: Final = re.compile(r"\s+")
-_TAIL_ENDS: Final = re.compile(r"\s*+(?:\Z|```|<)|[ \t\r]*+\n\s*+[A-Z][^\"\n]*+(?:\n|\Z)")
+_WHITESPACE: Final = LazyPattern(r"\s+")
+_TAIL_ENDS: Final = LazyPattern(r"\s*+(?:\Z|```|<)|[ \t\r]*+\n\s*+[A-Z][^\"\n]*+(?:\n|\Z)")
 
-_SCALAR_AND_COMMA: Final = re.compile(r'(?:["\d]|true|false|null)\s*+,\s*+\Z')
+_SCALAR_AND_COMMA: Final = LazyPattern(r'(?:["\d]|true|false|null)\s*+,\s*+\Z')
 
 
 @final

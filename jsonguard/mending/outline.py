@@ -4,7 +4,6 @@ The grammar reads each key and each scalar, so a string ends here where it will 
 brackets are mended. The outline stops at the first thing that the grammar cannot read.
 """
 
-import re
 from typing import Final, final
 
 from ..grammar.chars import CLOSE_BRACE, CLOSE_BRACKET, FULL_WIDTH, ODD_SPACES, QUOTES
@@ -13,6 +12,7 @@ from ..grammar.draft import CLOSED, VALUE
 from ..grammar.keys import read_key
 from ..grammar.lookahead import ELLIPSIS
 from ..grammar.options import GrammarOptions
+from ..grammar.patterns import LazyPattern
 
 # A token's symbol is one of these, or else the bracket itself.
 KEY: Final = "k"
@@ -23,13 +23,13 @@ OPENERS: Final = "{["
 CLOSERS: Final = "}]"
 CLOSER_OF: Final = {"{": "}", "[": "]"}
 
-_COMMENT: Final = re.compile(r"//[^\n]*+|#\s[^\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/")
-_GAP: Final = re.compile(
+_COMMENT: Final = LazyPattern(r"//[^\n]*+|#\s[^\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/")
+_GAP: Final = LazyPattern(
     rf"(?:[\s,，、{ODD_SPACES}]++|\\[nrt\r\n]|{_COMMENT.pattern}|{ELLIPSIS})*+"
 )
-_COLON: Final = re.compile(rf"(?:[\s{ODD_SPACES}]*+(?:[:：](?:\*\*)?|=>?))?")
+_COLON: Final = LazyPattern(rf"(?:[\s{ODD_SPACES}]*+(?:[:：](?:\*\*)?|=>?))?")
 # The brackets cannot say whether a well-formed string is a key or an item, but what follows it can.
-_STRING_AND_SEQUEL: Final = re.compile(
+_STRING_AND_SEQUEL: Final = LazyPattern(
     r"""(?:"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')\s*+(?:(?P<key>[:：])"""
     r"""|(?P<item>\]|,\s*+(?:[\[{]|(?:"[^"\n]*+"|[\w.-]++)\s*+[,\]]))|[,}])"""
 )

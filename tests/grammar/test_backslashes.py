@@ -89,7 +89,10 @@ LOST_IN_VALID_JSON = [
     r"\frac{1}{2} \beta",
     r"\theta",
     r"3 \times 4 cm",
-    r"2\times3",
+    r"area\times2",
+    r"\tfrac12",
+    r"sin\theta",
+    r"c:\new",
     r"Der Winkel \theta ist klein",
     r"面积为 \frac12 \text{cm}^2",
     r"B_s(\tau)",
@@ -116,6 +119,9 @@ MEANT_IN_VALID_JSON = [
     "all: main.o\n\t$(CC) -o $@ $^\n\ttest -f x\nb:\n\trm -f $(OUT)\n",
     "id\text\temp\top\n1\ttxt\t7\tadd\n",
     "id\text",
+    "if x\n\tau BufRead *.c call Go()",
+    "ab : Abkhazian\n\neq Abkhaz",
+    "C:\\dir\tsize\nnext",
     "name\theta",
     "country\tau",
     "5 pm\test",
@@ -167,6 +173,11 @@ def test_code_beside_a_formula_stays():
 def test_only_the_lost_backslashes_return_among_escaped_ones():
     text = r'["\begin{matrix}\na \\\nu\n\\end{matrix}"]'
     assert in_any_chunking(text).value == ["\\begin{matrix}\na \\\nu\n\\end{matrix}"]
+
+
+def test_one_lost_backslash_in_an_escaped_path_or_pattern():
+    text = r'["C:\\Users\\bo\temp", "\b\\d+\b"]'
+    assert in_any_chunking(text).value == [r"C:\Users\bo\temp", r"\b\d+\b"]
 
 
 def test_an_enum_value_loses_the_backslash_of_its_underscore():

@@ -12,6 +12,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from typing import Final, final
 
+from ..patterns import LazyPattern
 from ..repairs import RepairKind
 from .notations import (
     ENVIRONMENT,
@@ -48,31 +49,31 @@ LATEX: Final = 2
 PATH: Final = 4
 ALL_EVIDENCE: Final = 7
 
-UNICODE: Final = re.compile(
+UNICODE: Final = LazyPattern(
     r"\\u(?:[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|[0-9a-fA-F]{4})"
 )
 # How Python and JavaScript write a character by its number.
-FOREIGN_ESCAPE: Final = re.compile(
+FOREIGN_ESCAPE: Final = LazyPattern(
     r"\\(?:x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5}|u\{[0-9a-fA-F]{4,5}\})"
 )
-LINE_CONTINUATION: Final = re.compile(r"\\\r?\n")
+LINE_CONTINUATION: Final = LazyPattern(r"\\\r?\n")
 
-_ESCAPE: Final = re.compile(rf"{UNICODE.pattern}|\\(?:\r\n|.|\Z)", re.DOTALL)
-_RAW_LINE_BREAK: Final = re.compile(r"[^\\\r]\r?\n")
-_BROKEN_UNICODE: Final = re.compile(r"\\u(?=[0-9a-fA-F]{0,2}[0-9])")
-_SURROGATE: Final = re.compile(r"[\ud800-\udfff]")
-_MATH_SPACE: Final = re.compile(r"\\[!:][\w\\]")
-_UNDERSCORE_IS_NOTATION: Final = re.compile(r"\A\^|\\[bf]")
+_ESCAPE: Final = LazyPattern(rf"{UNICODE.pattern}|\\(?:\r\n|.|\Z)", re.DOTALL)
+_RAW_LINE_BREAK: Final = LazyPattern(r"[^\\\r]\r?\n")
+_BROKEN_UNICODE: Final = LazyPattern(r"\\u(?=[0-9a-fA-F]{0,2}[0-9])")
+_SURROGATE: Final = LazyPattern(r"[\ud800-\udfff]")
+_MATH_SPACE: Final = LazyPattern(r"\\[!:][\w\\]")
+_UNDERSCORE_IS_NOTATION: Final = LazyPattern(r"\A\^|\\[bf]")
 # Signs that `\xa0` is itself the subject: it is quoted, in a regex's set, or one of UTF-8's bytes.
-_ESCAPE_AS_CODE: Final = re.compile(
+_ESCAPE_AS_CODE: Final = LazyPattern(
     r"\\x(?!27\w)[0-9]|\\x[c-fC-F].\\x[89abAB]"
     r"|['\"`\[^|/](?:\\x..)++['\"`\]|/+*-]|\\x..(?:-\\|[\]+*])"
 )
 
-_QUOTED_CODE: Final = re.compile(
+_QUOTED_CODE: Final = LazyPattern(
     r"(?:(?<![\w\\])|(?<=\b[bfr])|(?<=\\[nt])|(?<=\\[nt][bfr]))(['`])(?:(?!\1)[^\\]|\\[^n]){0,300}+\1"
 )
-_ESCAPED_UNDERSCORE: Final = re.compile(r"(\\\\)|\\(_)")
+_ESCAPED_UNDERSCORE: Final = LazyPattern(r"(\\\\)|\\(_)")
 
 # Outside quoted code nothing escapes these marks, so a backslash before one is a slip.
 _NEVER_ESCAPED: Final = "'`‘’“”!<>@=:"

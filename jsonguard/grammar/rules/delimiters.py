@@ -6,12 +6,12 @@ a CSV cell or for another JSON string. `plain_source` takes that layer off a str
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Final
 
 from ..chars import LOOKAHEAD, QUOTE
 from ..draft import DOUBLED, ESCAPED, NO_MATCH, TRIPLE
 from ..lookahead import value_plainly_ends
+from ..patterns import LazyPattern
 from ..repairs import RepairKind
 from . import backslashes
 
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from ..document import Document
     from ..strings import StringReader
 
-_OUTER_ESCAPE: Final = re.compile(r'\\([\\"])')
-_MARK_ESCAPED_TWICE: Final = re.compile(r'\\\\\\?"|\\\\\\\\')
+_OUTER_ESCAPE: Final = LazyPattern(r'\\([\\"])')
+_MARK_ESCAPED_TWICE: Final = LazyPattern(r'\\\\\\?"|\\\\\\\\')
 _LONGEST_ESCAPE: Final = len(r"\\ud83d\\ude00")
 
 

@@ -65,7 +65,7 @@ def read_control(string: StringReader, text: str, i: i64) -> i64:
     end: i64 = skip_identifier(text, i + 1, reach)
     if end == len(text) and string.cursor.lacks(text, i, _COMMAND_CHARS):
         return string.cursor.wait(i)
-    if end > i + 2 and notations.is_plainly_command(text[i : end + 1], string.value[-2:]):
+    if end > i + 2 and notations.is_plainly_command(text[i : end + 1], string.value[-3:]):
         string.must_reread = True
         return string.keep(text, i)
     string.extend(backslashes.SIMPLE[text[i + 1]])

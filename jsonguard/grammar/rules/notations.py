@@ -6,11 +6,12 @@ while `\top` may well be a tab before the word "op". So some names count alone, 
 with mathematics or a path around them.
 """
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Final
+
+from ..patterns import LazyPattern
 
 # Commands that JSON reads as a control character and some letters, where those are no word.
 _PLAIN_COMMANDS: Final = frozenset(
@@ -66,72 +67,76 @@ _SUSPECT: Final = (
     r"|[nt][a-z](?<=\b[A-Za-z]:\\..))"
 )
 # All valid text is searched for this, so a plain test of three characters goes first.
-_SUSPECT_ESCAPE: Final = re.compile(rf"\\[bfnrtu][A-Za-z0(\[](?<=(?={_SUSPECT})...)")
-_GARBLED_UNICODE: Final = re.compile(rf"(?<=[^\W\d_])\\{_GARBLED}")
+_SUSPECT_ESCAPE: Final = LazyPattern(rf"\\[bfnrtu][A-Za-z0(\[\\](?<![^b]\\)(?<=(?={_SUSPECT})...)")
+_GARBLED_UNICODE: Final = LazyPattern(rf"(?<=[^\W\d_])\\{_GARBLED}")
 
-MATH: Final = re.compile(r"(?<!\\)\$[^$]*[^$\\]\$")
+MATH: Final = LazyPattern(r"(?<!\\)\$[^$]*[^$\\]\$")
 # An invalid escape that looks like LaTeX: a name of two letters or more, or the start of a formula.
-LATEX_START: Final = re.compile(r"\\(?:[A-Za-z][a-z]+|[(\[])")
-ESCAPED_COMMAND: Final = re.compile(r"(?<!\\)(?:\\\\)+[A-Za-z(\[]")
+LATEX_START: Final = LazyPattern(r"\\(?:[A-Za-z][a-z]+|[(\[])")
+ESCAPED_COMMAND: Final = LazyPattern(r"(?<!\\)(?:\\\\)+[A-Za-z(\[]")
 # A `\n`, `\r` or `\t` that begins a command, in a string whose backslashes are all unescaped.
-LATEX_NAME: Final = re.compile(
+LATEX_NAME: Final = LazyPattern(
     rf"\\(?!n[ei][).:,]){_any_of(_COMMANDS)}(?![A-Za-z])"
     r"|\\r[a-z]{2}|(?<!\\[nt])(?<!\n)\\t[a-z]{2}"  # any other name, unless the tab indents a line
 )
 # Two backslashes that break a line. Inside an environment, a row may follow with no space.
-LINE_BREAK: Final = re.compile(r"(?<!\\)\\\\[ \n]")
-ROW_BREAK: Final = re.compile(r"(?<!\\)\\\\(?:[\s\d-]|[A-Za-z](?![A-Za-z])|\\[A-Za-z])")
-ENVIRONMENT: Final = re.compile(r"(?<!\\)\\begin\{")
-SHORT_LATEX_NAME: Final = re.compile(r"\\n[eui](?![A-Za-z])")
+LINE_BREAK: Final = LazyPattern(r"(?<!\\)\\\\[ \n]")
+ROW_BREAK: Final = LazyPattern(r"(?<!\\)\\\\(?:[\s\d-]|[A-Za-z](?![A-Za-z])|\\[A-Za-z])")
+ENVIRONMENT: Final = LazyPattern(r"(?<!\\)\\begin\{")
+SHORT_LATEX_NAME: Final = LazyPattern(r"\\n[eui](?![A-Za-z])")
 
-_NAME: Final = re.compile(r"\\([A-Za-z]+)")
-_CONTROL_ESCAPE: Final = re.compile(r"\\\\|\\([bfnrt][A-Za-z]*+)")
+_NAME: Final = LazyPattern(r"\\([A-Za-z]+)")
+_CONTROL_ESCAPE: Final = LazyPattern(r"\\\\|\\([bfnrt][A-Za-z]*+)")
 # The dollars of a formula hug it, unlike those of prices, variables and Makefiles.
-_FORMULA: Final = re.compile(
+_FORMULA: Final = LazyPattern(
     r"(?<![\w$])\$\$?+(?![\s({])[^$\n]{1,300}+(?<! )\$\$?+(?![\w({])"
     r"|\\\\\([^\n]{1,300}?\\\\\)|\\\\\[[^\n]{1,300}?\\\\\]"
 )
 # Signs that a backspace is meant: it overstrikes a letter as manual pages do, or erases several.
-_REAL_BACKSPACE: Final = re.compile(r"(.)\\b\1(?:(.)\\b\2|\b)|_\\b.(?:_\\b|\b)|\\b\\b")
-_WORD_BOUNDARY: Final = re.compile(r"\\b(?:[A-Za-z]{2}|\(\??:?\w|\[\w)")
+_REAL_BACKSPACE: Final = LazyPattern(r"(.)\\b\1(?:(.)\\b\2|\b)|_\\b.(?:_\\b|\b)|\\b\\b")
+_WORD_BOUNDARY: Final = LazyPattern(r"\\b(?:[A-Za-z]{2}|\(\??:?\w|\[\w|\\\\[dw])")
 # What marks a wordlike command as mathematics even with no formula around it.
-_USED_AS_COMMAND: Final = re.compile(
-    r"\\(?:[ft][a-z]++|ref)\{|\\tanh?[(^]|(?:(?<=\^)|(?<=\^\{))\\top"
-    r"|(?<=\S )\\(?:to|tanh?|neq) [^=\s]|(?<=\b\w)\\neq \w"
+_USED_AS_COMMAND: Final = LazyPattern(
+    r"\\(?:[ft][a-z]++|ref)\{|\\tfrac\d|\\tanh?[(^]|(?:(?<=\^)|(?<=\^\{))\\top"
+    r"|(?<=\S )\\(?:to|tanh?|neq) [^=\s]|(?<=\b\w)(?<!\\.)\\neq \w"
 )
-_AFTER_WORD: Final = re.compile(r"(?<=[^\W\d]{2})(?<!sin|cos|tan)")
+# Where even `\tau` and `\theta` may be a tab and a word: in a row of words, or as indentation.
+_BEFORE_WORD: Final = LazyPattern(
+    r"(?<=[^\W\d]{2})(?<!sin|cos|tan)\\t(?:au|heta)|(?:\A|(?<=\\n))\\tau [A-Za-z]{2}"
+)
+_IN_ESCAPED_PATH: Final = LazyPattern(r"\b[A-Za-z]:(?:\\\\[\w.$ -]++)++\Z")
 _OPERATORS: Final = " $({=_^"
 
-_PATH_START: Final = re.compile(
+_PATH_START: Final = LazyPattern(
     # A drive, a variable, a dot or a registry hive, before a single backslash.
-    r"(?:\b[A-Za-z]:(?!\\n)|\b[C-Z]:(?=\\n[a-z])|%\w{1,40}%|(?<![^\s'])\.\.?|\bHK[A-Z_]{2,20})"
+    r"(?:\b[A-Za-z]:(?!\\n)|\b[C-Zcd]:(?=\\n[a-z])|%\w{1,40}%|(?<![^\s'])\.\.?|\bHK[A-Z_]{2,20})"
     r"(?=\\(?!\\))"
     r"|\A\\\\[\w.$-]+(?=\\(?!\\))"  # a network share
     r"|\A(?=[\w .-]*+(?:\\[\w .-]++)++(?<=\w)\Z)(?=.*\.\w{1,5}\Z)"  # a relative file name
     rf"|\A(?=[\w-]++\\(?:r[a-z]|{_FILE_NAME})[\w.\\-]*+\Z)"  # a relative folder
 )
 # Names joined by backslashes: a path or a namespace, if one of them is an invalid escape.
-_JOINED_NAMES: Final = re.compile(r"(?<![^\s'(])[\w.-]++(?:\\(?!n(?![a-z]))[\w.-]++){2,}+")
-_INVALID_NAME: Final = re.compile(r"\\(?![bfnrt_]|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2})")
-_PATH_REST: Final = re.compile(r"(?:\\(?!n(?![a-z\d_]))(?!r\\n)[^\\\"<>|?*:\r\n]*+)*+")
-_FILE_THEN_TEXT: Final = re.compile(r"\.[A-Za-z]{2,4}\\[nt]\w+ ")
+_JOINED_NAMES: Final = LazyPattern(r"(?<![^\s'(])[\w.-]++(?:\\(?!n(?![a-z]))[\w.-]++){2,}+")
+_INVALID_NAME: Final = LazyPattern(r"\\(?![bfnrt_]|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2})")
+_PATH_REST: Final = LazyPattern(r"(?:\\(?!n(?![a-z\d_]))(?!r\\n)[^\\\"<>|?*:\r\n]*+)*+")
+_FILE_THEN_TEXT: Final = LazyPattern(r"\.[A-Za-z]{2,4}\\[nt]\w+ ")
 _LONGEST_PATH: Final = 260
 # A whole string that could be a path, or a drive or a dot before a name.
-_MAY_HOLD_PATH: Final = re.compile(
+_MAY_HOLD_PATH: Final = LazyPattern(
     r"\A(?:\\\\[\w.$-]++|[\w-]++)(?:\\[\w.-]++)++\Z|(?:\b[A-Za-z]:|(?<![^\s'])\.\.?)\\[nrt]\w"
 )
 # The first word of a path, in a string with no invalid escape.
 _STEPS: Final = r"(?:\\[bfnrt][\w.$-]*+)"
 _TELLING_STEP: Final = rf"(?={_STEPS}*?\\(?:[bfr][a-z]|{_FILE_NAME}))"
 _EXTENSION: Final = r"(?<=\w)\.[A-Za-z]\w{0,4}\b"
-_SURE_PATH: Final = re.compile(
+_SURE_PATH: Final = LazyPattern(
     rf"(?:[A-Za-z]:|%\w+%|\.\.?|HK\w+|\\\\[\w.$-]+){_TELLING_STEP}"
     rf"|[C-Z]:(?=\\t[\w.\\$-]*?{_EXTENSION})"
     rf"|\A[C-Z]:(?=(?:\\[nt][a-z][\w.$-]*+){{2,}}+\Z|\\n[\w-]++{_EXTENSION}\Z)"
     rf"|\A[\w-]++{_TELLING_STEP}(?=[\w.\\-]*?{_EXTENSION}\Z)"
 )
 # After a path in running text, `\ndir` is as likely a new line as a folder.
-_STEP_OR_LINE: Final = re.compile(rf"(?<!\\Users)\\(?!{_FILE_NAME})n[\w-]++(?!\.[A-Za-z]|\\[^n])")
+_STEP_OR_LINE: Final = LazyPattern(rf"(?<!\\Users)\\(?!{_FILE_NAME})n[\w-]++(?!\.[A-Za-z]|\\[^n])")
 
 
 def has_suspect_escape(text: str) -> bool:
@@ -179,11 +184,13 @@ def lost_backslashes(raw: str, is_expected: bool) -> set[int]:
     likely: set[int] = set()
     for at, name in escapes:
         is_command = name in _COMMANDS or (name[0] in "fr" and len(name) > 2 and name.islower())
-        if is_command and _is_in_formula(raw, at, formulas, breaks):
+        is_plain = name in _PLAIN_COMMANDS and not _BEFORE_WORD.match(raw, at)
+        is_in_formula = is_command and _is_in_formula(raw, at, formulas, breaks)
+        if (is_plain and is_in_formula) or _ends_escaped_path(raw, at, name):
             sure.add(at)
         elif name[0] == "t" and has_tabs:
             continue  # the string is a table or indented code
-        elif name in _PLAIN_COMMANDS and not (name[0] == "t" and _AFTER_WORD.match(raw, at)):
+        elif is_plain or is_in_formula:
             sure.add(at)
         elif name[0] == "b":
             if not has_backspaces:
@@ -206,6 +213,12 @@ def _is_in_formula(raw: str, at: int, formulas: list[tuple[int, int]], breaks: l
     return raw[at + 1] != "n" or is_one_line
 
 
+def _ends_escaped_path(raw: str, at: int, name: str) -> bool:
+    """Whether this is the one backslash of a path that its writer forgot to escape."""
+    is_step = name in _FILE_NAMES or (name[0] in "bfr" and len(name) > 2)
+    return is_step and _IN_ESCAPED_PATH.search(raw, max(0, at - _LONGEST_PATH), at) is not None
+
+
 def _is_among_operators(raw: str, at: int, name: str) -> bool:
     after = raw[at + 1 + len(name) : at + 4 + len(name)]
     is_number = after[:1].isdigit() and "=" not in after
@@ -215,7 +228,7 @@ def _is_among_operators(raw: str, at: int, name: str) -> bool:
 def is_plainly_command(written: str, before: str) -> bool:
     """Whether the escape that `written` starts with will most likely prove to be a command."""
     match = _NAME.match(written)
-    if match is None or (written[1] == "t" and _AFTER_WORD.match(before, 2) and len(before) == 2):
+    if match is None or _BEFORE_WORD.match(before + written, len(before)):
         return False
     return match[1] in _PLAIN_COMMANDS or written.startswith("\\text{")
 

@@ -31,6 +31,7 @@ from ..draft import (
     VALUE,
 )
 from ..lookahead import ELLIPSIS, KEY, VALUE_WITHOUT_COLON
+from ..patterns import LazyPattern
 from ..repairs import RepairKind
 from ..scalars import read_word
 from . import delimiters
@@ -40,27 +41,27 @@ if TYPE_CHECKING:
 
     from ..document import Document
 
-_ELLIPSIS: Final = re.compile(rf"{ELLIPSIS}(?![\w.])(?:\s*,)?")
-_ONLY_ELLIPSIS: Final = re.compile(rf"{ELLIPSIS}[\s,]*[\]}})]")
+_ELLIPSIS: Final = LazyPattern(rf"{ELLIPSIS}(?![\w.])(?:\s*,)?")
+_ONLY_ELLIPSIS: Final = LazyPattern(rf"{ELLIPSIS}[\s,]*[\]}})]")
 # Words that make a comment stand for entries wherever it is, as in `// ... 97 more items`.
-_OMISSION: Final = re.compile(
+_OMISSION: Final = LazyPattern(
     rf"\A\W*?{ELLIPSIS}|\A\W*(?:and |add |plus )?(?:\d+ more|etc|so on)\b"
     r"|\b(?:omitted|truncated|for brevity)\b",
     re.IGNORECASE,
 )
 # These may also be a remark on the entry before them, so they count only on a line of their own.
-_LIKELY_OMISSION: Final = re.compile(
+_LIKELY_OMISSION: Final = LazyPattern(
     rf"{ELLIPSIS}\W*\Z|\A\W*(?:and |add |plus )?(?:the )?(?:more|rest of|remaining)\b"
     r"|\A\W*(?:repeat|continue|same for|similarly)\b",
     re.IGNORECASE,
 )
-_CLOSER_FOLLOWS: Final = re.compile(r"[ \t\r\n,]*+[\]})］｝]")
-_REST_OF_STRING: Final = re.compile(r'[^"\r\n](?:[^"\\\r\n]|\\.)*+"(?=[ \t]*+,?[ \t]*+\r?\n)')
-_VALUE_WITHOUT_COLON: Final = re.compile(VALUE_WITHOUT_COLON)
-_KEY: Final = re.compile(KEY)
-_BOLD_COLON: Final = re.compile(r"[^*]:\*\*")
-_REST_OF_NUMBER: Final = re.compile(r"[-+]|\d{3}(?!\d)")
-_STARTS_AN_ITEM: Final = re.compile(
+_CLOSER_FOLLOWS: Final = LazyPattern(r"[ \t\r\n,]*+[\]})］｝]")
+_REST_OF_STRING: Final = LazyPattern(r'[^"\r\n](?:[^"\\\r\n]|\\.)*+"(?=[ \t]*+,?[ \t]*+\r?\n)')
+_VALUE_WITHOUT_COLON: Final = LazyPattern(VALUE_WITHOUT_COLON)
+_KEY: Final = LazyPattern(KEY)
+_BOLD_COLON: Final = LazyPattern(r"[^*]:\*\*")
+_REST_OF_NUMBER: Final = LazyPattern(r"[-+]|\d{3}(?!\d)")
+_STARTS_AN_ITEM: Final = LazyPattern(
     r"[\"'“‘{\[\d-]|(?:true|false|null|True|False|None)\b|\(|[tfnTFN]\w{0,4}\Z"
 )
 _ITEM_START_CHARS: Final = 6  # enough for `false` and the character after it

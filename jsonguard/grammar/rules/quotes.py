@@ -9,13 +9,13 @@ that opens the next key or item. There it is cut back, and that overrun is read 
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, final
 
 from .. import lookahead
 from ..chars import LOOKAHEAD, ODD_SPACES, QUOTE
 from ..lookahead import ELLIPSIS, KEY, quote_opens_item, quote_opens_key
+from ..patterns import LazyPattern
 from ..repairs import RepairKind
 from . import delimiters
 
@@ -33,36 +33,36 @@ IS_AMBIGUOUS: Final = 5
 IS_DOUBLED: Final = 6  # the second of two that open the string
 
 _APOSTROPHES: Final = "'’"
-_ELISION: Final = re.compile(r"\d\ds\b|(?:n|em|til|tis|twas|cause|bout)(?![\w'’]|-\w)")
+_ELISION: Final = LazyPattern(r"\d\ds\b|(?:n|em|til|tis|twas|cause|bout)(?![\w'’]|-\w)")
 # A few words, or one sentence or title. Its closing quote may have merged with the string's own.
-_WHOLE_QUOTATION: Final = re.compile(r"\s*+\S*+(?:\s\S++){0,2}\s*|[A-Z][^.!?\n]*+[.!?]*")
-_REST_OF_DOUBLED_LIST: Final = re.compile(r'[^"]++""\s*,\s*""(?:[^"\]]|"")*+(?:\]|"?\Z)')
-_UP_TO_NEXT_QUOTE: Final = re.compile(r'(?:[.!?)]+|[^\w"\\\r\n:]*\w(?:[^"\\\r\n]|\\.)*)"')
+_WHOLE_QUOTATION: Final = LazyPattern(r"\s*+\S*+(?:\s\S++){0,2}\s*|[A-Z][^.!?\n]*+[.!?]*")
+_REST_OF_DOUBLED_LIST: Final = LazyPattern(r'[^"]++""\s*,\s*""(?:[^"\]]|"")*+(?:\]|"?\Z)')
+_UP_TO_NEXT_QUOTE: Final = LazyPattern(r'(?:[.!?)]+|[^\w"\\\r\n:]*\w(?:[^"\\\r\n]|\\.)*)"')
 
 # A string that lacks its closing quote runs over these before the mistake shows.
 STRUCTURE: Final = " \t\r\n,，[]{}" + ODD_SPACES
 # A quote of the wrong kind at the end of such a string was meant to close it.
 STRAY_QUOTES: Final = "'\"`“”’"
 # A line that looks like a member without double quotes, or like a comment after a member.
-_LINE_OF_STRUCTURE: Final = re.compile(
+_LINE_OF_STRUCTURE: Final = LazyPattern(
     rf"[,，][ \t\r]*+(?:\n[ \t]*+(?:{KEY}|//|/\*|#|{ELLIPSIS})|//|/\*|# )"
     r"|\n[ \t]*+'[^'\n]*+'[ \t]*+:"
 )
-_LINE_AT_MARGIN: Final = re.compile(r"\n\w")
-_HALF_OPEN_INTERVAL: Final = re.compile(
+_LINE_AT_MARGIN: Final = LazyPattern(r"\n\w")
+_HALF_OPEN_INTERVAL: Final = LazyPattern(
     r"\[[^][()\n,\"]++,[^][()\n,\"]++\)|\([^][()\n,\"]++,[^][()\n,\"]++\]"
 )
-_NEXT_MEMBER: Final = re.compile(rf"[,;]\s*{KEY}")
-_ITEM_SEPARATOR: Final = re.compile(r"[\n,，:]")
+_NEXT_MEMBER: Final = LazyPattern(rf"[,;]\s*{KEY}")
+_ITEM_SEPARATOR: Final = LazyPattern(r"[\n,，:]")
 
 # For each kind of closing quote, how a quotation that it closes would have begun.
 _OPENED_BY: Final = {
-    "'": re.compile(r"(?<!\w)'\w"),
-    '"': re.compile(r'"(?!\Z)'),
-    "`": re.compile(r"`(?!\Z)"),
-    "’": re.compile("‘"),
-    "”": re.compile("“"),
-    "“": re.compile("”"),
+    "'": LazyPattern(r"(?<!\w)'\w"),
+    '"': LazyPattern(r'"(?!\Z)'),
+    "`": LazyPattern(r"`(?!\Z)"),
+    "’": LazyPattern("‘"),
+    "”": LazyPattern("“"),
+    "“": LazyPattern("”"),
 }
 
 
