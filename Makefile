@@ -1,5 +1,5 @@
 # Each target does its own set-up, in .venv and .cache. It needs Python 3.11+ and nothing else,
-# but for `live` and `workflows`, which need micromamba, and `browser`, which needs Chromium.
+# but for `frameworks`, `live` and `workflows`, which need micromamba, and `browser`, for Chromium.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -11,7 +11,7 @@ SOURCES := $(shell find jsonguard -name '*.py') pyproject.toml setup.py
 INSTALLED := $(VENV)/installed
 DEPENDENCIES := $(VENV)/dependencies
 
-.PHONY: demo test test-interpreted lint frameworks browser live installs workflows bench accuracy runaways fuzz clean
+.PHONY: demo test test-interpreted lint frameworks browser live installs workflows bench bench-proxy accuracy runaways fuzz clean
 
 # Compiling takes minutes, so on a fresh clone the demo runs from the tree.
 ifeq ($(wildcard $(INSTALLED)),)
@@ -39,8 +39,8 @@ lint: $(DEPENDENCIES) $(VENV)/group-lint
 live: $(INSTALLED) $(VENV)/group-test .cache/llama .cache/smollm2-135m.gguf
 	$(BIN)/pytest -q tests/live/test_*.py
 
-frameworks: $(INSTALLED) $(VENV)/group-frameworks
-	$(BIN)/pytest -q tests/frameworks/test_recipes.py
+frameworks: $(INSTALLED) $(VENV)/group-frameworks .cache/node/node_modules/openai
+	$(BIN)/pytest -q tests/frameworks/test_*.py
 
 browser: $(INSTALLED) $(VENV)/group-browser
 	$(BIN)/pytest -q tests/browser/test_page_in_chromium.py
@@ -55,6 +55,10 @@ bench: $(INSTALLED) $(VENV)/group-bench
 	$(BIN)/pytest -q benchmarks --benchmark-quiet --benchmark-json=.benchmarks/run.json
 	$(BIN)/python benchmarks/report.py .benchmarks/run.json
 
+bench-proxy: $(INSTALLED) $(VENV)/group-bench
+	$(BIN)/python benchmarks/arrivals.py
+	$(BIN)/python benchmarks/proxy_load.py
+
 accuracy: $(INSTALLED) $(VENV)/group-bench
 	$(BIN)/python benchmarks/accuracy.py
 
@@ -63,7 +67,7 @@ runaways: $(INSTALLED)
 
 SECONDS_EACH ?= 300
 fuzz: $(DEPENDENCIES) $(VENV)/group-fuzz
-	for target in valid chunking wire text_calls reshaping seams; do \
+	for target in valid chunking wire text_calls reshaping seams relay; do \
 		PYTHONPATH="$(CURDIR)" $(BIN)/python fuzz/run.py $$target -max_total_time=$(SECONDS_EACH) || exit; \
 	done
 
@@ -95,6 +99,13 @@ $(VENV)/group-%: $(VENV)/ready pyproject.toml
 
 .cache/python3.14:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" -c conda-forge 'python=3.14.*=*cp314'
+
+.cache/node/bin/node:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.cache/node" -c conda-forge 'nodejs=22'
+
+.cache/node/node_modules/openai: | .cache/node/bin/node
+	PATH="$(CURDIR)/.cache/node/bin:$$PATH" npm install --prefix .cache/node --no-save \
+		--no-package-lock --no-audit --no-fund --no-update-notifier --loglevel=error openai
 
 .cache/actionlint:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" -c conda-forge actionlint

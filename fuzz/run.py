@@ -14,6 +14,9 @@ import jsonschema
 
 with atheris.instrument_imports(include=["jsonguard"]):
     import jsonguard
+    from jsonguard import testing
+    from jsonguard.relay.relay import relay_for
+    from jsonguard.relay.request import RequestReader
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
@@ -212,7 +215,85 @@ def seams(data):
         assert json.dumps(answer.result().value) == json.dumps(json.loads(whole))
 
 
+OFFERED = {"messages": [], "tools": [{"name": "f", "input_schema": SCHEMA}]}
+ASKED = {"messages": [], "format": SCHEMA}
+RELAYED_REQUESTS = [
+    RequestReader({"text_calls": True, "max_repeat": 200}, attempts, None).read(
+        "/", {}, json.dumps(body).encode()
+    )
+    for body in ({"messages": []}, OFFERED, ASKED, ASKED | OFFERED)
+    for attempts in (1, 2)
+]
+REWRITTEN = ["chat", "responses", "anthropic", "ollama"]
+CONTENT_TYPES = {
+    "sse": "text/event-stream",
+    "ndjson": "application/x-ndjson",
+    None: "application/json",
+}
+
+
+def _relayed(request, form, chunks):
+    """The relay, and all that its client gets. Each attempt gets the same reply."""
+    relay, sent = relay_for(request, CONTENT_TYPES[form]), b""
+    while True:
+        for chunk in chunks:
+            sent += relay.feed(chunk)
+            if relay.error or relay.next_request:
+                break
+        else:
+            sent += relay.end()
+        if not relay.next_request:
+            return relay, sent
+
+
+def _body_of(events, form):
+    frame = {"sse": "data: {}\n\n", "ndjson": "{}\n", None: "{}"}[form]
+    return "".join(frame.format(json.dumps(event)) for event in events).encode()
+
+
+def relay(data):
+    """The writers of replies: a client gets the verdict as valid JSON, or it gets an error.
+
+    The first byte chooses the request and the API. The rest is tried as a whole body, which must
+    only not crash, and then as what the model writes.
+    """
+    pick, rest = data[0] if data else 0, data[1:]
+    request, api = RELAYED_REQUESTS[pick % 8], REWRITTEN[pick // 8 % 4]
+    for form in ("ndjson", None) if rest.startswith(b"{") else ("sse",):
+        _relayed(request, form, _split(rest, 1 + pick))
+    text, is_stored = rest.decode(errors="replace"), pick & 32
+    written = {"calls": [("f", text)]} if pick & 64 else {"text": text}
+    written["ending"] = "token_limit" if pick & 128 else "stop"
+    form = None if is_stored else "ndjson" if api == "ollama" else "sse"
+    if is_stored:
+        events = [testing.response(api=api, **written)]
+    else:
+        events = testing.chunks(api=api, size=1 + len(data) % 7, **written)
+    first, sent = _relayed(request, form, [_body_of(events, form)])
+    if first.error or not first.results[0].ok:
+        return
+    verdict = first.results[0]
+    plain = jsonguard.Guard(max_whitespace=None, max_repeat=None)
+    got = plain.stream([sent], wire=form).result() if form else plain.parse(json.loads(sent))
+    calls = [(call.name, json.loads(call.result.text)) for call in got.tool_calls]
+    assert calls == [(call.name, call.result.data) for call in verdict.tool_calls]
+    if request.asks_for_json and not calls:
+        assert json.loads(got.text) == verdict.data
+    elif not calls:
+        assert got.text.endswith(text)
+
+
 def _seeds(target):
+    if target == "relay":
+        texts = [*_seeds("valid")[::2], *_seeds("text_calls"), *_seeds("wire")]
+        for api in REWRITTEN:
+            form = "ndjson" if api == "ollama" else "sse"
+            turn = {"text": "{'a': 1}", "calls": [("f", "{a: 1}")], "reasoning": "Hm", "api": api}
+            texts += [
+                _body_of(testing.chunks(**turn), form),
+                _body_of([testing.response(**turn)], None),
+            ]
+        return [bytes([number * 37 % 256]) + text for number, text in enumerate(texts)]
     if target == "seams":
         texts = [b"[%b, %b, %b]" % (text, text, text) for text in _seeds("valid")[1::2]]
         return [
@@ -238,10 +319,9 @@ if __name__ == "__main__":
     for number, seed in enumerate(_seeds(target)):
         (corpus / f"seed-{number}").write_bytes(seed)
     flags = [f"-artifact_prefix={corpus}-", "-timeout=10", f"-dict={ROOT}/fuzz/words.dict", *flags]
+    targets = (valid, chunking, wire, text_calls, reshaping, seams, relay)
     atheris.Setup(
         [sys.argv[0], str(corpus), *flags],
-        {one.__name__: one for one in (valid, chunking, wire, text_calls, reshaping, seams)}[
-            target
-        ],
+        {one.__name__: one for one in targets}[target],
     )
     atheris.Fuzz()

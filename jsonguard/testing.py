@@ -5,8 +5,8 @@ from typing import Any, Literal, TypeAlias
 
 from .ending import Ending
 from .relay.base import Script
-from .relay.choice import ClientCall
 from .relay.other_apis import WRITERS
+from .relay.rules import ClientCall
 
 __all__ = ["chunks", "cuts", "response"]
 

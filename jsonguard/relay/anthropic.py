@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, arguments_object
-from .choice import Choice, ClientCall, Delivery
+from .choice import Choice, Delivery
 from .frames import Json, WireFrame, object_at, objects_at
+from .rules import ClientCall
 
 _START, _DELTA, _STOP = "content_block_start", "content_block_delta", "content_block_stop"
 
@@ -126,6 +127,7 @@ class AnthropicRewriter(Rewriter):
             elif text:  # the first text block gets all of it
                 content.append(block | {"text": text})
                 text = ""
+        content += [{"type": "text", "text": text}] if text else []
         written = matcher.others()
         fields: Json = {"content": [*content, *map(_tool_use, written)]}
         if written:

@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from .choice import Choice, ClientCall, Delivery
+from .choice import Choice, Delivery
 from .frames import Json, WireFrame
 from .json_text import value_of
+from .rules import ClientCall
 
 MODEL = "test-model"
 

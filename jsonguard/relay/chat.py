@@ -5,8 +5,9 @@ from operator import is_
 from typing import Any, ClassVar
 
 from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, index_of
-from .choice import Choice, ClientCall, Delivery
+from .choice import Choice, Delivery
 from .frames import Json, WireFrame, object_at, objects_at, without
+from .rules import ClientCall
 
 _LEGACY = "function_call"
 _CALL_FIELDS = ("tool_calls", _LEGACY)

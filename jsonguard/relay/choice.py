@@ -1,31 +1,21 @@
-"""One choice of a reply: the turn that reads it, and what its client may be given of it."""
+"""One choice of a reply: the turn that reads it, and the text that its client is sent."""
 
-import re
 from typing import Any, NamedTuple
 
 from ..ending import Ending
 from ..monitors.changes import ViewRequest
-from ..result import (
-    GuardError,
-    MalformedError,
-    ProblemKind,
-    Result,
-    RunawayError,
-    Status,
-    ToolCall,
-    error_for,
-)
-from ..turn import stored
+from ..result import GuardError, MalformedError, Result, RunawayError, error_for
+from ..retry.policy import Retries
+from ..scan.scanner import Scanner
+from ..scan.segments import MARKUP, REASONING, VALUE, WORDS
 from ..turn.text import LiveChannel
 from ..turn.turn import Turn
-from .json_text import JsonWriter, json_of, value_of
+from . import rules
+from .json_text import JsonWriter, value_of
 from .request import GuardedRequest
+from .rules import ClientCall
 
-# The reply is not all that the model meant to say.
-_UNFINISHED = frozenset([ProblemKind.CUT_OFF, ProblemKind.BLOCKED, ProblemKind.PROVIDER])
-# Frameworks check these themselves, and tell the model what was wrong.
-_LEFT_TO_THE_CLIENT = frozenset([ProblemKind.SCHEMA, ProblemKind.UNKNOWN_TOOL])
-_PROSE = frozenset([ProblemKind.NO_JSON, ProblemKind.TEXT_CALL])
+_LONGEST_PREAMBLE = 200  # characters
 
 _RAN_ON = (
     "The answer was finished, but the reply went on without ending. The answer is in error.result."
@@ -34,19 +24,6 @@ _DIVERGED = (
     "The answer needed a repair in a part that had already been streamed. "
     "Ask without streaming, or with attempts above 1, to get it repaired."
 )
-_NOT_EDITABLE = (
-    "The reply needs a repair, and this API's replies are not rewritten. "
-    "The repaired answer is in error.result."
-)
-_OPENS = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```\w*\s*)?([{\[])?", re.DOTALL)
-
-
-class ClientCall(NamedTuple):
-    """A tool call as the client gets it."""
-
-    id: str | None
-    name: str
-    arguments: str  # JSON text, or the free text of a custom tool
 
 
 class Delivery(NamedTuple):
@@ -63,17 +40,19 @@ class Choice:
         self,
         turn: Turn,
         request: GuardedRequest,
+        retries: Retries[Any] | None,
         *,
-        is_live: bool,
         is_editable: bool,
-        has_retries: bool,
     ) -> None:
         self.turn = turn
-        self.edits_text = is_editable and (
-            request.asks_for_json or turn.config.text_calls or has_retries
-        )
-        """If false, the text goes on as it comes, and `take_text` gives nothing."""
+        may_change = request.asks_for_json or turn.config.text_calls or retries is not None
+        self.edits_text = is_editable and may_change
+        """If false, the text goes on as it comes, and `take_text` is not to be called."""
         self._request = request
+        self._retries = retries  # with them JSON waits, since a later attempt may replace it
+        self._is_editable = is_editable
+        self._opening = _TextOpening(turn)
+        self._json: JsonWriter | None = None
         self._read = 0  # how much of the turn's text has been looked at
         self._sent: list[str] = []
         self._spaces = ""  # they wait for more text, since APIs refuse a text of only spaces
@@ -82,12 +61,11 @@ class Choice:
         self._final: str | None = None  # the whole text for the client, once there is a verdict
         self._is_as_written = False
         self._taken = 0  # how much of the whole text has been sent
-        self._is_editable = is_editable
-        self._has_retries = has_retries  # JSON then waits, since a later attempt may replace it
-        self._json: JsonWriter | None = None
-        if request.asks_for_json and is_live and is_editable and not has_retries:
+        if retries is not None:
+            retries.prepare(turn, is_shown=not request.asks_for_json)
+        elif request.asks_for_json and is_editable and isinstance(turn.text, LiveChannel):
             schema = turn.config.schema
-            self._json = JsonWriter(None if schema is None else schema.layout)
+            self._json = JsonWriter(None if schema is None else schema.layout, self._is_announced)
             turn.subscribe(ViewRequest(None))
 
     def is_plain_prose(self) -> bool:
@@ -95,7 +73,7 @@ class Choice:
         turn = self.turn
         may_hide_call = bool(turn.config.tools) and turn.has_reported_cut()
         is_checked = self.edits_text or self._request.needs_json or turn.calls or may_hide_call
-        return not (is_checked or self._opens_as_json())
+        return not (is_checked or self._opening.is_json())
 
     def has_unsent_text(self) -> bool:
         """Whether the verdict may still add to the text, so that its block must stay open."""
@@ -136,9 +114,17 @@ class Choice:
         self._read += len(text)
         return writer.take(text, channel.take_changes())
 
+    def _is_announced(self, start: int) -> bool:
+        """Whether at most a short preamble leads to the value. After more, it may be a draft."""
+        scanner = self.turn.text.scanner()
+        words = (one for one in scanner.state.segments.between(0, start) if one.kind in WORDS)
+        prose = "".join(scanner.transcript.between(one.start, one.end) for one in words)
+        lead = prose.strip()
+        return not lead or (len(lead) <= _LONGEST_PREAMBLE and prose.rstrip(" \t")[-1] in ":：\n")
+
     def _new_prose(self) -> str:
         if self._request.asks_for_json or (
-            self._has_retries and self._opens_as_json() is not False
+            self._retries is not None and self._opening.is_json() is not False
         ):
             return ""
         text, self._read = self.turn.text_without_calls(self._read)
@@ -150,112 +136,111 @@ class Choice:
         lead, self._spaces = self._spaces, text[len(words) :]
         return lead + words
 
-    def _opens_as_json(self) -> bool | None:
-        text = self.turn.text_without_calls(0)[0]
-        found = _OPENS.match(text)
-        assert found is not None
-        return True if found[1] else None if found.end() == len(text) else False
-
-    def _words(self, result: Result[Any]) -> str:
-        """The text of a closed turn, without the calls that are written in it."""
-        return self.turn.text_without_calls(0)[0] if result.tool_calls else result.text
+    def close(self) -> Result[Any]:
+        """The verdict. JSON that only the prompt asked for is judged as an answer if it is open."""
+        turn = self.turn
+        if not (turn.calls or turn.expects_answer):
+            turn.expects_answer = self._opening.may_be_open_json()
+        return turn.close() if self._retries is None else self._retries.close(turn)
 
     def is_rejected(self, result: Result[Any]) -> bool:
-        """Whether asking again could help. Prose is never rejected, even if it is cut."""
-        kinds = {problem.kind for problem in result.errors}
-        if result.ok or _is_paused(result):
-            return self._error_in(result) is not None
-        is_checked = self._request.needs_json or result.tool_calls or ProblemKind.TEXT_CALL in kinds
-        return bool(is_checked) or self._error_in(result) is not None
+        """Whether to ask again, if that is allowed."""
+        is_json = self._request.needs_json
+        return self._error_in(result) is not None or rules.is_worth_a_retry(result, is_json=is_json)
 
     def deliver(self, result: Result[Any]) -> Delivery:
         """What the verdict lets the client have. Raises a `GuardError` if that is nothing."""
         if error := self._error_in(result):
             raise error
-        calls = [_client_call(call, result) for call in result.tool_calls]
-        if not self._is_editable and _needs_editing(self.turn, result):
-            raise MalformedError(_NOT_EDITABLE, result)
+        calls = rules.client_calls(result)
+        if not self._is_editable:
+            is_written = any(call.markup is not None for call in self.turn.calls)
+            rules.check_as_it_stands(result, has_written_calls=is_written)
         if not self.edits_text:
             return Delivery(None, calls)
-        sent = "".join(self._sent)
-        words = text = self._words(result)
-        data = result.data
-        if calls:
-            text = words if words == result.text else words[: max(len(words.rstrip()), len(sent))]
-            data = self._shown_value()
-        elif self._request.asks_for_json and not (_is_prose(result) or _is_paused(result)):
-            text = _json_for(result, result)
-            data = value_of(text)
-        rest: str | None = text[len(sent) :]
-        if not text.startswith(sent):
-            rest = None if self._json is None else self._json.rest(data, words)
-        if rest is None:
-            raise MalformedError(_DIVERGED, result) if result.ok else error_for(result)
-        self._final, self._taken = sent + rest, len(sent)
-        self._is_as_written = self._final == result.text and not result.attempts
+        sent, written = "".join(self._sent), self.turn.text.text()
+        self._final, self._taken = self._whole_text(result, sent), len(sent)
+        self._is_as_written = self._final == written and not result.attempts
         return Delivery(None if self._is_as_written else self._final, calls)
 
-    def _shown_value(self) -> Any:
-        channel = self.turn.text
-        return channel.value() if isinstance(channel, LiveChannel) else None
+    def _whole_text(self, result: Result[Any], sent: str) -> str:
+        """All of the client's text, which has to begin with what it was sent."""
+        channel, answer = self.turn.text, None
+        if result.tool_calls:
+            text = self.turn.text_without_calls(0)[0]
+            if len(text) < channel.length():
+                text = text[: max(len(text.rstrip()), len(sent))]
+        elif self._request.asks_for_json and (answer := rules.client_answer(result)) is not None:
+            text = answer
+        else:
+            text = result.text
+        if text.startswith(sent):
+            return text
+        if self._json is not None and isinstance(channel, LiveChannel):
+            data = channel.value() if answer is None else value_of(answer)
+            if (rest := self._json.rest(data, channel.text())) is not None:
+                return sent + rest
+        raise MalformedError(_DIVERGED, result) if result.ok else error_for(result)
 
     def _error_in(self, result: Result[Any]) -> GuardError | None:
-        """Why a client would be misled by any part of this reply."""
-        kinds = {problem.kind for problem in result.errors}
-        if self.turn.is_stopped() or result.ending is Ending.STALLED:
+        turn = self.turn
+        if turn.is_stopped() or result.ending is Ending.STALLED:
             return RunawayError(_RAN_ON, result) if result.ok else error_for(result)
-        if _is_paused(result):
-            return None
-        if result.tool_calls:
-            return error_for(result) if kinds - _LEFT_TO_THE_CLIENT else None
-        if kinds & _UNFINISHED and (self._request.needs_json or ProblemKind.TEXT_CALL in kinds):
-            return error_for(result)
-        if self.turn.config.text_calls and ProblemKind.SYNTAX in kinds:
-            return error_for(result)
-        if not self._request.asks_for_json and self._opens_as_json():
-            again = stored.parse(result.text, type(self.turn.config)(), result.ending.value)
-            if again.cut_path is not None:
-                return error_for(again)
-        return None
+        is_json = self._request.needs_json or (turn.expects_answer and self._opening.is_json())
+        text_calls = turn.config.text_calls
+        return (
+            error_for(result)
+            if rules.would_mislead(result, is_json=bool(is_json), text_calls=text_calls)
+            else None
+        )
 
 
-def _is_paused(result: Result[Any]) -> bool:
-    """Whether the client will go on with this turn, and nothing in it was cut."""
-    is_unfinished = any(problem.kind in _UNFINISHED for problem in result.errors)
-    return is_unfinished and result.ending is Ending.UNKNOWN and result.cut_path is None
+class _TextOpening:
+    """Finds out whether a text opens with JSON, when its request does not say that it will.
 
+    The turn takes all of such a text for prose, so this has a scanner that expects an answer.
+    """
 
-def _needs_editing(turn: Turn, result: Result[Any]) -> bool:
-    """Whether a client might take the reply as it stands for something that it does not mean."""
-    if not result.tool_calls:
-        return result.ok and _is_guessed(result)
-    is_written = any(call.markup is not None for call in turn.calls)
-    repaired = [call.result for call in result.tool_calls if call.result.repairs]
-    return is_written or any(_is_guessed(one) or value_of(one.text) is None for one in repaired)
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._scanner: Scanner | None = None
+        self._is_json: bool | None = None
 
+    def is_json(self) -> bool | None:
+        """None until the text shows it. Reasoning and a fence may come first."""
+        if self._is_json is None and (scanner := self._caught_up()) is not None:
+            transcript = scanner.transcript
+            for segment in scanner.state.segments.between(0, scanner.read_length()):
+                if segment.kind in (REASONING, MARKUP):
+                    continue
+                if first := transcript.between(segment.start, segment.end).lstrip()[:1]:
+                    self._is_json = segment.kind == VALUE and first in "[{"
+                    break
+        return self._is_json
 
-def _is_guessed(result: Result[Any]) -> bool:
-    return any(repair.guess for repair in result.repairs)
+    def may_be_open_json(self) -> bool:
+        """At the end of the reply: whether it opens with JSON that is not closed."""
+        if self.is_json() is False:
+            return False
+        if self._turn.text.filter is not None and self._turn.text.filter.received > 0:
+            return True  # the filter of a resumed text holds its last word back
+        scanner = self._caught_up()
+        if scanner is None:
+            return False
+        scanner.finish()
+        return bool(self.is_json()) and not scanner.has_closed_value()
 
-
-def _is_prose(result: Result[Any]) -> bool:
-    return bool(result.errors) and all(problem.kind in _PROSE for problem in result.errors)
-
-
-def _client_call(call: ToolCall, turn: Result[Any]) -> ClientCall:
-    return ClientCall(call.id, call.name, _json_for(call.result, turn))
-
-
-def _json_for(result: Result[Any], turn: Result[Any]) -> str:
-    """The text of an answer or of a call's arguments. Raises the turn's error if it has none."""
-    if result.status is Status.VALID:
-        return result.text
-    if result.status is Status.REJECTED:
-        is_whole = result.cut_path is None
-        if not (is_whole and all(one.kind in _LEFT_TO_THE_CLIENT for one in result.errors)):
-            raise error_for(turn)
-        if value_of(result.text) is not None:
-            return result.text
-        if _is_guessed(result):
-            raise error_for(turn)  # a guess that gives a misfit is likely to be wrong
-    return json_of(result.data, result.text)
+    def _caught_up(self) -> Scanner | None:
+        """The scanner, once it has read all of the text. Most prose needs none."""
+        channel = self._turn.text
+        if self._scanner is None:
+            first = channel.text().lstrip()[:1]
+            if first.isalpha():
+                self._is_json = False
+            if first.isalpha() or not first:
+                return None
+            self._scanner = Scanner(self._turn.config.grammar)
+        scanner = self._scanner
+        if scanner.limit is None and scanner.transcript.length < channel.length():
+            scanner.feed(channel.since(scanner.transcript.length))
+        return scanner

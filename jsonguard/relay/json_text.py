@@ -6,6 +6,7 @@ while the verdict is unlikely to differ, and at the first doubt leaves the rest 
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
@@ -29,6 +30,9 @@ _LONG_NUMBER = re.compile(
     r"(?<![\w.])-?(?=[0-9.]{16})(?:0|[1-9][0-9]*+)\.[0-9]++(?:[eE][-+]?[0-9]++)?"
 )
 _WRITTEN_TOKEN = re.compile(rf"{_STRING}|{_NUMBER}")
+# What a model's unescaped `\frac`, `\text` or `C:\new` is at first decoded to.
+_DOUBTFUL = re.compile(r"[\x08\f]|[\t\r][a-z]|\b[A-Za-z]:\n")
+_DOUBTFUL_IN_MATH = re.compile(rf"{_DOUBTFUL.pattern}|\n[a-z]")
 _KEPT_CHARS = 1024  # the grammar reports a number well before this much more text has come
 
 _dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -64,11 +68,16 @@ class _SentContainer:
 class JsonWriter:
     """Keeps the model's own spacing, escapes and digits for as long as its text is valid."""
 
-    def __init__(self, shape: Shape | None) -> None:
+    def __init__(self, shape: Shape | None, is_answer: Callable[[int], bool]) -> None:
+        """`is_answer` says whether the value at an offset can be relied on to be the answer."""
         self._root_shape = shape
+        self._is_answer = is_answer
         self._sent: list[str] = []
         self._open: list[_SentContainer] = []
         self._string_length: int | None = None  # how much was sent of the string that is open
+        self._before = ""  # the last characters that were sent of it
+        self._last_escape = ""  # a line break or a tab after those, which has not been sent
+        self._may_be_math = False
         self._is_waiting = False  # for the verdict
         self._is_copying = True  # until the model's text needs a repair
         self._source = ""  # the end of the model's text
@@ -130,13 +139,13 @@ class JsonWriter:
         if kind == OPENED:
             return self._opening(change)
         if kind == DONE and self._string_length is not None:
-            self._string_length = None
-            return self._copy('"') or self._anew('"')
+            last, self._last_escape, self._string_length = self._last_escape, "", None
+            return self._spelled(last) + (self._copy('"') or self._anew('"'))
         if kind == DONE and isinstance(value, (dict, list)):
             return self._closing()
         if kind == DONE:
             return self._scalar(change)
-        if kind == STARTED and not self._open:
+        if kind == STARTED and not self._open and self._is_answer(change.offset):
             self._skip_to(change.offset)
             return ""
         return "" if kind == SETTLED else None
@@ -155,7 +164,7 @@ class JsonWriter:
                 return None
             if shape is not None and not shape.is_free_text:
                 return ""  # such a string may be coerced, so it is sent once it is whole
-            self._string_length = 0
+            self._string_length, self._before, self._may_be_math = 0, "", False
             return self._entry(change, '"')
         is_object = isinstance(change.value, dict)
         if shape is not None and ("object" if is_object else "array") not in shape.types:
@@ -178,10 +187,10 @@ class JsonWriter:
         value = change.value
         if not (self._open and self._has_place_for(change)):
             return None
+        if isinstance(value, float) and not isfinite(value):
+            return None
         shape = self._shape_of(change)
-        if (shape is not None and not shape.admits(value)) or (
-            isinstance(value, float) and not isfinite(value)
-        ):
+        if shape is not None and not shape.validator.accepts_finite(value):
             return None
         if isinstance(value, str):
             opening = self._entry(change, '"')
@@ -192,10 +201,27 @@ class JsonWriter:
                 return self._entry(change, long[0])
         return self._entry(change, _dumps(value))
 
-    def _characters(self, text: str) -> str:
+    def _characters(self, text: str) -> str | None:
+        """More of the open string, unless its escapes may yet be read as LaTeX or as a path."""
         assert self._string_length is not None
+        text, self._last_escape = self._last_escape + text, ""
+        self._may_be_math = self._may_be_math or "$" in text
+        if not text.isprintable() or "\\" in text:
+            if text[-1] in "\n\r\t":  # the next character will tell
+                text, self._last_escape = text[:-1], text[-1]
+            doubtful = _DOUBTFUL_IN_MATH if self._may_be_math else _DOUBTFUL
+            if doubtful.search(self._before + text):
+                return None
+        was_copying = self._is_copying
+        spelled = self._spelled(text)
+        if not self._is_copying and ("\\" in text or (was_copying and self._is_at_escape())):
+            return None  # the grammar has guessed at a backslash, and may think again
         self._string_length += len(text)
-        return self._spelled(text)
+        self._before = (self._before + text[-3:])[-3:]
+        return spelled
+
+    def _is_at_escape(self) -> bool:
+        return "\\" in self._source[self._at : self._at + _KEPT_CHARS]
 
     def _spelled(self, text: str) -> str:
         """Characters of a string, with the escapes that the model chose."""
@@ -233,8 +259,7 @@ class JsonWriter:
         parent = self._open[-1] if self._open else None
         if parent is None or parent.shape is None or not parent.is_object:
             return True
-        named = [branch.properties for branch in parent.shape.branches if branch.properties]
-        return not named or any(change.path[-1] in keys for keys in named)
+        return not parent.shape.properties or change.path[-1] in parent.shape.properties
 
     def _shape_of(self, change: Change) -> Shape | None:
         if not self._open:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, arguments_object
-from .choice import Choice, ClientCall, Delivery
+from .choice import Choice, Delivery
 from .frames import Json, WireFrame, object_at, objects_at, without
+from .rules import ClientCall
 
 
 class OllamaReplyWriter(ReplyWriter):

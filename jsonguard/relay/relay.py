@@ -115,27 +115,16 @@ class Relay:
         config = config if config.choice == index else replace(config, choice=index)
         turn = Turn(config, self.wire is not None, self.wire)
         retries = self._retries if index == 0 else None
-        if retries is not None:
-            retries.prepare(turn)
-        self._choices[index] = Choice(
-            turn,
-            self._request,
-            is_live=self.wire is not None,
-            is_editable=not isinstance(self._rewriter, PassThrough),
-            has_retries=retries is not None,
-        )
+        is_editable = not isinstance(self._rewriter, PassThrough)
+        self._choices[index] = Choice(turn, self._request, retries, is_editable=is_editable)
         return self._choices[index]
 
     def _close_turns(self) -> None:
         self._is_reading = False
-        self._verdicts = {}
-        for index, choice in self._choices.items():
-            if self._failure is not None:
+        if self._failure is not None:
+            for choice in self._choices.values():
                 choice.turn.fail(self._failure)
-            if self._retries is not None and index == 0:
-                self._verdicts[0] = self._retries.close(choice.turn)
-            else:
-                self._verdicts[index] = choice.turn.close()
+        self._verdicts = {index: choice.close() for index, choice in self._choices.items()}
 
     def _asks_again(self) -> bool:
         """Close the attempt, and set `next_request` if it is rejected and another is allowed."""

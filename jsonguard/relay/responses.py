@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script
-from .choice import Choice, ClientCall, Delivery
+from .choice import Choice, Delivery
 from .frames import Json, WireFrame, object_at, objects_at
+from .rules import ClientCall
 
 _ADDED, _DONE = "response.output_item.added", "response.output_item.done"
 _TEXT_DELTA, _TEXT_DONE = "response.output_text.delta", "response.output_text.done"
@@ -171,6 +172,7 @@ class ResponsesRewriter(Rewriter):
                 parts = [one for one in objects_at(item, "content") if "text" in one]
                 output.append(item | {"content": [_text_part(text, *parts[:1])]})
                 text = ""
+        output += [_message(_text_part(text))] if text else []
         fields: Json = {"output": [*output, *map(_call, matcher.others())]}
         if is_edited and "output_text" in body:
             fields["output_text"] = deliveries[0].text

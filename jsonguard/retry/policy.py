@@ -96,13 +96,17 @@ class Retries(Generic[T]):
         self.prepare(turn)
         return turn
 
-    def prepare(self, turn: Turn) -> None:
-        """Give the attempt's turn the kept text, and have the reply joined to it."""
+    def prepare(self, turn: Turn, *, is_shown: bool = False) -> None:
+        """Give the attempt's turn the kept text, and have the reply joined to it.
+
+        `is_shown` says that the caller follows the turn's text without a view.
+        """
         replay, resumption = self.replay, self._resumption
         is_new, self._open_turn = turn is not self._open_turn, None
         if replay is not None and is_new:
             replay.watch(turn)
-        reply_filter = None if resumption is None else resumption.prepare(turn, replay is not None)
+        is_shown = is_shown or replay is not None
+        reply_filter = None if resumption is None else resumption.prepare(turn, is_shown)
         if replay is not None:
             replay.begin(reply_filter, is_new)
 

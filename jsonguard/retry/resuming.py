@@ -210,7 +210,8 @@ class Resumption:
         was_cut = result.ending in NOT_THE_MODELS_FAULT
         if found is NoJoin.TOO_SHORT and was_cut and not result.tool_calls:
             return  # the same request can be made again
-        if config is None or not self._is_allowed_by(config):
+        is_json = config is not None and (config.takes_text or result.cut_path is not None)
+        if config is None or not (is_json and self._is_allowed_by(config)):
             self.seam = None
         elif seam is not None and isinstance(found, NoJoin) and seam.in_string:
             self.seam = self._seam_before_string(seam, config)
@@ -252,7 +253,7 @@ class Resumption:
     def _is_allowed_by(self, config: Config) -> bool:
         """A seam is a repair, and a guess unless it is a prefill, so options may rule it out."""
         may_guess = self._is_prefill or config.repair == "all"
-        return may_guess and RepairKind.RESUMED not in config.refused and config.takes_text
+        return may_guess and RepairKind.RESUMED not in config.refused
 
 
 def _is_only_cut(result: Result[Any]) -> bool:

@@ -51,6 +51,7 @@ class Turn:
         self.text: Channel = LiveChannel(config, None) if live else StoredChannel(config)
         self._call_list = CallList(config, live)
         self.calls = self._call_list.calls
+        self.expects_answer = config.schema is not None  # if not, a text beside `tools` is prose
         self._written: WrittenCalls | None = None
         self.reasoning: WatchedText | None = None  # what the provider sent in a field of its own
         self.result: Result[Any] | None = None  # set by `close`
@@ -137,9 +138,9 @@ class Turn:
         return self._written.text_without_calls(self.text, start)
 
     def is_call_list(self) -> bool:
-        """With `tools` the answer is the list of calls, unless there are none and a schema."""
+        """With `tools` the answer is the list of calls, unless there are none and JSON is due."""
         config = self.config
-        return config.tools is not None and (len(self.calls) > 0 or config.schema is None)
+        return config.tools is not None and (len(self.calls) > 0 or not self.expects_answer)
 
     def end_reply(self) -> tuple[End, Record]:
         """How the reply ended, and what its provider said. The text is left open."""

@@ -30,7 +30,7 @@ class Run:
 
     def play(self, text="", ending="stop", arguments=None, **how):
         api = "responses" if "Agents" in self.name else "chat"
-        tool = "Refund" if self.name == "instructor" else "refund"
+        tool = "PartialRefund" if self.name == "instructor" else "refund"
         calls = [] if arguments is None else [(tool, arguments)]
         size = 200 if how else 4
         events = testing.chunks(text.replace("TOOL", tool), ending, api=api, calls=calls, size=size)

@@ -3,12 +3,14 @@
 import json
 
 import pytest
-from support.clients import PAY, PAYMENT, REWRITTEN, Client, frames_of, reply_of
+from support.clients import PAY, PAYMENT, REWRITTEN, Client, frames_of, reply_of, request_for
 from support.server import Reply, json_reply
 
 import jsonguard
 from jsonguard import testing
 from jsonguard.integrations import guard_error_in
+from jsonguard.relay.relay import relay_for
+from jsonguard.relay.request import RequestReader
 
 pytestmark = pytest.mark.parametrize("api", REWRITTEN)
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["stored", "streamed"])
@@ -56,7 +58,7 @@ def test_the_model_is_told_what_did_not_fit(api, stream):
     assert question["content"] == "Go ahead."
 
 
-@pytest.mark.parametrize("schema", [PAYMENT], ids=["format"])
+@pytest.mark.parametrize("schema", [PAYMENT, None], ids=["format", "prompt"])
 @both_ways
 def test_a_cut_answer_is_finished(api, stream, schema):
     whole = '{"amount": 1250, "note": "for the two chairs"}'
@@ -114,3 +116,12 @@ def test_a_dropped_connection_is_asked_for_again(api):
     replies = [Reply(breaking(), first.content_type), reply_of(api, True, calls=WHOLE)]
     client = Client(api, replies=replies, options={"attempts": 2})
     assert client.ask(True, PAY).calls == [("pay", {"amount": 1250})]
+
+
+def test_prose_still_streams_while_attempts_are_left(api):
+    request = RequestReader({}, 2, "ask").read("/", {}, json.dumps(request_for(api)).encode())
+    reply = reply_of(api, True, "One word, and then another, and so on to the end.")
+    relay = relay_for(request, reply.content_type)
+    early = [relay.feed(piece) for piece in reply.pieces[:-6]]
+    wire = "ndjson" if api == "ollama" else "sse"
+    assert jsonguard.stream(early, wire=wire).result().text.startswith("One word, and then")

@@ -1,6 +1,7 @@
 """The bytes themselves: what is kept, what waits, and what goes on at once."""
 
 import json
+import random
 
 import pytest
 from support.clients import PAY, PAYMENT, REWRITTEN, content_type_of, frames_of, request_for
@@ -223,3 +224,52 @@ def test_recorded_replies_keep_their_verdicts(source, request_body):
     assert len(paths) > 20
     for path in paths:
         check_that_the_verdict_survives(path, request_body, text_calls=True)
+
+
+ODD_VALUES = [None, "", "x", 0, -1, 7, 1.5, True, [], [None], [[]], [{}], {}, {"type": []}]
+
+
+def damaged(value, chance):
+    """The same events, with a field here and there left out or of the wrong type."""
+    if chance.random() < 0.02:
+        return chance.choice(ODD_VALUES)
+    if isinstance(value, list):
+        return [
+            damaged(one, chance) for one in value for _ in range(chance.choice([1] * 20 + [0, 2]))
+        ]
+    if isinstance(value, dict):
+        return {key: damaged(one, chance) for key, one in value.items() if chance.random() > 0.02}
+    return value
+
+
+@each_api
+@pytest.mark.parametrize("stream", [False, True])
+def test_no_malformed_event_crashes_it(api, stream):
+    chance, make = (
+        random.Random(0),
+        testing.chunks if stream else lambda **k: [testing.response(**k)],
+    )
+    written = '<tool_call>{"name": "pay", "arguments": {"amount": 1}}</tool_call>'
+    turns = [
+        {"text": "{a: 1}", "reasoning": "Hm"},
+        {"text": "Ok", "calls": BROKEN},
+        {"text": written},
+    ]
+    frame = "{}\n" if api == "ollama" or not stream else "data: {}\n\n"
+    requests = [
+        RequestReader({"text_calls": True}, attempts, None).read("/", {}, json.dumps(body).encode())
+        for attempts in (1, 2)
+        for body in (request_for(api, PAY), request_for(api, schema=PAYMENT), request_for(api))
+    ]
+    for _ in range(60):
+        relay = relay_for(chance.choice(requests), content_type_of(api, stream))
+        for _ in range(2):
+            events = [damaged(one, chance) for one in make(api=api, **chance.choice(turns))]
+            body = "".join(frame.format(json.dumps(event)) for event in events).encode()
+            relay.feed(body)
+            if not (relay.error or relay.next_request):
+                relay.end()
+            if not relay.next_request:
+                break
+        assert relay.next_request is None
+        assert relay.error is None or isinstance(relay.error, jsonguard.GuardError)

@@ -86,8 +86,15 @@ def test_a_written_call_becomes_an_ordinary_one(api, stream, prose):
 @both_ways
 @pytest.mark.parametrize("text_calls", [False, True])
 @pytest.mark.parametrize("ending", ["stop", "token_limit"])
-def test_prose_is_the_same_whatever_the_options(api, stream, text_calls, ending):
-    text = ' Since a < b, use `{"a": 1}` <b>here</b>.\n\n'
+@pytest.mark.parametrize(
+    "text",
+    [
+        ' Since a < b, use `{"a": 1}` <b>here</b>.\n\n',
+        "[Verse 1]\nOh the <think> wind, the {",
+        "<think>[1, 2</think>\n[1] Смирнов, с. 4",
+    ],
+)
+def test_prose_is_the_same_whatever_the_options(api, stream, text_calls, ending, text):
     seen = ask(api, stream, reply_of(api, stream, text, ending), tools=PAY, text_calls=text_calls)
     assert (seen.text, seen.calls) == (text, [])
 
@@ -109,8 +116,11 @@ def test_a_written_call_stays_text_without_the_option(api, stream):
         {"text": WRITTEN[:-20]},
         {"text": '{"amount": 12'},
         {"text": '<think>Twelve?</think>\n```json\n[{"amount": 12'},
+        {"text": '{"a": ?, "b": "so on'},
+        {"text": "[1, 2, 3"},
+        {"text": '{"a": 1}\n{"a": 2'},
     ],
-    ids=["call", "written", "json", "fenced"],
+    ids=["call", "written", "json", "fenced", "broken", "numbers", "lines"],
 )
 def test_what_is_cut_is_an_error(api, stream, text_calls, reply):
     cut = reply_of(api, stream, ending="token_limit", **reply)
@@ -162,6 +172,25 @@ def test_a_repair_costs_a_number_no_digits(stream):
     text = "{'rate': 0.10000000000000000000001, 'of': [12345678901234567890.5],}"
     seen = ask("chat", stream, reply_of("chat", stream, text), schema={})
     assert seen.text == '{"rate": 0.10000000000000000000001, "of": [12345678901234567890.5]}'
+
+
+@pytest.mark.parametrize("size", [1, 5])
+@pytest.mark.parametrize(
+    "text",
+    [
+        r'{"a": "so $x \neq 0$, and \(y\)", "b": 1}',
+        r'{"a": "it is \text{one}", "b": "\( x \)"}',
+        r'{"a": "open C:\new\Data"}',
+        'You wrote {"a": [...]}, so here it is.\n\n```json\n{"a": [1]}\n```',
+        '{"a": "x", "code": ""}',
+    ],
+)
+def test_what_the_verdict_may_read_otherwise_is_not_sent_early(text, size):
+    schema = {
+        "properties": {"a": {}, "b": {}, "code": {"type": ["string", "null"], "pattern": "^0"}}
+    }
+    seen = ask("chat", True, reply_of("chat", True, text, size=size), schema=schema)
+    assert json.loads(seen.text) == jsonguard.loads(text, schema)
 
 
 def test_json_that_cannot_be_finished_truthfully_is_an_error():
