@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from inspect import cleandoc
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
 
 from .config import Config
-from .options import AllValuesOptions, OneValueOptions, Options, ToolOptions
+from .options import OPTIONS, AllValuesOptions, OneValueOptions, Options, ToolOptions, choices_of
 from .parser import Parser, parser_for
 from .providers.wire import WireFormat
 from .result import Result, ToolCall
@@ -20,12 +21,21 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 V = TypeVar("V")
 
+_OPTION_LINES = "\n".join(
+    f"    {name}={option.default!r}\n        {option.metadata['purpose']}"
+    + (f" ({', '.join(choices_of(option))})" if choices_of(option) else "")
+    for name, option in OPTIONS.items()
+)
+
 
 class Guard(Generic[T]):
     """A schema and options, prepared once for any number of answers.
 
-    It holds no state between answers, so it can be shared by threads, and pickled.
+    It holds no state between answers, so it can be shared by threads, and pickled. A method's own
+    `context` replaces the option for that answer.
     """
+
+    __doc__ = f"{cleandoc(__doc__ or '')}\n\nThe options, with their defaults:\n\n{_OPTION_LINES}"
 
     @overload
     def __init__(self, schema: type[T], **options: Unpack[OneValueOptions]) -> None: ...
@@ -46,63 +56,94 @@ class Guard(Generic[T]):
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, self._arguments
 
-    def loads(self, source: Any, *, finish_reason: str | None = None) -> T:
+    def loads(self, source: Any, *, finish_reason: str | None = None, context: Any = None) -> T:
         """The value in a stored text or response. Raises a `GuardError` if it is rejected."""
-        return stored.loads(source, self._config, finish_reason)  # type: ignore[no-any-return]
+        config = self._config if context is None else self._config.with_context(context)
+        return stored.loads(source, config, finish_reason)  # type: ignore[no-any-return]
 
-    def parse(self, source: Any, *, finish_reason: str | None = None) -> Result[T]:
+    def parse(
+        self, source: Any, *, finish_reason: str | None = None, context: Any = None
+    ) -> Result[T]:
         """The verdict on a stored text or response, whatever the model wrote."""
-        return stored.parse(source, self._config, finish_reason)
+        return stored.parse(source, self._config.with_context(context), finish_reason)
 
-    def stream(self, source: Any, *, wire: WireFormat | None = None) -> Stream[T]:
+    def stream(
+        self, source: Any, *, wire: WireFormat | None = None, context: Any = None
+    ) -> Stream[T]:
         """Guard an iterable of chunks, an SDK's stream manager, or with `wire` a raw HTTP body."""
         from .streaming.streams import Stream
 
-        return Stream(source, self._config, wire)
+        return Stream(source, self._config.with_context(context), wire)
 
-    def astream(self, source: Any, *, wire: WireFormat | None = None) -> AsyncStream[T]:
+    def astream(
+        self, source: Any, *, wire: WireFormat | None = None, context: Any = None
+    ) -> AsyncStream[T]:
         """`stream`, for async sources."""
         from .streaming.streams import AsyncStream
 
-        return AsyncStream(source, self._config, wire)
+        return AsyncStream(source, self._config.with_context(context), wire)
 
-    def parser(self, *, wire: WireFormat | None = None) -> Parser[T]:
+    def parser(self, *, wire: WireFormat | None = None, context: Any = None) -> Parser[T]:
         """A new push parser, for a stream that someone else owns."""
-        return parser_for(self._config, wire)
+        return parser_for(self._config.with_context(context), wire)
 
     def retry(
-        self, call: Callable[[Attempt], Any], *, attempts: int = 3, resume: Resume | None = None
+        self,
+        call: Callable[[Attempt], Any],
+        *,
+        attempts: int = 3,
+        resume: Resume | None = None,
+        context: Any = None,
     ) -> Result[T]:
         """Call until a result is `ok`, and return the last, with the earlier ones in `.attempts`.
 
         `call` may return any stored or stream source, a `Stream` or a `Result`. With `resume`, a
         cut answer is finished instead of started again. A refusal or a filter is never retried.
+        An exception from `call` passes through, with the results so far as its `attempts`.
         """
-        return self.stream_retry(call, attempts=attempts, resume=resume).result()
+        return self.stream_retry(call, attempts=attempts, resume=resume, context=context).result()
 
     async def aretry(
-        self, call: Callable[[Attempt], Any], *, attempts: int = 3, resume: Resume | None = None
+        self,
+        call: Callable[[Attempt], Any],
+        *,
+        attempts: int = 3,
+        resume: Resume | None = None,
+        context: Any = None,
     ) -> Result[T]:
         """`retry`, for a call that returns an awaitable or an async source."""
-        return await self.astream_retry(call, attempts=attempts, resume=resume).result()
+        answer = self.astream_retry(call, attempts=attempts, resume=resume, context=context)
+        return await answer.result()
 
     def stream_retry(
-        self, call: Callable[[Attempt], Any], *, attempts: int = 3, resume: Resume | None = None
+        self,
+        call: Callable[[Attempt], Any],
+        *,
+        attempts: int = 3,
+        resume: Resume | None = None,
+        context: Any = None,
     ) -> Stream[T]:
         """`retry` as one stream, whose views run on across the attempts and repeat nothing."""
         from .retry.policy import Retries
         from .streaming.streams import Stream
 
-        return Stream(call, self._config, None, Retries(self._config, attempts, resume))
+        config = self._config.with_context(context)
+        return Stream(call, config, None, Retries(config, attempts, resume))
 
     def astream_retry(
-        self, call: Callable[[Attempt], Any], *, attempts: int = 3, resume: Resume | None = None
+        self,
+        call: Callable[[Attempt], Any],
+        *,
+        attempts: int = 3,
+        resume: Resume | None = None,
+        context: Any = None,
     ) -> AsyncStream[T]:
         """`stream_retry`, for a call that returns an awaitable or an async source."""
         from .retry.policy import Retries
         from .streaming.streams import AsyncStream
 
-        return AsyncStream(call, self._config, None, Retries(self._config, attempts, resume))
+        config = self._config.with_context(context)
+        return AsyncStream(call, config, None, Retries(config, attempts, resume))
 
 
 def _unpickle(schema: Any, options: Mapping[str, Any]) -> Guard[Any]:

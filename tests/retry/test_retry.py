@@ -9,6 +9,7 @@ from support.models import limited, scripted
 from support.server import json_reply
 
 import jsonguard
+from jsonguard.options import OPTIONS
 
 
 class Invoice(BaseModel):
@@ -332,3 +333,38 @@ def test_on_result_hears_of_a_stream_that_is_left_early():
         assert [one.ending for one in seen] == ["aborted"]
         assert answer.result() is seen.pop()
     assert seen == []
+
+
+def test_each_method_takes_a_context_for_its_answer():
+    class Quote(BaseModel):
+        words: str
+
+        @field_validator("words")
+        @classmethod
+        def check(cls, words, info):
+            assert words in info.context
+            return words
+
+    async def chunks():
+        yield text
+
+    def parsed(context):
+        parser = guard.parser(context=context)
+        parser.feed(text)
+        return parser.close()
+
+    guard, text = jsonguard.Guard(Quote), '{"words": "to be"}'
+    for judge in (
+        lambda context: guard.parse(text, context=context),
+        lambda context: guard.stream([text], context=context).result(),
+        lambda context: asyncio.run(guard.astream(chunks(), context=context).result()),
+        lambda context: guard.retry(lambda _: text, context=context),
+        lambda context: asyncio.run(guard.aretry(lambda _: chunks(), context=context)),
+        parsed,
+    ):
+        assert [judge(source).ok for source in ("to be or not", "other")] == [True, False]
+    assert guard.loads(text, context="to be").words == "to be"
+
+
+def test_help_lists_the_options():
+    assert all(f"{name}=" in jsonguard.Guard.__doc__ for name in OPTIONS)
