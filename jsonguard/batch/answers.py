@@ -99,7 +99,7 @@ class AnswerFinder:
             with suppress(UnicodeDecodeError):
                 return self.in_text(held.decode())
             return [StoredAnswer(held)]  # the guard says where the bad byte is
-        if (answers := self._in_wrapper(held)) is not None:
+        if (answers := self.in_wrapper(held)) is not None:
             return answers
         if hasattr(held, "model_dump"):
             held = held.model_dump(mode="json")
@@ -121,7 +121,7 @@ class AnswerFinder:
             return self._in_response(row)  # a row needs less evidence than a model's own object
         if isinstance(row, dict) and not self._parsed:
             # A row may have the right answer beside the model's, so the schema must name all keys.
-            if (answers := self._in_wrapper(row)) is not None:
+            if (answers := self.in_wrapper(row)) is not None:
                 return answers
             if not (row and _names_all(self._shape, row)):
                 raise WrongFieldError("The row's shape is unknown. Name the answer with --field")
@@ -166,7 +166,7 @@ class AnswerFinder:
                 raise failed_request(value)
         elif is_printed and (answers := self._in_listed_texts(value)):
             return answers
-        return self._in_wrapper(value)
+        return self.in_wrapper(value)
 
     def _in_listed_texts(self, value: Any) -> list[StoredAnswer] | None:
         """A model writes lists of words too, so these are outputs only if they hold JSON."""
@@ -174,7 +174,7 @@ class AnswerFinder:
             return None
         return [answer for text in texts_in(value) for answer in self.in_text(text)]
 
-    def _in_wrapper(self, value: Any) -> list[StoredAnswer] | None:
+    def in_wrapper(self, value: Any) -> list[StoredAnswer] | None:
         """The outputs in a provider's message that we know, or None if `value` is none."""
         if isinstance(value, list):
             return self._in_part(value) or self._in_each(value)
@@ -186,7 +186,7 @@ class AnswerFinder:
         if isinstance(value, dict) and _names_all(self._shape, value):
             return None
         if (response := response_in_result(value)) is not None:
-            open_it = self._in_response if provider_of(response) else self._in_wrapper
+            open_it = self._in_response if provider_of(response) else self.in_wrapper
             return open_it(response)
         if not isinstance(value, dict):
             return None
@@ -211,7 +211,7 @@ class AnswerFinder:
             return None
         answers = []
         for item in items:
-            if isinstance(item, str) or (found := self._in_wrapper(item)) is None:
+            if isinstance(item, str) or (found := self.in_wrapper(item)) is None:
                 return None
             answers += found
         return answers or None
@@ -227,7 +227,7 @@ class AnswerFinder:
         output = promptfoo_output(response)
         if isinstance(output, str):
             return _with_reason(self.in_text(output), response)
-        return _with_reason(self._in_wrapper(output) or [StoredAnswer(as_text(output))], response)
+        return _with_reason(self.in_wrapper(output) or [StoredAnswer(as_text(output))], response)
 
     def _in_envelope(self, record: dict[Any, Any]) -> list[StoredAnswer] | None:
         """Answers have these keys too, so only a response or a completion inside is a sign."""
@@ -240,7 +240,7 @@ class AnswerFinder:
             while isinstance(first, list) and first:
                 first = first[0]
             if isinstance(first, dict) and (is_response(first) or completion_key(first)):
-                return self._in_wrapper(inner)
+                return self.in_wrapper(inner)
         return None
 
     def _wants_text(self, path: tuple[str | int, ...]) -> bool:
@@ -298,7 +298,8 @@ def texts_in(value: Any) -> list[str]:
         return []
     if all(isinstance(item, list) for item in value):
         value = [text for item in value for text in item]
-    return value if all(isinstance(item, str) for item in value) else []
+    texts = ["" if item is None else item for item in value]  # a sample may have failed
+    return texts if all(isinstance(text, str) for text in texts) else []
 
 
 def holds_json_text(value: Any) -> bool:

@@ -9,15 +9,14 @@ from typing import Any, NamedTuple
 from ..excerpts import printable
 from ..guard import Guard
 from .answers import AnswerFinder, holds_json_text, texts_in
-from .read.fields import MISSING, WHOLE_ROW, decode_stored, lookup
+from .read.fields import MISSING, WHOLE_ROW, decode_stored, lookup, usual_keys
 from .read.logs import NoAnswerError, WrongFieldError, log_format_of
-from .read.messages import LOOKS_LIKE_JSON
+from .read.messages import LOOKS_LIKE_JSON, PROMPT_ROLES
 from .rows import JudgedAnswer, RowJudge
 
 _ROWS_SEARCHED = 20
 _DEEPEST_PATH = 6
 _PATHS_SHOWN = 6
-_PROMPT_ROLES = ("user", "system", "developer", "tool")
 _NEAR_MISS = 0.75  # how alike, from 0 to 1, a name must be to a field to count as a typing error
 
 # How sure we are that a path holds the model's output.
@@ -104,7 +103,8 @@ def _text_flags(records: list[Any]) -> list[str]:
         (likelihood, path)
         for record in records
         for path, value in _values_in(record, ())
-        if (likelihood := _likelihood(value, finder)) is not None
+        if not any(usual_keys(path[-1:]))  # an id, a model's name or the like
+        and (likelihood := _likelihood(value, finder)) is not None
     )
     least = _JSON_WITHIN if any(likelihood for likelihood, _ in found) else _ANY_TEXT
     ranked = sorted(found, key=lambda key: (-key[0], -found[key]))
@@ -116,7 +116,7 @@ def _text_flags(records: list[Any]) -> list[str]:
 
 def _values_in(value: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
     """Each value inside this one but the prompts. Of a list, only the last item."""
-    if isinstance(value, dict) and value.get("role") not in _PROMPT_ROLES:
+    if isinstance(value, dict) and value.get("role") not in PROMPT_ROLES:
         entries = list(value.items())
     else:
         entries = [(-(len(value) > 1), value[-1])] if isinstance(value, list) and value else []

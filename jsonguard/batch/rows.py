@@ -32,6 +32,7 @@ from .read.logs import (
     raise_if_failed,
     raise_logged_failure,
 )
+from .read.messages import PROMPT_ROLES
 from .read.tables import SheetRow, UnreadableRow, plain_row
 
 # How the message starts when a row holds no answer. Release 0.2 put the whole row in `text` then.
@@ -64,7 +65,7 @@ class RowJudge:
     def __init__(self, guard: Guard[Any] | None, fields: FieldNames) -> None:
         self.guard = guard or Guard()
         self.fields = fields
-        self._finder = AnswerFinder(self.guard, parsed=fields.is_parsed)
+        self.finder = AnswerFinder(self.guard, parsed=fields.is_parsed)
         self._last_asked = "", self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -76,8 +77,8 @@ class RowJudge:
         try:
             if isinstance(row, SavedFile):
                 row_id, record = row.name, row.body.decode(errors="backslashreplace")
-                return self._judged(self._finder.in_field(saved_text(row.body)), (), row_id, record)
-            record = _decoded(row)
+                return self._judged(self.finder.in_field(saved_text(row.body)), (), row_id, record)
+            record = decoded(row)
             if is_report(record):
                 earlier, row_id = record, record.get("id")
                 record = earlier.get("input", earlier)
@@ -133,15 +134,17 @@ class RowJudge:
     ) -> tuple[list[StoredAnswer], list[str]]:
         """A row's outputs, and the finish reasons that stand around them."""
         if isinstance(record, (str, bytes)):
-            return self._finder.in_field(record), []
+            return self.finder.in_field(record), []
         field = field or (log and log.answer)
         if field is None:
             try:
-                return self._finder.in_row(record), self._reasons([record], log)
+                return self.finder.in_row(record), self.reasons([record], log)
             except WrongFieldError:
                 raise_logged_failure(record)
                 raise
         *outer, held = walk(record, field)
+        if any(get(message, "role") in PROMPT_ROLES for message in outer[1:]):
+            raise WrongFieldError(f"The row has a prompt in {field!r}, not the model's reply")
         if _is_empty(held, record):
             if log is not None and log.error and get(record, log.error):
                 raise failed_request(get(record, log.error))
@@ -152,13 +155,13 @@ class RowJudge:
             )
         elif not isinstance(held, str):
             raise_if_failed(record)  # the row may say more about a failure than this part of it
-        reasons = self._reasons(outer or [record], log)
+        reasons = self.reasons(outer or [record], log)
         if isinstance(held, str):
-            find = self._finder.in_cell if type(record) is SheetRow else self._finder.in_text
+            find = self.finder.in_cell if type(record) is SheetRow else self.finder.in_text
             return find(held), reasons
         if log and log.name == "promptfoo" and field == log.answer and isinstance(held, dict):
-            return self._finder.in_promptfoo_response(held), reasons
-        return self._finder.in_field(held), reasons
+            return self.finder.in_promptfoo_response(held), reasons
+        return self.finder.in_field(held), reasons
 
     def _in_place_of_nothing(self, held: Any, field: str, is_log: bool) -> Any:
         """What to judge in an empty field, when the row does not say that its request failed."""
@@ -169,8 +172,8 @@ class RowJudge:
             raise NoAnswerError(ProblemKind.NO_JSON, message, may_pass=True)
         return held if held in ("{}", {}, []) and not is_log else ""
 
-    def _reasons(self, records: list[Any], log: LogFormat | None) -> list[str]:
-        """A path into a response passes the finish reason on its way to the text."""
+    def reasons(self, records: list[Any], log: LogFormat | None) -> list[str]:
+        """The finish reasons nearest to the answer, in a row and the records on the way to it."""
         if self.fields.reason is not None:
             return as_reasons(lookup(records[0], self.fields.reason))
         for record in reversed(records):
@@ -184,7 +187,7 @@ class RowJudge:
         field = None if field in ("input", "text") else field and field.removeprefix("input.")
         has_text, sample = has_model_text(report), report.get("sample")
         if isinstance(row, str) and not has_text and report["errors"][0]["kind"] == "syntax":
-            row = _decoded(JsonLine(row))  # it could not be read then, and is no answer now
+            row = decoded(JsonLine(row))  # it could not be read then, and is no answer now
         try:
             answers, reasons = self._find(row, field, log_format_of(row))
         except WrongFieldError:
@@ -211,7 +214,8 @@ def has_model_text(report: dict[str, Any]) -> bool:
     return not any(str(get(e, "message")).startswith(_ABOUT_THE_ROW) for e in report["errors"])
 
 
-def _decoded(row: Any) -> Any:
+def decoded(row: Any) -> Any:
+    """A row as plain data. Raises `NoAnswerError` if it cannot be read."""
     if isinstance(row, UnreadableRow):
         raise NoAnswerError(ProblemKind.SYNTAX, f"The row {row.reason}")
     if type(row) is not JsonLine:

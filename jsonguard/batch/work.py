@@ -15,6 +15,7 @@ from .read.inputs import SavedFile
 from .read.logs import NoAnswerError, log_format_of
 from .rows import JudgedAnswer, RowJudge
 from .summary import Summary, summarise
+from .valid_rows import ValidRows
 from .write.outputs import json_line, report_lines
 from .write.resubmit import RowOutcome, outcome_of
 from .write.table import Columns
@@ -92,32 +93,45 @@ class Job:
 
     def __call__(self, block: RowBlock) -> JudgedBlock:
         wants, named = self.wants, self.named_fields()
-        judged: list[JudgedAnswer] = []
+        judged: list[tuple[JudgedAnswer, dict[str, Any]]] = []
         reports, table_rows, outcomes, skipped = [], [], [], 0
+        is_first = block.first_number == 1
+        valid = ValidRows(self.judge)
+        has_shortcut = self._needs_only_reports() and ValidRows.suits(self.judge) and not is_first
         for number, (file, row, contract) in enumerate(block.rows, block.first_number):
+            if has_shortcut and contract is None and (report := valid.report(number, row)):
+                reports.append(report)
+                continue
             answers = self.judge(row) if contract is None else self._judge_as_asked(row, contract)
             skipped += not answers
-            judged += answers
             for answer in answers:
                 reports.append(report := self._report(number, file, answer))
+                judged.append((answer, report))
                 if self.columns is not None:
                     table_rows.append(self.columns.row(report, file, _model(answer, report)))
             if "outcomes" in wants and answers:
                 outcomes.append(outcome_of(min(answers, key=lambda each: not each.result.ok)))
         summary = summarise(reports, excerpts=self.judge.guard._config.excerpts)
         summary.skipped = skipped
-        is_first = block.first_number == 1
+        output = report_lines(reports) if "lines" in wants else b""
+        output = _values(judged) if "values" in wants else output
+        answers = [answer for answer, _ in judged]
+        records = [*valid.records, *(r for each in answers for r in (each.record, each.earlier))]
         return JudgedBlock(
             reports if "reports" in wants else [],
-            report_lines(reports) if "lines" in wants else _values(judged, reports, wants),
-            _rejects(judged, reports) if "rejects" in wants else b"",
+            output,
+            _rejects(judged) if "rejects" in wants else b"",
             table_rows,
             list(filter(None, outcomes)),
             summary,
-            {name for name in named if any(cell(each, name) is not MISSING for each in judged)},
-            check_first_rows(judged, self.judge, named) if is_first else None,
+            {name for name in named if any(lookup(each, name) is not MISSING for each in records)},
+            check_first_rows(answers, self.judge, named) if is_first else None,
             block.is_last,
         )
+
+    def _needs_only_reports(self) -> bool:
+        is_more = self.keep or self.group_by is not None or self.columns is not None
+        return not is_more and self.wants.isdisjoint(["values", "outcomes"])
 
     def _judge_as_asked(self, row: Any, contract: str) -> list[JudgedAnswer]:
         try:
@@ -167,15 +181,15 @@ def _model(answer: JudgedAnswer, report: dict[str, Any]) -> Any:
     return report.get("model") or usual_model(answer.record)
 
 
-def _values(judged: list[JudgedAnswer], reports: list[Any], wants: frozenset[str]) -> bytes:
-    pairs = zip(judged, reports, strict=True) if "values" in wants else ()
-    return b"".join(json_line(plain_value(j.result)) for j, r in pairs if r["status"] != "rejected")
+def _values(judged: list[tuple[JudgedAnswer, dict[str, Any]]]) -> bytes:
+    accepted = (answer for answer, report in judged if report["status"] != "rejected")
+    return b"".join(json_line(plain_value(answer.result)) for answer in accepted)
 
 
-def _rejects(judged: list[JudgedAnswer], reports: list[dict[str, Any]]) -> bytes:
+def _rejects(judged: list[tuple[JudgedAnswer, dict[str, Any]]]) -> bytes:
     return b"".join(
-        json_line({**report, "input": each.record})
-        for each, report in zip(judged, reports, strict=True)
+        json_line({**report, "input": answer.record})
+        for answer, report in judged
         if report["status"] == "rejected"
     )
 

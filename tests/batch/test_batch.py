@@ -10,16 +10,21 @@ import sys
 import termios
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from support.cli import COMMAND, run, run_process, strict_lines, write_lines
 from support.stored import chat
 
 import jsonguard
 from jsonguard.batch import parse_rows
+from jsonguard.batch.rows import FieldNames, RowJudge
+from jsonguard.batch.valid_rows import ValidRows
 
 
 def test_each_providers_batch_results():
@@ -256,3 +261,53 @@ def test_memory_is_flat(tmp_path, name, flags):
 
     # The larger file has 40 MB more, and the peak is in kilobytes.
     assert peak(6000) < peak(2000) + 20_000
+
+
+MEMBERS = [
+    *('"n": 1', '"n": "1"', '"n": 1e999', '"N": 2', '"n": null', '"s": "x"', '"s": "\\ud800"'),
+    *('"s": "\\frac{1}"', '"s": "x</parameter>"', '"s": "{\\"n\\": 1}"', '"s": "[...]"'),
+    *('"role": "assistant"', '"content": "7"', '"type": "expired"', '"text": "1"', "n: 1"),
+    *('"finish_reason": "length"', '"in": {"n": 1}', f'"n": {"9" * 400}.5', '"n": [[[1]]]'),
+]
+ANSWERS = st.builds(
+    lambda members, frame: frame.replace("@", ", ".join(members)),
+    st.lists(st.sampled_from(MEMBERS), max_size=3),
+    st.sampled_from(["{@}"] * 6 + [" {@}\n", "{@", "So: {@}", "[{@}]"]),
+)
+BESIDE = st.sampled_from(
+    [{}] * 4
+    + [{"finish_reason": word} for word in ("stop", "length", "content_filter", "new", None)]
+    + [{"id": "a", "why": "length"}, {"meta": {"id": 1, "stop_reason": "refusal"}}, {"error": "x"}]
+    + [{"traceId": "t", "type": "SPAN"}, {"format_version": 1, "errors": []}]
+)
+SCHEMAS = [None, {"properties": {"n": {"type": "integer"}, "s": {}}}, {"required": ["n"]}]
+OPTIONS = [{}, {"repair": "none"}, {"max_chars": 12}, {"max_depth": 2}, {"max_whitespace": 1}]
+
+
+@given(
+    st.lists(st.tuples(ANSWERS, BESIDE), min_size=2, max_size=12),
+    st.sampled_from(SCHEMAS),
+    st.sampled_from([*OPTIONS, {"partial": "values"}, {"backslashes": "literal"}]),
+    st.sampled_from([None, "why"]),
+)
+@example([('{"n": 1}', {}), ('{"n": 2}', {"id": "a"})], SCHEMAS[1], {}, None)
+def test_the_shortcut_for_valid_rows_gives_the_same_reports(rows, schema, options, reason_field):
+    judge = RowJudge(jsonguard.Guard(schema, **options), FieldNames("out", None, reason_field))
+    shortcut = ValidRows(judge)
+    for text, beside in rows:
+        if (quick := shortcut.report(1, row := {"out": text, **beside})) is not None:
+            (judged,) = judge(row)
+            expected = {"row": 1, "id": judged.id, **judged.result.to_dict()}
+            assert json.dumps(quick) == json.dumps(expected)
+
+
+def test_valid_rows_need_no_turn():
+    rows = [{"id": n, "out": f'{{"n": {n}}}'} for n in range(1024)]
+    with mock.patch.object(
+        jsonguard.Guard, "parse", autospec=True, side_effect=jsonguard.Guard.parse
+    ) as parse:
+        found = list(parse_rows(rows, jsonguard.Guard(SCHEMAS[1]), field="out"))
+    assert [(r["id"], r["value"], r["ok"]) for r in found] == [
+        (n, {"n": n}, True) for n in range(1024)
+    ]
+    assert parse.call_count < 300  # the first block is looked at closely

@@ -35,7 +35,7 @@ def test_every_fault_and_repair_of_the_first_releases_reports_is_shown():
     [
         ('{"n": "many"}', ['"many"']),
         ("Sure: {'n': 1}", ["Sure", "'n"]),
-        ('{"pad": "' + "x y " * 500 + '", "n": NaN}', ["NaN", "NaN"]),
+        ('{"pad": "' + "x y " * 500 + '", "n": None}', ["None", "None"]),
         ('{"n": 12', [""]),
     ],
 )

@@ -19,7 +19,7 @@ ANSWERS = {
     "small": ['{"label": "neutral"}'] * 212 + ['{"label": "meh"}'] * 30 + ["{}"] * 8,
     "large": ['{"label": "pos"}'] * 740
     + ['{"label": "pos", "tags": ["long", "long"]}'] * 6
-    + ['{"label": "pos", "n": NaN}'] * 4,
+    + ['{"label": "pos", "n": "a 27" tv"}'] * 4,
 }
 
 
@@ -40,7 +40,7 @@ def test_failures_are_grouped_by_path_and_rule(folder):
         {"path": "label", "rule": "required", "rows": 8, "values": {}},
         {"path": "tags.*", "rule": "maxLength", "rows": 6, "values": {"'long'": 6}},
     ]
-    assert (summary.guesses, summary.reject_rate) == ({"non_json_value": 4}, 0.256)
+    assert (summary.guesses, summary.reject_rate) == ({"inner_quote": 4}, 0.256)
     assert (summary + summary).to_dict()["failures"][0]["values"]["'meh'"] == 60
 
 

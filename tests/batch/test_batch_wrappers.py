@@ -123,6 +123,14 @@ def test_a_wrapper_is_opened_wherever_it_stands(name):
         ('litellm.RateLimitError: {"retry": true}', "provider"),
         (f"ChatCompletion(id='c', choices=[Choice(content='{WHOLE}')])", "no_json"),
         (message("I cannot help with that."), "no_json"),
+        (
+            {
+                **message(""),
+                "tool_calls": [{"id": "c", "name": "label", "args": json.loads(WHOLE)}],
+                "additional_kwargs": {"tool_calls": [WRAPPERS["tool call"](CUT)]},
+            },
+            "cut_off",
+        ),
         ({**message("12"), "finish_reason": "length"}, "cut_off"),
         ([f"Here it is: {CUT}"], "cut_off"),
     ],
@@ -152,6 +160,10 @@ def test_what_holds_no_usable_answer_says_why(held, kind):
         {"answer": "[1, 2]"},
         {"answer": "{'a': 1}"},
         {"text": WHOLE},
+        {"output": "[1]", "end_reason": "error"},
+        {"response": WHOLE, "done": True},
+        {"choices": [{"text": WHOLE}]},
+        {"response": "Hello", "stop_reason": None},
         {"text": "42", "end_reason": "caller hung up"},
         [WHOLE],
         {},
@@ -237,6 +249,14 @@ def two_choices(first, second):
     [
         {"out": two_choices("12", "13")},
         {"out": two_choices("12", "13")["choices"]},
+        {
+            "out": {
+                "outputs": [
+                    {"text": "12", "stop_reason": "stop"},
+                    {"text": "13", "stop_reason": "length"},
+                ]
+            }
+        },
         {"out": ["12", "13"], "finish_reasons": ["stop", "length"]},
         {
             "out": [
@@ -272,6 +292,16 @@ def test_a_cell_can_hold_a_list_of_outputs_only_as_text(tmp_path, printed):
     parse_files(tmp_path / "in.csv", tmp_path / "out", field="out")
     found = [outcome(report)[1] for report in strict_lines((tmp_path / "out").read_bytes())]
     assert found == ["cut_off", ["red"], "provider"]
+
+
+def test_a_prompt_is_not_taken_for_the_reply_that_never_came():
+    asked = {"role": "user", "content": WHOLE}
+    rows = [{"messages": [asked, message("[1]")]}, {"messages": [asked]}]
+    assert [r["ok"] for r in parse_rows(rows, field="messages.-1.content")] == [True, False]
+
+
+def test_a_failed_sample_does_not_hide_the_others():
+    assert [r["ok"] for r in parse_rows([{"out": [None, WHOLE]}], field="out")] == [False, True]
 
 
 def test_a_providers_error_is_no_answer_even_if_the_schema_has_that_key():

@@ -17,6 +17,7 @@ WHOLE_ROW = "."
 NULL_MARKERS = frozenset(
     ["None", "nan", "NaN", "NULL", "NA", "N/A", "n/a", "#N/A", "<NA>", "\\N", "undefined"]
 )
+_NO_REASON = NULL_MARKERS | {"null", ""}
 PRINTED_BY_PYTHON = ("{'", "[{'", "['", "[['")
 # Python's own parser needs some hundred bytes of memory for each character.
 _MAX_PYTHON_CHARS = 1 << 21
@@ -92,6 +93,8 @@ def usual_id(record: dict[Any, Any], keys: UsualKeys) -> Any:
 def usual_reasons(record: dict[Any, Any]) -> list[str]:
     """The finish reasons that stand in this record, or in its metadata."""
     keys = usual_keys(tuple(record))
+    if not (keys.reasons or keys.metadata):
+        return []
     for inner in (record, *_metadata(record, keys)):
         for key in usual_keys(tuple(inner)).reasons:
             if reasons := as_reasons(inner[key]):
@@ -107,17 +110,17 @@ def usual_model(record: Any) -> Any:
 
 def as_reasons(held: Any) -> list[str]:
     """The word in a field for the finish reason, or one for each sample. It may be in an object."""
-    if isinstance(held, str) and held.startswith(("[", "{")):
+    if isinstance(held, str):
+        if not held.startswith(("[", "{")):
+            return [] if held in _NO_REASON else [held]
         held = decode_stored(held)
     entries = held if isinstance(held, list) else [held]
     words = [e.get("reason") or e.get("type") if isinstance(e, dict) else e for e in entries]
-    return [w for w in words if isinstance(w, str) and w not in (*NULL_MARKERS, "null", "")]
+    return [w for w in words if isinstance(w, str) and w not in _NO_REASON]
 
 
 def lookup(record: Any, name: str) -> Any:
     """What the record has under a key or a dotted path, or `MISSING`."""
-    if isinstance(record, dict) and name in record:
-        return record[name]
     return walk(record, name)[-1]
 
 
@@ -127,6 +130,8 @@ def walk(record: Any, name: str) -> list[Any]:
     A path may count from the end of a list, may lead into a cell that holds JSON as text, and may
     end in a key that has dots of its own.
     """
+    if isinstance(record, dict) and name in record:
+        return [record, record[name]]
     values, rest = [record], "" if name == WHOLE_ROW else name
     while rest:
         if isinstance(values[-1], str) and len(values) > 1:

@@ -81,7 +81,7 @@ LOG_FORMATS = (
         reason="metadata.attributes.gen_ai.response.finish_reasons",
         tokens=("usageDetails.input", "usageDetails.output"),
         error="statusMessage",
-        is_generation=lambda record: str(record["type"]).upper() == "GENERATION",
+        is_generation=lambda row: row["type"] == "GENERATION" or not str(row["type"]).isupper(),
     ),
 )
 LOG_ARRAYS = {tuple(path.split(".")) for log in LOG_FORMATS for path in log.arrays}

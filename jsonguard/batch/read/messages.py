@@ -12,8 +12,8 @@ from ...providers.deltas import Call, Finish, Refusal
 from ...providers.endings import end_of
 from ...providers.registry import ErrorBody, provider_of
 from ...result import ProblemKind
-from .fields import usual_keys, usual_reasons
-from .logs import NoAnswerError, failed_request
+from .fields import usual_reasons
+from .logs import NoAnswerError, WrongFieldError, failed_request
 
 # Whatever this module recognises has one of these keys, so most answers need no closer look.
 RESPONSE_KEYS = frozenset(
@@ -24,6 +24,8 @@ RESPONSE_KEYS = frozenset(
 
 LOOKS_LIKE_JSON = re.compile(r"""\s*(?:```(?:json)?\s*[\[{]|(?:\[\s*)?\{\s*["']|\[\s*")""")
 
+PROMPT_ROLES = ("user", "system", "developer", "tool")
+_CHOICE_LISTS = ("choices", "candidates", "outputs", "generations", "results")
 _MODEL_ROLES = ("assistant", "model")
 _ANTHROPIC_BLOCKS = ("text", "tool_use", "thinking", "redacted_thinking")
 _RESPONSES_ITEMS = ("message", "reasoning", "function_call")
@@ -49,18 +51,15 @@ def is_response(value: Any) -> bool:
         # An answer may have the type "error" too, as a finding of a review does.
         is_typed = get(value.get("error"), "type", "status", "code") is not None
         return is_typed or (value.get("type") == "error" and isinstance(value.get("error"), dict))
-    if any(_is_message(get(choice, "message")) for choice in list_at(value, "choices")):
+    choices = list_at(value, "choices", "candidates")
+    if "model" in value or any(_is_message(get(each, "message", "content")) for each in choices):
         return True
-    return any(
-        isinstance(delta, (Finish, Call, Refusal))
-        or (isinstance(delta, str) and LOOKS_LIKE_JSON.match(delta))
-        for delta in provider(0).read(value)
-    )
+    return any(isinstance(delta, (Finish, Call, Refusal)) for delta in provider(0).read(value))
 
 
 def each_choice(response: Any) -> list[Any]:
     """A response for each of this one's choices. The usage is for all, so only the first has it."""
-    key = "choices" if get(response, "choices") else "candidates"
+    key = next((key for key in _CHOICE_LISTS if get(response, key)), "choices")
     choices = list_at(response, key)
     if len(choices) < 2:
         return [response]
@@ -68,6 +67,8 @@ def each_choice(response: Any) -> list[Any]:
         return each_choice(response.model_dump(mode="json", exclude_none=True))
     if not isinstance(response, dict) or not all(isinstance(each, dict) for each in choices):
         return [response]
+    if key not in ("choices", "candidates") and not all(map(usual_reasons, choices)):
+        return [response]  # they are the parts of one output
     unbilled = {name: part for name, part in response.items() if not name.startswith("usage")}
     return [
         {**(unbilled if number else response), key: [{**choice, "index": 0}]}
@@ -123,16 +124,19 @@ def completion_key(record: dict[Any, Any]) -> str | None:
         return None
     if keys == ["generated_text"] and record.keys() <= {"generated_text", "details"}:
         return keys[0]
-    if reasons := usual_reasons(record):
+    # No provider says `end_reason`, though a log may, and so may a model.
+    if reasons := usual_reasons({key: record[key] for key in record if key != "end_reason"}):
         return keys[0] if end_of(reasons[0]).ending is not Ending.UNKNOWN else None
-    return keys[0] if usual_keys(tuple(record)).reasons else None
+    return keys[0] if record.get("finish_reason", "") is None else None
 
 
 def promptfoo_output(response: dict[Any, Any]) -> Any:
     """What promptfoo's record of a response holds: text, parsed JSON, or a message."""
     output = response.get("output")
+    if output is None and response.get("error"):
+        raise failed_request(response["error"])
     if output is None:
-        raise failed_request(response.get("error"))
+        raise WrongFieldError("The row's response has no output")
     if response.get("isRefusal"):
         return {"role": "assistant", "content": None, "refusal": as_text(output)}
     if isinstance(output, dict) and output.keys() == {"name", "arguments"}:
@@ -162,9 +166,11 @@ def _chat_message(message: dict[str, Any]) -> dict[str, Any]:
         texts = [get(part, "content", "text") or "" for part in parts if part["type"] == "text"]
         calls = [part for part in parts if part["type"] == "tool_call"]
         message = {"content": "".join(map(as_text, texts)), "tool_calls": calls}
-    extras = message.get("additional_kwargs")
-    chat = {**(extras if isinstance(extras, dict) else {}), "role": "assistant"}
-    chat |= {key: part for key, part in message.items() if part not in (None, [])}
+    chat = {**message, "role": "assistant"}
+    chat["tool_calls"] = [*list_at(chat, "tool_calls"), *list_at(chat, "invalid_tool_calls")]
+    # LangChain's own calls hide a cut, so the provider's are taken where it has kept them.
+    if isinstance(extras := message.get("additional_kwargs"), dict):
+        chat |= {key: part for key, part in extras.items() if part}
     for block in list_at(message, "content"):
         if get(block, "refusal") is True:
             chat["refusal"] = get(block, "text") or "Refused."

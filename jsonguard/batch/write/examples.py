@@ -15,7 +15,7 @@ _MAX_TOPICS = 3000
 _CHARS_BEFORE = 240
 _CHARS_AFTER = 200
 _MARKED_CHARS = 80
-_WORD = re.compile(r"\W?\w*")
+_WORD = re.compile(r"`+\w*|\W?\w*")
 
 # A failure, or a kind of repair or warning with that word, or a status.
 Topic = FailureGroup | tuple[str, str]

@@ -12,15 +12,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from msgspec import json as fast_json
-
 from ..read.inputs import COMPRESSIONS, STANDARD_STREAM, FileName, is_url
 
 # These can steer a terminal or split a line: U+007F to U+009F, U+2028 to U+202E, U+2066 to U+2069.
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]++|\\.)*+"|Infinity|NaN')
 _CONSTANTS = {"Infinity": "1e999", "NaN": "null"}
-_encode_report = fast_json.Encoder(enc_hook=str).encode
 
 
 def json_line(value: Any, *, indent: int | None = None) -> bytes:
@@ -34,11 +31,15 @@ def json_line(value: Any, *, indent: int | None = None) -> bytes:
 
 def report_lines(reports: Iterable[dict[str, Any]]) -> bytes:
     """`json_line` of each report. Reports hold no infinite number, so a faster encoder will do."""
+    from pydantic_core import to_json
+
     lines = []
     for report in reports:
         try:
-            lines.append(fast_json.format(_encode_report(report), indent=0))
-        except (UnicodeEncodeError, TypeError):  # a lone surrogate, or a key that is no string
+            # An indent gives the spaces that `json` writes, and no string holds a raw line break.
+            line = to_json(report, indent=0, inf_nan_mode="null", fallback=str)
+            lines.append(line.replace(b",\n", b", ").replace(b"\n", b""))
+        except ValueError:  # a lone surrogate, or very deep nesting
             lines.append(json_line(report)[:-1])
     return _made_safe(b"\n".join([*lines, b""]))
 
