@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .grammar.options import GrammarOptions
 from .grammar.repairs import GUESSES, RepairKind
 from .options import Settings, check_options
-from .schema.base import Schema
 from .schema.fit import Fit
-from .schema.prepare import prepare_schema, prepare_tools
+
+if TYPE_CHECKING:
+    from .schema.base import Schema
 
 _REFUSED = {
     "all": frozenset[RepairKind](),
@@ -37,12 +38,17 @@ class Config(Settings):
         if schema is None and not options:
             return _DEFAULT
         check_options(options)
-        tools = options.get("tools")
-        prepared = {**options, "tools": None if tools is None else prepare_tools(tools)}
+        prepared = dict(options)
+        if schema is not None or options.get("tools") is not None:
+            from .schema.prepare import prepare_schema, prepare_tools
+
+            tools = options.get("tools")
+            prepared["tools"] = None if tools is None else prepare_tools(tools)
+            prepared["schema"] = prepare_schema(schema)
         prepared.setdefault("max_text_repeat", options.get("max_repeat", Config.max_repeat))
         if "refuse" in options:
             prepared["refuse"] = _repair_kinds(options["refuse"])
-        return Config(schema=prepare_schema(schema), **prepared)
+        return Config(**prepared)
 
     @cached_property
     def refused(self) -> frozenset[RepairKind]:

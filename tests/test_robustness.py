@@ -157,3 +157,9 @@ def test_streaming_takes_little_more_memory_than_the_value():
     assert peak(lambda: pushed(chunks)) <= 2 * (
         sys.getsizeof(text) + peak(lambda: json.loads(text))
     )
+
+
+def test_a_row_of_too_many_values_is_refused_without_a_scan():
+    text = '{"a": 1}\n' * 100_001
+    (error,) = jsonguard.parse(text, multiple="all").errors
+    assert (error.kind, error.offset) == ("limit", 900_000)

@@ -25,7 +25,6 @@ from ..grammar.repairs import Path
 from ..grammar.values import copied
 from ..schema.coercion import coerce, name_at
 from ..schema.fit import Fit, Violation
-from ..schema.shape import type_of
 
 # Two more kinds of change, which this monitor adds to the grammar's.
 ITEM: Final = "item"  # the value is the item's `Fit`
@@ -158,7 +157,7 @@ class ItemMonitor:
 
     def _has_right_type(self, item: Change) -> bool:
         schema = self._config.schema
-        return schema is None or type_of(item.value) in schema.shape.at(item.path).types
+        return schema is None or schema.shape.at(item.path).takes_type_of(item.value)
 
     def _condemn_suspects(self, for_view: list[Change]) -> Violation | None:
         """Skip the bad items, or else return the violation of the first."""

@@ -3,15 +3,19 @@
 Indentation counts towards no limit, so an answer is no likelier to be stopped for being laid out.
 """
 
+from __future__ import annotations
+
 import re
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from ..ending import Ending
 from ..grammar.repairs import Path
 from ..grammar.source import Transcript
 from ..grammar.tree import Position
-from ..schema.base import Schema
 from .stop import Stop
+
+if TYPE_CHECKING:
+    from ..schema.base import Schema
 
 # An ordinary look searches this far back for an earlier copy of the text's end.
 NEAR: Final = 4096

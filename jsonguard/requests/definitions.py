@@ -166,7 +166,7 @@ def _describe_answer(schema: Any) -> tuple[str, dict[str, Any]]:
 
 def _describe_tool(tool: Any, name: str | None) -> tuple[str, str, dict[str, Any]]:
     """The name, the description and the JSON Schema of any kind of tool."""
-    from ..schema.functions import function_name
+    from ..schema.pydantic.functions import function_name
 
     if is_type(tool) or as_definition(tool) is None:
         if not (callable(tool) or is_type(tool)):
@@ -208,7 +208,7 @@ def _describe_code(tool: Any, name: str) -> tuple[str, dict[str, Any]]:
     import docstring_parser
     from pydantic import PydanticUserError
 
-    from ..schema.functions import function_docstring, parameters_model
+    from ..schema.pydantic.functions import function_docstring, parameters_model
 
     is_function = not is_type(tool)
     try:

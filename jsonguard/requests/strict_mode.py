@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from ..grammar.repairs import Path
-from ..schema.references import References
+from ..schema.validators import References
 from .problem import RequestProblem
 from .problem import RequestProblemKind as Kind
 

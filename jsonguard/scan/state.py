@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from typing import Final, Protocol, final
 
 from ..grammar.changes import Subscription
@@ -26,6 +28,8 @@ STOPPED: Final = 5
 
 # Each candidate keeps about a kilobyte until the end, and two characters make one.
 MAX_CANDIDATES: Final = 100_000
+_TOO_MANY: Final = f"the text holds more than the limit of {MAX_CANDIDATES:,} separate values"
+_NEXT_IN_ROW: Final = re.compile(r"[ \t\r\n,]*+(?=[\[{])")
 _LONGEST_VALUE_IN_A_SENTENCE: Final = 64
 
 
@@ -87,8 +91,7 @@ class ScanState:
         document = Document(draft)
         candidate = CandidateBuilder(document, offset, placement)
         if len(self.candidates) == MAX_CANDIDATES:
-            message = f"the text holds more than the limit of {MAX_CANDIDATES:,} separate values"
-            draft.fail(offset, message, is_limit=True)
+            draft.fail(offset, _TOO_MANY, is_limit=True)
             self.end_candidate(candidate, offset)
         else:
             self.candidates.append(candidate)
@@ -270,3 +273,24 @@ class ScanState:
         if not is_broken_json:
             self.discard(candidate)
         self.surroundings.after_unreadable_value(candidate, is_broken_json)
+
+
+def too_long_a_row(text: str) -> Fault | None:
+    """The fault of a text that opens with more valid values than the limit allows.
+
+    That is how a whole file of records arrives, and a decoder counts them far sooner than a scan.
+    """
+    if len(text) <= 2 * MAX_CANDIDATES:
+        return None
+    decoder, end = json.JSONDecoder(), 0
+    for count in range(MAX_CANDIDATES + 1):
+        gap = _NEXT_IN_ROW.match(text, end)
+        if gap is None:
+            break
+        if count == MAX_CANDIDATES:
+            return Fault(gap.end(), (), _TOO_MANY, True)
+        try:
+            end = decoder.raw_decode(text, gap.end())[1]
+        except (ValueError, RecursionError):
+            break
+    return None

@@ -13,9 +13,8 @@ from ..grammar.repairs import RepairKind
 from .base import Schema
 from .fit import Fit
 from .losses import has_loss
-from .references import Node
 from .shape import Shape, Shapes
-from .validators import DRAFT_NAMES, Formats, Validators
+from .validators import DRAFT_NAMES, Formats, Node, Validators
 from .violations import find_violations
 
 _DRAFTS = {

@@ -90,14 +90,14 @@ def _prepare(given: Any, *, is_for_tool: bool) -> Schema:
             return _from_json(_to_json(definition))
         return _prepare(inner, is_for_tool=is_for_tool)
     if is_for_tool and callable(given):
-        from .functions import parameters_model
+        from .pydantic.functions import parameters_model
 
         return _for_keywords(parameters_model(given))
     raise TypeError(f"a schema is a JSON Schema dict or a type, not {type(given).__name__}")
 
 
 def _for_keywords(model: Any) -> Schema:
-    from .functions import arguments_type
+    from .pydantic.functions import arguments_type
 
     return _from_type(arguments_type(model), null_means_default=True)
 
@@ -115,7 +115,7 @@ def _named(tool: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(tool, type):
         yield tool.__name__, tool
     elif callable(tool) and not is_type(tool) and as_definition(tool) is None:
-        from .functions import function_name
+        from .pydantic.functions import function_name
 
         yield function_name(tool), tool
     else:

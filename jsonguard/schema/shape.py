@@ -15,9 +15,8 @@ from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
-from .references import Node
 from .spelling import grouped, plain_key, plain_spelling
-from .validators import Validator, Validators
+from .validators import Node, Validator, Validators
 
 Conjunction: TypeAlias = tuple[Node, ...]  # subschemas that all apply
 # Gives a value that may be unfinished its type. A container's entries have theirs already.
@@ -284,6 +283,10 @@ class Shape:
         for step in path:
             shape = shape.child(step)
         return shape
+
+    def takes_type_of(self, value: object) -> bool:
+        """Whether a value of this JSON type may stand here."""
+        return type_of(value) in self.types
 
     def admits(self, scalar: object) -> bool:
         """False only if the scalar is sure to fail as it stands."""

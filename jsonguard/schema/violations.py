@@ -13,9 +13,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
 from .fit import MAX_VIOLATIONS, Violation
-from .references import Node
 from .shape import ALL_TYPES, SHORT_LIMIT, Shape, Shapes, describe_types, type_of
-from .validators import holds_infinity
+from .validators import Node, holds_infinity
 
 # The keywords that hold no subschema, and what is said of a value that breaks each.
 _RULES = {

@@ -22,6 +22,7 @@ from ..monitors.runaways import RunawayMonitor, explain_cut
 from ..monitors.stop import Stop, stop_for_fault
 from ..scan.candidates import Scan, scan_of_valid_json
 from ..scan.scanner import Scanner
+from ..scan.state import too_long_a_row
 from ..schema.fit import Fit
 from ..verdict.findings import TextFindings
 from .preview import Preview
@@ -194,6 +195,9 @@ class StoredChannel(Channel):
             data = self._data if self._is_decoded else decode_valid(text, options)
             if data is not DECLINED:
                 return TextFindings(text, scan_of_valid_json(text, data), fit=self._fit)
+            if (fault := too_long_a_row(text)) is not None:
+                self._stop_with(stop_for_fault(fault))
+                return self._evidence(Scanner(options), text, None)
         scanner = self.scanner()
         self._pieces = []
         scanner.feed(text[scanner.transcript.length :])

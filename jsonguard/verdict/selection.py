@@ -11,11 +11,13 @@ The steps, in order:
 Fitting the schema is never a reason to prefer one value to another that was meant to fit it.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from bisect import bisect_left
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..config import Config
 from ..grammar.draft import Fault
@@ -24,12 +26,14 @@ from ..grammar.valid import DECLINED, decode_valid
 from ..scan import markers
 from ..scan.candidates import Candidate, Placement, Scan
 from ..schema.fit import Fit
-from ..schema.shape import Shape, type_of
 from . import likeness
 from .findings import TextFindings
 from .marks import Mark, find_marks
 from .placement import Prose, Role, is_plainly_the_answer
 from .salvage import without_items
+
+if TYPE_CHECKING:
+    from ..schema.shape import Shape
 
 # What may stand around a value that is all there is to a mark, or to a reply.
 _WRAPPING = rf"(?:[\s*$]++|```\w*+(?=\s)|`|\\[a-z]++\{{|\\|{markers.SPECIAL_TOKEN.pattern})*+"
@@ -415,7 +419,7 @@ def _takes_only_known_scalars(shape: Shape) -> bool:
 def _is_meant_for(candidate: Candidate, shape: Shape, is_later: bool, may_correct: bool) -> bool:
     """Whether a value that does not fit still has the form of an answer."""
     value = candidate.value
-    has_type = type_of(value) in shape.types
+    has_type = shape.takes_type_of(value)
     if not candidate.is_closed():
         return has_type or candidate.has_quotes or value is None
     names = shape.properties | (shape.child(0).properties if "array" in shape.types else set())

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 from pydantic_core import SchemaValidator, ValidationError, core_schema, to_json
 
 from ...grammar.repairs import Path
-from ..references import Node
 from ..shape import (
     ANY_OF_KEYS,
     BEHIND_VALIDATOR,
@@ -24,7 +23,7 @@ from ..shape import (
     LOSS_CHECK_BEHIND_VALIDATOR,
     MEANS_DEFAULT,
 )
-from ..validators import Formats
+from ..validators import Formats, Node
 from .conversions import EXACT_NUMBER, TIME_CHECKS, alias_check, key_check, lax_check
 
 # Holds a `CoreOrigin`. A note on a subschema that is not JSON is a tuple, which validators skip.

@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
-from .injected import Injected
+from ..injected import Injected
 
 Function = Callable[..., Any]
 
