@@ -14,7 +14,7 @@ from ..result import Problem, Repair, Result, ToolCall
 from ..turn.turn import Turn
 from ..verdict.verdict import Verdict
 from ..views.base import View
-from ..views.event import Event
+from ..views.events import Event
 from .resuming import ReplyFilter
 
 Placed = TypeVar("Placed", Problem, Repair)

@@ -1,4 +1,4 @@
-"""The finder's steps for a comma, a colon or a closer that directly follows a closed value.
+"""The scanner's steps for a comma, a colon or a closer that directly follows a closed value.
 
 Each of them may show that the value was not the whole document. The value is then marked as
 incomplete, which leaves it to `mending/`, or else the character is passed over.

@@ -246,7 +246,7 @@ class CandidateBuilder:
     def is_closed(self) -> bool:
         return self.document.state == CLOSED and self.draft.fault is None
 
-    # What the finder needs.
+    # What the scanner needs.
 
     def fail_as_incomplete(self, offset: int) -> None:
         """The text at `offset` shows that this value was only a part of its document."""

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from typing import Final
 
+from ..grammar.patterns import LazyPattern
 from ..grammar.source import Transcript
 
 # The longest marker that we recognise.
@@ -19,48 +20,48 @@ _THOUGHT: Final = (
     r"(?:\w{1,8}:)?(?:think|thinking|thought|thoughts|reasoning|reflection|scratchpad|analysis)"
 )
 
-REASONING_START: Final = re.compile(
+REASONING_START: Final = LazyPattern(
     rf"<{_THOUGHT}(?:\s[^<>]*)?(?<!/)>|\[THINK\]|◁think▷"
     r"|<\|channel\|>analysis(?:<\|message\|>)?|<\|channel>thought"
     r"|<\|(?:begin_of_thought|start_thinking|thinking|think)\|>",
     re.IGNORECASE,
 )
-REASONING_END: Final = re.compile(
+REASONING_END: Final = LazyPattern(
     rf"</{_THOUGHT}\s?>|\[/THINK\]|◁/think▷"
     r"|(?:<\|start\|>assistant)?<\|channel\|>(?:final|commentary)(?! to=)"
     r"|<channel\|>|<\|(?:end_of_thought|end_thinking|/thinking|/think)\|>",
     re.IGNORECASE,
 )
 # Inside reasoning, gpt-oss's end of a message also ends it, if an answer or a call comes next.
-OPEN_REASONING_END: Final = re.compile(
+OPEN_REASONING_END: Final = LazyPattern(
     rf"{REASONING_END.pattern}|(?=<\|channel\|>commentary to=)"
     r"|<\|end\|>(?:(?:<\|start\|>assistant)?<\|channel\|>(?:final|commentary)(?! to=)"
     r"|(?=\s{0,8}[{\[`]|(?:<\|start\|>assistant)?(?:<\|channel\|>\w{1,12})? to=))",
     re.IGNORECASE,
 )
-TAG_START: Final = re.compile(r"[<\[◁]")
-TAG_AS_CODE: Final = re.compile(r"<[^<>]*>`")
-SPECIAL_TOKEN: Final = re.compile(
+TAG_START: Final = LazyPattern(r"[<\[◁]")
+TAG_AS_CODE: Final = LazyPattern(r"<[^<>]*>`")
+SPECIAL_TOKEN: Final = LazyPattern(
     r"<\|(?:start|im_start|channel|constrain|start_header_id)\|>[a-z]{0,12}(?![a-z])"
     r"|<[|｜]?/?[^\W\d][\w▁:.=-]*(?:\s[\w-]+=\"[^\"<>]*\")*\s?/?[|｜]?>"
     r"|\[/?(?:TOOL_CALLS|TOOL_REQUEST|END_TOOL_REQUEST|INST|ARGS|JSON|OUTPUT|ANSWER)\]"
 )
 # The special tokens that only a model writes. Any other tag may be HTML that it means to show.
-MODEL_TOKEN: Final = re.compile(r"\[|<[|｜]|<\w+\|>|</s>|<eos>|<(?:start|end)_of_turn>")
-_SETTLED_TAG: Final = re.compile(
+MODEL_TOKEN: Final = LazyPattern(r"\[|<[|｜]|<\w+\|>|</s>|<eos>|<(?:start|end)_of_turn>")
+_SETTLED_TAG: Final = LazyPattern(
     r"(?i)<(?!\|)[^<>]*>|<\|(?!start|im_start|channel|constrain)[^<>]*>"
     r"|<(?:[^\w|｜/]|\d)|\[/?+[a-z_]*+[^a-z_]"
 )
 
-FENCE: Final = re.compile(r"(`{3,}|~{3,})([A-Za-z][\w+#.-]*| (?i:json)\b| \w+(?=\r?\n))?")
-FENCE_SO_FAR: Final = re.compile(r"[`~]++ ?[\w+#.-]*+\r?\Z")
-OPENING_FENCE_SO_FAR: Final = re.compile(r"[`~]{3,}+ ?[\w+#.-]*+\s*+\Z")
-END_OF_CODE: Final = re.compile(r"(?:`{3,32}+|~{3,32}+)(?![\w\"'])|</think>")
-END_OF_CODE_START: Final = re.compile(r"[`~<]")
+FENCE: Final = LazyPattern(r"(`{3,}|~{3,})([A-Za-z][\w+#.-]*| (?i:json)\b| \w+(?=\r?\n))?")
+FENCE_SO_FAR: Final = LazyPattern(r"[`~]++ ?[\w+#.-]*+\r?\Z")
+OPENING_FENCE_SO_FAR: Final = LazyPattern(r"[`~]{3,}+ ?[\w+#.-]*+\s*+\Z")
+END_OF_CODE: Final = LazyPattern(r"(?:`{3,32}+|~{3,32}+)(?![\w\"'])|</think>")
+END_OF_CODE_START: Final = LazyPattern(r"[`~<]")
 
 # With no tools to go by, any name may be a tool's. These find the text that holds its arguments:
 # after a tag that says so, after a call's opener and a name, and in the brackets of `name(key=`.
-_ARGUMENTS: Final = re.compile(
+_ARGUMENTS: Final = LazyPattern(
     r"(?:<(?:function|[^<>\s]*?(?:param(?:eter)?|invoke))(?:=| name=)|<arg_value>|\[ARGS\]"
     r"|tool[▁_]sep|argument_begin\|>| to=functions\.|(?:tool_call\|?>|function_call>)call:"
     r"|(?:(?:tool|function)_calls?(?:_start)?\|?>|python_(?:tag|start)\|>|TOOL_CALLS\]|```tool_\w++)"
@@ -70,9 +71,9 @@ _ARGUMENTS: Final = re.compile(
     r"|(?:(?<=\w)\((?=\s*+\w++\s*+=(?!=))|\[[\w.]++\((?=\s*+\{))"
     r"(?:\"(?:[^\"\\]|\\.)*+\"?|(?<!\w)'(?:[^'\\]|\\.)*+'?|\([^()]*+\)|[^)`\n]|\n(?!\n))*+"
 )
-_MAY_BE_ARGUMENTS: Final = re.compile(r"[<(]|\[(?:ARGS|TOOL)| to=")
+_MAY_BE_ARGUMENTS: Final = LazyPattern(r"[<(]|\[(?:ARGS|TOOL)| to=")
 
-_JSON_LANGUAGE: Final = re.compile(r"(?i)\w*json\w*(?:-\w+)?|text|txt|plain(?:text)?|output")
+_JSON_LANGUAGE: Final = LazyPattern(r"(?i)\w*json\w*(?:-\w+)?|text|txt|plain(?:text)?|output")
 
 
 def is_settled(text: str, i: int) -> bool:

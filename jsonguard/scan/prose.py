@@ -5,7 +5,6 @@ Like a step of the grammar, each takes the text and an index, and returns the in
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Final
 
 from ..grammar.chars import (
@@ -30,6 +29,7 @@ from ..grammar.chars import (
     is_letter,
     is_space,
 )
+from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import RepairKind
 from . import after_value, markers
 from .markers import MARKER_CHARS
@@ -41,8 +41,8 @@ if TYPE_CHECKING:
 
 _LEFT_TRIANGLE: Final = 0x25C1  # `◁`, which some models write in place of a tag's `<`
 # A quote around a whole document, whose own quotes are not escaped. The document is the value.
-_QUOTED_DOCUMENT: Final = re.compile(r"\"[{\[]{1,2}\s*\"{1,2}\w|'[{\[]")
-_QUOTED_DOCUMENT_SO_FAR: Final = re.compile(r"[\"'](?:[{\[]{1,2}\s{0,16}\"{0,2})?\Z")
+_QUOTED_DOCUMENT: Final = LazyPattern(r"\"[{\[]{1,2}\s*\"{1,2}\w|'[{\[]")
+_QUOTED_DOCUMENT_SO_FAR: Final = LazyPattern(r"[\"'](?:[{\[]{1,2}\s{0,16}\"{0,2})?\Z")
 _QUOTED_DOCUMENT_CHARS: Final = 22
 
 
@@ -182,7 +182,7 @@ def skip_reasoning(found: ScanState, text: str, i: i64) -> i64:
     return _wait_at_marker(found, text, i, markers.TAG_START)
 
 
-def _wait_at_marker(found: ScanState, text: str, i: i64, starts: re.Pattern[str]) -> i64:
+def _wait_at_marker(found: ScanState, text: str, i: i64, starts: LazyPattern) -> i64:
     """Pass over the text, but for an end that may be the first part of a marker."""
     if found.cursor.final:
         return len(text)

@@ -9,7 +9,7 @@ from .markers import is_json_language
 
 @final
 class Surroundings:
-    """A few facts about the text outside candidates, which the finder updates as it reads.
+    """A few facts about the text outside candidates, which the scanner updates as it reads.
 
     A block is the whole text or the content of one code fence.
     """

@@ -13,13 +13,11 @@ from ..providers.wire import WireFormat
 from ..result import Problem, Result, ToolCall
 from ..turn.turn import Turn
 from ..views.calls import Calls
-from ..views.event import Event
-from ..views.events import Events
+from ..views.events import Event, Events, TurnEvents
 from ..views.items import Items
 from ..views.partials import Partials
 from ..views.paths import PathLike, steps_of, why_path_cannot_exist
 from ..views.simple import Text, Values
-from ..views.turn_events import TurnEvents
 from .reader import EXHAUSTED, Reader
 from .sources import AsyncSource, SyncSource
 
