@@ -78,11 +78,10 @@ class WrittenCalls:
         if self._reader is None or self._is_outranked:
             return None
         stop = self._text.stop
-        if stop is not None and stop.fault is not None:
-            self.withdraw(self._kept)  # a text that is refused counts for nothing
+        if stop is not None and (stop.fault is not None or stop.violation is not None):
+            # The text is refused, and which of its calls were read depends on the chunking.
+            self.withdraw(self._kept)
             return None
-        # A guard may have cut the text before calls that came in the same chunk.
-        self.withdraw([call for call in self._kept if call.start > len(text)])
         stray = self._reader.finish(text)
         has_calls = self._reader.calls or self._markup or stray.is_cut or stray.fault
         if has_calls and not self._keeps_calls:

@@ -314,6 +314,13 @@ def test_a_runaway_is_stopped_at_one_place(start, unit, ending):
     assert (in_tokens, in_tokens.messages()) == (result, result.messages())
 
 
+def test_calls_after_a_failed_answer_count_for_nothing_in_any_chunking():
+    text, options = f'{{"total": "x"}}{MARKED}<tool_call>@', {"fail_fast": True, **ON}
+    whole = pushed([text], takes(total="integer"), **options)
+    assert (kinds(whole), whole.tool_calls) == (["schema"], ())
+    assert pushed(text, takes(total="integer"), **options) == whole
+
+
 def test_limits_and_bad_bytes():
     assert jsonguard.parse(MARKED, max_chars=len(MARKED), **ON).ok
     too_long = in_any_chunking(MARKED, max_chars=len(MARKED) - 1, **ON)
