@@ -17,8 +17,15 @@ from ..turn.turn import Turn
 from ..verdict.verdict import Verdict
 from ..verdict.wording import CutPlace
 from .joining import Join, NoJoin, closes_at_cut, closes_at_seam, is_confirmed, join, proven_by
-from .points import LONGEST_WORD
-from .seam import LEAST_WITHHELD, LONG_OVERLAP, Seam, SeamFinder, before_runaway, candidates_in
+from .seam import (
+    LEAST_WITHHELD,
+    LONG_OVERLAP,
+    LONGEST_WORD,
+    Seam,
+    SeamFinder,
+    before_runaway,
+    candidates_in,
+)
 
 NOT_THE_MODELS_FAULT = (
     Ending.TOKEN_LIMIT,
@@ -138,8 +145,10 @@ class Resumption:
         self._is_prefill = is_prefill
         self._repairs: tuple[Repair, ...] = ()  # one for each seam in the kept text
 
-    def prepare(self, turn: Turn, is_shown: bool) -> ReplyFilter:
+    def prepare(self, turn: Turn, is_shown: bool) -> ReplyFilter | None:
         """Give the turn what it lacks of the kept text, and have the reply joined to that."""
+        if self.seam is None and not self._is_allowed_by(turn.config):
+            return None
         if self.seam is not None:
             turn.text.feed(self.seam.kept[turn.text.length() :])
         self.filter = ReplyFilter(self.seam, turn.config, 0 if is_shown else _UNSEEN_LAG)
