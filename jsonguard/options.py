@@ -50,7 +50,7 @@ class Settings:
     idle_timeout: float | None = _option(None, "seconds that a stream may go without new output")
     max_depth: int = _option(200, "deepest nesting")
     max_chars: int = _option(64_000_000, "longest answer")
-    excerpts: bool = _option(True, "quote the model's text in messages")
+    excerpts: bool = _option(False, "quote the model's text in messages")
     context: Any = _option(None, "pydantic's validation context")
     on_result: Callable[[Any], object] | None = _option(None, "called with each final Result")
 

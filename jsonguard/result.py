@@ -162,6 +162,9 @@ class Result(Generic[T]):
     warnings: tuple[AnswerWarning, ...] = field(default=(), repr=False)
     provenance: Provenance = field(default_factory=Provenance, repr=False, compare=False)
 
+    def __bool__(self) -> bool:
+        return self.ok
+
     @property
     def ok(self) -> bool:
         """Whether the answer is whole and fits: `valid` or `repaired`."""
@@ -240,22 +243,13 @@ class Result(Generic[T]):
         return _report(self) if text else _report_without_text(self)
 
 
-def record_of(result: Result[Any]) -> Record:
-    """What is known of a result's turn beside its verdict, including how to write its messages."""
-    return result.provenance.record
-
-
-def origin_of(result: Result[Any]) -> Any:
-    """How a result was made, unless it was pickled."""
-    return None if result.provenance.config is None else result.provenance
-
-
 def masked_path(path: Path, config: Config) -> Path:
     """The path with `*` for each key that the schema does not name, since the model chose it."""
     shape = None if config.schema is None else config.schema.layout
     steps: list[str | int] = []
     for step in path:
-        is_named = shape is not None and any(step in one.properties for one in shape.branches)
+        branches = () if shape is None else shape.branches
+        is_named = any(step in one.properties or step in one.required for one in branches)
         steps.append(step if is_named or isinstance(step, int) else "*")
         shape = None if shape is None else shape.child(step)
     return tuple(steps)

@@ -26,6 +26,7 @@ REJECTED = {
     "syntax": """
         reject-range-for-number closing-quote-escaped closing-quote-escaped-no-bracket
         colon-lost-before-angle-marks string-cut-into-next-key two-lists-one-key
+        markup-swallows-optional markup-closing-tags-at-end key-twice-two-values
         noquote-value-closer-before-brace fence-in-string-unclosed
     """,
     "schema": """
@@ -44,8 +45,6 @@ ERROR_KINDS = {name: kind for kind, names in REJECTED.items() for name in names.
 OPEN_STRINGS = {"noquote-value-closer-before-brace", "noquote-closer-after-single-quoted-phrase"}
 WARNINGS = {
     "tag-tool-call-closer-in-string": "call_markup",
-    "markup-swallows-optional": "call_markup",
-    "markup-closing-tags-at-end": "call_markup",
 }
 # For the large models' outputs that have no answer, by the `kind` in their label.
 LARGE_MODELS_ERRORS = {

@@ -69,7 +69,7 @@ class Decoder:
                 if rest := snapshots.rest(is_whole=self._ended_normally):
                     yield Call(key, arguments=rest)
         elif self._unknown_shape:
-            message = f"its shape is unknown. Expected events of {_APIS}, not {self._unknown_shape}"
+            message = f"its shape is unknown, and not that of {_APIS}: {self._unknown_shape}"
             yield ProviderError(message, declared_bad=True, is_unreadable=True)
 
     def has_provider(self) -> bool:

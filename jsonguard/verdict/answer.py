@@ -15,6 +15,7 @@ from .findings import TextFindings
 from .salvage import finished_parts
 from .selection import SchemaChecks, select
 from .verdict import MAX_PROBLEMS, Verdict
+from .warnings import leak_in, may_hold_leak
 from .wording import CutPlace
 
 
@@ -35,11 +36,18 @@ def judge_answer(found: TextFindings, end: End, config: Config) -> Verdict:
             return verdict
         if end.is_not_over and not config.is_for_arguments and not verdict.is_partial:
             verdict.reject(wording.not_over())
+    if may_hold_leak(found.text, config) and not (verdict.errors or config.is_for_arguments):
+        _reject_leak(verdict)
     if config.refused and (verdict.data is not None or not verdict.errors):
         refused = (repair for repair in verdict.repairs() if repair.kind in config.refused)
         if (first := next(refused, None)) is not None:
             verdict.errors.append(verdict.wording.refused_repair(first))
     return verdict
+
+
+def _reject_leak(verdict: Verdict) -> None:
+    if (path := leak_in(verdict.data)) is not None:
+        verdict.reject(verdict.wording.leak_in_answer(path))
 
 
 class _AnswerJudge:

@@ -1,6 +1,13 @@
-"""What is unusual in an accepted value. Whatever would make it wrong is repaired or rejected."""
+"""Tool-call markup inside the strings of an answer.
 
+An answer may be about such markup, which is unusual but not wrong, and gets a warning. It is wrong
+if the markup is the model's own, and has trapped the end of the value or further members.
+"""
+
+import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from ..config import Config
@@ -9,6 +16,12 @@ from ..result import AnswerWarning, ToolCall
 from .wording import Wording
 
 _MAX_WARNINGS = 20
+_MAY_BE_MARKUP = re.compile(r"<[/|｜\w:]{0,16}?(?i:tool|invoke|function|parameter|arg_|python)")
+# A closing tag, and straight after it the next argument or the end of a call. JSON has `\n` there.
+_END_OF_ARGUMENT = re.compile(
+    r"</(?P<name>[\w:.-]++)>(?:\s|\\n)*+"
+    r"<(?:\w++:)?(?:parameter\b|arg_key>|/(?:\w++:)?(?:invoke|function|tool_call)>)"
+)
 
 
 def warnings_of(
@@ -21,19 +34,39 @@ def warnings_of(
             for number, call in enumerate(calls)
             for warning in call.result.warnings
         )
-    if "<" not in text:
+    if "<" not in text or _MAY_BE_MARKUP.search(text) is None:
         return ()
     from ..scan.call_formats.formats import holds_call_markup  # few programs need these tables
 
     if not holds_call_markup(text):
         return ()
-    found: list[AnswerWarning] = []
+    paths = (path for path, string in _strings(data) if holds_call_markup(string))
+    return tuple(map(Wording(config).call_markup, islice(paths, _MAX_WARNINGS)))
+
+
+def may_hold_leak(text: str, config: Config) -> bool:
+    """A quick test that clears nearly every text. With no schema, no member can be missed."""
+    is_checked = config.schema is not None and config.repair != "none"
+    return is_checked and "<" in text and _END_OF_ARGUMENT.search(text) is not None
+
+
+def leak_in(data: Any) -> Path | None:
+    """The path of a string that ends as an argument in markup does, with a tag it never opened."""
+    for path, string in _strings(data):
+        match = _END_OF_ARGUMENT.search(string)
+        if match is not None and f"<{match['name']}" not in string[: match.start()]:
+            own_tags = (*path[-1:], "parameter", "arg_value")
+            if match["name"].rpartition(":")[2] in own_tags:
+                return path
+    return None
+
+
+def _strings(data: Any) -> Iterator[tuple[Path, str]]:
     pending: list[tuple[Path, Any]] = [((), data)]
-    while pending and len(found) < _MAX_WARNINGS:
+    while pending:
         path, value = pending.pop()
         if isinstance(value, (dict, list)):
             entries = value.items() if isinstance(value, dict) else enumerate(value)
             pending += reversed([((*path, step), entry) for step, entry in entries])
-        elif isinstance(value, str) and holds_call_markup(value):
-            found.append(Wording(config).call_markup(path))
-    return tuple(found)
+        elif isinstance(value, str):
+            yield path, value

@@ -6,6 +6,7 @@ without. A log gets the one that `excerpts` asks for, and the model always gets 
 Only advice names options, so only advice has a second wording for the command line.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -40,6 +41,12 @@ _CAUSES = {
     Ending.ABORTED: "The output was stopped",
     Ending.STOP: "The provider reports a normal end, but the output stops",
 }
+
+_KNOWN_CAUSE = re.compile(
+    r"(?i)overloaded|busy|rate[ _-]?limit|too many requests|quota|timed out|time-?out|unavailable"
+    r"|bad gateway|(?:internal )?server[ _]error|context[ _](?:length|window)|out of memory"
+    r"|api[ _]key|unauthorized|permission|not found|billing|capacity"
+)
 
 # What advice names, as Python and the command line each write it.
 _AS_RETRY_DOES = Advice(", as Guard.retry does", "")
@@ -96,10 +103,10 @@ class Wording:
             said = _Quote(f": `{printable(end.refusal)}`", ".") if end.refusal else "."
             refused = "The model refused"
             return [self._problem(ProblemKind.BLOCKED, refused, said, excerpt=end.refusal)]
-        # A provider's message may quote the model, or the prompt.
         detail = printable(end.error or "", 400)
         if end.is_unreadable:
-            parts = "The stream cannot be read", _Quote(f": {detail}"), "."
+            fault = _Quote(detail, detail.partition(": ")[0])  # it quotes only after a colon
+            parts = "The stream cannot be read: ", fault, "."
             return [self._problem(ProblemKind.PROVIDER, *parts, excerpt=end.error)]
         if end.declared_bad:
             words = f"The provider declared its output unusable{reason}."
@@ -203,6 +210,11 @@ class Wording:
             offset=offset,
             keyword=violation.keyword,
         )
+
+    def leak_in_answer(self, path: Path) -> Problem:
+        """A string of the answer runs on into the markup of a tool call."""
+        parts = "The string at ", self._path(path), " runs on into the markup of a tool call."
+        return self._problem(ProblemKind.SYNTAX, *parts, path=path)
 
     def call_markup(self, path: Path) -> AnswerWarning:
         """A string of an accepted value holds the markup of a tool call."""
@@ -320,7 +332,10 @@ class Wording:
         if not end.error:
             words = f"The provider reported: {printable(end.finish_reason or 'no reason given')}"
             return self._problem(ProblemKind.PROVIDER, words)
-        said = _Quote(f": {printable(end.error, 400)}", " a failure, which `excerpt` quotes.")
+        # A provider's message may quote the model or the prompt, so only a known cause is named.
+        cause = _KNOWN_CAUSE.search(end.error)
+        in_brief = f": {cause[0]}" if cause else " a failure, which `excerpt` quotes."
+        said = _Quote(f": {printable(end.error, 400)}", in_brief)
         return self._problem(ProblemKind.PROVIDER, "The provider reported", said, excerpt=end.error)
 
     def _path(self, path: Path) -> _Quote:

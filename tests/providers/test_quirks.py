@@ -206,7 +206,7 @@ def test_an_open_call_is_never_completed_or_salvaged():
 
 
 def test_an_unknown_tool():
-    with pytest.raises(jsonguard.SchemaError, match="no tool called `h`; the tools are: f"):
+    with pytest.raises(jsonguard.SchemaError, match="no tool of that name; the tools are: f"):
         read(call("{}", "h", index=0), STOP, tools={"f": None}).unwrap()
 
 

@@ -82,7 +82,7 @@ def test_an_unknown_shape_is_named(body, wire, shown):
     (error,) = result.errors
     assert (result.ending, error.kind) == ("provider_error", "provider")
     assert error.message.startswith("The stream cannot be read: its shape is unknown")
-    assert shown in error.message
+    assert shown in error.excerpt
 
 
 @pytest.mark.parametrize("body", ["", ": hello\n\n", "da", 'data: {"choi'])
