@@ -166,13 +166,14 @@ def _misshapen(value, choices):
 
 
 def reshaping(data):
-    """Against jsonschema: what fits is untouched, and what is accepted fits. Streams agree."""
+    """Against jsonschema: without repairs it decides, and what is accepted fits. Streams agree."""
     choices = iter(data)
     schema, path, value = SHAPED[next(choices, 0) % len(SHAPED)]
     value = _misshapen(value, choices)
     text, fits = json.dumps(value), jsonschema.Draft202012Validator(schema).is_valid
     result = jsonguard.parse(text, schema)
-    assert (result.status == "valid") == fits(value)
+    assert jsonguard.parse(text, schema, repair="none").ok == fits(value)
+    assert result.status != "valid" or result.data == value
     hasty = _pushed(jsonguard.Guard(schema, fail_fast=True), _split(text, 3))
     if not result.ok:
         assert not hasty.ok

@@ -77,7 +77,7 @@ class Partials(View):
 
 
 @final
-class _OpenContainer:
+class _GrowingCopy:
     def __init__(self, original: Any, shape: Shape | None, step: str | int) -> None:
         self.original = original  # the parser's own container, which is only read
         self.entries: Any = {} if isinstance(original, dict) else []  # the finished ones, typed
@@ -111,7 +111,7 @@ class SnapshotBuilder:
         if schema is not None and schema.makes_objects:
             self._root_shape = schema.layout
         self._root_depth = root_depth
-        self._open: list[_OpenContainer] = []
+        self._open: list[_GrowingCopy] = []
         self._finished_root: Any = None
         self._original_root: Any = None
         self._string: str | None = None  # the open string, if it is to be shown
@@ -159,7 +159,7 @@ class SnapshotBuilder:
         else:
             if not self._open:
                 self._original_root = value
-            self._open.append(_OpenContainer(value, shape, step))
+            self._open.append(_GrowingCopy(value, shape, step))
 
     def _finish(self, step: str | int, value: Any) -> bool:
         was_shown = isinstance(value, (dict, list)) or self._string is not None
@@ -184,7 +184,7 @@ class SnapshotBuilder:
             self._string = None if self._string is None else value
         elif path == open_path and not isinstance(value, str):
             if not self._open:  # the root had been closed too early
-                self._open.append(_OpenContainer(value, self._shape_at(""), ""))
+                self._open.append(_GrowingCopy(value, self._shape_at(""), ""))
                 self._original_root = value
             container = self._open[-1]
             container.entries = self._copy_entries(value, container.shape)
