@@ -195,7 +195,9 @@ class BracketSearch:
             return AMBIGUOUS
         least_mixed = min([one.objections.mixed for one in likely])
         is_uniform = self._settled.objections.mixed == 0 and least_mixed == 0
-        if not is_uniform and self._may_have_lost_list(likely):
+        if self._may_be_stray(likely, misplaced) or (
+            not is_uniform and self._may_have_lost_list(likely)
+        ):
             return AMBIGUOUS
         commonest = min([self._rarity(one.change, misplaced) for one in likely])
         likely = [
@@ -206,6 +208,23 @@ class BracketSearch:
         if is_uniform and commonest == _COMMON:
             likely = [one for one in likely if one.objections.mixed == 0]
         return likely[-1] if len({one.outline for one in likely}) == 1 else AMBIGUOUS
+
+    def _may_be_stray(self, options: list[_Option], misplaced: int) -> bool:
+        """Whether an opener is as likely one too many as its closer is to be missing.
+
+        That is so for a `{` between members that would make one object with no key twice, and for
+        a `[` around the whole of one object.
+        """
+        tokens = self._tokens
+        removed = [one.change.index for one in options if self._slip(one.change) == "-{"]
+        if (
+            misplaced in removed
+            and tokens[misplaced].commas > 0
+            and tokens[misplaced].symbol == "{"
+        ):
+            return any(one.change.added == "}" for one in options)
+        is_around_object = 0 in removed and (tokens[0].symbol, tokens[1].symbol) == ("[", "{")
+        return is_around_object and any(one.change.added == "]" for one in options)
 
     def _may_have_lost_list(self, options: list[_Option]) -> bool:
         """Whether a surplus `]` after a scalar may close a list whose `[` was lost.
