@@ -279,8 +279,8 @@ def saved_text(body: bytes) -> bytes:
     return body.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
 
 
-def rejection(error: NoAnswerError, guard: Guard[Any]) -> Result[Any]:
-    """The verdict on a row that holds no answer. It has no text, since none is the model's."""
+def rejection(error: NoAnswerError, guard: Guard[Any], text: str = "") -> Result[Any]:
+    """The verdict on a row that the guard could not judge. `text` is only ever the model's."""
     ending = Ending.PROVIDER_ERROR if error.kind is ProblemKind.PROVIDER else Ending.UNKNOWN
     problem = Problem(
         error.kind,
@@ -289,7 +289,9 @@ def rejection(error: NoAnswerError, guard: Guard[Any]) -> Result[Any]:
         with_excerpts=error.describe(True),
         without_excerpts=error.describe(False),
     )
-    return Result(Status.REJECTED, ending=ending, errors=(problem,))
+    return Result(
+        Status.REJECTED, ending=ending, errors=(problem,), text=text, exception=error.__cause__
+    )
 
 
 def texts_in(value: Any) -> list[str]:

@@ -65,7 +65,8 @@ def _no_answers(records: list[Any], field: str | None) -> str:
     else:
         lines = [f"no row has the field {field!r} so far."]
     lines[0] += f" {_describe_fields(records)}"
-    if log := log_format_of(records[0]):
+    log = log_format_of(records[0])
+    if field and log and lookup(records[0], log.answer) is not MISSING:
         return f"{lines[0]}\nThis is a log of {log.name}, which needs no --field."
     if flags := _flags_for(records):
         lines += ["The model's text may be at:", *(f"  {each}" for each in flags)]

@@ -77,13 +77,17 @@ class RowJudge:
         try:
             if isinstance(row, SavedFile):
                 row_id, record = row.name, row.body.decode(errors="backslashreplace")
-                return self._judged(self.finder.in_field(saved_text(row.body)), (), row_id, record)
+                if self.fields.answer is None:
+                    answers = self.finder.in_field(saved_text(row.body))
+                    return self._judged(answers, (), row_id, record)
+                row = JsonLine(row.body.decode("utf-8-sig", errors="surrogateescape"))
             record = decoded(row)
             if is_report(record):
                 earlier, row_id = record, record.get("id")
                 record = earlier.get("input", earlier)
                 return self._judge_again(earlier, record)
-            row_id, log = self.id_of(record), log_format_of(record)
+            own_id, log = self.id_of(record), log_format_of(record)
+            row_id = row_id if own_id is None else own_id
             if log is not None and not log.is_generation(record):
                 return []
             return self._judged(*self._find(record, self.fields.answer, log), row_id, record)
@@ -125,7 +129,8 @@ class RowJudge:
                 )
             except Exception as error:  # as from the user's own validator
                 no_answer = _raised(error)
-                result = rejection(no_answer, self.guard)
+                text = answer.source if isinstance(answer.source, str) else ""
+                result = rejection(no_answer, self.guard, text)
                 judged.append(JudgedAnswer(row_id, result, record, sample, None, no_answer))
         return judged
 
@@ -150,9 +155,7 @@ class RowJudge:
                 raise failed_request(get(record, log.error))
             raise_logged_failure(record)
             raise_logged_failure(held)
-            held = self._in_place_of_nothing(
-                held, field, is_log=log is not None and field == log.answer
-            )
+            held = _in_place_of_nothing(held, field)
         elif not isinstance(held, str):
             raise_if_failed(record)  # the row may say more about a failure than this part of it
         reasons = self.reasons(outer or [record], log)
@@ -162,15 +165,6 @@ class RowJudge:
         if log and log.name == "promptfoo" and field == log.answer and isinstance(held, dict):
             return self.finder.in_promptfoo_response(held), reasons
         return self.finder.in_field(held), reasons
-
-    def _in_place_of_nothing(self, held: Any, field: str, is_log: bool) -> Any:
-        """What to judge in an empty field, when the row does not say that its request failed."""
-        if held is MISSING and not is_log:
-            raise WrongFieldError(f"The row has no field {field!r}")
-        if isinstance(held, str) and held not in ("", "{}"):
-            message = f"The row has `{held}` in {field!r}, which stands for a missing value"
-            raise NoAnswerError(ProblemKind.NO_JSON, message, may_pass=True)
-        return held if held in ("{}", {}, []) and not is_log else ""
 
     def reasons(self, records: list[Any], log: LogFormat | None) -> list[str]:
         """The finish reasons nearest to the answer, in a row and the records on the way to it."""
@@ -239,6 +233,18 @@ def _is_empty(held: Any, record: Any) -> bool:
     return held is MISSING or held is None or held in ({}, []) or is_empty_response
 
 
+def _in_place_of_nothing(held: Any, field: str) -> Any:
+    """What to judge in an empty field, when the row does not say that its request failed."""
+    if held is MISSING:
+        raise WrongFieldError(f"The row has no field {field!r}")
+    if held in ("{}", {}, []):
+        return held  # the model may have meant it
+    if isinstance(held, str) and held:
+        message = f"The row has `{held}` in {field!r}, which stands for a missing value"
+        raise NoAnswerError(ProblemKind.NO_JSON, message, may_pass=True)
+    return ""
+
+
 def _reason_for(number: int, count: int, reasons: Sequence[str]) -> str:
     """Reasons that do not pair off with the samples could be any one's, so the worst counts."""
     if len(reasons) == count:
@@ -250,4 +256,6 @@ def _raised(error: Exception) -> NoAnswerError:
     if isinstance(error, NoAnswerError):
         return error.with_traceback(None)
     message = f"Checking this row raised {type(error).__name__}"
-    return NoAnswerError(ProblemKind.SCHEMA, message, str(error))
+    no_answer = NoAnswerError(ProblemKind.SCHEMA, message, str(error))
+    no_answer.__cause__ = error
+    return no_answer

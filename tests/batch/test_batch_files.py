@@ -19,7 +19,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.cli import run, strict_lines
-from support.stored import WHOLE, chat, outcome
+from support.stored import CUT, WHOLE, chat, outcome
 
 from jsonguard.batch import UnreadableInputError, parse_files, parse_rows
 from jsonguard.batch.read import json_files
@@ -280,7 +280,11 @@ def test_a_folder_is_a_row_for_each_file_unless_the_file_holds_rows(tmp_path):
         ("more/d.json", "rejected", "cut_off"),
     ]
     (folder / "more" / "d.json").write_text(json.dumps({"out": WHOLE}, indent=2))
-    assert parse_files(folder, None, field="out").statuses["valid"] == 3
+    (folder / "e.txt").write_text(json.dumps({"out": CUT}))
+    (folder / "f.json").write_text(json.dumps([{"id": 3, "out": WHOLE}]))
+    parse_files(folder, tmp_path / "out", field="out")
+    accepted = [r["id"] for r in strict_lines((tmp_path / "out").read_bytes()) if r["ok"]]
+    assert accepted == [1, 2, 3, "more/d.json"]
 
 
 @pytest.mark.parametrize("ending", ["gz", "bz2", "xz", "zst"])

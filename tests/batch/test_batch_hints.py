@@ -67,3 +67,8 @@ def test_a_wrapper_that_was_stored_as_text_is_pointed_out():
     with pytest.warns(UserWarning, match="pass --field out.raw"):
         list(parse_rows(rows, field="out"))
     assert [report["ok"] for report in parse_rows(rows, field="out.raw")] == [True, False]
+
+
+def test_records_that_only_resemble_a_logs_get_a_hint_too():
+    row = {"prompt": "Label it.", "provider": "openai", "success": True, "reply": WHOLE}
+    assert "\n  --field reply\n" in run("batch", stdin=json.dumps(row)).stderr

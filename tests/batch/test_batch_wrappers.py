@@ -326,6 +326,8 @@ def test_without_excerpts_no_message_quotes_a_row():
         "The row's shape is unknown. Name the answer with --field.",
         "The request failed.",
     ]
+    (raised,) = parse_rows(rows[:1], guard)
+    assert (raised["text"], raised["exception"]) == (rows[0], "KeyError: 'Jo Lee'")
     assert judge_saved(rows[2].encode(), guard).errors[0].message == "The request failed."
 
 

@@ -110,13 +110,16 @@ class Inputs:
             return workbook_rows(file, self._options.columns)
         if form == "eval":
             return _inspect_samples(file)
-        return self._text_rows(file, form, ending_of(name))
+        return self._text_rows(file, form, ending_of(name), stack)
 
-    def _text_rows(self, raw: IO[bytes], form: InputFormat | None, ending: str) -> Iterator[Any]:
+    def _text_rows(
+        self, raw: IO[bytes], form: InputFormat | None, ending: str, stack: ExitStack
+    ) -> Iterator[Any]:
         options = self._options
         # A bad byte in JSON must spoil only its own row.
         errors = "strict" if form == "csv" else "surrogateescape"
         file = io.TextIOWrapper(raw, options.encoding, errors)
+        stack.callback(file.detach)  # or it would close standard input
         head = _first_two_lines(file)
         if _BINARY.match(head, 0, 256):
             raise ValueError(
@@ -139,22 +142,23 @@ class Inputs:
         return csv_rows(lines, options.columns) if form == "csv" else line_rows(lines)
 
     def _holds_rows(self, name: str) -> bool:
-        """Whether a file in a folder holds rows, and not one answer that is an array."""
+        """Whether a file in a folder holds rows, and not one record or one answer."""
         if ending_of(name) != ".json":
             return False
-        if self._options.rows_at is not None or self._options.columns:
+        if self._options.rows_at is not None:
             return True
         with ExitStack() as stack:
             try:
-                rows = self._text_rows(_open(name, stack), None, ".json")
+                rows = self._text_rows(_open(name, stack), None, ".json", stack)
                 first, has_more = decode_stored(next(rows, "null")), next(rows, None) is not None
             except ValueError:
                 return False
-        if not isinstance(first, dict):
-            return False
+        if not isinstance(first, dict) or log_format_of(first):
+            return isinstance(first, dict)
+        if not has_more and read_whole(name, self._options.encoding).rstrip().endswith(b"}"):
+            return False  # one object, and not an array of one
         has_json = any(isinstance(v, str) and LOOKS_LIKE_JSON.match(v) for v in first.values())
-        is_known = "custom_id" in first or is_response(first)
-        return log_format_of(first) is not None or (has_more and (has_json or is_known))
+        return bool(self._options.columns) or has_json or "custom_id" in first or is_response(first)
 
 
 def describe_unreadable(unreadable: dict[str, str]) -> str:
