@@ -4,10 +4,10 @@ A model may echo the schema or the prompt's template, or quote a part of its own
 """
 
 import json
-import re
 from collections.abc import Iterable
 from typing import Any
 
+from ..grammar.patterns import LazyPattern
 from ..scan.candidates import Candidate
 
 _STRING = r"\"(?:[^\"\\\n]|\\.)*+\"?|'(?:[^'\\\n]|\\.)*+'?"
@@ -23,11 +23,11 @@ _BARE_PLACEHOLDER = "|".join(
     ]
 )
 # Strings and comments are matched too, so that nothing inside one counts.
-_PLACEHOLDER_OR_TEXT = re.compile(
+_PLACEHOLDER_OR_TEXT = LazyPattern(
     rf"(?P<found>[:,\[]\s*+(?:{_BARE_PLACEHOLDER}))|{_STRING}|//.*|#.*"
 )
-_QUOTED_PLACEHOLDER = re.compile(r"\.\.\.|…|<[\w\s|,/]++>|\[[^\W\d][\w\s]*+\]|\{\w++\}")
-_TYPE_NAME = re.compile(_TYPE)
+_QUOTED_PLACEHOLDER = LazyPattern(r"\.\.\.|…|<[\w\s|,/]++>|\[[^\W\d][\w\s]*+\]|\{\w++\}")
+_TYPE_NAME = LazyPattern(_TYPE)
 # The grammar may give up at the start of a placeholder, so it is looked for a little further on.
 _PLACEHOLDER_CHARS = 48
 

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..grammar.patterns import LazyPattern
 from ..scan.candidates import Candidate, Scan
 
 _ANSWER = (
@@ -16,14 +17,14 @@ _ANSWER = (
 )
 # These also name the working, or the output of a tool, so they count only at the end of the text.
 _LAST_WORD = r"(?:final[ _-]?)?(?:output|result|response|solution)"
-_MARKUP = re.compile(
+_MARKUP = LazyPattern(
     rf"(?P<tag><(?P<closes>/)?(?:(?P<name>{_ANSWER})|(?P<weak_name>{_LAST_WORD}))\s?>)"
     r"|(?P<token>\[/?ANSWER\]|<\|(?:begin|end)_of_(?:solution|box)\|>)"
     r"|(?P<box>\\boxed\s*+\{)",
     re.IGNORECASE,
 )
-_BRACE = re.compile(r'"(?:[^"\\\n]|\\.)*+"|\\.|[{}]')
-_ONLY_END_TOKENS = re.compile(r"(?:\s++|</s>|<[|｜][^\s<>]*+>)*+\Z")
+_BRACE = LazyPattern(r'"(?:[^"\\\n]|\\.)*+"|\\.|[{}]')
+_ONLY_END_TOKENS = LazyPattern(r"(?:\s++|</s>|<[|｜][^\s<>]*+>)*+\Z")
 _NEARBY_CHARS = 200
 
 

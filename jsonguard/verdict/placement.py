@@ -9,6 +9,7 @@ import re
 from enum import Enum, auto
 from functools import cached_property
 
+from ..grammar.patterns import LazyPattern
 from ..scan import markers
 from ..scan.candidates import Candidate, Scan
 from .wording import CutPlace
@@ -16,25 +17,25 @@ from .wording import CutPlace
 _NEARBY_CHARS = 48
 _SENTENCE_CHARS = 200
 
-_ENDS_LINE = re.compile(r"[ \t]*(?:[\r\n<]|```|\Z)")
-_ENDS_TEXT = re.compile(r"\s*+(?:<|```|\Z)")
-_SENTENCE_GOES_ON = re.compile(r"[ \t]*[,;:]?[ \t]*[\w\[]|\(")
-_WORDS_FOLLOW = re.compile(r"[ \t`*,]*+[^\W\d]")
+_ENDS_LINE = LazyPattern(r"[ \t]*(?:[\r\n<]|```|\Z)")
+_ENDS_TEXT = LazyPattern(r"\s*+(?:<|```|\Z)")
+_SENTENCE_GOES_ON = LazyPattern(r"[ \t]*[,;:]?[ \t]*[\w\[]|\(")
+_WORDS_FOLLOW = LazyPattern(r"[ \t`*,]*+[^\W\d]")
 # A full stop ends a sentence only before a space, and not in `e.g.` or `z. B.`.
-_SENTENCE_BREAK = re.compile(r"(?:(?<!\b\w)\.|[!?…])(?=\s)|[。！？\n]")
+_SENTENCE_BREAK = LazyPattern(r"(?:(?<!\b\w)\.|[!?…])(?=\s)|[。！？\n]")
 _DECORATION = " \t*_`$\\\"'“(（"
-_LETTER = re.compile(r"[^\W\d_]")
-_FROM_FIRST_TO_LAST_WORD = re.compile(r"\w.*\w", re.DOTALL)
+_LETTER = LazyPattern(r"[^\W\d_]")
+_FROM_FIRST_TO_LAST_WORD = LazyPattern(r"\w.*\w", re.DOTALL)
 # A list in `name: "Bob", tags: [...]` or `Person(tags=[...])` is one field of something else.
-_AFTER_A_MEMBER = re.compile(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
+_AFTER_A_MEMBER = LazyPattern(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
 
-_NAMES_AN_EXAMPLE = re.compile(r"(?i)\b(?:example|for instance|such as|e\.g)\b")
-_REFUSES = re.compile(r"(?i)\b(?:can(?:not|[’']t)|could(?: not|n[’']t)|unable)\b")
-_SHOWS_A_FORM = re.compile(
+_NAMES_AN_EXAMPLE = LazyPattern(r"(?i)\b(?:example|for instance|such as|e\.g)\b")
+_REFUSES = LazyPattern(r"(?i)\b(?:can(?:not|[’']t)|could(?: not|n[’']t)|unable)\b")
+_SHOWS_A_FORM = LazyPattern(
     rf"{_NAMES_AN_EXAMPLE.pattern}|\b(?:(?:looks?|be|something) like|expected format)\b"
 )
-_DENIES = re.compile(r"(?i)\b(?:not|never|instead of)\Z")
-_ANNOUNCES = re.compile(
+_DENIES = LazyPattern(r"(?i)\b(?:not|never|instead of)\Z")
+_ANNOUNCES = LazyPattern(
     r"(?i)(?:^\W*+here\b(?!.*\b(?:format|schema|template)\b).*"
     r"|(?:^\W*+|\b(?:the|my|our|final|correct|requested|extracted|die|das|la|le|el|a|o|il) )"
     r"(?:answer|result|output|solution|response|json(?: \w+)?|antwort|ergebnis|respuesta|resposta"
@@ -44,29 +45,29 @@ _ANNOUNCES = re.compile(
     r"|(?:答案|结果)[是为]|(?:答え|結果)は)\Z"
 )
 # `\boxed{7}`, `#### 7`, `The final answer is seven`, `Answer: B`; but not `The answer is above`.
-_ANOTHER_ANSWER = re.compile(
+_ANOTHER_ANSWER = LazyPattern(
     r"\\boxed\s*+\{|(?m:^####\s*+(?=-?\d[\d,.]*+\s*$))"
     r"|\b(?i:final answer)(?: is|\**+:)(?!\s*+(?:above|below|given|provided|shown|in|as|the)\b)"
     r"|\b(?i:answer)(?: is|\**+:)(?=[\s:*$]*+(?:[-\d\"'(\[\\A-Z]|(?:yes|no|true|false)\b))"
 )
-_WORD_OR_NUMBER = re.compile(r"-?\w++(?:[.,]\d++)*+")
-_LATEX_COMMAND = re.compile(r"\\[A-Za-z]++")
+_WORD_OR_NUMBER = LazyPattern(r"-?\w++(?:[.,]\d++)*+")
+_LATEX_COMMAND = LazyPattern(r"\\[A-Za-z]++")
 
 _FENCE = r"(?:`{3,}+|~{3,}+)"
-_FENCES = re.compile(_FENCE)
-_OPENING_FENCE = re.compile(rf"{_FENCE}\w*+\Z")
+_FENCES = LazyPattern(_FENCE)
+_OPENING_FENCE = LazyPattern(rf"{_FENCE}\w*+\Z")
 # A cut may fall inside the closing fence or a special token, so their starts count too.
-_ONLY_WRAPPERS = re.compile(
+_ONLY_WRAPPERS = LazyPattern(
     rf"(?:[\s\]}}`~]++|{markers.SPECIAL_TOKEN.pattern})*+(?:<[|｜][^\s<>]*+)?"
 )
-_ONLY_WRAPPERS_ON_LINE = re.compile(
+_ONLY_WRAPPERS_ON_LINE = LazyPattern(
     rf"(?:[ \t\]}}]++|{markers.SPECIAL_TOKEN.pattern})*+(?:[\r\n]|{_FENCE}|\Z)"
 )
-_COMMA = re.compile(r"[\s\]}]*+[,，]")
-_LIST_GOES_ON = re.compile(rf"\s*+(?:[,，]\s*+(?:\Z|{_FENCE})|[,，]?\s*+(?:\.\.\.|…))")
-_FENCE_BEGINS = re.compile(r"(?:\A|\n)[ \t]*+``?\Z")
-_TAG_BEGINS = re.compile(r"</?\w{0,16}\Z")
-_NO_WORDS = re.compile(rf"(?:{_FENCE}\w*+|{markers.SPECIAL_TOKEN.pattern}|\W)*+")
+_COMMA = LazyPattern(r"[\s\]}]*+[,，]")
+_LIST_GOES_ON = LazyPattern(rf"\s*+(?:[,，]\s*+(?:\Z|{_FENCE})|[,，]?\s*+(?:\.\.\.|…))")
+_FENCE_BEGINS = LazyPattern(r"(?:\A|\n)[ \t]*+``?\Z")
+_TAG_BEGINS = LazyPattern(r"</?\w{0,16}\Z")
+_NO_WORDS = LazyPattern(rf"(?:{_FENCE}\w*+|{markers.SPECIAL_TOKEN.pattern}|\W)*+\Z")
 
 
 class Role(Enum):
@@ -129,7 +130,7 @@ class Prose:
 
     def has_words_between(self, first: Candidate, second: Candidate) -> bool:
         """Whether more than fences, tags and punctuation parts two values."""
-        return _NO_WORDS.fullmatch(self._text, first.end, second.start) is None
+        return _NO_WORDS.match(self._text, first.end, second.start) is None
 
     def _role(self, candidate: Candidate, has_neighbour: bool) -> Role:
         role = self._role_by_form(candidate, has_neighbour)
@@ -240,7 +241,8 @@ class Prose:
 
     def _sentence_before(self, candidate: Candidate) -> str:
         before = markers.SPECIAL_TOKEN.sub("\n", self._before(candidate, _SENTENCE_CHARS))
-        return _SENTENCE_BREAK.split(before)[-1].rstrip(_DECORATION)
+        start = max((match.end() for match in _SENTENCE_BREAK.finditer(before)), default=0)
+        return before[start:].rstrip(_DECORATION)
 
     @cached_property
     def _last_announcement(self) -> int:

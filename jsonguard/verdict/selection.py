@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..config import Config
 from ..grammar.draft import Fault
+from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import Path, RepairKind, RepairLog
 from ..grammar.valid import DECLINED, decode_valid
 from ..scan import markers
@@ -37,13 +38,13 @@ if TYPE_CHECKING:
 
 # What may stand around a value that is all there is to a mark, or to a reply.
 _WRAPPING = rf"(?:[\s*$]++|```\w*+(?=\s)|`|\\[a-z]++\{{|\\|{markers.SPECIAL_TOKEN.pattern})*+"
-_BEFORE_VALUE = re.compile(_WRAPPING)
-_AFTER_VALUE = re.compile(rf"(?:{_WRAPPING}\}})*+(?:(?<!\d)[.。])?{_WRAPPING}")
-_GROUPED_NUMBER = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?P<fraction>\.\d+)?", re.ASCII)
-_RECORD_LINE = re.compile(
+_BEFORE_VALUE = LazyPattern(_WRAPPING)
+_AFTER_VALUE = LazyPattern(rf"(?:{_WRAPPING}\}})*+(?:(?<!\d)[.。])?{_WRAPPING}\Z")
+_GROUPED_NUMBER = LazyPattern(r"-?[1-9]\d{0,2}(?:,\d{3})+(?P<fraction>\.\d+)?", re.ASCII)
+_RECORD_LINE = LazyPattern(
     r'[ \t]*+(?P<line>\{|(?:\[.*\]|".*"|null|true|false)(?=[ \t,\r]*+$))', re.M
 )
-_NEXT_RECORD_LINE = re.compile(rf"[ \t,\r]*+\n\s*+{_RECORD_LINE.pattern}", re.M)
+_NEXT_RECORD_LINE = LazyPattern(rf"[ \t,\r]*+\n\s*+{_RECORD_LINE.pattern}", re.M)
 _LONGEST_BARE_VALUE = 200
 
 
@@ -261,7 +262,7 @@ class _Selector:
         if not 0 < end - start <= _LONGEST_BARE_VALUE:
             return None
         ends = range(start + 1, end + 1)
-        end = next(at for at in ends if _AFTER_VALUE.fullmatch(self._text, at, end))
+        end = next(at for at in ends if _AFTER_VALUE.match(self._text, at, end))
         word, repairs = self._text[start:end], RepairLog()
         value = decode_valid(word, self._config.grammar)
         if value is DECLINED:
@@ -405,7 +406,7 @@ def _fills(candidate: Candidate, mark: Mark, text: str) -> bool:
         return False  # `[a, b]` in mathematics, or `[your answer]`
     is_whole = candidate.is_closed() and not candidate.placement.is_fragment
     is_first = _start_of_value(text, mark.start, mark.end) == candidate.start
-    return is_whole and is_first and bool(_AFTER_VALUE.fullmatch(text, candidate.end, mark.end))
+    return is_whole and is_first and bool(_AFTER_VALUE.match(text, candidate.end, mark.end))
 
 
 def _takes_only_known_scalars(shape: Shape) -> bool:

@@ -4,21 +4,21 @@ An answer may be about such markup, which is unusual but not wrong, and gets a w
 if the markup is the model's own, and has trapped the end of the value or further members.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from ..config import Config
+from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import Path
 from ..result import AnswerWarning, ToolCall
 from .wording import Wording
 
 _MAX_WARNINGS = 20
-_MAY_BE_MARKUP = re.compile(r"<[/|｜\w:]{0,16}?(?i:tool|invoke|function|parameter|arg_|python)")
+_MAY_BE_MARKUP = LazyPattern(r"<[/|｜\w:]{0,16}?(?i:tool|invoke|function|parameter|arg_|python)")
 # A closing tag, and straight after it the next argument or the end of a call. JSON has `\n` there.
-_END_OF_ARGUMENT = re.compile(
+_END_OF_ARGUMENT = LazyPattern(
     r"</(?P<name>[\w:.-]++)>(?:\s|\\n)*+"
     r"<(?:\w++:)?(?:parameter\b|arg_key>|/(?:\w++:)?(?:invoke|function|tool_call)>)"
 )
