@@ -188,10 +188,14 @@ class Resumption:
     def check_join(self, verdict: Verdict) -> None:
         """Give the verdict its seams as repairs, or reject it if the join is in doubt."""
         seam, reply = self.seam, self.filter
-        if seam is None or reply is None or verdict.tool_calls or verdict.end.ending in BLOCKED:
+        if seam is None or reply is None or verdict.end.ending in BLOCKED:
             return
         found = reply.outcome
-        if not isinstance(found, Join):
+        if verdict.tool_calls:
+            if verdict.config.text_calls:  # A call that may span the seam must not run.
+                reply.outcome, verdict.tool_calls = NoJoin.NO_FIT, ()
+                verdict.refuse_join("The reply makes a tool call of the cut answer.", reply.reply())
+        elif not isinstance(found, Join):
             is_short = found is NoJoin.TOO_SHORT
             reason = "adds nothing to" if is_short else "does not go on in just one way from"
             verdict.refuse_join(f"The reply {reason} the cut answer.", reply.reply())

@@ -223,7 +223,6 @@ def test_a_seam_is_a_guess_unless_the_server_took_a_prefill(resume, reply, is_gu
     [
         {"repair": "none"},
         {"refuse": ["resumed"]},
-        {"schema": list, "tools": {"f": None}, "text_calls": True},
     ],
 )
 def test_options_that_rule_out_a_seam_start_again(options):
@@ -286,6 +285,24 @@ def test_a_cut_tool_call_is_asked_for_again():
 
     assert jsonguard.Guard(list[int], tools={"f": None}).retry(call, resume="prefill").ok
     assert seen == [("", [], 9), ("", [], 18)]
+
+
+def test_a_call_that_is_written_as_text_is_never_put_together_at_a_seam():
+    whole = '{"arguments": {"amount": 100, "to": "Ann Lee of Oslo"}, "name": "pay"}'
+    guard = jsonguard.Guard(tools={"pay": None}, text_calls=True)
+    for cut in range(5, len(whole), 4):
+        call, prefixes = limited(whole, [cut]), []
+        result = guard.retry(
+            lambda one, call=call, seen=prefixes: seen.append(one.prefix) or call(one),
+            resume="prefill",
+        )
+        assert (result.ok, len(result.tool_calls), prefixes[-1]) == (True, 1, "")
+
+
+def test_json_is_resumed_though_calls_may_be_written_as_text():
+    guard = jsonguard.Guard(list, tools={"f": None}, text_calls=True)
+    result = guard.retry(limited(BIRDS, repeat(150), size=7), attempts=9, resume="prefill")
+    assert (result.text, len(seams(result))) == (BIRDS, len(result.attempts))
 
 
 def test_the_joined_answer_meets_the_schema():
