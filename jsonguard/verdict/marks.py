@@ -97,6 +97,8 @@ def _is_quoted(text: str, offset: int, follows_broken_json: bool) -> bool:
     line = text[max(0, offset - _NEARBY_CHARS) : offset].rpartition("\n")[2]
     if follows_broken_json and '"' in line:
         return True  # its quotes may not pair up, so counting them proves nothing
+    if line.endswith("`") and line[:-1].rstrip(" *")[-1:] in ("", ":"):
+        return False  # inline code that stands apart is given, and not spoken of
     return line.count('"') % 2 == 1 or line.replace("```", "").count("`") % 2 == 1
 
 

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 _WRAPPING = rf"(?:[\s*$]++|```\w*+(?=\s)|`|\\[a-z]++\{{|\\|{markers.SPECIAL_TOKEN.pattern})*+"
 _BEFORE_VALUE = LazyPattern(_WRAPPING)
 _AFTER_VALUE = LazyPattern(rf"(?:{_WRAPPING}\}})*+(?:(?<!\d)[.。])?{_WRAPPING}\Z")
+_MARKUP_FENCE = LazyPattern(r"(?i)```(?:xml|html|markdown)\s++<[^<>]++>\Z")
 _GROUPED_NUMBER = LazyPattern(r"-?[1-9]\d{0,2}(?:,\d{3})+(?P<fraction>\.\d+)?", re.ASCII)
 _RECORD_LINE = LazyPattern(
     r'[ \t]*+(?P<line>\{|(?:\[.*\]|".*"|null|true|false)(?=[ \t,\r]*+$))', re.M
@@ -129,6 +130,8 @@ class _Selector:
         """Go through the steps that the module describes."""
         found = self._marked(marks) or self._offered()
         if len(found) < 2 and (word := self._whole_reply_as_word(found)) is not None:
+            if word.repairs.is_empty():
+                self._log.add(RepairKind.PROSE, word.end)  # for what stands around it
             return Selection([word])
         if not found:
             return Selection([], mention=next(iter(self._roles), None))
@@ -173,6 +176,8 @@ class _Selector:
             return inside
         if values := [one for one in inside if one in self._roles]:
             return values
+        if is_last and (skipped := self._value_in_code(mark)) is not None:
+            return [skipped]
         if self._is_summary(mark):
             return []
         word = self._bare_value(mark.start, mark.end, mark.is_answer_tag)
@@ -181,6 +186,18 @@ class _Selector:
         if not (is_last and self._is_unreadable_answer(mark)):
             return []
         return [_unreadable(mark.start, "what is marked as the answer is not JSON")]
+
+    def _value_in_code(self, mark: Mark) -> Candidate | None:
+        """Valid JSON in answer tags that the scanner passed over, since they are fenced as XML."""
+        lead = self._text[max(0, mark.start - markers.MARKER_CHARS) : mark.start]
+        if not (mark.is_answer_tag and _MARKUP_FENCE.search(lead)):
+            return None
+        content = self._text[mark.start : mark.end]
+        value = decode_valid(content, self._config.grammar)
+        if not isinstance(value, (dict, list)):
+            return None
+        start = mark.end - len(content.lstrip())
+        return Candidate(value, start, start + len(content.strip()), Placement(), RepairLog())
 
     def _is_summary(self, mark: Mark) -> bool:
         """Whether the mark only says again one member of an object, as `<answer>B</answer>` may."""
@@ -258,8 +275,9 @@ class _Selector:
         """A span as one scalar. Without quotes, only a schema can tell a value from a remark."""
         if self._config.is_for_arguments or (self._shape is None and not takes_any_scalar):
             return None
+        has_paired_braces = self._text.count("{", start, end) == self._text.count("}", start, end)
         start = _start_of_value(self._text, start, end)
-        if not 0 < end - start <= _LONGEST_BARE_VALUE:
+        if not (has_paired_braces and 0 < end - start <= _LONGEST_BARE_VALUE):
             return None
         ends = range(start + 1, end + 1)
         end = next(at for at in ends if _AFTER_VALUE.match(self._text, at, end))
