@@ -11,7 +11,7 @@ SOURCES := $(shell find jsonguard -name '*.py') pyproject.toml setup.py
 INSTALLED := $(VENV)/installed
 DEPENDENCIES := $(VENV)/dependencies
 
-.PHONY: demo test test-interpreted lint frameworks browser live installs workflows bench bench-proxy accuracy runaways fuzz clean
+.PHONY: demo test test-interpreted test-lowest lint frameworks browser live installs workflows bench bench-proxy accuracy runaways fuzz clean
 
 # Compiling takes minutes, so on a fresh clone the demo runs from the tree.
 ifeq ($(wildcard $(INSTALLED)),)
@@ -27,6 +27,9 @@ test: $(INSTALLED) $(VENV)/group-test
 
 test-interpreted: $(DEPENDENCIES) $(VENV)/group-test
 	PYTHONPATH="$(CURDIR)" JSONGUARD_EXPECT=interpreted $(BIN)/pytest -q -n auto --dist loadfile --maxprocesses 4
+
+test-lowest: .cache/lowest.txt
+	PIP_CONSTRAINT="$(CURDIR)/$<" $(MAKE) test-interpreted VENV=.cache/venv-lowest
 
 lint: $(DEPENDENCIES) $(VENV)/group-lint
 	$(BIN)/ruff check .
@@ -93,6 +96,11 @@ $(DEPENDENCIES): $(VENV)/ready pyproject.toml
 $(VENV)/group-%: $(VENV)/ready pyproject.toml
 	$(PIP) --group $*
 	@touch $@
+
+# Pins each dependency, and those of the extras, to the lowest version that we declare.
+.cache/lowest.txt: pyproject.toml
+	@mkdir -p .cache
+	$(PYTHON) tests/support/lowest_versions.py > $@
 
 .cache/llama:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" -c conda-forge 'llama.cpp=*=cpu*'

@@ -22,7 +22,10 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
+      - uses: mamba-org/setup-micromamba@v2
       - run: make lint test test-interpreted frameworks
+      - if: matrix.python == '3.11'
+        run: make test-lowest
       # The runner's image comes with Chromium.
       - if: matrix.python == '3.13'
         run: make browser
