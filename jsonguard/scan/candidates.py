@@ -29,6 +29,7 @@ class Placement:
         self.follows_word = False  # with no space between, like a subscript
         self.follows_value = False  # only whitespace or a comma parts it from the last value
         self.follows_comma = False
+        self.follows_tag = False  # such as `<answer>`, with no prose between
         self.may_be_fragment = False  # the prose before it looks like the start of other JSON
         self.is_fragment = False  # it lies inside JSON that could not be read
 

@@ -162,6 +162,7 @@ def _read_tag(found: ScanState, text: str, i: i64) -> i64:
     if match:
         found.wrappers.add(RepairKind.SPECIAL_TOKEN, offset)
         found.surroundings.after_wrapper()
+        found.surroundings.follows_tag = True
         if markers.MODEL_TOKEN.match(window):
             found.mark_as_markup(offset, offset + match.end())
         return i + match.end()

@@ -20,6 +20,7 @@ class Surroundings:
         self.in_code = False  # the current fence is in a language other than JSON
         self.in_prose = False  # this stretch of prose has been recorded as a repair
         self.line_is_empty = True
+        self.follows_tag = False  # there has been a tag since the last prose or value
         self.last_character = 0  # the latest code point of prose that was not whitespace
         # The value that ended last, as long as only whitespace or a comma has followed it.
         self.just_closed: CandidateBuilder | None = None
@@ -41,6 +42,7 @@ class Surroundings:
         place.follows_word = self.follows_word(offset)
         place.follows_value = previous is not None and not previous.is_scalar()
         place.follows_comma = last == COMMA
+        place.follows_tag = self.follows_tag
         place.starts_line = self.line_is_empty or (
             previous is not None and previous.placement.starts_line
         )
@@ -80,7 +82,7 @@ class Surroundings:
     def begin_prose(self) -> None:
         """Note that the text here is prose."""
         self.in_prose = self._text_has_content = True
-        self.at_block_start = self.line_is_empty = False
+        self.at_block_start = self.line_is_empty = self.follows_tag = False
 
     def after_prose_character(self, c: int, offset: int) -> None:
         """Note the code point `c`, which is prose and not whitespace."""
@@ -116,6 +118,7 @@ class Surroundings:
     def after_closed_value(self, candidate: CandidateBuilder) -> None:
         """Note a value that was read to its end."""
         self.just_closed = candidate
+        self.follows_tag = False
         self.at_block_start = self.in_prose = self.line_is_empty = self._prose_has_key = False
         self._text_has_content = True
         self.last_character = 0

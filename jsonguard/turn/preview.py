@@ -65,6 +65,8 @@ class Preview(Observer):
             return True
         if new.placement.stands_apart and not old.placement.stands_apart:
             return True
+        if new.placement.follows_tag and not old.placement.follows_tag:
+            return True  # the tag may mark it as the answer, and the older one as a draft
         if new.placement.in_code:
             return False
         if new.has_quotes() and not (old.has_quotes() or old.placement.fenced):

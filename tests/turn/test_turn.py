@@ -98,7 +98,7 @@ def test_a_citation_is_not_a_bad_first_item():
 
 
 def test_views_end_on_the_candidate_that_the_judge_chose():
-    schema, chunks = list[str], list('["draft"]\n<answer>["real"]</answer>')
+    schema, chunks = list[str], list('["draft"]\n\\boxed{["real"]}')
     assert watched(chunks, "values", schema)[0][-1] == ["real"]
     assert watched(chunks, "events", schema)[0][-1] == jsonguard.Event("reset", (), ["real"])
 

@@ -316,3 +316,9 @@ def test_a_text_with_no_answer_lists_no_repairs():
 
 def test_a_bare_word_reaches_the_views():
     assert list(jsonguard.stream(["posi", "tive"], Mood).partials())[-1] == "positive"
+
+
+def test_the_live_value_moves_from_a_draft_to_the_marked_answer():
+    parser = jsonguard.Parser()
+    parser.feed('Draft:\n```json\n["a"]\n```\nSo:\n<answer>["b", "c')
+    assert parser.value == ["b", "c"]
