@@ -7,6 +7,7 @@ import fast_json_repair
 import json_repair
 import jsonschema_rs
 from labelled import (
+    CALL_SETS,
     REAL_OUTPUTS,
     REFUSED,
     REJECTED,
@@ -76,6 +77,16 @@ def guesses_table(cases):
     return table(["Guess", "Answers", "Right"], rows)
 
 
+def calls_table():
+    """Only jsonguard reads whole turns, so each row is a set of cases."""
+    rows = []
+    for name in CALL_SETS:
+        counts = Counter(score(value_of(result_of(case)), case) for case in cases_of(name))
+        share = (counts[RIGHT] + counts[REFUSED]) / counts.total()
+        rows.append([name, f"{share:.1%}", *(str(counts[s]) for s in SCORES)])
+    return table(["Cases", "Right", *SCORES], rows)
+
+
 def publish(block, content):
     fill("docs/accuracy.md", block, content)
     print(f"{block}:\n{content}\n")
@@ -89,4 +100,6 @@ for name, path in SETS.items():
         print(f"{name}: not measured, since {path.name} is not in JSONGUARD_OUTSIDE_DATA\n")
 if all(SETS[name].exists() for name in REAL_OUTPUTS):
     publish("guesses", guesses_table([case for name in REAL_OUTPUTS for case in cases_of(name)]))
+if all(path.exists() for path in CALL_SETS.values()):
+    publish("calls", calls_table())
 print("jsonguard was developed on these cases, so expect less of it on other text.")

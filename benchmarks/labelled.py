@@ -1,7 +1,8 @@
 """The sets of labelled outputs, and how an outcome is scored against its label.
 
-A case has a `text`, and perhaps a `schema`, `tools`, a `finish_reason` and `options`. It expects a
-`value`, `calls` or `reject`. With `may_reject`, the label is doubtful and a rejection is right too.
+A case has a `text`, a `response` or `chunks`, and perhaps a `schema`, `tools`, a `finish_reason`
+and `options`. It expects a `value`, `calls` or `reject`. With `may_reject`, the label is doubtful
+and a rejection is right too.
 """
 
 import json
@@ -21,6 +22,11 @@ SETS = {
     "repairs": ROOT / "corpus/repairs.jsonl",
     "repairs2": ROOT / "corpus/repairs2.jsonl",
 }
+CALL_SETS = {
+    "`turns.jsonl`": ROOT / "corpus/turns.jsonl",
+    "`text_calls.jsonl`": ROOT / "corpus/text_calls.jsonl",
+    "Servers' tests": OUTSIDE / "peers/calls.jsonl",
+}
 REAL_OUTPUTS = ("recent models", "large models", "escapes")  # the others were written as tests
 RIGHT, REFUSED, MISSED, WRONG = SCORES = (
     "Right value",
@@ -32,14 +38,15 @@ REJECTED = object()
 
 
 def cases_of(name):
-    return [json.loads(line) for line in SETS[name].read_bytes().splitlines()]
+    return [json.loads(line) for line in (SETS | CALL_SETS)[name].read_bytes().splitlines()]
 
 
 def result_of(case):
-    source, reason = case["text"], case.get("finish_reason")
-    options = case.get("options", {})
-    if "tools" in case:
-        options = {**options, "tools": case["tools"]}
+    source, reason = case.get("response", case.get("text")), case.get("finish_reason")
+    options = case.get("options", {}) | ({"tools": case["tools"]} if "tools" in case else {})
+    if "chunks" in case:
+        return jsonguard.stream(iter(case["chunks"]), case.get("schema"), **options).result()
+    if "tools" in case and "text" in case:
         message = {"role": "assistant", "content": source}
         source = {"choices": [{"message": message, "finish_reason": reason or "stop"}]}
     return jsonguard.parse(source, case.get("schema"), finish_reason=reason, **options)

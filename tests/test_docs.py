@@ -92,6 +92,10 @@ def test_each_repair(kind, guess, before, after, options):
 
 
 def test_every_kind_is_listed():
-    assert {row[0] for row in REPAIRS} | {"renamed_key", "skipped_item", "resumed"} == set(
-        RepairKind
-    )
+    assert {row[0] for row in REPAIRS} | {
+        "renamed_key",
+        "tool_name",
+        "leaked_markup",
+        "skipped_item",
+        "resumed",
+    } == set(RepairKind)

@@ -64,6 +64,8 @@ class RepairKind(StrEnum):
     WRAPPED_IN_OBJECT = "wrapped_in_object"
     SKIPPED_ITEM = "skipped_item"
 
+    TOOL_NAME = "tool_name"
+    LEAKED_MARKUP = "leaked_markup"
     RESUMED = "resumed"
 
 
@@ -95,6 +97,7 @@ GUESSES: Final = frozenset(
         RepairKind.PLACEHOLDER,
         RepairKind.UNWRAPPED,
         RepairKind.WRAPPED_IN_LIST,
+        RepairKind.LEAKED_MARKUP,
     ]
 )
 

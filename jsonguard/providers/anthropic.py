@@ -1,11 +1,12 @@
 """Anthropic Messages."""
 
 from collections.abc import Container, Iterator, Sequence
+from functools import partial
 from typing import Any
 
-from .base import Provider, get, index_at, list_at, provider_error, reasoning, text_at
+from .base import Provider, Shortcut, get, index_at, list_at, provider_error, reasoning, text_at
 from .blocks import OpenBlock, fields_of
-from .deltas import Call, Delta, Finish, Refusal, Withdrawal
+from .deltas import Call, Delta, Finish, Reasoning, Refusal, Withdrawal
 from .history import Block, Image, Message, Part, Reply, Writer, with_parsed_input, without_last
 
 _EVENTS = ("message_start", "message_delta", "message_stop", "content_block_")
@@ -80,6 +81,23 @@ class Anthropic(Provider):
         except (AttributeError, TypeError):
             pass  # not the SDK's usual event
         return None
+
+    def shortcut_after(self, event: dict[str, Any]) -> Shortcut | None:
+        block, delta = self.blocks.at(index_at(event, "index")), event.get("delta")
+        if block is None or event.get("type") != "content_block_delta":
+            return None
+        kind = get(delta, "type")
+        if kind == "text_delta" and text_at(delta, "text"):
+            return Shortcut("text", block.count)
+        if kind == "thinking_delta" and block.kind == "other" and text_at(delta, "thinking"):
+            return Shortcut("thinking", partial(self._more_thinking, block))
+        if kind == "input_json_delta" and block.kind == "call" and text_at(delta, "partial_json"):
+            return Shortcut("partial_json", partial(Call, block, None, None))
+        return None
+
+    def _more_thinking(self, block: OpenBlock, piece: str) -> Reasoning:
+        self.blocks.extend(block, "thinking", piece)
+        return Reasoning(piece)
 
     def read(self, chunk: Any) -> Iterator[Delta]:
         # The stream manager's own events (`text`, `input_json`) only repeat these.

@@ -2,12 +2,19 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Container, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 from .blocks import Blocks, fields_of
 from .deltas import Delta, Finish, OtherOutput, ProviderError, Reasoning, Refusal
 from .history import Block, Usage, Writer
+
+
+class Shortcut(NamedTuple):
+    """How to read an event that differs from the last one only in its piece."""
+
+    key: str  # of the piece
+    read: Callable[[str], Delta] | None  # None if the piece is text, and needs no more done
 
 
 class Provider(ABC):
@@ -38,6 +45,10 @@ class Provider(ABC):
 
     def only_text(self, chunk: Any) -> object:
         """An optional shortcut past `read`: the text of a chunk that holds nothing else."""
+        return None
+
+    def shortcut_after(self, event: dict[str, Any]) -> Shortcut | None:
+        """For a raw event that has just been read, if it held one piece and nothing else."""
         return None
 
     def finish(self) -> Iterator[Delta]:

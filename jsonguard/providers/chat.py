@@ -1,10 +1,12 @@
 """OpenAI Chat Completions, and the many servers that imitate it."""
 
 from collections.abc import Container, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from .base import (
     Provider,
+    Shortcut,
     as_dict,
     as_text,
     content_parts,
@@ -104,7 +106,8 @@ class Chat(Provider):
         self._calls = CallRouter(self.blocks, tools)
         self._custom_calls: list[OpenBlock] = []
         self._reason = ""
-        self._has_deltas = False
+        self._is_streamed = False
+        self._has_deltas = False  # with text or calls in them
         self._signed_thoughts = 0
 
     @staticmethod
@@ -126,6 +129,32 @@ class Chat(Provider):
         except (AttributeError, TypeError, ValueError):
             return None  # not the openai SDK's usual chunk
 
+    def shortcut_after(self, event: dict[str, Any]) -> Shortcut | None:
+        choices = list_at(event, "choices")
+        if len(choices) != 1 or not self._has_deltas or _may_have(event, _ENDS_RESPONSE):
+            return None
+        delta = get(choices[0], "delta")
+        is_ours = (get(choices[0], "index") or 0) == self.choice
+        if not is_ours or _may_have(choices[0], _ENDS_CHOICE) or not isinstance(delta, dict):
+            return None
+        name = _only_field(delta, "role")
+        if name == "content" and isinstance(delta[name], str):
+            return Shortcut(name, None)
+        if name in _REASONING and isinstance(delta[name], str):
+            return Shortcut(name, partial(self._more_reasoning, name))
+        calls = list_at(delta, "tool_calls") if name == "tool_calls" else ()
+        if len(calls) != 1 or _only_field(calls[0], "index", "type") != "function":
+            return None
+        function = calls[0]["function"]
+        if _only_field(function) != "arguments" or not isinstance(function["arguments"], str):
+            return None
+        index = index_at(calls[0], "index")
+        return Shortcut("arguments", partial(self._calls.route, index, "", ""))
+
+    def _more_reasoning(self, name: str, piece: str) -> Reasoning:
+        self._keep(name, piece)
+        return Reasoning(piece)
+
     def read(self, chunk: Any) -> Iterator[Delta]:
         chunk = as_dict(chunk)
         choices = get(chunk, "choices")
@@ -145,7 +174,7 @@ class Chat(Provider):
 
     def finish(self) -> Iterator[Delta]:
         # Nothing in free text shows its end, so only the end of the response does.
-        if self._reason or not self._has_deltas:
+        if self._reason or not self._is_streamed:
             for block in self._custom_calls:
                 block.is_whole = not end_of(self._reason).is_cut
                 if block.kind == "call":
@@ -170,6 +199,7 @@ class Chat(Provider):
     def _message_in(self, choice: Any) -> Any:
         """Perplexity sends a `delta` and a `message`. The message counts if no delta has text."""
         delta = get(choice, "delta")
+        self._is_streamed = self._is_streamed or delta is not None
         if self._has_deltas or get(delta, "content") or get(delta, "tool_calls"):
             self._has_deltas = True
             return as_dict(delta or {})
@@ -238,7 +268,7 @@ class Chat(Provider):
         if not (name or arguments) and any(fields_of(get(call, _CUSTOM)).values()):
             yield from self._custom_call(call)
         elif function is not None and (name or arguments or call_id):
-            if self._has_deltas:
+            if self._is_streamed:
                 part = self._calls.route(index_at(call, "index"), call_id, name, arguments)
             else:
                 part = Call(self.blocks.open(None, "call"), call_id, name, arguments)
@@ -309,3 +339,10 @@ class Chat(Provider):
 
 def _may_have(source: Any, names: tuple[str, ...]) -> bool:
     return not isinstance(source, dict) or any(map(source.get, names))
+
+
+def _only_field(source: Any, *ignored: str) -> str:
+    """The name of the one field of a dict that holds anything, or else ""."""
+    fields = source.items() if isinstance(source, dict) else ()
+    names: list[str] = [name for name, value in fields if value and name not in ignored]
+    return names[0] if len(names) == 1 else ""

@@ -1,13 +1,16 @@
 """Turns one response's chunks into deltas, whichever provider sent them."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from ..excerpts import describe_shape, printable
 from .base import Provider, as_text, get, provider_error, text_at
 from .bedrock import body_in, is_envelope
+from .blocks import OpenBlock
 from .deltas import Call, Delta, Finish, PastLimit, ProviderError, Withdrawal
 from .endings import end_of, is_provider_error, reason_of_exception
+from .event_patterns import LONGEST_EVENT, EventPattern
 from .fragments import Snapshots
 from .history import PLAIN_RECORD, Record
 from .registry import ErrorBody, is_error_body, provider_of, response_around
@@ -16,6 +19,7 @@ from .wire import KEEP_ALIVES, BrokenWireError, Wire, WireFormat
 _APIS = "OpenAI, Anthropic, Gemini, Bedrock, Cohere, Ollama or LangChain"
 # Ollama gives a response no id, but its time serves as well.
 _RESPONSE_IDS = ("id", "responseId", "response_id", "created_at")
+_UP_TO_BLANK_LINE = re.compile(rb".*?\n\r?\n|.+", re.DOTALL)
 
 
 class Decoder:
@@ -28,11 +32,17 @@ class Decoder:
         """A shortcut past `feed`: it gives a string for a chunk that holds nothing but text."""
         self.is_broken = False
         """Whether a chunk could not be read, so that the source should be closed."""
+        self.last_piece: Delta | None = None
+        """All that the latest raw event held, if it was read by its likeness to the one before."""
         self._choice = choice
         self._max_chars = max_chars
         self._tools = tools
         self._response_id = ""
         self._wire = None if wire is None else Wire(wire, max_chars)
+        self._has_patterns = wire == "sse" and max_chars >= LONGEST_EVENT
+        self._pattern: EventPattern | None = None
+        self._read_piece: Callable[[str], Delta] | None = None
+        self._misses = 0  # how many events in a row have been read in full
         self._provider: Provider | None = None
         self._snapshots: dict[object, Snapshots] = {}
         self._ended_normally = False
@@ -40,9 +50,13 @@ class Decoder:
         self._is_one_message = False
         self._unknown_shape = ""  # of the first raw event that no provider recognised
 
-    def feed(self, chunk: Any) -> Iterator[Delta]:
+    def feed(self, chunk: Any) -> Iterable[Delta]:
         """The deltas in one chunk. Raises `TypeError` if it is no provider's."""
         if self._wire is not None:
+            if self._has_patterns and type(chunk) is bytes:
+                piece = self._like_the_last(chunk)
+                return self._read_body(self._wire, chunk) if piece is None else (piece,)
+            self._pattern = self.last_piece = None
             return self._read_events(self._wire.feed(chunk))
         if (self._provider is None or self._has_envelopes) and is_envelope(chunk):
             self._has_envelopes = True
@@ -88,8 +102,14 @@ class Decoder:
             error = provider_error(get(exception, "body"))
             yield error._replace(message=printable(str(exception), 400))
 
-    def record(self) -> Record:
-        """The usage, the model and the blocks so far."""
+    def record(self, recounted: Mapping[object, int]) -> Record:
+        """The usage, the model and the blocks so far.
+
+        `recounted` has the key of each call that the turn has dropped, or split into several.
+        """
+        for key, count in recounted.items():
+            if isinstance(key, OpenBlock):
+                key.calls = count
         provider = self._provider
         if provider is None:
             return PLAIN_RECORD
@@ -101,6 +121,41 @@ class Decoder:
             response_id=self._response_id,
             has_other_output=provider.has_other_output,
         )
+
+    def _like_the_last(self, event: bytes) -> Delta | None:
+        """The one delta of an event that fits the pattern of the one before."""
+        text = None if self._pattern is None else self._pattern.piece_in(event)
+        if text is None:
+            return None
+        piece = text if self._read_piece is None else self._read_piece(text)
+        self._misses = 0
+        self.last_piece = piece = self._noted(piece) if type(piece) is Call else piece
+        return piece
+
+    def _read_body(self, wire: Wire, chunk: bytes) -> Iterator[Delta]:
+        """Read a piece of a raw body, one event at a time."""
+        for part in _UP_TO_BLANK_LINE.findall(chunk):
+            if (piece := self._like_the_last(part)) is not None:
+                yield piece
+                continue
+            is_whole = wire.is_between_events()
+            events: list[Any] = []
+            self._pattern = self.last_piece = None
+            yield from self._read_events(_copied_to(events, wire.feed(part)))
+            if self.is_broken:
+                return
+            self._misses += 1
+            # Where no two events are alike, as with logprobs, patterns are tried ever more rarely.
+            is_due = self._misses < 8 or self._misses.bit_count() == 1
+            if is_due and is_whole and len(events) == 1 and wire.is_between_events():
+                self._learn_pattern(events[0], part)
+
+    def _learn_pattern(self, event: Any, raw: bytes) -> None:
+        if self._provider is None or not isinstance(event, dict) or len(raw) > LONGEST_EVENT:
+            return
+        shortcut = self._provider.shortcut_after(event)
+        if shortcut is not None:
+            self._pattern, self._read_piece = EventPattern.of(raw, shortcut.key), shortcut.read
 
     def _read_events(self, events: Iterable[Any]) -> Iterator[Delta]:
         """A server made these, so one of an unknown shape is no mistake of the caller's."""
@@ -164,6 +219,12 @@ class Decoder:
         if call.key not in self._snapshots:
             self._snapshots[call.key] = Snapshots()
         return self._snapshots[call.key].new_text(as_text(call.arguments))
+
+
+def _copied_to(copies: list[Any], events: Iterable[Any]) -> Iterator[Any]:
+    for event in events:
+        copies.append(event)
+        yield event
 
 
 def _events_in(envelope: dict[str, Any]) -> Iterator[Any]:

@@ -88,6 +88,7 @@ class End:
     is_unreadable: bool = False  # `error` is our own, and says why the stream cannot be read
     is_cut_short: bool = False  # the reason means a cut, of a kind that no ending names
     is_not_over: bool = False  # the turn is paused, or is still running
+    announces_calls: bool = False  # the reason says that the model stopped to call a tool
 
     @cached_property
     def is_cut(self) -> bool:

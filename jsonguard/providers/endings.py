@@ -49,6 +49,8 @@ _CUT_SHORT = (
 ).split()
 # The turn is paused, or is still running.
 _NOT_OVER = "pause_turn compaction queued in_progress idle".split()
+# The model stopped in order to call a tool.
+_FOR_CALLS = "tool_calls tool_call function_call tool_use tooluse".split()
 
 _ENDINGS = {
     **dict.fromkeys(_CUT_SHORT + _NOT_OVER, Ending.UNKNOWN),
@@ -96,6 +98,7 @@ def _end_of_word(finish_reason: str) -> End:
         declared_bad=word in _BAD_OUTPUT,
         is_cut_short=word in _CUT_SHORT,
         is_not_over=word in _NOT_OVER,
+        announces_calls=word in _FOR_CALLS,
     )
 
 

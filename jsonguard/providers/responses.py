@@ -1,9 +1,20 @@
 """OpenAI Responses, and Realtime, whose responses have the same items and events."""
 
 from collections.abc import Container, Iterator, Sequence
+from functools import partial
 from typing import Any
 
-from .base import Provider, as_text, content_parts, get, index_at, list_at, provider_error, text_at
+from .base import (
+    Provider,
+    Shortcut,
+    as_text,
+    content_parts,
+    get,
+    index_at,
+    list_at,
+    provider_error,
+    text_at,
+)
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, OtherOutput, ProviderError, Reasoning, Refusal
 from .fragments import FreeText, is_same_json
@@ -107,6 +118,7 @@ class Responses(Provider):
         self._filled: set[OpenBlock] = set()
         self._streamed: dict[OpenBlock, list[str]] = {}  # the arguments or input of each call
         self._closed: set[OpenBlock] = set()  # the calls whose wrapping we have closed
+        self._left_to_application: set[OpenBlock] = set()
         self._has_text = False
         self._has_reasoning = False
 
@@ -124,6 +136,17 @@ class Responses(Provider):
         except (AttributeError, TypeError):
             pass  # not the SDK's usual event
         return None
+
+    def shortcut_after(self, event: dict[str, Any]) -> Shortcut | None:
+        topic, _, stage = text_at(event, "type").removeprefix("response.").rpartition(".")
+        block = self._items.get(text_at(event, "item_id"))
+        if stage != "delta" or block is None or block.kind != _TOPICS.get(topic):
+            return None
+        if not text_at(event, "delta") or block in self._commentary or topic == "refusal":
+            return None
+        if block.kind == "call":
+            return Shortcut("delta", partial(self._more_arguments, block))
+        return Shortcut("delta", block.count if block.kind == "text" else Reasoning)
 
     def read(self, chunk: Any) -> Iterator[Delta]:
         kind = text_at(chunk, "type")
@@ -236,9 +259,9 @@ class Responses(Provider):
                     yield self._fill(block, Reasoning(text))
         elif kind not in ("message", "reasoning"):
             yield self.other_output()
-            if kind in _LEFT_TO_APPLICATION and get(item, "status") == "incomplete":
-                block.is_whole = False
-                yield Finish("incomplete")
+            if kind in _LEFT_TO_APPLICATION:
+                block.is_whole = is_done and get(item, "status") != "incomplete"
+                self._left_to_application.add(block)
 
     def _fill(self, block: OpenBlock, delta: Delta) -> Delta:
         """Note that the item's content has come, so that its repetitions are skipped."""
@@ -262,7 +285,10 @@ class Responses(Provider):
                 self.blocks.update(known, item)
         details = get(response, "incomplete_details", "status_details")
         reason = text_at(details, "reason") if get(details, "type") != "cancelled" else ""
-        if reason := reason or text_at(response, "status") or status:
+        reason = reason or text_at(response, "status") or status
+        if reason == "completed" and not all(one.is_whole for one in self._left_to_application):
+            reason = "incomplete"  # nothing else would show that such a call was cut
+        if reason:
             yield Finish(reason)
         if error := get(response, "error") or get(details, "error"):
             yield provider_error(error)

@@ -69,6 +69,11 @@ class Wire:
             yield from self._end_line()
         self._extend(rest)
 
+    def is_between_events(self) -> bool:
+        """Whether what comes next is read as it would be at the start of a body."""
+        is_waiting = self._line or self._data or self._stray or self._event_name
+        return not (is_waiting or self._after_return)
+
     def finish(self) -> Iterator[Any]:
         """The last event, which may lack its line ends. Half of one is a dropped connection."""
         if not self._is_sse and not self._line.lstrip().removeprefix(codecs.BOM_UTF8).startswith(

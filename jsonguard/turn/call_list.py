@@ -1,15 +1,20 @@
 """The tool calls of one turn, in the order in which they began."""
 
-from typing import final
+from typing import Final, final
 
 from ..config import Config
 from ..ending import Ending
+from ..grammar.repairs import RepairKind
 from ..monitors.changes import ViewRequest
-from ..monitors.repeated_calls import RepeatedCalls
+from ..monitors.runaways import repeat_length
 from ..monitors.stop import Stop
 from ..providers.deltas import Call, End
+from ..providers.history import made_up_id
 from ..verdict.findings import CallFindings
 from .tool_calls import PendingCall
+
+# As with the items of an array, three equal calls can be honest however long they are.
+_HONEST_COPIES: Final = 3
 
 
 @final
@@ -21,6 +26,10 @@ class CallList:
         self._numbers: dict[object, int] = {}  # each call's index, by its provider's key for it
         self._touched: list[int] = []
         self._repeats: RepeatedCalls | None = None
+        self.has_copies = False  # of earlier calls, which have been dropped
+        self._ends_in_a_copy = False
+        # How many calls each key has come to stand for, where that is not one.
+        self.recounted: dict[object, int] = {}
 
     def add(self, part: Call, request: ViewRequest | None) -> PendingCall | None:
         """Give a piece to its call. None means that a loop of calls stops before this new one."""
@@ -30,7 +39,7 @@ class CallList:
                 return None
             if request is not None and self._config.tools is not None:
                 request = request.within_call(number)
-            self.calls.append(PendingCall(self._config, self._live, request))
+            self.calls.append(PendingCall(part.key, self._config, self._live, request))
         call = self.calls[number]
         call.add(part)
         if not self._touched or self._touched[-1] != number:
@@ -55,6 +64,10 @@ class CallList:
 
     def finish(self) -> Stop | None:
         """No more will come. Returns the first stop that a monitor gave for any call."""
+        if len(self.calls) > 1:
+            self._drop_copies()
+        if any(call.is_bundle() for call in self.calls):
+            self._open_bundles()
         stop: Stop | None = None
         for call in self.calls:
             call.finish()
@@ -62,19 +75,101 @@ class CallList:
         self._touched = list(range(len(self.calls)))
         return stop
 
-    def findings(self, end: End, ends_in_call: bool) -> list[CallFindings]:
+    def findings(self, end: End, ends_in_call: bool, response_id: str) -> list[CallFindings]:
         """`ends_in_call` is false if the model wrote more text after its last call."""
-        last = self.calls[-1] if self.calls and ends_in_call else None
-        loop_start = len(self.calls)
+        calls = self.calls
+        last = calls[-1] if calls and ends_in_call and not self._ends_in_a_copy else None
+        runaway: list[PendingCall] = []
         if end.ending is Ending.REPETITION and self._repeats is not None and self.ends_in_a_loop():
-            loop_start = self._repeats.start
-        return [
-            call.findings(end, call is last, number >= loop_start)
-            for number, call in enumerate(self.calls)
-        ]
+            runaway = self._repeats.row + ([] if self._ends_in_a_copy else calls[-1:])
+        ran_away, ids = set(runaway), set[str]()
+        findings = []
+        for number, call in enumerate(calls):
+            if call.markup is not None or call.id in ids:
+                call.id = made_up_id(response_id, number, call.name, call.text())
+            if call.id:
+                ids.add(call.id)
+            is_repeat = call in ran_away or repeats_in_a_loop(calls, number, self._config)
+            findings.append(call.findings(end, call is last, is_repeat))
+        return findings
+
+    def _drop_copies(self) -> None:
+        """One id is one call. Servers send a call twice, but also give two calls the same id."""
+        ids = [call.id for call in self.calls if call.id]
+        if len(set(ids)) == len(ids):
+            return
+        firsts: dict[object, PendingCall] = {}
+        kept = []
+        for call in self.calls:
+            has_id = bool(call.id) and call.markup is None and call.stop() is None
+            first = firsts.setdefault((call.id, call.signature()), call) if has_id else call
+            self._ends_in_a_copy = first is not call
+            if first is call:
+                kept.append(call)
+            else:
+                self.recounted[call.key], self.has_copies = 0, True
+        self.calls[:] = kept
+
+    def _open_bundles(self) -> None:
+        calls = []
+        for call in self.calls:
+            parts = call.bundled() if call.is_bundle() else []
+            if not parts:
+                calls.append(call)
+                continue
+            self.recounted[call.key] = len(parts)
+            for part in parts:
+                member = PendingCall(None, self._config, self._live, None)
+                member.add(part)
+                member.repairs.append(RepairKind.UNWRAPPED)
+                calls.append(member)
+        self.calls[:] = calls
 
     def _count_last_call(self) -> bool:
         """Count the last call, now that another begins, and say whether to stop before that one."""
         self._repeats = self._repeats or RepeatedCalls(self._config.max_repeat)
-        self._repeats.add(self.calls[-1].name, self.calls[-1].text())
+        self._repeats.add(self.calls[-1])
         return self._live and self._repeats.is_runaway(True)
+
+
+def repeats_in_a_loop(calls: list[PendingCall], number: int, config: Config) -> bool:
+    """Whether this call is in a row of more than three equal ones, and is not the first of them."""
+    if config.max_repeat is None or len(calls) <= _HONEST_COPIES:
+        return False
+    signature = calls[number].signature()
+    first = last = number
+    while first > max(0, number - _HONEST_COPIES) and calls[first - 1].signature() == signature:
+        first -= 1
+    end = min(len(calls) - 1, first + _HONEST_COPIES)
+    while last < end and calls[last + 1].signature() == signature:
+        last += 1
+    return first < number and last - first >= _HONEST_COPIES
+
+
+@final
+class RepeatedCalls:
+    """Measures the row of calls, at the end of a turn, that each repeat any earlier call."""
+
+    def __init__(self, max_repeat: int | None) -> None:
+        self.row: list[PendingCall] = []
+        self._max_repeat = max_repeat
+        self._length = 0  # of the names and arguments in the row
+        self._copies: dict[tuple[str, str], int] = {}
+        self._newest_copies = 0
+
+    def add(self, call: PendingCall) -> None:
+        """Count a call that the model has finished."""
+        name, arguments = signature = call.name, call.text() or "{}"
+        self._newest_copies = self._copies[signature] = self._copies.get(signature, 0) + 1
+        if self._newest_copies == 1:
+            self.row, self._length = [], 0
+        else:
+            self.row.append(call)
+            self._length += len(name) + len(arguments)
+
+    def is_runaway(self, live: bool) -> bool:
+        """Whether the row is long enough to stop a live turn, or else to explain a cut one."""
+        limit = self._max_repeat
+        if limit is None or self._newest_copies <= _HONEST_COPIES:
+            return False
+        return self._length >= repeat_length(limit, live)

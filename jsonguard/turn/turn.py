@@ -20,6 +20,7 @@ from ..providers.deltas import (
     Delta,
     End,
     Finish,
+    OtherOutput,
     PastLimit,
     ProviderError,
     Reasoning,
@@ -70,6 +71,8 @@ class Turn:
         self._is_stopped = False
         self._runaway: Stop | None = None  # in the reasoning, a refusal or the row of calls
         self._refusal: WatchedText | None = None
+        self._other_output: WatchedText | None = None
+        self._failed_call: ProviderError | None = None  # which stands unless we can read the call
         self._other_chars = 0  # of all but the text, which keeps its own count
         if config.tools is not None:
             from .written_calls import WrittenCalls  # which loads the formats of calls
@@ -232,8 +235,9 @@ class Turn:
     def _start_decoder(self, wire: WireFormat | None) -> Decoder:
         from ..providers.decoder import Decoder  # plain text loads no provider
 
+        config = self.config
         self._signals.expects_reason = self._live
-        self.decoder = Decoder(self.config.choice, self.config.max_chars, wire)
+        self.decoder = Decoder(config.choice, config.max_chars, wire, config.tools or ())
         return self.decoder
 
     def take(self, deltas: Iterable[Delta]) -> None:
@@ -253,7 +257,9 @@ class Turn:
             elif isinstance(delta, Reasoning):
                 self._add_reasoning(delta.text)
             elif isinstance(delta, ProviderError):
-                self._signals.error = delta
+                self._add_error(delta)
+            elif isinstance(delta, OtherOutput):
+                self._add_other_output(delta.text)
             elif isinstance(delta, PastLimit):
                 self.refuse(delta.message)
             elif isinstance(delta, Withdrawal):
@@ -277,6 +283,20 @@ class Turn:
         self._runaway = self._refusal.stop
         self._signals.add_refusal(text)
         self._count(len(text))
+
+    def _add_other_output(self, text: str) -> None:
+        self._other_output = self._other_output or WatchedText(self.config, self._live)
+        self._other_output.feed(text)
+        self._runaway = self._other_output.stop
+        self._count(max(len(text), 1))
+
+    def _add_error(self, error: ProviderError) -> None:
+        if error.failed_call and self.config.text_calls and not self.calls:
+            self._failed_call = error
+            self._add_text(error.failed_call)
+            self._signals.add_finish(Finish("tool_calls"))
+        else:
+            self._signals.error = error
 
     def _add_to_call(self, part: Call) -> None:
         count = len(self.calls)
@@ -340,6 +360,8 @@ class Turn:
         text = "" if answer is None else answer.text
         scan = None if answer is None else answer.scan
         stray = None if written is None else written.finish(text)
+        if self._failed_call is not None and not self.calls:
+            self._signals.error = self._failed_call
         if answer is not None and answer.stop is None and not self.calls:
             stray = self._calls_in_reasoning(answer) or stray
         if answer is not None and not (self.calls or self.is_call_list()):
@@ -350,11 +372,13 @@ class Turn:
             return Findings(answer.text, end, record, answer, stray_markup=stray)
         calls_stop, stop = self._call_list.finish(), self.text.stop
         end = self._decide_end(stop or calls_stop)
-        calls = self._call_list.findings(
-            end, written is None or not written.goes_on_after_calls(text)
-        )
         prose = written.prose(text) if written is not None and self.calls else text
-        return Findings(text, end, self._record(scan, prose), None, calls, stop, stray)
+        record = self._record(scan, prose)
+        ends_in_call = written is None or not written.goes_on_after_calls(text)
+        calls = self._call_list.findings(end, ends_in_call, record.response_id)
+        has_reply = written is None or len(calls) > 0 or written.has_reply(text)
+        has_copies = self._call_list.has_copies
+        return Findings(text, end, record, None, calls, stop, stray, answer, has_reply, has_copies)
 
     def _calls_in_reasoning(self, found: TextFindings) -> Markup | None:
         """Take the calls from a reply that is all reasoning, or say why its calls are not taken."""
@@ -390,7 +414,9 @@ class Turn:
         passages = [] if self.reasoning is None else [self.reasoning.text()]
         if scan is not None and spans is not None:
             passages += [scan.text[start:end].strip() for start, end in spans]
-        record = PLAIN_RECORD if self.decoder is None else self.decoder.record()
+        record = (
+            PLAIN_RECORD if self.decoder is None else self.decoder.record(self._call_list.recounted)
+        )
         if self._runaway is not None and not self.calls:
             record = record.without_side_text()
         reasoning = "\n".join([passage for passage in passages if passage])

@@ -5,7 +5,6 @@ their reply does not pass for a finished one, but none is kept.
 """
 
 from collections.abc import Callable
-from zlib import crc32
 
 from ..config import Config
 from ..ending import Ending
@@ -40,7 +39,6 @@ class WrittenCalls:
         self._markup: Markup | None = None  # of the open call
         self._call: PendingCall | None = None  # the open call, if it is kept
         self._unkept: Channel | None = None  # finds the end of its arguments, if it is not
-        self._checksum = 0
 
     # What the turn asks.
 
@@ -159,7 +157,7 @@ class WrittenCalls:
 
     def add_name(self, name: str) -> None:
         if self._call is not None:
-            self._add(self._call, Call(self._markup, self._new_id(name), name))
+            self._add(self._call, Call(self._markup, None, name))
 
     def write(self, arguments: str) -> None:
         if self._call is not None:
@@ -190,7 +188,7 @@ class WrittenCalls:
     def _join(self, text: Channel) -> None:
         scanner = text.scanner()
         self._reader = CallReader(scanner, self._config, self)
-        self._segments, self._checksum = scanner.state.segments, 0
+        self._segments = scanner.state.segments
 
     def _add(self, call: PendingCall, part: Call) -> None:
         call.add(part)
@@ -202,11 +200,3 @@ class WrittenCalls:
         assert self._markup is not None
         self._text.stop_at(self._markup.start, ending)
         raise CallStoppedError
-
-    def _new_id(self, name: str) -> str:
-        """The same text gets the same id. Mistral's API takes only nine letters or digits."""
-        start = self._kept[-2].start if len(self._kept) > 1 else 0
-        assert self._markup is not None
-        lead = self._text.scanner().transcript.between(start, self._markup.start) + name
-        self._checksum = crc32(lead.encode(errors="surrogatepass"), self._checksum)
-        return f"c{self._checksum:08x}"

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 from ..config import Config
 from ..ending import Ending
-from ..grammar.repairs import RepairLog
+from ..grammar.repairs import RepairKind, RepairLog
+from ..grammar.values import same
 from ..providers.deltas import End
 from ..result import Problem, ProblemKind, Repair, ToolCall
 from ..scan.markers import is_inside_call
 from ..scan.segments import NOT_JSON, Markup
 from .answer import judge_answer
+from .arguments import add_repair, judge_arguments
 from .findings import CallFindings, Findings, TextFindings
 from .verdict import MAX_PROBLEMS, Verdict
 from .wording import CutPlace, Wording
@@ -28,22 +30,32 @@ def judge_calls(findings: Findings, config: Config) -> Verdict:
     whole = Verdict(findings.text, findings.end, config)
     stop_problems = whole.wording.stop(findings.stop)
     if config.tools is None and len(calls) == 1 and not stop_problems:
-        whole = verdicts[0]
-        whole.tool_calls = calls
-        return whole
+        if not _has_other_answer(findings, verdicts[0], config):
+            whole = verdicts[0]
+            whole.tool_calls = calls
+            return whole
+        stop_problems = [whole.wording.answer_beside_call()]
     whole.tool_calls, whole.value = calls, list(calls)
     whole.data = [call.result.data for call in calls]
     whole.errors = whole.wording.ending() or stop_problems or _errors_of(calls, whole)
+    if not (calls or whole.errors or findings.record.has_other_output):
+        # An agent would take a turn with no call for the end of its work.
+        if not findings.has_reply:
+            whole.reject(whole.wording.empty_turn())
+        elif findings.end.announces_calls:
+            whole.reject(whole.wording.lost_call())
     cuts = [(n, *c.result.cut_path) for n, c in enumerate(calls) if c.result.cut_path is not None]
     whole.cut_path = cuts[0] if cuts else None
     repairs = [replace(r, path=(n, *r.path)) for n, c in enumerate(calls) for r in c.result.repairs]
     whole.other_repairs = tuple(repairs[:MAX_PROBLEMS])  # each call's own result has the rest
+    if findings.has_copies:
+        add_repair(whole, RepairKind.DUPLICATE_VALUE)
     return whole
 
 
 def judge_finished_call(call: CallFindings, config: Config) -> Verdict:
     """The verdict on a call that is closed, and that the model went on from."""
-    verdict = judge_answer(call.arguments, _NORMAL_END, call.config)
+    verdict = judge_arguments(call, _NORMAL_END)
     _check_name(verdict, call, config)
     return verdict
 
@@ -58,7 +70,7 @@ def judge_call(call: CallFindings, end: End, config: Config) -> Verdict:
         verdict = call.early_verdict or judge_finished_call(call, config)
         verdict.end = end
     else:
-        verdict = judge_answer(call.arguments, _NORMAL_END if is_over else end, call.config)
+        verdict = judge_arguments(call, _NORMAL_END if is_over else end)
         verdict.end = end
         if call.markup is not None:
             _count_in_markup(verdict, call.markup)
@@ -106,10 +118,23 @@ def _errors_of(calls: tuple[ToolCall, ...], whole: Verdict) -> list[Problem]:
     return errors
 
 
+def _has_other_answer(findings: Findings, call: Verdict, config: Config) -> bool:
+    """Whether the text answers too, or tries to, so that the one call cannot stand for it."""
+    words = findings.words
+    if words is None or not words.scan.candidates:
+        return False
+    answer = judge_answer(words, _NORMAL_END, config)
+    if answer.ok:
+        return not same(answer.data, call.data)
+    return any(one.has_quotes and one.placement.starts_line for one in words.scan.candidates)
+
+
 def _check_name(verdict: Verdict, call: CallFindings, config: Config) -> None:
+    for kind in call.repairs:
+        add_repair(verdict, kind)
     if config.tools is None:
         return
-    if call.name not in config.tools:
+    if not call.is_offered:
         verdict.reject(verdict.wording.unknown_tool(call.name, config.tools))
     elif verdict.ok and not isinstance(verdict.data, dict):
         verdict.reject(verdict.wording.arguments_not_an_object())

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..config import Config
-from ..grammar.repairs import Path
+from ..grammar.repairs import Path, RepairKind
 from ..grammar.values import same
 from ..monitors.stop import Stop
 from ..providers.deltas import End
@@ -57,6 +57,9 @@ class CallFindings:
     is_incomplete: bool = False  # the provider says so
     is_unproven: bool = False  # its arguments came parsed, so a cut would not show in them
     is_repeat: bool = False  # it is part of a loop of calls
+    is_offered: bool = True  # it names one of the caller's tools, if there are any
+    is_free_text: bool = False  # its arguments are our own wrapping of a custom tool's input
+    repairs: Sequence[RepairKind] = ()  # of its name, or of its place among the calls
     # Reached while the turn was still open. It is used again, so that validators run once.
     early_verdict: Verdict | None = None
 
@@ -72,3 +75,6 @@ class Findings:
     calls: Sequence[CallFindings] = ()
     stop: Stop | None = None  # in the text beside the calls
     stray_markup: Markup | None = None  # what is wrong with markup that gave no call
+    words: TextFindings | None = None  # the text beside the calls
+    has_reply: bool = True  # the text holds more than reasoning and special tokens
+    has_copies: bool = False  # the provider sent a call twice, and the copy was dropped

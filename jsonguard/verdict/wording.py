@@ -261,6 +261,31 @@ class Wording:
         )
         return self._problem(ProblemKind.CUT_OFF, words)
 
+    def beside_arguments(self, offset: int) -> Problem:
+        """The text of the arguments holds more than their one value."""
+        words = "The arguments must be one JSON object, with nothing beside it"
+        parts = words, self._position(offset), "."
+        return self._problem(ProblemKind.MULTIPLE_VALUES, *parts, offset=offset)
+
+    def markup_in_arguments(self, path: Path) -> Problem:
+        """Markup has leaked into the arguments, and has no one reading."""
+        parts = "The markup of a tool call has leaked into the arguments", self._inside(" at", path)
+        return self._problem(ProblemKind.SYNTAX, *parts, ".", path=path)
+
+    def answer_beside_call(self) -> Problem:
+        """Without `tools`, a call is the answer only if the text gives no other."""
+        words = "The response holds an answer in its text, and a tool call with another."
+        return self._problem(ProblemKind.MULTIPLE_VALUES, words)
+
+    def empty_turn(self) -> Problem:
+        """With `tools`, the model did nothing."""
+        return self._problem(ProblemKind.NO_JSON, "The reply holds no tool call and no text.")
+
+    def lost_call(self) -> Problem:
+        """The end reason tells of a call that did not arrive."""
+        words = "The provider says that the model called a tool, but the reply holds no call."
+        return self._problem(ProblemKind.NO_JSON, words)
+
     def incomplete_call(self) -> Problem:
         """The provider says that the call was cut."""
         words = "The provider marks this call as incomplete."

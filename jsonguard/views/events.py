@@ -129,7 +129,9 @@ class TurnEvents(View):
 
     def after_verdict(self, result: Result[Any]) -> list[Any]:
         events = self.after_chunk() + self._changes.after_verdict(result)
-        return events + [Event("call", (n,), call) for n, call in self._finished.take_rest(result)]
+        events += [Event("call", (n,), call) for n, call in self._finished.take_rest(result)]
+        self.is_contradicted = self._finished.is_contradicted
+        return events
 
     def _changes_by_call(self) -> dict[int, list[Event]]:
         """The changes to each call's arguments, and after them the call if it is finished."""

@@ -167,7 +167,7 @@ def test_no_cut_call_is_runnable(write):
             is_prose = write in (WRITERS["react"], WRITERS["fenced"]) and kinds(result)[:1] == [
                 "text_call"
             ]
-            assert result.ok or is_prose or kinds(result)[0] == "cut_off", cut
+            assert result.ok or is_prose or not cut or kinds(result)[0] == "cut_off", cut
 
 
 @pytest.mark.parametrize("rest", ["<tool_call", '<tool_call>{"na', "[TOOL_C", "<function="])

@@ -1,0 +1,69 @@
+"""Reads a server-sent event without parsing it, when it is like the one before.
+
+Nearly every event of a stream differs from the last only in its piece of text, and in counters and
+padding that we do not read. So one event that has been read in full gives a pattern for the next.
+"""
+
+import re
+from functools import lru_cache
+
+from jiter import from_json
+
+LONGEST_EVENT = 4096  # a longer one costs little more to parse than to match
+
+_STRING = rb'"(?:[^"\\]++|\\.)++"'
+_ID = rb'"[\w.:-]++"'
+_NUMBER = rb"(?:0|[1-9]\d{0,17})"
+# What may change from event to event. A quote inside a string is escaped, so these are members.
+_VARYING = {
+    b"id": _ID,
+    b"item_id": _ID,
+    b"obfuscation": rb'"\w*+"',
+    b"created": _NUMBER,
+    b"sequence_number": _NUMBER,
+}
+
+
+class EventPattern:
+    """The bytes of an event, with a gap for its piece."""
+
+    __slots__ = ("_item", "_match")
+
+    def __init__(self, pattern: bytes, item: bytes) -> None:
+        self._match = _compiled(pattern).fullmatch
+        self._item = item  # kept out of the pattern, so that all streams of a server share one
+
+    @staticmethod
+    def of(event: bytes, key: str) -> "EventPattern | None":
+        """The pattern of an event whose piece is under `key`, unless that key is in it twice."""
+        parts, item, gaps, at = [], b"", 0, 0
+        for member in _members(key).finditer(event):
+            name = member["name"]
+            gap = b"(%s)" % _STRING if name == key.encode() else _VARYING[name]
+            if re.fullmatch(gap, member["value"]):
+                parts += [re.escape(event[at : member.start("value")]), gap]
+                at = member.end()
+                item = member[0] if name == b"item_id" else item
+                gaps += name == key.encode()
+        return EventPattern(b"".join([*parts, re.escape(event[at:])]), item) if gaps == 1 else None
+
+    def piece_in(self, event: bytes) -> str | None:
+        """None if the event is of another kind, or its piece is empty or not plainly valid."""
+        match = self._match(event) if len(event) <= LONGEST_EVENT else None
+        if match is None or (self._item and self._item not in event):
+            return None
+        try:
+            return from_json(match[1])  # type: ignore[no-any-return]
+        except ValueError:
+            return None
+
+
+@lru_cache(maxsize=64)
+def _compiled(pattern: bytes) -> re.Pattern[bytes]:
+    return re.compile(pattern)
+
+
+@lru_cache(maxsize=16)
+def _members(key: str) -> re.Pattern[bytes]:
+    names = b"|".join([key.encode(), *_VARYING])
+    return re.compile(rb'[{,] ?"(?P<name>%s)": ?(?P<value>""|%s|\d++)' % (names, _STRING))

@@ -1,0 +1,163 @@
+"""Markup that has leaked into the arguments of a call.
+
+A server turns a model's markup into JSON. When the model slips, the tag that should have ended a
+value stays in it, and any later arguments are trapped behind that tag:
+
+    {"path": "/data</parameter>\\n<parameter name=\\"dry_run\\">true"}
+
+An argument may also be about such markup. It is the model's own only where it ends something that
+the string never began, and nothing follows but more markup.
+"""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from ..grammar.repairs import Path
+from ..grammar.values import copied, same
+from ..scan.call_formats.formats import CLOSER, GEMMA_QUOTE, INNER_CLOSER, MARKED_START
+from ..schema.shape import Shape
+
+_PREFIX = r"(?:\w{1,16}:|[｜|]{1,2}DSML[｜|]{1,2} ?)?"
+_TOKEN = r"<[｜|][^\s<>]{1,40}[｜|]>|<end_of_turn>"
+_NEXT_ARGUMENT = (
+    rf"<{_PREFIX}parameter(?: name)?=[\"']?(?P<key>[^\"'<>\n]{{1,128}}+)[\"']?[^<>]{{0,32}}+>"
+    r"|<arg_key>(?P<glm_key>[^<>]{1,128}+)</arg_key>\s*+<arg_value>"
+)
+_MARK = re.compile(
+    rf"(?P<argument>{_NEXT_ARGUMENT})|(?P<start>{MARKED_START})"
+    rf"|(?P<end>{CLOSER}|{INNER_CLOSER}|</arg_key>)|(?P<token>{_TOKEN}|{GEMMA_QUOTE})"
+    r"|</(?P<tag>[\w.-]{1,128}+)>"
+)
+_PLAIN_CLOSER = re.compile(r"</([\w.:-]++)>")
+_ANY_TAG = re.compile(r"</?[^\W\d][^<>]*+>")
+_IN_KEY = re.compile(rf"</?{_PREFIX}(?:arg_key|arg_value|parameter)\b|{_TOKEN}")
+_QUOTED_BY_GEMMA = re.compile(r'<\|"\|>((?:(?!<\|).)*+)<\|"\|>', re.DOTALL)
+_SPACE = re.compile(r"\s*+")
+
+
+class Leak(NamedTuple):
+    """What became of arguments that markup has leaked into."""
+
+    path: Path  # of the first string with a leak
+    arguments: dict[str, Any] | None  # without the markup; None if there is no one reading
+
+
+class _NoReadingError(Exception):
+    """The markup is the model's own, and what it meant cannot be told."""
+
+
+def find_leak(arguments: dict[str, Any], shape: Shape | None) -> Leak | None:
+    """None if the arguments are clean. `shape` is that of the tool's schema."""
+    cleaned, first = copied(arguments), None
+    pending: list[tuple[Path, Any]] = [((), cleaned)]
+    while pending:
+        path, container = pending.pop()
+        entries: Any = container.items() if isinstance(container, dict) else enumerate(container)
+        for step, value in list(entries):
+            if _has_markup(step) and not _is_declared(step, shape, path):
+                return Leak(path, None)
+            if isinstance(value, (dict, list)):
+                pending.append(((*path, step), value))
+            elif isinstance(value, str) and "<" in value:
+                try:
+                    container[step] = _cleaned(value, step, container, shape and shape.at(path))
+                except _NoReadingError:
+                    return Leak((*path, step), None)
+                if container[step] is not value:
+                    first = first or (*path, step)
+    return None if first is None else Leak(first, cleaned)
+
+
+def _has_markup(key: str | int) -> bool:
+    return isinstance(key, str) and _IN_KEY.search(key) is not None
+
+
+def _is_declared(key: str, shape: Shape | None, path: Path) -> bool:
+    return shape is not None and key in shape.at(path).properties
+
+
+def _cleaned(text: str, key: str | int, members: Any, shape: Shape | None) -> str:
+    """The string without its leak. Arguments that were trapped in it are put into `members`."""
+    if quoted := _QUOTED_BY_GEMMA.fullmatch(text):
+        return quoted[1]
+    end = _end_of_value(text, key, shape)
+    if end is None:
+        return text
+    at = end
+    while at < len(text):
+        mark = _MARK.match(text, at)
+        if mark is None or mark["start"]:
+            raise _NoReadingError
+        at = mark.end()
+        if mark["argument"]:
+            name = mark["key"] or mark["glm_key"]
+            later = (one for one in _MARK.finditer(text, at) if one["tag"] in (None, name))
+            stop = next((one.start() for one in later), len(text))
+            _release(name, _unpadded(text[at:stop]), members, shape)
+            at = stop
+        at = _after_space(text, at)
+    return _unpadded(text[:end])
+
+
+def _end_of_value(text: str, key: str | int, shape: Shape | None) -> int | None:
+    """Where the model's own markup begins, or None if all of the string is content."""
+    opened: dict[str, int] = {}  # the offset at which each element first opens
+    for mark in _MARK.finditer(text):
+        if mark["tag"] not in (None, key):
+            continue
+        if closer := _PLAIN_CLOSER.fullmatch(mark[0]):
+            if closer[1] not in opened:
+                opened[closer[1]] = text.find(f"<{closer[1]}")
+            if 0 <= opened[closer[1]] < mark.start():
+                continue
+        return mark.start() if _is_leak(text, mark, closer is not None, shape) else None
+    return None
+
+
+def _is_leak(text: str, mark: re.Match[str], is_plain_tag: bool, shape: Shape | None) -> bool:
+    """Whether the first markup in a string is the model's own."""
+    before = text[: mark.start()]
+    if mark["start"]:
+        return False
+    if mark["argument"]:
+        is_own = _is_declared(mark["key"] or mark["glm_key"], shape, ())
+        return is_own and before[-1:] not in ("", " ") and not _ANY_TAG.search(before)
+    is_mentioned = before[-1:] in ("", " ")
+    after = _after_space(text, mark.end())
+    following = _MARK.match(text, after)
+    if following is not None and following["tag"] is None:
+        return not (mark["token"] and is_mentioned)
+    if after < len(text):
+        is_inside_word = before[-1:].isalnum() and text[mark.end()].isalnum()
+        return is_inside_word and not is_plain_tag
+    # A piece of an XML document may end in a tag that was opened before the piece begins.
+    is_xml = is_plain_tag and _ANY_TAG.search(before) is not None
+    if mark["end"] and (is_mentioned or is_xml):
+        raise _NoReadingError
+    return not (is_mentioned or is_xml)
+
+
+def _release(name: str, text: str, members: Any, shape: Shape | None) -> None:
+    """Add a trapped argument. Text between tags has no type, so it takes its schema's."""
+    if shape is None or not isinstance(members, dict) or name not in shape.properties:
+        raise _NoReadingError
+    value: Any = text
+    if "string" not in shape.child(name).types:
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError):
+            value = text  # which the schema may still coerce
+    if not same(members.setdefault(name, value), value):
+        raise _NoReadingError
+
+
+def _unpadded(text: str) -> str:
+    """Some formats put a value on a line of its own. In a longer text, line breaks are content."""
+    line = text.strip("\n")
+    return text if "\n" in line else line
+
+
+def _after_space(text: str, at: int) -> int:
+    space = _SPACE.match(text, at)
+    return at if space is None else space.end()
