@@ -13,7 +13,7 @@ from .read.logs import log_format_of
 from .rows import RowJudge, decoded, is_report
 
 # A number too large for a float is not reported as it was read.
-_MAY_BE_HUGE = re.compile(r"\d(?:[eE]\+?\d{3}|\d{199})")
+_MAY_BE_HUGE = re.compile(r"[0-9](?:[eE]\+?[0-9]{3}|[0-9]{199})")
 
 
 class ValidRows:
