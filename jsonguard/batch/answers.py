@@ -289,9 +289,11 @@ def rejection(error: NoAnswerError, guard: Guard[Any], text: str = "") -> Result
         with_excerpts=error.describe(True),
         without_excerpts=error.describe(False),
     )
-    return Result(
+    result: Result[Any] = Result(
         Status.REJECTED, ending=ending, errors=(problem,), text=text, exception=error.__cause__
     )
+    guard._config.notify(result)
+    return result
 
 
 def texts_in(value: Any) -> list[str]:

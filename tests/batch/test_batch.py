@@ -311,3 +311,10 @@ def test_valid_rows_need_no_turn():
         (n, {"n": n}, True) for n in range(1024)
     ]
     assert parse.call_count < 300  # the first block is looked at closely
+
+
+def test_on_result_sees_every_row_once():
+    seen = []
+    rows = [{"out": '{"n": 1}'}] * 300 + [{"out": None, "error": "timeout"}, {}]
+    list(parse_rows(rows, jsonguard.Guard(on_result=seen.append), field="out"))
+    assert [result.ok for result in seen] == [True] * 300 + [False] * 2
