@@ -16,6 +16,7 @@ from .wording import CutPlace
 
 _NEARBY_CHARS = 48
 _SENTENCE_CHARS = 200
+_REFUSAL_CHARS = 400
 
 _ENDS_LINE = LazyPattern(r"[ \t]*(?:[\r\n<]|```|\Z)")
 _ENDS_TEXT = LazyPattern(r"\s*+(?:<|```|\Z)")
@@ -29,8 +30,15 @@ _FROM_FIRST_TO_LAST_WORD = LazyPattern(r"\w.*\w", re.DOTALL)
 # A list in `name: "Bob", tags: [...]` or `Person(tags=[...])` is one field of something else.
 _AFTER_A_MEMBER = LazyPattern(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
 
-_NAMES_AN_EXAMPLE = LazyPattern(r"(?i)\b(?:example|for instance|such as|e\.g)\b")
-_REFUSES = LazyPattern(r"(?i)\b(?:can(?:not|[’']t)|could(?: not|n[’']t)|unable)\b")
+_NAMES_AN_EXAMPLE = LazyPattern(
+    r"(?i)\b(?:example|for instance|such as|e\.g|beispiel|e[jx]empl[eo]|esempio|например)\b"
+    r"|例如|示例"
+)
+_REFUSES = LazyPattern(
+    r"(?i)\b(?:I (?:can(?:not|[’']t)|could(?: not|n[’']t))|I(?: am|[’']m| was) (?:unable|not able)"
+    r"|(?:ich kann|kann ich)[^.!?]{0,60}nicht|no puedo|ne peux pas|não (?:posso|consigo)|non posso"
+    r"|не могу)\b|我(?:无法|不能)"
+)
 _SHOWS_A_FORM = LazyPattern(
     rf"{_NAMES_AN_EXAMPLE.pattern}|\b(?:(?:looks?|be|something) like|expected format)\b"
 )
@@ -205,7 +213,11 @@ class Prose:
         if lead.lower().endswith("<example>"):
             return True
         line = _OPENING_FENCE.sub("", lead).rstrip().rpartition("\n")[2]
-        return _SHOWS_A_FORM.search(line) is not None and self._has_refusal
+        if _SHOWS_A_FORM.search(line) is None:
+            return False
+        # A refusal is short. Far from the value, the same words are a step in some reasoning.
+        start, end = max(0, candidate.start - _REFUSAL_CHARS), candidate.end + _REFUSAL_CHARS
+        return _REFUSES.search(self._prose, start, end) is not None
 
     def _is_superseded(self, candidate: Candidate) -> bool:
         """Whether a value shares its line with prose, and the text goes on to another answer."""
@@ -248,10 +260,6 @@ class Prose:
     def _last_announcement(self) -> int:
         """Where the last answer that the prose announces as such begins, or -1."""
         return max([match.end() for match in _ANOTHER_ANSWER.finditer(self._prose)], default=-1)
-
-    @cached_property
-    def _has_refusal(self) -> bool:
-        return _REFUSES.search(self._prose) is not None
 
     @cached_property
     def _is_one_sentence(self) -> bool:

@@ -19,7 +19,7 @@ _MAX_WARNINGS = 20
 _MAY_BE_MARKUP = LazyPattern(r"<[/|｜\w:]{0,16}?(?i:tool|invoke|function|parameter|arg_|python)")
 # A closing tag, and straight after it the next argument or the end of a call. JSON has `\n` there.
 _END_OF_ARGUMENT = LazyPattern(
-    r"</(?P<name>[\w:.-]++)>(?:\s|\\n)*+"
+    r"</[\w:.-]++>(?:\s|\\n)*+"
     r"<(?:\w++:)?(?:parameter\b|arg_key>|/(?:\w++:)?(?:invoke|function|tool_call)>)"
 )
 
@@ -51,14 +51,11 @@ def may_hold_leak(text: str, config: Config) -> bool:
 
 
 def leak_in(data: Any) -> Path | None:
-    """The path of a string that ends as an argument in markup does, with a tag it never opened."""
-    for path, string in _strings(data):
-        match = _END_OF_ARGUMENT.search(string)
-        if match is not None and f"<{match['name']}" not in string[: match.start()]:
-            own_tags = (*path[-1:], "parameter", "arg_value")
-            if match["name"].rpartition(":")[2] in own_tags:
-                return path
-    return None
+    """The path of the first string in which the markup is the model's own."""
+    from .leaked_markup import find_leak  # it needs the tables of markup too
+
+    leak = find_leak(data, None) if isinstance(data, dict) else None
+    return None if leak is None else leak.path
 
 
 def _strings(data: Any) -> Iterator[tuple[Path, str]]:

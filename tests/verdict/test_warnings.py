@@ -49,7 +49,11 @@ def test_a_string_that_runs_on_into_call_markup_is_rejected(note):
 
 
 @pytest.mark.parametrize(
-    "note", ['Write <invoke><parameter name="a">1</parameter></invoke>.', "<b>x</b></invoke>"]
+    "note",
+    [
+        'Write <invoke><parameter name="a">1</parameter></invoke>.',
+        "<b>x</b> and then </invoke> ends it",
+    ],
 )
 def test_an_answer_may_be_about_call_markup(note):
     assert jsonguard.loads(json.dumps({"note": note}), NOTE) == {"note": note}
