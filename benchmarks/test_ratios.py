@@ -9,13 +9,13 @@ import openai
 import pytest
 import workloads
 from instructor import Partial
-from support.server import Reply, Server
+from support.server import Reply, Server, json_reply
 from tools import GUARD, REPAIRING, jsonguard_pushed, streaming_json_parser_pushed
 from typed_workloads import Records, document, real_answers
 
 import jsonguard
 from jsonguard import testing
-from jsonguard.integrations.httpx2 import GuardTransport
+from jsonguard.integrations import guard_client
 
 SIZE = 100_000
 NATIVE_PEER = "streaming-json-parser"
@@ -164,7 +164,7 @@ def test_a_bad_last_item(compare):
     )
 
 
-@pytest.mark.parametrize("way", ["`stream`", "`GuardTransport`"])
+@pytest.mark.parametrize("way", ["`stream`", "`guard_client`"])
 def test_over_the_sdk(compare, way):
     text, _, value = document("records", SIZE // 4)
     events = testing.chunks(text)
@@ -172,9 +172,7 @@ def test_over_the_sdk(compare, way):
     results = []
     with Server() as server:
         plain = openai.OpenAI(base_url=server.url, api_key="dummy")
-        guarded = plain.copy(
-            http_client=httpx2.Client(transport=GuardTransport(on_result=results.append))
-        )
+        guarded = plain.copy(http_client=guard_client(httpx2.Client(), on_result=results.append))
 
         def ask(client):
             server.play(Reply([body]))
@@ -192,4 +190,29 @@ def test_over_the_sdk(compare, way):
             "features",
             (f"{way} over the openai SDK", work, value),
             ("The SDK alone", lambda: sum(1 for _ in ask(plain)), len(events)),
+        )
+
+
+def test_a_short_call_among_many_tools(compare):
+    fields = {
+        f"field_{n}": {"type": "string", "description": "One of the fields"} for n in range(6)
+    }
+    parameters = {"type": "object", "properties": fields, "required": ["field_0"]}
+    functions = [{"name": f"tool_{n}", "parameters": parameters} for n in range(40)]
+    tools = [{"type": "function", "function": function} for function in functions]
+    arguments = '{"field_0": "a value"}'
+    reply = json_reply(testing.response(calls=[("tool_7", arguments)]))
+    with Server() as server:
+        plain = openai.OpenAI(base_url=server.url, api_key="dummy")
+        guarded = plain.copy(http_client=guard_client(openai.DefaultHttpxClient()))
+
+        def ask(client):
+            server.play(reply)
+            answer = client.chat.completions.create(model="m", messages=[], tools=tools)
+            return answer.choices[0].message.tool_calls[0].function.arguments
+
+        compare(
+            "features",
+            ("`guard_client` on a short call with 40 tools", partial(ask, guarded), arguments),
+            ("The SDK alone", partial(ask, plain), arguments),
         )

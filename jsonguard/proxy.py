@@ -111,7 +111,7 @@ class _Proxy:
         except ClientDisconnect:
             exchange.outcome = "hung_up"
         except GuardError as error:
-            await exchange.fail(_REJECTED, _snake_case(type(error).__name__), str(error))
+            await exchange.fail(_REJECTED, _snake_case(type(error).__name__), _message_of(error))
         except httpx2.RequestError as error:
             cause = f"{type(error).__name__}: {error}".removesuffix(": ")
             message = f"The connection to the upstream {self._upstream} failed ({cause})."
@@ -299,6 +299,14 @@ def _passed_on(
     named = b",".join(value for name, value in lowered if name == b"connection").lower()
     dropped |= {name.strip() for name in named.split(b",")}
     return [(name, value) for name, value in lowered if name not in dropped]
+
+
+def _message_of(error: GuardError) -> str:
+    """The first reason, with advice that names the command's flags and not Python's options."""
+    result = error.result
+    if not result.errors:
+        return str(error)
+    return f"{result.errors[0].message} {result.provenance.advice.on_command_line}".rstrip()
 
 
 def _snake_case(name: str) -> str:

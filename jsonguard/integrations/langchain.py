@@ -30,11 +30,14 @@ class GuardOutputParser(BaseTransformOutputParser[Any]):
     """
 
     _guard: Guard[Any] = PrivateAttr()
+    _quiet_guard: Guard[Any] = PrivateAttr()
     _schema: Any = PrivateAttr()
 
     def __init__(self, schema: Any = None, **options: Unpack[Options]) -> None:
         super().__init__()
         self._guard = Guard(schema, **options)
+        # A partial parse is no final result, so `on_result` does not hear of it.
+        self._quiet_guard = Guard(schema, **(options | {"on_result": None}))
         self._schema = schema
 
     @property
@@ -66,7 +69,8 @@ class GuardOutputParser(BaseTransformOutputParser[Any]):
         generation = result[0]
         source = generation.message if isinstance(generation, ChatGeneration) else generation.text
         reason = (generation.generation_info or {}).get("finish_reason")
-        verdict = self._guard.parse(source, finish_reason=reason)
+        guard = self._quiet_guard if partial else self._guard
+        verdict = guard.parse(source, finish_reason=reason)
         if partial and not verdict.ok:
             return verdict.data
         with _as_langchain_errors():

@@ -78,7 +78,7 @@ class AnthropicRewriter(Rewriter):
             self._held
             or kind in ("message_delta", "message_stop")
             or (kind == _START and _is_call(event))
-            or (is_in_doubt and self._choices[0].has_unsent_text())
+            or (is_in_doubt and self._choices[0].text.may_grow())
         ):
             self._held.append(frame)
             return []
@@ -100,8 +100,8 @@ class AnthropicRewriter(Rewriter):
                 frames += self._passed(frame)
         choice = self._choices[0]
         if self._texts:
-            frames += self._text(next(reversed(self._texts)), choice.take_rest())
-        if text := choice.take_rest():
+            frames += self._text(next(reversed(self._texts)), choice.text.take_rest())
+        if text := choice.text.take_rest():
             frames += self._new_block({"type": "text"}, text)
         written = matcher.others()
         frames += self._stops() if written else []
@@ -154,16 +154,16 @@ class AnthropicRewriter(Rewriter):
             block = object_at(event, "content_block")
             if block.get("type") == "text" and choice.edits_text:
                 self._texts[index] = event | {"content_block": block | {"text": ""}}
-                return self._text(index, choice.take_text(block.get("text")))
+                return self._text(index, choice.text.take(block.get("text")))
             return self._opened(index, frame)
         if kind not in (_DELTA, _STOP):
             return [frame]
         frames = []
         if index in self._texts:
             if object_at(event, "delta").get("type") == "text_delta":
-                return self._text(index, choice.take_text(event["delta"].get("text")), frame)
+                return self._text(index, choice.text.take(event["delta"].get("text")), frame)
             if kind == _STOP:
-                frames = self._text(index, choice.take_end_of_block())
+                frames = self._text(index, choice.text.take_end_of_block())
             else:
                 frames = self._text_start(index)
         if index in self._numbers:

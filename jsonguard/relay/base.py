@@ -1,7 +1,7 @@
 """What each API implements: a writer of its replies, and for four of them a rewriter."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from .choice import Choice, Delivery
@@ -98,6 +98,12 @@ class CallMatcher:
     def others(self) -> list[ClientCall]:
         """The calls that the server did not send as such: the model wrote them as text."""
         return list(self._calls.values())
+
+
+def without_calls(calls: Sequence[ClientCall], ids: Iterable[object]) -> list[ClientCall]:
+    """The calls that have none of these ids."""
+    left_out = {one for one in ids if isinstance(one, str)}
+    return [call for call in calls if call.id not in left_out]
 
 
 def arguments_object(call: ClientCall) -> Any:

@@ -1,15 +1,16 @@
 """Replies of OpenAI's Chat Completions, and of the many servers that imitate it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from operator import is_
 from typing import Any, ClassVar
 
-from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, index_of
+from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, index_of, without_calls
 from .choice import Choice, Delivery
 from .frames import Json, WireFrame, object_at, objects_at, without
 from .rules import ClientCall
 
 _LEGACY = "function_call"
+_ONLY_ARGUMENTS = {"index", "function"}  # the fields of all but the first piece of a call
 _CALL_FIELDS = ("tool_calls", _LEGACY)
 
 
@@ -65,7 +66,7 @@ class ChatRewriter(Rewriter):
         super().__init__(choices)
         self._last: Json = {}  # the chunk whose id, model and so on our own chunks copy
         self._first_id: Json = {}  # set once a second attempt has begun
-        self._calls: dict[int, _HeldCalls] = {}
+        self._calls = defaultdict[int, _HeldCalls](_HeldCalls)
         self._ends: dict[int, Json] = {}  # each choice's chunk with its finish reason
         self._tail: list[WireFrame] = []
 
@@ -80,15 +81,19 @@ class ChatRewriter(Rewriter):
         self._last = event
         if self._first_id:
             event = self._last = event | self._first_id
-        ends = len(self._ends)
-        parts = [self._sendable(choice, event) for choice in choices]
-        if event is frame.event and all(map(is_, parts, choices)):
+        parts, is_changed, says_something = [], event is not frame.event, False
+        for sent in choices:
+            part = self._sendable(sent, event)
+            parts.append(part)
+            is_changed = is_changed or part is not sent
+            says_something = says_something or part is sent or _says_something(part)
+        if not is_changed:
             return [frame]
-        if len(self._ends) > ends:
+        if self._ends and "usage" in event:
             event = without(event, "usage")  # it goes with the finish reason
-        if not (any(map(_says_something, parts)) or event.get("usage")):
-            return []
-        return [WireFrame(event | {"choices": parts})]
+        if says_something or event.get("usage"):
+            return [WireFrame(event | {"choices": parts})]
+        return []
 
     def _sendable(self, part: Json, event: Json) -> Json:
         """What may go on now of one choice's part of a chunk. That is itself, if all of it may."""
@@ -97,33 +102,39 @@ class ChatRewriter(Rewriter):
             part = without(part, "message") | {"delta": delta}  # a whole reply as one chunk
         choice, edited = self._choices[index], delta
         if delta.get("tool_calls") or delta.get(_LEGACY):
-            self._calls.setdefault(index, _HeldCalls()).add(delta)
+            self._calls[index].add(delta)
             edited = without(edited, *_CALL_FIELDS)
         content = delta.get("content")
-        if content and choice.edits_text and (text := choice.take_text(content)) != content:
+        if content and choice.edits_text and (text := choice.text.take(content)) != content:
             edited = edited | {"content": _with_text(content, text)}
-            part = without(part, "message")  # Perplexity's copy of the unrepaired text so far
         if self._first_id and "role" in delta:
             edited = without(edited, "role")  # clients would join it to the first attempt's
-        if part.get("finish_reason") and not choice.is_plain_prose():
+        holds_end = part.get("finish_reason") and not choice.is_plain_prose()
+        if edited is delta and not holds_end:
+            return part
+        if "message" in part:  # some servers repeat the delta there, or all the text so far
+            part = without(part, "message")
+        if holds_end:
             self._ends[index] = event | {"choices": [without(part, "logprobs") | {"delta": {}}]}
             return part | {"delta": edited, "finish_reason": None}
-        return part if edited is delta else part | {"delta": edited}
+        return part | {"delta": edited}
 
     def release(self, deliveries: Mapping[int, Delivery], usage: Json | None) -> list[WireFrame]:
         head = without(self._last, "choices", "usage", "timings")
         events = []
         for index, delivery in deliveries.items():
-            choice, held = self._choices[index], self._calls.get(index, _HeldCalls())
-            if text := choice.take_rest():
+            choice, held = self._choices[index], self._calls[index]
+            if text := choice.text.take_rest():
                 events.append(_chunk(head, index, {"content": text}))
-            fields = _mended_calls(held.calls, held.legacy, delivery.calls)
+            fields = _mended_calls(held.calls(), held.legacy, delivery.calls)
             for number, call in enumerate(fields.pop("tool_calls", [])):
                 events.append(_chunk(head, index, {"tool_calls": [call | {"index": number}]}))
             if fields:
                 events.append(_chunk(head, index, fields))
             if end := self._ends.get(index):
-                is_written = bool(delivery.calls and not held.calls and not held.legacy)
+                is_written = bool(
+                    delivery.calls and not (held.calls() or any(held.legacy.values()))
+                )
                 events.append(end | {"choices": [_with_reason(end["choices"][0], is_written)]})
         frames = [*map(WireFrame, events), *self._tail]
         if usage is None:
@@ -133,7 +144,8 @@ class ChatRewriter(Rewriter):
 
     def restart(self) -> list[WireFrame]:
         self._first_id = self._first_id or {"id": self._last.get("id")} if self._last else {}
-        self._calls, self._ends, self._tail = {}, {}, []
+        self._calls.clear()
+        self._ends, self._tail = {}, []
         return []
 
     def stored(self, body: Json, deliveries: Mapping[int, Delivery], usage: Json | None) -> Json:
@@ -148,22 +160,34 @@ class _HeldCalls:
     """The fields of each streamed call. The turn has the names and the arguments."""
 
     def __init__(self) -> None:
-        self.calls: list[Json] = []
+        self._calls: list[Json] = []
+        self._custom_inputs: dict[int, list[str]] = {}  # by the identity of the call
         self.legacy: Json = {}
         self._by_index: dict[str, Json] = {}
 
     def add(self, delta: Json) -> None:
-        legacy = object_at(delta, _LEGACY)
-        self.legacy = self.legacy or (legacy if any(legacy.values()) else {})
+        if _LEGACY in delta and not any(self.legacy.values()):
+            self.legacy = object_at(delta, _LEGACY)
         for piece in objects_at(delta, "tool_calls"):
+            if piece.keys() == _ONLY_ARGUMENTS and "name" not in object_at(piece, "function"):
+                continue
             index = repr(piece.get("index"))
             call = self._by_index.get(index)
-            is_named = object_at(piece, "function").get("name")
+            is_named = (object_at(piece, "function") or object_at(piece, "custom")).get("name")
             if call is None or (is_named and piece.get("id") not in (call.get("id"), None, "")):
-                self._by_index[index] = dict(piece)
-                self.calls.append(self._by_index[index])
+                call = self._by_index[index] = dict(piece)
+                self._calls.append(call)
             else:
                 call.update({name: value for name, value in piece.items() if not call.get(name)})
+            if isinstance(text := object_at(piece, "custom").get("input"), str):
+                self._custom_inputs.setdefault(id(call), []).append(text)
+
+    def calls(self) -> list[Json]:
+        """Each call, as a stored response would have it but for a function's arguments."""
+        for call in filter(_is_custom, self._calls):
+            text = "".join(self._custom_inputs.get(id(call), ()))
+            call["custom"] = call["custom"] | {"input": text}
+        return self._calls
 
 
 def _says_something(part: Json) -> bool:
@@ -179,21 +203,28 @@ def _call(call: ClientCall, sent: Json | None = None) -> Json:
     sent = sent or {"type": "function"}
     if call.id:
         sent = {"id": call.id} | sent | {"id": call.id}
-    if sent.get("custom") and not sent.get("function"):
-        custom = {"name": call.name, "input": call.arguments}
-        return sent | {"custom": object_at(sent, "custom") | custom}
     function = {"name": call.name, "arguments": call.arguments}
     return sent | {"function": object_at(sent, "function") | function}
 
 
 def _mended_calls(sent: list[Json], legacy: Json, calls: list[ClientCall]) -> Json:
     """The fields that carry a message's calls."""
-    if legacy and not sent and len(calls) == 1:
+    if any(legacy.values()) and not sent and len(calls) == 1:
         return {_LEGACY: legacy | _call(calls[0])["function"]}
-    matcher = CallMatcher(calls, len(sent))
-    mended = [_call(call, one) for one in sent if (call := matcher.match(one.get("id")))]
+    custom = [one.get("id") for one in sent if _is_custom(one)]
+    matcher, mended = CallMatcher(without_calls(calls, custom), len(sent) - len(custom)), []
+    for one in sent:
+        if _is_custom(one):
+            mended.append(one)
+        elif call := matcher.match(one.get("id")):
+            mended.append(_call(call, one))
     mended += map(_call, matcher.others())
     return {"tool_calls": mended} if mended else {}
+
+
+def _is_custom(call: Json) -> bool:
+    """A custom tool takes free text, which has nothing to repair."""
+    return any(object_at(call, "custom").values()) and not object_at(call, "function").get("name")
 
 
 def _mended_choice(choice: Json, delivery: Delivery) -> Json:
@@ -204,7 +235,7 @@ def _mended_choice(choice: Json, delivery: Delivery) -> Json:
         fields["content"] = _with_text(message.get("content"), delivery.text) or None
     if not fields:
         return choice
-    is_written = bool(delivery.calls and not sent and not legacy)
+    is_written = bool(delivery.calls and not (sent or any(legacy.values())))
     return _with_reason(choice, is_written) | {"message": message | fields}
 
 

@@ -3,26 +3,29 @@
 import codecs
 import json
 import re
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import jiter
+from pydantic_core import to_json
 
 from ..providers.wire import WireFormat
 
 Json: TypeAlias = dict[str, Any]
 
 _FRAME_END = {"sse": re.compile(rb"\n\r?\n|\r\r"), "ndjson": re.compile(rb"\n")}
+_USUAL_EVENT = re.compile(rb"(?:event: [\w.]++\n)?data:(.*+)\n\n").fullmatch
 # Neither is an event. Readers of lines fail on an empty one, but JSON may begin with spaces.
 KEEP_ALIVE = {"sse": b": keep-alive\n\n", "ndjson": b" "}
 
-_encode = json.JSONEncoder(separators=(",", ":")).encode
 
-
-class WireFrame(NamedTuple):
+class WireFrame:
     """One event of a stream."""
 
-    event: Json  # empty for a comment, for `[DONE]`, and for all else that is no JSON object
-    raw: bytes = b""  # as the server sent it; empty for an event that we made or changed
+    __slots__ = ("event", "raw")
+
+    def __init__(self, event: Json, raw: bytes = b"") -> None:
+        self.event = event  # empty for a comment, `[DONE]` and all else that is no JSON object
+        self.raw = raw  # as the server sent it; empty for an event that we made or changed
 
 
 class FrameReader:
@@ -36,8 +39,10 @@ class FrameReader:
 
     def feed(self, data: bytes) -> list[WireFrame]:
         """The frames that this piece completes. An overlong one is given early, to be refused."""
-        pending, frames, start = self._pending, [], 0
-        searched = max(0, len(pending) - 2)
+        pending = self._pending
+        if self._is_sse and not pending and b"\r" not in data and (usual := _USUAL_EVENT(data)):
+            return [_frame_of(usual[1], data)]  # a live server sends one event at a time
+        frames, start, searched = [], 0, max(0, len(pending) - 2)
         pending += data
         while end := self._find_end(pending, max(start, searched)):
             frames.append(self._frame(bytes(pending[start : end.end()])))
@@ -54,8 +59,12 @@ class FrameReader:
         data = raw.removeprefix(codecs.BOM_UTF8)
         if self._is_sse:
             data = b"\n".join([line[5:] for line in data.splitlines() if line[:5] == b"data:"])
-        event = decoded(data) if data else None
-        return WireFrame(event if isinstance(event, dict) else {}, raw)
+        return _frame_of(data, raw)
+
+
+def _frame_of(data: bytes, raw: bytes) -> WireFrame:
+    event = decoded(data) if data else None
+    return WireFrame(event if type(event) is dict else {}, raw)
 
 
 def decoded(data: bytes) -> Any:
@@ -72,7 +81,10 @@ def decoded(data: bytes) -> Any:
 
 def encoded(body: Any) -> bytes:
     """JSON in ASCII, since some clients take U+2028 and its like for the end of a line."""
-    return _encode(body).encode()
+    try:
+        return to_json(body, ensure_ascii=True)
+    except ValueError:  # half of an emoji, or deep nesting
+        return json.dumps(body, separators=(",", ":")).encode()
 
 
 def bytes_of(frame: WireFrame, wire: WireFormat) -> bytes:
@@ -97,7 +109,11 @@ def object_at(source: Json, name: str) -> Json:
 def objects_at(source: Json, name: str) -> list[Json]:
     """The objects in a field that should be a list of them."""
     value = source.get(name)
-    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+    if not isinstance(value, list):
+        return []
+    if len(value) == 1 and isinstance(value[0], dict):
+        return value  # as in each token's chunk
+    return [one for one in value if isinstance(one, dict)]
 
 
 def without(source: Json, *names: str) -> Json:

@@ -6,6 +6,7 @@ while the verdict is unlikely to differ, and at the first doubt leaves the rest 
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import isfinite
@@ -25,17 +26,16 @@ _ENTRY = re.compile(
 )
 _CLOSER = re.compile(rf"{_SPACE}[\]}}]")
 _CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|[^\"\\\x00-\x1f]")
+_FLOAT = re.compile(rf"(?<![\w.])(?=-?[0-9]++[.eE]){_NUMBER}")
 # A float holds 15 digits for certain. The client may well read more.
-_LONG_NUMBER = re.compile(
-    r"(?<![\w.])-?(?=[0-9.]{16})(?:0|[1-9][0-9]*+)\.[0-9]++(?:[eE][-+]?[0-9]++)?"
-)
-_WRITTEN_TOKEN = re.compile(rf"{_STRING}|{_NUMBER}")
+_LONG_NUMBER = re.compile(rf"(?=-?[0-9.]{{16}}){_FLOAT.pattern}")
+_WRITTEN_TOKEN = re.compile(rf"{_STRING}|{_NUMBER}|-?Infinity")  # `1e999` is read as that
 # What a model's unescaped `\frac`, `\text` or `C:\new` is at first decoded to.
 _DOUBTFUL = re.compile(r"[\x08\f]|[\t\r][a-z]|\b[A-Za-z]:\n")
 _DOUBTFUL_IN_MATH = re.compile(rf"{_DOUBTFUL.pattern}|\n[a-z]")
 _KEPT_CHARS = 1024  # the grammar reports a number well before this much more text has come
 
-_dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+_dumps = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def json_of(data: Any, source: str) -> str:
@@ -44,13 +44,21 @@ def json_of(data: Any, source: str) -> str:
 
 
 def _with_digits(text: str, source: str) -> str:
-    spellings: dict[str, str] = {}
-    for number in _LONG_NUMBER.findall(source):
-        rounded = repr(float(number))
-        spellings[rounded] = number if spellings.get(rounded, number) == number else rounded
-    if spellings:
-        text = _WRITTEN_TOKEN.sub(lambda token: spellings.get(token[0], token[0]), text)
-    return text
+    """Spell each float as the source does. Those that round to one float keep their order."""
+    if "Infinity" not in text and _LONG_NUMBER.search(source) is None:
+        return text
+    spellings: dict[str, list[str]] = {}
+    for number in _FLOAT.findall(source):
+        spellings.setdefault(_dumps(float(number)), []).append(number)
+    unspelled = Counter(_WRITTEN_TOKEN.findall(text))
+
+    def spelled(token: re.Match[str]) -> str:
+        # The text may be only the end of the value, so they are counted from the end.
+        found, place = spellings.get(token[0], ()), unspelled[token[0]]
+        unspelled[token[0]] -= 1
+        return found[-place] if place <= len(found) else token[0]
+
+    return _WRITTEN_TOKEN.sub(spelled, text)
 
 
 def value_of(text: str) -> Any:
@@ -72,7 +80,6 @@ class JsonWriter:
         """`is_answer` says whether the value at an offset can be relied on to be the answer."""
         self._root_shape = shape
         self._is_answer = is_answer
-        self._sent: list[str] = []
         self._open: list[_SentContainer] = []
         self._string_length: int | None = None  # how much was sent of the string that is open
         self._before = ""  # the last characters that were sent of it
@@ -91,28 +98,22 @@ class JsonWriter:
         done = self._at if self._is_copying else max(0, len(self._source) - _KEPT_CHARS)
         self._source, self._at = self._source[done:] + text, 0
         self._passed += done
-        count = len(self._sent)
+        pieces = []
         for change in changes:
             piece = self._written(change)
             if piece is None:
                 self._is_waiting = True
                 break
-            self._sent.append(piece)
-        return "".join(self._sent[count:])
+            pieces.append(piece)
+        return "".join(pieces)
 
-    def sent(self) -> str:
-        """All that has been sent."""
-        return "".join(self._sent)
-
-    def rest(self, data: Any, source: str) -> str | None:
+    def rest(self, sent: str, data: Any, source: str) -> str | None:
         """What finishes the sent text as `data`, or None if nothing does."""
-        if not self._open:
-            return json_of(data, source)
         try:
             rest = _with_digits("".join(reversed(self._endings(data))), source)
         except (LookupError, TypeError):
             return None  # the data lacks a value that was sent, or has another kind in its place
-        return rest if same(value_of(self.sent() + rest), data) else None
+        return rest if same(value_of(sent + rest), data) else None
 
     def _endings(self, value: Any) -> list[str]:
         """What remains of each open value, from the outermost one inwards."""

@@ -48,7 +48,7 @@ class OllamaRewriter(Rewriter):
             self._calls += objects_at(message, "tool_calls")
             edited = without(edited, "tool_calls")
         content = message.get("content")
-        if content and choice.edits_text and (text := choice.take_text(content)) != content:
+        if content and choice.edits_text and (text := choice.text.take(content)) != content:
             edited = edited | {"content": text}
         has_words = edited.get("content") or edited.get("thinking")
         if line.get("done") and not choice.is_plain_prose():
@@ -61,7 +61,7 @@ class OllamaRewriter(Rewriter):
 
     def release(self, deliveries: Mapping[int, Delivery], usage: Json | None) -> list[WireFrame]:
         choice, frames = self._choices[0], []
-        if text := choice.take_rest():
+        if text := choice.text.take_rest():
             frames.append(self._line({"content": text}))
         if calls := _mended_calls(self._calls, deliveries[0].calls):
             frames.append(self._line({"content": "", "tool_calls": calls}))

@@ -105,6 +105,8 @@ class Relay:
     def _choices_in(self, event: Json) -> Iterable[Choice]:
         """The choices that an event concerns. Usage and the like concern them all."""
         parts = objects_at(event, "choices") or objects_at(event, "candidates")
+        if len(parts) == 1 and (known := self._choices.get(index_of(parts[0]))):
+            return (known,)
         if not parts and self._choices:
             return self._choices.values()
         indexes = dict.fromkeys(map(index_of, parts or [{}]))
@@ -189,6 +191,7 @@ class _StreamRelay(Relay):
         self._last_frames: list[
             WireFrame
         ] = []  # many clients stop at these, so the verdict is first
+        self._idle_timeout = request.config.idle_timeout
         self._output_size = 0
         self._waited = 0.0  # seconds spent waiting for the server since the last new output
 
@@ -202,8 +205,10 @@ class _StreamRelay(Relay):
             if self._read(frame, sent):
                 self._last_frames += frames[number + 1 :] + self._frames.finish()
                 return self._bytes_of(sent + self._end_attempt())
-        if self._has_stalled(waited):
+        if self._idle_timeout is not None and self._has_stalled(waited, self._idle_timeout):
             return self._bytes_of(sent + self._end_attempt())
+        if len(sent) == 1:
+            return bytes_of(sent[0], self._format)
         if sent or not frames:
             return self._bytes_of(sent)
         # The client hears from us as often as we hear from the server, so its timeouts still work.
@@ -248,9 +253,8 @@ class _StreamRelay(Relay):
         (self._last_frames if is_last else sent).extend(self._rewriter.take(frame))
         return is_last
 
-    def _has_stalled(self, waited: float) -> bool:
-        timeout = self._request.config.idle_timeout
-        if timeout is None or not self._is_reading:
+    def _has_stalled(self, waited: float, timeout: float) -> bool:
+        if not self._is_reading:
             return False
         turns = [choice.turn for choice in self._choices.values()]
         size = sum(turn.output_size() for turn in turns)

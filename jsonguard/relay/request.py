@@ -1,6 +1,7 @@
 """What a request asks for, which is what its reply is judged by."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -9,6 +10,7 @@ from ..config import Config
 from ..providers.request_bodies import read_request
 from ..providers.wire import WireFormat
 from ..retry.policy import Resume, Retries
+from ..schema.base import Schema
 from ..schema.prepare import prepare_schema, prepare_tools
 from .frames import Json, decoded, encoded
 
@@ -70,7 +72,8 @@ class RequestReader:
         if asked is None:
             return None
         schema = (asked.schema or True) if asked.asks_for_json else None
-        definitions = encoded([schema, asked.tools])
+        forbids_calls = body.get("tool_choice") in ("none", {"type": "none"})
+        definitions = encoded([schema, [] if forbids_calls else asked.tools])
         prepare = self._kept_config if len(definitions) < _MAX_KEPT_BYTES else self._config_for
         header, helper = _RECOVERY_HEADER
         recovers = helper in headers.get(header, "") or any(map(body.get, _RECOVERY_FIELDS))
@@ -89,15 +92,20 @@ class RequestReader:
     def _config_for(self, definitions: bytes) -> Config:
         """The server will take this request, so a definition that we cannot use is passed over."""
         schema, offered = decoded(definitions)
-        tools = dict(self._config.tools or {})
-        for tool in () if self._has_own_tools else offered:
-            try:
-                tools.update(prepare_tools([tool]))
-            except (TypeError, ValueError):
-                continue
+        tools = self._config.tools if self._has_own_tools else _usable_tools(offered)
         try:
             prepared = prepare_schema(schema)
         except (TypeError, ValueError):
             prepared = prepare_schema(True)
         text_calls = self._config.text_calls and bool(tools)
         return replace(self._config, schema=prepared, tools=tools, text_calls=text_calls)
+
+
+def _usable_tools(offered: list[Any]) -> Mapping[str, Schema | None]:
+    with suppress(TypeError, ValueError):
+        return prepare_tools(offered)
+    tools: dict[str, Schema | None] = {}
+    for tool in offered:
+        with suppress(TypeError, ValueError):
+            tools.update(prepare_tools([tool]))
+    return tools

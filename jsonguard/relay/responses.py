@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script
+from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, without_calls
 from .choice import Choice, Delivery
 from .frames import Json, WireFrame, object_at, objects_at
 from .rules import ClientCall
@@ -14,12 +14,8 @@ _TEXT_DELTA, _TEXT_DONE = "response.output_text.delta", "response.output_text.do
 _PART_ADDED, _PART_DONE = "response.content_part.added", "response.content_part.done"
 _FIRST_EVENTS = ("response.created", "response.queued", "response.in_progress")
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
-# For each type of call: the field that holds its arguments, and the topic of their events.
-_CALLS = {
-    "function_call": ("arguments", "function_call_arguments"),
-    "custom_tool_call": ("input", "custom_tool_call_input"),
-}
-_CALL_EVENTS = tuple(f"response.{topic}." for _, topic in _CALLS.values())
+# Calls of custom and built-in tools are held like these, but go on as they came.
+_FUNCTION, _ARGUMENTS = "function_call", "function_call_arguments"
 
 
 class ResponsesReplyWriter(ReplyWriter):
@@ -112,10 +108,11 @@ class ResponsesRewriter(Rewriter):
         if (
             self._held
             or kind in _LAST_EVENTS
+            or self._choices[0].turn.calls
             or _is_of_call(event)
-            or (ends_text and self._choices[0].has_unsent_text())
+            or (ends_text and self._choices[0].text.may_grow())
         ):
-            if not kind.startswith(_CALL_EVENTS):  # the turn has the arguments
+            if _ARGUMENTS not in kind:  # the turn has the arguments
                 self._held.append(frame)
             return []
         return self._in_sequence(self._passed(frame))
@@ -124,7 +121,8 @@ class ResponsesRewriter(Rewriter):
         sent_calls: dict[str, Json] = {}  # each as its latest event has it
         for event in [frame.event for frame in self._held if _is_of_call(frame.event)]:
             sent_calls[_call_key(event)] = sent_calls.get(_call_key(event), {}) | event["item"]
-        matcher, frames = CallMatcher(deliveries[0].calls, len(sent_calls)), []
+        items = [object_at(frame.event, "item") for frame in self._held]
+        matcher, frames = CallMatcher(_function_calls(deliveries[0], items), len(sent_calls)), []
         ends: list[Json] = []
         for frame in self._held:
             if _type_of(frame.event) in _LAST_EVENTS:
@@ -136,8 +134,8 @@ class ResponsesRewriter(Rewriter):
                 frames += [] if call is None else self._new_item(_call(call, sent))
         choice = self._choices[0]
         for item in [one for one in self._items if one.edits_text and not one.is_done][-1:]:
-            frames += self._text(item, choice.take_rest())
-        if text := choice.take_rest():
+            frames += self._text(item, choice.text.take_rest())
+        if text := choice.text.take_rest():
             frames += self._new_item(_message(_text_part(text)))
         for call in matcher.others():
             frames += self._new_item(_call(call))
@@ -159,11 +157,12 @@ class ResponsesRewriter(Rewriter):
         return self._in_sequence(frames)
 
     def stored(self, body: Json, deliveries: Mapping[int, Delivery], usage: Json | None) -> Json:
-        items, (text, calls) = objects_at(body, "output"), deliveries[0]
-        matcher = CallMatcher(calls, sum(_type_of(item) in _CALLS for item in items))
+        items, text = objects_at(body, "output"), deliveries[0].text
+        calls = _function_calls(deliveries[0], items)
+        matcher = CallMatcher(calls, sum(_type_of(item) == _FUNCTION for item in items))
         output, is_edited = [], text is not None
         for item in items:
-            if _type_of(item) in _CALLS:
+            if _type_of(item) == _FUNCTION:
                 if call := matcher.match(item.get("call_id") or item.get("id")):
                     output.append(_call(call, item))
             elif not (is_edited and _is_answer(item)):
@@ -206,13 +205,15 @@ class ResponsesRewriter(Rewriter):
         if not item.edits_text:
             return self._shown(item, frame)
         if kind == _TEXT_DELTA:
-            return self._text(item, self._choices[0].take_text(event.get("delta")), frame)
+            return self._text(item, self._choices[0].text.take(event.get("delta")), frame)
         if kind in (_ADDED, _PART_ADDED) and item.number is None:
             item.waiting.append(frame)
             return []
         if kind not in (_TEXT_DONE, _PART_DONE, _DONE):
             return self._shown(item, frame)
-        frames = self._text(item, self._choices[0].take_end_of_block(), part=_part_index(event))
+        frames = self._text(
+            item, self._choices[0].text.take_end_of_block(), part=_part_index(event)
+        )
         if item.number is None:
             return frames  # all of its text was a call, or has gone elsewhere
         text, part = "".join(item.texts.get(_part_index(event), [])), object_at(event, "part")
@@ -285,7 +286,13 @@ def _type_of(source: Json) -> str:
 
 
 def _is_of_call(event: Json) -> bool:
-    return _type_of(object_at(event, "item")) in _CALLS or _type_of(event).startswith(_CALL_EVENTS)
+    return _type_of(object_at(event, "item")) == _FUNCTION
+
+
+def _function_calls(delivery: Delivery, items: list[Json]) -> list[ClientCall]:
+    """The verdict's calls, without those of custom and built-in tools."""
+    others = [one for one in items if _type_of(one) != _FUNCTION and one.get("call_id")]
+    return without_calls(delivery.calls, [item["call_id"] for item in others])
 
 
 def _call_key(event: Json) -> str:
@@ -332,9 +339,8 @@ def _message(part: Json) -> Json:
 
 def _call(call: ClientCall, sent: Json | None = None) -> Json:
     """A call's item, with any other fields of the one that the server sent."""
-    item = {"type": "function_call"} | (sent or {"id": f"fc_{call.id}", "status": "completed"})
-    key, _ = _CALLS[item["type"]]
-    return item | {"call_id": call.id, "name": call.name, key: call.arguments}
+    item = {"type": _FUNCTION} | (sent or {"id": f"fc_{call.id}", "status": "completed"})
+    return item | {"call_id": call.id, "name": call.name, "arguments": call.arguments}
 
 
 def _item_events(
@@ -345,8 +351,8 @@ def _item_events(
     holder = item
     empty: Json
     events: list[Json] = []
-    if item["type"] in _CALLS:
-        key, topic = _CALLS[item["type"]]
+    if item["type"] == _FUNCTION:
+        topic, key = _ARGUMENTS, "arguments"
         empty = {key: "", **({"status": "in_progress"} if "status" in item else {})}
     elif item["type"] == "reasoning":
         topic, key, holder = "reasoning_summary_text", "text", item["summary"][0]
@@ -362,7 +368,7 @@ def _item_events(
         {"type": f"response.{topic}.delta", **at, "delta": one} for one in split(holder[key])
     ]
     if is_done:
-        name = {"name": item["name"]} if item["type"] == "function_call" else {}
+        name = {"name": item["name"]} if item["type"] == _FUNCTION else {}
         events.append({"type": f"response.{topic}.done", **at, **name, key: holder[key]})
         events.append({"type": _DONE, "output_index": index, "item": item})
     return events

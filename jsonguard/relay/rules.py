@@ -12,10 +12,7 @@ _UNFINISHED = frozenset([ProblemKind.CUT_OFF, ProblemKind.BLOCKED, ProblemKind.P
 _LEFT_TO_THE_CLIENT = frozenset([ProblemKind.SCHEMA, ProblemKind.UNKNOWN_TOOL])
 _ABOUT_PROSE = frozenset([ProblemKind.NO_JSON, ProblemKind.TEXT_CALL])
 
-_NOT_REWRITTEN = (
-    "The reply needs a repair, and this API's replies are not rewritten. "
-    "The repaired answer is in error.result."
-)
+_NOT_REWRITTEN = "The reply needs a repair, and this API's replies are not rewritten."
 
 
 class ClientCall(NamedTuple):
@@ -23,11 +20,11 @@ class ClientCall(NamedTuple):
 
     id: str | None
     name: str
-    arguments: str  # JSON text, or the free text of a custom tool
+    arguments: str  # JSON text
 
 
-def would_mislead(result: Result[Any], *, is_json: bool, text_calls: bool) -> bool:
-    """Whether no part of a reply may be given. `is_json` says that it was not meant as prose."""
+def would_mislead(result: Result[Any], *, is_prose: bool, text_calls: bool) -> bool:
+    """Whether no part of a reply may be given. Prose may be given even if it is cut."""
     kinds = _kinds_of(result)
     if _is_paused(result):
         return False
@@ -35,8 +32,10 @@ def would_mislead(result: Result[Any], *, is_json: bool, text_calls: bool) -> bo
         return bool(kinds - _LEFT_TO_THE_CLIENT)
     if ProblemKind.TEXT_CALL in kinds:
         return text_calls or bool(kinds & _UNFINISHED)
-    if not is_json:
-        return text_calls and ProblemKind.SYNTAX in kinds  # the markup of a call is broken
+    if text_calls and ProblemKind.SYNTAX in kinds:
+        return True  # a call's markup is broken
+    if is_prose:
+        return False
     # A fault in the syntax may come before a cut, and is then the only problem that is named.
     has_ended_early = result.ending not in (Ending.STOP, Ending.UNKNOWN)
     return bool(kinds & _UNFINISHED) or (has_ended_early and ProblemKind.SYNTAX in kinds)

@@ -125,3 +125,11 @@ def test_it_describes_its_schema():
     parser = GuardOutputParser(Invoice)
     assert '"total"' in parser.get_format_instructions()
     assert parser.get_output_jsonschema()["required"] == ["note", "total"]
+
+
+def test_on_result_hears_only_of_final_results():
+    results = []
+    parser = GuardOutputParser(on_result=results.append)
+    parser.parse_result([Generation(text='{"a": 1, "b')], partial=True)
+    parser.parse('{"a": 1}')
+    assert [result.value for result in results] == [{"a": 1}]

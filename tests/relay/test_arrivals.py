@@ -1,4 +1,4 @@
-"""The figure that docs/accuracy.md gives for a guarded client."""
+"""The figure that docs/proxy.md gives for a guarded client."""
 
 from collections import Counter
 

@@ -273,3 +273,46 @@ def test_no_malformed_event_crashes_it(api, stream):
                 break
         assert relay.next_request is None
         assert relay.error is None or isinstance(relay.error, jsonguard.GuardError)
+
+
+SHELL = "rm -rf C:\\tmp\n"
+
+
+def custom_call(api, is_cut):
+    """A request with a custom tool, and a stream that calls it and then a function."""
+    events = testing.chunks(ending="token_limit" if is_cut else "stop", api=api, calls=BROKEN)
+    request = request_for(api, PAY)
+    if api == "chat":
+        request["tools"].append({"type": "custom", "custom": {"name": "sh"}})
+        head = {
+            "index": 1,
+            "id": "c",
+            "type": "custom",
+            "custom": {"name": "sh", "input": SHELL[:3]},
+        }
+        for piece in (head, {"index": 1, "custom": {"input": SHELL[3:]}}):
+            events.insert(
+                -1, events[0] | {"choices": [{"index": 0, "delta": {"tool_calls": [piece]}}]}
+            )
+        return request, events
+    request["tools"].append({"type": "custom", "name": "sh"})
+    item = {"type": "custom_tool_call", "id": "i", "call_id": "c", "name": "sh", "input": SHELL}
+    events[-1]["response"]["output"].append(item)
+    events[-1:-1] = [
+        {"type": "response.output_item.added", "output_index": 1, "item": item | {"input": ""}},
+        {"type": "response.custom_tool_call_input.delta", "output_index": 1, "delta": SHELL},
+        {"type": "response.output_item.done", "output_index": 1, "item": item},
+    ]
+    return request, events
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_custom_call_passes_as_it_came_and_never_cut(api):
+    request, events = custom_call(api, is_cut=False)
+    outputs = passed(relay_of(request), frames_of(api, events))
+    calls = read_back(api, outputs, tools=request["tools"], repair="none").value
+    assert [call.result.value for call in calls] == [{"amount": 1250}, {"input": SHELL}]
+    request, events = custom_call(api, is_cut=True)
+    relay = relay_of(request)
+    assert b"rm" not in b"".join(passed(relay, frames_of(api, events)))
+    assert isinstance(relay.error, jsonguard.TruncatedError)

@@ -106,6 +106,32 @@ def test_a_written_call_stays_text_without_the_option(api, stream):
     assert (seen.text, seen.calls) == (WRITTEN, [])
 
 
+@both_ways
+def test_a_call_in_what_proves_to_be_reasoning_stays_text(stream):
+    text = f"Perhaps {WRITTEN} but no.</think>Nothing is owed."
+    seen = ask("chat", stream, reply_of("chat", stream, text), tools=PAY, text_calls=True)
+    assert (seen.text, seen.calls) == (text, [])
+
+
+@both_ways
+def test_markup_that_is_cut_before_its_name_is_an_error(stream):
+    cut = reply_of("chat", stream, 'Now.\n<tool_call>{"na', "token_limit")
+    error = rejection("chat", stream, cut, tools=PAY, text_calls=True)
+    assert isinstance(error, jsonguard.TruncatedError)
+
+
+@both_ways
+def test_a_partial_answer_arrives_if_the_options_allow_it(stream):
+    cut = reply_of("chat", stream, '{"a": [1, 2], "b": "x', "token_limit")
+    seen = ask("chat", stream, cut, schema={}, partial="values")
+    assert (json.loads(seen.text), seen.reason) == ({"a": [1, 2]}, "length")
+
+
+def test_a_written_call_stays_text_if_the_request_forbids_calls():
+    client = Client("chat", replies=[reply_of("chat", True, WRITTEN)], options={"text_calls": True})
+    assert client.ask(True, PAY, tool_choice="none").text == WRITTEN
+
+
 @each_api
 @both_ways
 @pytest.mark.parametrize("text_calls", [False, True])
@@ -169,9 +195,12 @@ def test_valid_json_and_prose_keep_every_character(api, stream, text):
 
 @both_ways
 def test_a_repair_costs_a_number_no_digits(stream):
-    text = "{'rate': 0.10000000000000000000001, 'of': [12345678901234567890.5],}"
+    text = "{'rate': 0.10000000000000000000001, 'of': [0.1, 1e999, 12345678901234567890.5],}"
     seen = ask("chat", stream, reply_of("chat", stream, text), schema={})
-    assert seen.text == '{"rate": 0.10000000000000000000001, "of": [12345678901234567890.5]}'
+    assert (
+        seen.text
+        == '{"rate": 0.10000000000000000000001, "of": [0.1, 1e999, 12345678901234567890.5]}'
+    )
 
 
 @pytest.mark.parametrize("size", [1, 5])
