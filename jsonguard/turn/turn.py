@@ -389,9 +389,9 @@ class Turn:
         if not end.is_clean or written.has_reply(found.text):
             return None
         if spans is None:
-            return written.read_reasoning(self._reasoning_text(), True, end)
+            return written.read_reasoning(self._reasoning_text(), end)
         start, stop = spans[-1]
-        return written.read_reasoning(found.text[start:stop], stop < len(found.text), end)
+        return written.read_reasoning(found.text[start:stop], end)
 
     def _answer_in_reasoning(self, text: str, end: End) -> TextFindings | None:
         """Some servers put all of a reply into the field for reasoning."""

@@ -94,7 +94,7 @@ class WrittenCalls:
         said = (one for one in segments if one.kind != REASONING and one.kind != MARKUP)
         return any(not text[one.start : one.end].isspace() for one in said)
 
-    def read_reasoning(self, reasoning: str, is_closed: bool, end: End) -> Markup | None:
+    def read_reasoning(self, reasoning: str, end: End) -> Markup | None:
         """Take the calls that end the reasoning of a reply that holds nothing else."""
         if not any(name in reasoning for name in self._config.tools or ()):
             return None
@@ -111,7 +111,7 @@ class WrittenCalls:
         if not self._keeps_calls:
             return stray if calls else None
         # Only a normal end shows that the model was done, and not cut in the middle of a draft.
-        is_done = is_closed or end.ending is Ending.STOP or OPENER_IN_REASONING.occurs_in(reasoning)
+        is_done = end.ending is Ending.STOP or OPENER_IN_REASONING.occurs_in(reasoning)
         is_whole = not (stray.doubt or stray.fault or stray.is_cut)
         if calls and is_done and is_whole and not any(call.doubt for call in calls):
             for call in calls:

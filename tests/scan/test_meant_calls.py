@@ -130,6 +130,7 @@ NOT_MEANT = [
     ('Here: [run(command="ls")]', "whole reply"),
     (f"```python\nx = 1\n{CALL}", "whole reply"),
     (f"<think>Maybe {CALL}", "draft"),
+    (f"<think>Maybe {CALL}</think>", "draft"),  # with no finish reason, it may have been cut
 ]
 
 
@@ -209,6 +210,13 @@ def test_a_tools_name_in_unknown_markup_is_never_a_finished_reply(text):
 def test_prose_that_mentions_a_tool_stays_prose(text):
     for result in (in_any_chunking(text, **ON), with_option_off(text)):
         assert (result.status, result.value) == ("valid", [])
+
+
+@pytest.mark.parametrize("name", ["ReadFile", "read-file", "READ_FILE", "functions.readFile"])
+def test_a_name_in_unknown_markup_may_be_spelled_otherwise(name):
+    tools = {"read_file": {"properties": {"path": {}}}}
+    result = jsonguard.parse(f"Tool: {name}\npath: a.txt", tools=tools, text_calls=True)
+    assert [error.kind for error in result.errors] == ["text_call"]
 
 
 def test_an_answer_may_name_a_tool():

@@ -240,11 +240,6 @@ def test_a_bad_call_is_rejected_with_its_cause(text, kind, words):
             "wrong_bracket",
             True,
         ),
-        (
-            "<think>So <function=query><parameter=limit>2</parameter></function></think>",
-            "inline_value",
-            True,
-        ),
     ],
 )
 def test_repairs_are_recorded_and_can_be_refused(text, repair, is_guess):

@@ -9,6 +9,7 @@ import re
 from functools import lru_cache
 
 from ...config import Config
+from ...schema.tool_names import offered_name
 from ..markers import REASONING_START
 from ..segments import CALL, DATA, FENCED, REASONING, VALUE, Segment
 from .call_row import CallStartMatch
@@ -22,6 +23,7 @@ _FENCE_HEAD = 200  # a program may call a function of a tool's name further down
 _INLINE_CODE = re.compile(r"(?<!`)(`{1,2})(?!`)((?:(?!\1|\n\r?\n)[\s\S])++)\1")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _WORD = re.compile(r"[\w.:-]+")
+_NAME_SEPARATOR = re.compile(r"(?<=[^\W_])(?:[_.-]++(?=\w)|(?<=[a-z])(?=[A-Z]))")
 _FENCE = re.compile(r"(?:```|~~~)[`~]*+ ?(?P<label>[\w+#.-]*+)\s*+")
 # With a space before it, a sentence is speaking of the tag.
 _STRAY_TAG = re.compile(rf"(?<! ){CLOSER}|(?m:^){OPENER}(?! [a-z])")
@@ -50,13 +52,13 @@ _END_OF_SENTENCE = re.compile(r"[.!?]\s|[。！？]")
 
 def find_unread_call(text: str, segments: list[Segment], config: Config) -> str:
     """Why the text seems to hold a call outside those that were read, or "" if it does not."""
-    names = tuple(name for name in config.tools or () if name in text)
-    if not (names or holds_call_markup(text)):
+    names = _any_of(tuple(config.tools or ()))
+    if not (names.search(text) or holds_call_markup(text)):
         return ""
     last = max((one.end for one in segments if not text[one.start : one.end].isspace()), default=0)
     words = "".join(_as_seen(text[one.start : one.end], one, last, config) for one in segments)
     words = _INLINE_CODE.sub(_without_code, words.strip())
-    for name in _any_of(names).finditer(words) if names else ():
+    for name in names.finditer(words):
         if _is_called(words, name, config):
             return "it is in no known format, or has no markup and is not the whole reply"
     return "its markup holds no call that can be read" if _STRAY_TAG.search(words) else ""
@@ -124,12 +126,20 @@ def _is_called(words: str, name: re.Match[str], config: Config) -> bool:
 
 @lru_cache(maxsize=64)
 def _any_of(names: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile(rf"(?<![A-Za-z0-9_-])(?:{'|'.join(map(re.escape, names))})(?![\w-])")
+    """Finds a tool's name. One of several words may be spelled otherwise, as in `ReadFile`."""
+    spellings = []
+    for name in names:
+        words = [re.escape(word) for word in _NAME_SEPARATOR.split(name) if word]
+        spellings.append(f"(?i:{'[_.-]*+'.join(words)})" if len(words) > 1 else re.escape(name))
+    any_name = "|".join(spellings) or "(?!)"
+    return re.compile(rf"(?<![A-Za-z0-9_-])(?:{any_name})(?![\w-])")
 
 
 def _arguments_of(name: str, config: Config) -> re.Pattern[str]:
     """Finds a JSON object, or one of the tool's parameters where it is being given a value."""
-    keys = sorted(parameters_of(config.for_arguments(name)))
+    keys = sorted(
+        parameters_of(config.for_arguments(offered_name(name, config.tools or ()) or name))
+    )
     key = f"(?:{'|'.join(map(re.escape, keys))})" if keys else r"\w++"
     return re.compile(
         rf"{_OBJECT}|<(?:[^<>]*?[=\"'])?{key}[\"']?(?: [^<>]*+)?>|(?<=>){key}<"
