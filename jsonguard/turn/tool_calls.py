@@ -72,6 +72,8 @@ class PendingCall:
         return self.arguments
 
     def text(self) -> str:
+        if self._found is not None:
+            return self._found.text  # which leaves out whatever came in one chunk with a limit
         return "" if self.arguments is None else self.arguments.text()
 
     def stop(self) -> Stop | None:

@@ -201,9 +201,9 @@ def test_what_is_only_quoted_is_no_call(text):
 @pytest.mark.parametrize(
     ("text", "kind", "words"),
     [
-        ("[launch(a=1)]", "unknown_tool", "`launch`"),
-        ('{"name": "launch", "arguments": {}}', "unknown_tool", "`launch`"),
-        ("<function='launch'></function>", "unknown_tool", "`launch`"),
+        ("[launch(a=1)]", "unknown_tool", "no tool"),
+        ('{"name": "launch", "arguments": {}}', "unknown_tool", "no tool"),
+        ("<function='launch'></function>", "unknown_tool", "no tool"),
         ("<function=query><parameter=limit>007</parameter></function>", "schema", "limit"),
         ('[write(path=__import__("os").getcwd())]', "syntax", "not a plain literal"),
         ('[write(path="a" + "b")]', "syntax", "not a plain literal"),
@@ -323,6 +323,8 @@ def test_limits_and_bad_bytes():
     deep = f"[query(ids={'[' * 300}{']' * 300})]"
     assert kinds(GUARD.parse(deep))[-1] == kinds(fed(deep))[-1] == "limit"
     assert fed(deep) == fed([deep])
+    in_string = WRITERS["hermes, arguments in a string"]([("query", {"ids": [[[1]]]})])
+    assert pushed(in_string, max_depth=2, **ON) == pushed([in_string], max_depth=2, **ON)
     bad = GUARD.parse(b'[write(path="\xff")]')
     assert ("not UTF-8" in bad.errors[0].message, runnable(bad)) == (True, [])
 
