@@ -16,7 +16,7 @@ REJECTED = {
         noquote-closer-after-single-quoted-phrase
         one-closer-short-at-end two-braces-missing-at-stop
         last-brace-eaten-no-schema cut-before-value cut-in-string-list cut-after-open-quote
-        repeats-to-limit grammar-derailed
+        repeats-to-limit grammar-derailed comment-after-last-item
     """,
     "no_json": """
         reject-plain-prose reject-words-in-braces reject-reasoning-only-with-draft

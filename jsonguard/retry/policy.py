@@ -19,7 +19,7 @@ from ..verdict.verdict import Verdict
 from ..views.base import View
 from . import prompts
 from .replay import REPLAYS, Replay
-from .resuming import MAY_HIDE_A_CUT, NOT_THE_MODELS_FAULT, Resumption
+from .resuming import MAY_HIDE_A_CUT, NOT_THE_MODELS_FAULT, Resumption, leaves_entries_out
 from .seam import Seam
 
 T = TypeVar("T")
@@ -238,7 +238,7 @@ class Retries(Generic[T]):
 
     def _after(self, attempt: Attempt, result: Result[Any]) -> Attempt:
         kinds = {error.kind for error in result.errors}
-        is_cut = not kinds or ProblemKind.CUT_OFF in kinds
+        is_cut = (not kinds or ProblemKind.CUT_OFF in kinds) and not leaves_entries_out(result)
         needs_room = result.ending is Ending.TOKEN_LIMIT or (
             is_cut and result.ending in MAY_HIDE_A_CUT
         )

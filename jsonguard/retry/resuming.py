@@ -269,12 +269,17 @@ class Resumption:
         return may_guess and RepairKind.RESUMED not in config.refused
 
 
+def leaves_entries_out(result: Result[Any]) -> bool:
+    """Whether the model wrote `...` for entries. Neither more room nor going on supplies them."""
+    return any(repair.kind is RepairKind.ELLIPSIS for repair in result.repairs)
+
+
 def _is_only_cut(result: Result[Any]) -> bool:
     """Whether this is text with nothing wrong but its cut. A partial answer has no errors."""
     kinds = {error.kind for error in result.errors}
     has_cause = result.ending in (*NOT_THE_MODELS_FAULT, *MAY_HIDE_A_CUT, *RUNAWAYS)
     is_cut = not kinds or kinds - {ProblemKind.PROVIDER} == {ProblemKind.CUT_OFF}
-    return has_cause and is_cut and not result.tool_calls
+    return has_cause and is_cut and not (result.tool_calls or leaves_entries_out(result))
 
 
 def _ends_in_runaway(text: str, seam: Seam, config: Config) -> bool:

@@ -4,14 +4,16 @@ from typing import Any
 
 from ..config import Config
 from ..ending import RUNAWAYS
-from ..grammar.repairs import Path, RepairKind
+from ..grammar.repairs import Path, RepairKind, RepairLog
 from ..mending.edits import locate
 from ..providers.deltas import End
+from ..result import Problem
 from ..scan.candidates import Candidate
 from ..scan.mended import mend
 from ..schema.fit import Fit
 from . import placement
 from .findings import TextFindings
+from .omissions import first_omission
 from .salvage import finished_parts
 from .selection import SchemaChecks, select
 from .verdict import MAX_PROBLEMS, Verdict
@@ -120,6 +122,7 @@ class _AnswerJudge:
             if fit.is_lone_item:
                 goes_on = placement.promises_more_items(candidate, verdict.text)
                 self._doubt_list_without_brackets(verdict, goes_on)
+            self._doubt_omissions(verdict, candidate.repairs, fit)
         else:
             verdict.data = self._finished_data(candidate)
             verdict.cut_path = () if candidate.open_end is None else candidate.open_end.cut_path
@@ -137,6 +140,10 @@ class _AnswerJudge:
         verdict.starts, verdict.is_list = tuple(item.start for item in items), True
         verdict.data = fit.data
         self._doubt_list_without_brackets(verdict, False)
+        written = RepairLog()
+        for index, item in enumerate(items):
+            written.absorb(item.repairs, (index,))
+        self._doubt_omissions(verdict, written, fit)
         self._add_fit(verdict, fit, items)
 
     def _take_all(self, candidates: list[Candidate]) -> None:
@@ -160,7 +167,7 @@ class _AnswerJudge:
                 verdict.cut_path = one.cut_path
         if self._end.is_cut and verdict.cut_path is None:
             # No bracket closes this list, so only a normal end shows that it is complete.
-            self._take_as_cut(verdict, CutPlace.AMONG_VALUES)
+            self._take_as_cut(verdict, verdict.wording.cut_off(CutPlace.AMONG_VALUES))
         is_plain = all(value is data for value, data in zip(values, verdict.data, strict=True))
         verdict.value = verdict.data if is_plain else values
 
@@ -187,14 +194,20 @@ class _AnswerJudge:
     def _doubt_list_without_brackets(self, verdict: Verdict, promises_more: bool) -> None:
         """Only a clean end shows that no more items were to come."""
         if promises_more or not self._end.is_clean:
-            self._take_as_cut(verdict, CutPlace.IN_BARE_LIST)
+            self._take_as_cut(verdict, verdict.wording.cut_off(CutPlace.IN_BARE_LIST))
 
-    def _take_as_cut(self, verdict: Verdict, place: CutPlace, path: Path = ()) -> None:
+    def _doubt_omissions(self, verdict: Verdict, written: RepairLog, fit: Fit) -> None:
+        """Entries that the model left out are as missing as those that a cut took."""
+        path = first_omission(written, fit, self._config.schema)
+        if path is not None and verdict.cut_path is None:
+            self._take_as_cut(verdict, [verdict.wording.omission(path)], path)
+
+    def _take_as_cut(self, verdict: Verdict, problems: list[Problem], path: Path = ()) -> None:
         """The value is sound as far as it goes, but more may belong at this path."""
         verdict.cut_path = path
         verdict.is_partial = self._config.partial != "reject"
         if not verdict.is_partial:
-            verdict.reject(*verdict.wording.cut_off(place, path))
+            verdict.reject(*problems)
 
     def _reject_as_cut(self, candidate: Candidate, verdict: Verdict, cut_path: Path) -> None:
         if self._end.is_clean and _only_lacks_a_quote(candidate, verdict.text):

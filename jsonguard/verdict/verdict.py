@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..config import Config
-from ..grammar.repairs import GUESSES, Path, RepairLog
+from ..grammar.repairs import GUESSES, Path, RepairKind, RepairLog
 from ..providers.deltas import End
 from ..providers.history import PLAIN_RECORD, Record
 from ..result import (
@@ -100,7 +100,8 @@ class Verdict:
         if self.errors:
             status, value, errors = Status.REJECTED, None, tuple(self.errors[:MAX_PROBLEMS])
             has_part = self.cut_path is not None and bool(self.data)
-            advice = self.wording.advice(errors, has_part, bool(self.tool_calls))
+            has_omission = self.cut_path is not None and RepairKind.ELLIPSIS in self.log.tallies
+            advice = self.wording.advice(errors, has_part, bool(self.tool_calls), has_omission)
         else:
             status = Status.REPAIRED if repairs else Status.VALID
             status = Status.PARTIAL if self.is_partial else status

@@ -136,6 +136,12 @@ class Wording:
         cut = self._problem(ProblemKind.CUT_OFF, *parts, path=path, offset=offset)
         return [self._provider_error(), cut] if end.ending is Ending.PROVIDER_ERROR else [cut]
 
+    def omission(self, path: Path) -> Problem:
+        """The model wrote `...` or a comment in place of entries."""
+        parts = "The output leaves out entries", self._inside(" of", path)
+        words = ": `...` or a comment stands where they should be written in full."
+        return self._problem(ProblemKind.CUT_OFF, *parts, words, path=path)
+
     def not_over(self) -> Problem:
         """The turn is paused, or is still running."""
         reason = printable(self._end.finish_reason or "")
@@ -318,7 +324,9 @@ class Wording:
 
     # What to do.
 
-    def advice(self, errors: Sequence[Problem], has_part: bool, has_calls: bool) -> Advice:
+    def advice(
+        self, errors: Sequence[Problem], has_part: bool, has_calls: bool, has_omission: bool
+    ) -> Advice:
         """What the caller can try next. `has_part` says that some of a cut answer is finished."""
         kinds = {problem.kind for problem in errors}
         if ProblemKind.BLOCKED in kinds:
@@ -329,6 +337,8 @@ class Wording:
             return _advice('Ask for compact JSON, and make sure that the prompt says "JSON".')
         if ProblemKind.LIMIT in kinds:
             return _advice("Ask for a smaller answer, or raise the limit if it is {}.", _LIMITS)
+        if has_omission and self._end.is_clean:
+            return _advice("Ask again for every entry{}.", _AS_RETRY_DOES)
         if ProblemKind.CUT_OFF in kinds:
             return self._advice_on_cut(has_part and not has_calls, kinds)
         if ProblemKind.TEXT_CALL in kinds and self._config.text_calls:

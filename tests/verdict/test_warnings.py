@@ -66,9 +66,9 @@ def test_a_result_can_be_copied_though_its_schema_cannot():
 
 
 def test_a_refused_repair_rejects_and_is_named():
-    result = in_any_chunking("[1, 2, ...]", refuse=["ellipsis"])
+    result = in_any_chunking("[1,, 2]", refuse=["empty_item"])
     assert (result.status, result.errors[0].kind) == ("rejected", "syntax")
-    assert "(ellipsis) that the refuse option does not allow" in result.errors[0].message
+    assert "(empty_item) that the refuse option does not allow" in result.errors[0].message
     assert jsonguard.loads("[1, 2,]", refuse=[jsonguard.RepairKind.ELLIPSIS]) == [1, 2]
 
 

@@ -1,0 +1,42 @@
+"""Whether `...`, or a comment in place of entries, has left something out of a value."""
+
+from typing import Any
+
+from ..grammar.repairs import Path, RepairKind, RepairLog
+from ..schema.base import Schema
+from ..schema.fit import Fit
+from ..schema.shape import Shape
+
+
+def first_omission(log: RepairLog, fit: Fit, schema: Schema | None) -> Path | None:
+    """The first container of the fitted value that may lack entries, if there is any.
+
+    `log` has the grammar's repairs, at the paths where the model wrote them.
+    """
+    tally = log.tallies.get(RepairKind.ELLIPSIS)
+    if tally is None:
+        return None
+    for _, written in tally.places:
+        path = fit.repaired_path(written)
+        # A wrapper that was taken off has no place in the schema, and may have held anything.
+        is_kept = fit.written_path(path) == written
+        if schema is None or not is_kept or not _is_full(fit.data, path, schema.layout):
+            return path
+    return () if tally.count > len(tally.places) else None
+
+
+def _is_full(value: Any, path: Path, layout: Shape) -> bool:
+    """Whether the schema has room for nothing more in the container at `path`."""
+    try:
+        for step in path:
+            value = value[step]
+    except (LookupError, TypeError):
+        return False
+    if not isinstance(value, (dict, list)):
+        return False
+    return all(
+        len(value) >= branch.max_items
+        if isinstance(value, list)
+        else bool(branch.properties) and branch.properties <= value.keys()
+        for branch in layout.at(path).branches_for(value)
+    )
