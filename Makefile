@@ -11,7 +11,7 @@ SOURCES := $(shell find jsonguard -name '*.py') pyproject.toml setup.py
 INSTALLED := $(VENV)/installed
 DEPENDENCIES := $(VENV)/dependencies
 
-.PHONY: demo test test-interpreted test-lowest lint frameworks browser live installs workflows bench bench-proxy accuracy runaways fuzz clean
+.PHONY: demo test test-interpreted test-lowest lint types frameworks browser live installs workflows bench bench-proxy accuracy runaways fuzz clean
 
 # Compiling takes minutes, so on a fresh clone the demo runs from the tree.
 ifeq ($(wildcard $(INSTALLED)),)
@@ -38,6 +38,9 @@ lint: $(DEPENDENCIES) $(VENV)/group-lint
 	@# Its stub hides this file from the run above.
 	$(BIN)/mypy --strict --follow-imports=silent jsonguard/parser.py
 	$(BIN)/lint-imports
+
+types: $(DEPENDENCIES) $(VENV)/group-types
+	PYTHONPATH="$(CURDIR)" $(BIN)/pytest -q tests/types/test_types.py
 
 live: $(INSTALLED) $(VENV)/group-test .cache/llama .cache/smollm2-135m.gguf
 	$(BIN)/pytest -q tests/live/test_*.py

@@ -2,9 +2,10 @@
 
 import argparse
 import os
+from typing import Any
 
 
-def from_command_line(description: str | None) -> tuple[dict[str, str], str]:
+def from_command_line(description: str | None) -> tuple[dict[str, Any], str]:
     """The keyword arguments for an OpenAI client, and the model's name."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("base_url", help="for example http://127.0.0.1:8080/v1")

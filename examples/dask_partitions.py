@@ -45,7 +45,7 @@ def parse_partitions(
         if not is_hidden and f"{target_root}/{name}.parquet" not in done:
             urls = sources.unstrip_protocol(path), targets.unstrip_protocol(f"{target_root}/{name}")
             futures.append(client.submit(parse_partition, *urls, guard, field, pure=False))
-    return sum(client.gather(futures), Summary())
+    return sum((future.result() for future in futures), Summary())
 
 
 if __name__ == "__main__":

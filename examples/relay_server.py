@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from typing import Any
 
 import uvicorn
 from connection import from_command_line
@@ -15,7 +16,7 @@ import jsonguard
 
 def make_app(client: AsyncOpenAI, model: str) -> FastAPI:
     async def relay(question: str) -> AsyncIterator[str]:
-        messages = [{"role": "user", "content": f"Answer in JSON: {question}"}]
+        messages: list[Any] = [{"role": "user", "content": f"Answer in JSON: {question}"}]
         chunks = await client.chat.completions.create(model=model, messages=messages, stream=True)
         # If the browser goes away, leaving this block closes the model's stream too.
         async with jsonguard.astream(chunks) as answer:

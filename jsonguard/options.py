@@ -11,12 +11,70 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, Literal, Required, TypeAlias, TypedDict, TypeVar, get_args, get_origin
 
+from .grammar.repairs import RepairKind
+
 T = TypeVar("T")
 
 RepairOption: TypeAlias = Literal["all", "safe", "none"]
 PartialOption: TypeAlias = Literal["reject", "values", "strings"]
 MultipleOption: TypeAlias = Literal["reject", "first", "last", "all"]
 BackslashOption: TypeAlias = Literal["json", "literal"]
+# A type checker cannot tell an enum's values, so `refuse` has them spelled out for it.
+RepairName: TypeAlias = Literal[
+    "fence",
+    "prose",
+    "reasoning",
+    "special_token",
+    "latex",
+    "repeated_tail",
+    "inline_value",
+    "duplicate_value",
+    "outranked_value",
+    "multiple_values",
+    "joined_values",
+    "value_before_cut",
+    "quotes",
+    "inner_quote",
+    "missing_quote",
+    "control_character",
+    "needless_escape",
+    "backslash",
+    "literal_backslash",
+    "line_continuation",
+    "trailing_comma",
+    "missing_comma",
+    "missing_colon",
+    "extra_comma",
+    "empty_item",
+    "comment",
+    "missing_bracket",
+    "wrong_bracket",
+    "extra_bracket",
+    "doubled_braces",
+    "punctuation",
+    "tuple",
+    "bare_key",
+    "markdown_key",
+    "bare_value",
+    "ellipsis",
+    "literal",
+    "non_json_value",
+    "number_format",
+    "decimal_comma",
+    "coerced_scalar",
+    "decoded_string",
+    "enum_case",
+    "enum_spelling",
+    "key_spelling",
+    "renamed_key",
+    "placeholder",
+    "unwrapped",
+    "single_item",
+    "wrapped_in_list",
+    "wrapped_in_object",
+    "skipped_item",
+    "resumed",
+]
 Tools: TypeAlias = Mapping[str, Any] | Sequence[Any]
 
 
@@ -32,7 +90,7 @@ class Settings:
     tools: Tools | None = _option(None, "the tools that the model may call")
     text_calls: bool = _option(False, "read tool calls written as text")
     repair: RepairOption = _option("all", "which repairs to allow; safe refuses guesses")
-    refuse: Collection[str] = _option((), "the kinds of repair not to make")
+    refuse: Collection[RepairKind | RepairName] = _option((), "the kinds of repair not to make")
     partial: PartialOption = _option("reject", "what to keep of a cut answer")
     multiple: MultipleOption = _option("reject", "what to do with several different values")
     backslashes: BackslashOption = _option(
@@ -107,7 +165,7 @@ class ValueOptions(TypedDict, total=False):
     """The options that leave the type of the value as the schema has it."""
 
     repair: RepairOption
-    refuse: Collection[str]
+    refuse: Collection[RepairKind | RepairName]
     partial: PartialOption
     backslashes: BackslashOption
     choice: int

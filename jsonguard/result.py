@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from .config import Config
 from .ending import RUNAWAYS, Ending
@@ -107,7 +107,11 @@ class ToolCall:
 
     id: str | None
     name: str
-    result: Result[Any]
+    result: _CallResult
+
+    if TYPE_CHECKING:
+
+        def __init__(self, id: str | None, name: str, result: Result[Any]) -> None: ...
 
 
 class Advice(NamedTuple):
@@ -241,6 +245,18 @@ class Result(Generic[T]):
         With `text=False` it holds none of the model's text and no value, for logs and metrics.
         """
         return _report(self) if text else _report_without_text(self)
+
+
+if TYPE_CHECKING:
+
+    @dataclass(frozen=True)
+    class _CallResult(Result[Any]):
+        """A checker cannot learn from `ok` that `value` is set, and would refuse `f(**value)`."""
+
+        value: Any = None
+
+else:
+    _CallResult = Result
 
 
 def masked_path(path: Path, config: Config) -> Path:

@@ -4,9 +4,18 @@ import subprocess
 import sys
 
 from fastapi.testclient import TestClient
+from opentelemetry import metrics
+from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.metrics.export import InMemoryMetricReader
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from relay_server import make_app
 from support.apis import CHAT
 from support.data import ROOT
+from telemetry import observe
+
+import jsonguard
 
 
 def run(name, *arguments):
@@ -73,3 +82,26 @@ def test_relay_server(server):
     assert "".join(value for _, _, value in events) == "hi"
     assert {(kind, *path) for kind, path, _ in events} == {("text", "a")}
     assert (report["status"], report["ending"]) == ("rejected", "token_limit")
+
+
+def test_telemetry():
+    spans, counts, tracers = InMemorySpanExporter(), InMemoryMetricReader(), TracerProvider()
+    tracers.add_span_processor(SimpleSpanProcessor(spans))
+    metrics.set_meter_provider(MeterProvider([counts]))
+    guard = jsonguard.Guard({"properties": {"age": {"type": "integer"}}}, on_result=observe)
+    usage = {"usage": {"prompt_tokens": 9, "completion_tokens": 4}}
+
+    def call(attempt):
+        return {**CHAT.stored(texts[attempt.number - 1], "stop"), **usage}
+
+    for texts in (['{"age": "Jo Lee"}', "{'age': 3}"], ['{"age": "Jo Lee"}'] * 2):  # noqa: B007
+        with tracers.get_tracer("test").start_as_current_span("extract"):
+            guard.retry(call, attempts=2)
+
+    repaired, rejected = spans.get_finished_spans()
+    assert (repaired.attributes["jsonguard.attempts"], repaired.status.is_ok) == (2, True)
+    assert (rejected.attributes["jsonguard.status"], rejected.status.is_ok) == ("rejected", False)
+    assert "Jo Lee" not in repaired.to_json() + rejected.to_json()
+    (scope,) = counts.get_metrics_data().resource_metrics[0].scope_metrics
+    totals = {one.name: [point.value for point in one.data.data_points] for one in scope.metrics}
+    assert (totals["jsonguard.results"], totals["jsonguard.tokens"]) == ([1, 1], [36, 16])

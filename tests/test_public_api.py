@@ -6,9 +6,10 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import jsonguard
-from jsonguard.options import OPTIONS, Options
+from jsonguard.options import OPTIONS, Options, RepairName
 
 
 def test_type_checkers_know_every_option():
@@ -57,3 +58,7 @@ def test_everything_public_has_a_docstring_that_help_shows():
             key for key, member in members.items() if member.__doc__ in (None, "", MYPYC_FILLER)
         ]
     assert missing == []
+
+
+def test_the_type_of_refuse_names_every_kind_of_repair():
+    assert get_args(RepairName) == tuple(jsonguard.RepairKind)

@@ -23,7 +23,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - uses: mamba-org/setup-micromamba@v2
-      - run: make lint test test-interpreted frameworks
+      - run: make lint types test test-interpreted frameworks
       - if: matrix.python == '3.11'
         run: make test-lowest
       # The runner's image comes with Chromium.

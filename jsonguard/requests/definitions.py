@@ -41,7 +41,7 @@ _INEXPRESSIBLE = ("allOf", "not", "if", "dependentRequired", "dependentSchemas")
 
 def tool_definition(
     function_or_type: Any, *, api: ToolApi, strict: bool = True, name: str | None = None
-) -> dict[str, Any]:
+) -> Any:  # a dict, but each SDK's annotations want a TypedDict of their own
     """An entry for the request's `tools`, from a function's signature and docstring, or a type.
 
     It also takes an MCP tool, or a definition in any API's form. Parameters that are bound, or

@@ -39,7 +39,7 @@ The tool, in words or as code:
 
 def draft_tool(
     description: str, call: Callable[[list[Any]], Any], *, api: ToolApi, attempts: int = 3
-) -> dict[str, Any]:
+) -> Any:
     """A strict definition of the tool that `description` tells of, in prose or as pasted code.
 
     `call` sends a list of messages, in the shape that `api` takes, to a model, and returns what
