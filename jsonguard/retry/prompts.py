@@ -32,7 +32,8 @@ _ASK_TO_GO_ON = (
     "beginning, do not close anything early, and write no preamble and no code fence."
 )
 _ASK_FOR_JSON = "Reply with the corrected JSON only."
-_ASK_FOR_CALLS = "Make the corrected tool calls."
+_ASK_FOR_CALL_OR_JSON = "Reply with the corrected JSON only, or make a tool call if you need one."
+_ASK_FOR_CALL_OR_ANSWER = "Make the tool calls that you need, or else give your answer."
 _ASK_FOR_PROPER_CALL = (
     "No tool was run. To use a tool, make a proper tool call: do not quote it or describe it in "
     "your text, and write nothing after it."
@@ -79,7 +80,7 @@ def _request(result: Result[Any]) -> str:
         return _ASK_FOR_JSON
     if any(error.kind is ProblemKind.TEXT_CALL for error in result.errors):
         return _ASK_FOR_PROPER_CALL
-    return _ASK_FOR_CALLS if config.schema is None else _ASK_FOR_JSON
+    return _ASK_FOR_CALL_OR_ANSWER if config.schema is None else _ASK_FOR_CALL_OR_JSON
 
 
 def _shortened(text: str) -> str:

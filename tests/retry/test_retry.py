@@ -278,6 +278,10 @@ def test_the_model_is_told_of_more_than_a_few_problems():
     assert words.count("valid integer") == 12
 
 
+def test_an_empty_turn_with_tools_is_not_asked_for_json():
+    assert "Make the tool calls" in told(jsonguard.Guard(tools={"pay": Invoice}), "", "Done.")
+
+
 def test_a_call_that_was_written_as_text_is_asked_for_properly():
     written = '<tool_call>{"name": "pay", "arguments": {"total": 1}}</tool_call>'
     words = told(jsonguard.Guard(Invoice, tools={"pay": Invoice}), written, WHOLE)
