@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _findings(result: Result[Any]) -> list[str]:
-    parts = [call.result for call in result.tool_calls] or [result]
+    parts: list[Result[Any]] = [call.result for call in result.tool_calls] or [result]
     lines = [_describe(repair, part.text) for part in parts for repair in part.repairs]
     lines += [f"warning at {dotted(one.path)}: {one.message}" for one in result.warnings]
     if result.status is Status.REJECTED:

@@ -36,10 +36,12 @@ class CallsMade:
         self.awaited = 0  # how many calls the model was told are still to be made
         self._unrepeated: list[ToolCall] = []
         self._is_holding = False
+        self._from_earlier_attempts = 0
 
     def begin_attempt(self) -> None:
         """The next calls are those of another attempt."""
         self._unrepeated, self._is_holding = self.calls.copy(), False
+        self._from_earlier_attempts = len(self.calls)
 
     def admit(self, call: ToolCall) -> bool:
         """Whether to give the loop this call now, before the verdict."""
@@ -54,8 +56,8 @@ class CallsMade:
         """Put the calls that were made first in the verdict, in the order of their outputs."""
         own, others = verdict.tool_calls, list(verdict.tool_calls)
         repeats = [_take_equal(others, call) for call in self.calls]
-        has_all = all(repeat is not None for repeat in repeats)
-        self.is_contradicted = not (has_all or 0 < len(others) <= self.awaited)
+        may_lack = self._from_earlier_attempts if 0 < len(others) <= self.awaited else 0
+        self.is_contradicted = None in repeats[may_lack:]
         if self.is_contradicted or not self.calls or verdict.config.tools is None:
             return
         calls = [repeat or call for repeat, call in zip(repeats, self.calls, strict=True)] + others
