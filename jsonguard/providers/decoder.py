@@ -86,6 +86,11 @@ class Decoder:
             message = f"its shape is unknown, and not that of {_APIS}: {self._unknown_shape}"
             yield ProviderError(message, declared_bad=True, is_unreadable=True)
 
+    def with_piece(self, event: bytes, string: bytes) -> bytes:
+        """The event that set `last_piece`, with this JSON string in place of its own."""
+        assert self._pattern is not None
+        return self._pattern.with_piece(event, string)
+
     def has_provider(self) -> bool:
         """Whether a chunk has been recognised as part of a model's turn."""
         return self._provider is not None and not isinstance(self._provider, ErrorBody)

@@ -57,6 +57,12 @@ class EventPattern:
         except ValueError:
             return None
 
+    def with_piece(self, event: bytes, string: bytes) -> bytes:
+        """An event that fits, with this JSON string in the gap."""
+        match = self._match(event)
+        assert match is not None
+        return event[: match.start(1)] + string + event[match.end(1) :]
+
 
 @lru_cache(maxsize=64)
 def _compiled(pattern: bytes) -> re.Pattern[bytes]:

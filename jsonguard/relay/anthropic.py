@@ -67,6 +67,9 @@ class AnthropicRewriter(Rewriter):
     def take(self, frame: WireFrame) -> list[WireFrame]:
         event = frame.event
         kind = event.get("type")
+        self.changes_only_text = not self._held and self._numbers.get(_index(event)) == _index(
+            event
+        )
         if kind == "ping" or not event:
             return [frame]
         if kind == "message_start":

@@ -61,6 +61,8 @@ class Rewriter(ABC):
 
     def __init__(self, choices: Mapping[int, Choice]) -> None:
         self._choices = choices  # of the attempt under way; the relay keeps it up to date
+        self.changes_only_text = False
+        """Whether an event like the last one would go on at once, with at most another text."""
 
     @abstractmethod
     def take(self, frame: WireFrame) -> list[WireFrame]:

@@ -10,7 +10,6 @@ from .frames import Json, WireFrame, object_at, objects_at, without
 from .rules import ClientCall
 
 _LEGACY = "function_call"
-_ONLY_ARGUMENTS = {"index", "function"}  # the fields of all but the first piece of a call
 _CALL_FIELDS = ("tool_calls", _LEGACY)
 
 
@@ -79,6 +78,7 @@ class ChatRewriter(Rewriter):
                 return []
             return [frame]
         self._last = event
+        self.changes_only_text = not self._first_id
         if self._first_id:
             event = self._last = event | self._first_id
         parts, is_changed, says_something = [], event is not frame.event, False
@@ -169,8 +169,6 @@ class _HeldCalls:
         if _LEGACY in delta and not any(self.legacy.values()):
             self.legacy = object_at(delta, _LEGACY)
         for piece in objects_at(delta, "tool_calls"):
-            if piece.keys() == _ONLY_ARGUMENTS and "name" not in object_at(piece, "function"):
-                continue
             index = repr(piece.get("index"))
             call = self._by_index.get(index)
             is_named = (object_at(piece, "function") or object_at(piece, "custom")).get("name")

@@ -13,7 +13,6 @@ from ..providers.wire import WireFormat
 Json: TypeAlias = dict[str, Any]
 
 _FRAME_END = {"sse": re.compile(rb"\n\r?\n|\r\r"), "ndjson": re.compile(rb"\n")}
-_USUAL_EVENT = re.compile(rb"(?:event: [\w.]++\n)?data:(.*+)\n\n").fullmatch
 # Neither is an event. Readers of lines fail on an empty one, but JSON may begin with spaces.
 KEEP_ALIVE = {"sse": b": keep-alive\n\n", "ndjson": b" "}
 
@@ -29,42 +28,39 @@ class WireFrame:
 
 
 class FrameReader:
-    """Gives the same frames however the body is split."""
+    """Gives the bytes of each event, however the body is split."""
 
     def __init__(self, wire: WireFormat, max_bytes: int) -> None:
-        self._is_sse = wire == "sse"
         self._find_end = _FRAME_END[wire].search
         self._max_bytes = max_bytes
         self._pending = bytearray()
 
-    def feed(self, data: bytes) -> list[WireFrame]:
-        """The frames that this piece completes. An overlong one is given early, to be refused."""
+    def feed(self, data: bytes) -> list[bytes]:
+        """The events that this piece completes. An overlong one is given early, to be refused."""
         pending = self._pending
-        if self._is_sse and not pending and b"\r" not in data and (usual := _USUAL_EVENT(data)):
-            return [_frame_of(usual[1], data)]  # a live server sends one event at a time
+        if not pending and (end := self._find_end(data)) and end.end() == len(data):
+            return [data]  # a live server sends one event at a time
         frames, start, searched = [], 0, max(0, len(pending) - 2)
         pending += data
         while end := self._find_end(pending, max(start, searched)):
-            frames.append(self._frame(bytes(pending[start : end.end()])))
+            frames.append(bytes(pending[start : end.end()]))
             start = end.end()
         del pending[:start]
         return frames + self.finish() if len(pending) > self._max_bytes else frames
 
-    def finish(self) -> list[WireFrame]:
+    def finish(self) -> list[bytes]:
         """What is left, which may be an event that lacks its line ends."""
         rest, self._pending = bytes(self._pending), bytearray()
-        return [self._frame(rest)] if rest else []
-
-    def _frame(self, raw: bytes) -> WireFrame:
-        data = raw.removeprefix(codecs.BOM_UTF8)
-        if self._is_sse:
-            data = b"\n".join([line[5:] for line in data.splitlines() if line[:5] == b"data:"])
-        return _frame_of(data, raw)
+        return [rest] if rest else []
 
 
-def _frame_of(data: bytes, raw: bytes) -> WireFrame:
+def frame_of(raw: bytes, wire: WireFormat) -> WireFrame:
+    """Parse the bytes of one event."""
+    data = raw.removeprefix(codecs.BOM_UTF8)
+    if wire == "sse":
+        data = b"\n".join([line[5:] for line in data.splitlines() if line[:5] == b"data:"])
     event = decoded(data) if data else None
-    return WireFrame(event if type(event) is dict else {}, raw)
+    return WireFrame(event if isinstance(event, dict) else {}, raw)
 
 
 def decoded(data: bytes) -> Any:
@@ -109,11 +105,7 @@ def object_at(source: Json, name: str) -> Json:
 def objects_at(source: Json, name: str) -> list[Json]:
     """The objects in a field that should be a list of them."""
     value = source.get(name)
-    if not isinstance(value, list):
-        return []
-    if len(value) == 1 and isinstance(value[0], dict):
-        return value  # as in each token's chunk
-    return [one for one in value if isinstance(one, dict)]
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
 
 
 def without(source: Json, *names: str) -> Json:

@@ -8,6 +8,7 @@ from ..ending import Ending
 from ..grammar.values import same
 from ..providers.anthropic import Anthropic
 from ..providers.chat import Chat
+from ..providers.deltas import Call
 from ..providers.ollama import Ollama
 from ..providers.registry import ErrorBody, provider_of
 from ..providers.request_bodies import for_next_attempt
@@ -20,7 +21,17 @@ from .anthropic import AnthropicRewriter, offers_resumption
 from .base import Rewriter, index_of
 from .chat import ChatRewriter
 from .choice import Choice, Delivery
-from .frames import KEEP_ALIVE, FrameReader, Json, WireFrame, bytes_of, decoded, encoded, objects_at
+from .frames import (
+    KEEP_ALIVE,
+    FrameReader,
+    Json,
+    WireFrame,
+    bytes_of,
+    decoded,
+    encoded,
+    frame_of,
+    objects_at,
+)
 from .ollama import OllamaRewriter
 from .other_apis import PassThrough
 from .request import GuardedRequest
@@ -59,6 +70,7 @@ class Relay:
         self._request = request
         self._is_over = False
         self._rewriter: Rewriter | None = None  # chosen by the first event
+        self._is_rewritten = False
         self._retries: Retries[Any] | None = None
         self._choices: dict[int, Choice] = {}
         self._verdicts: dict[int, Result[Any]] = {}  # of the last attempt that was closed
@@ -95,6 +107,7 @@ class Relay:
             rewriter = (
                 None if is_completion or request.client_recovers else _REWRITERS.get(provider)
             )
+            self._is_rewritten = rewriter is not None
             self._rewriter = (rewriter or PassThrough)(self._choices)
             if rewriter is not None and request.attempts > 1:
                 self._retries = Retries(request.config, request.attempts, request.resume)
@@ -105,8 +118,6 @@ class Relay:
     def _choices_in(self, event: Json) -> Iterable[Choice]:
         """The choices that an event concerns. Usage and the like concern them all."""
         parts = objects_at(event, "choices") or objects_at(event, "candidates")
-        if len(parts) == 1 and (known := self._choices.get(index_of(parts[0]))):
-            return (known,)
         if not parts and self._choices:
             return self._choices.values()
         indexes = dict.fromkeys(map(index_of, parts or [{}]))
@@ -117,8 +128,7 @@ class Relay:
         config = config if config.choice == index else replace(config, choice=index)
         turn = Turn(config, self.wire is not None, self.wire)
         retries = self._retries if index == 0 else None
-        is_editable = not isinstance(self._rewriter, PassThrough)
-        self._choices[index] = Choice(turn, self._request, retries, is_editable=is_editable)
+        self._choices[index] = Choice(turn, self._request, retries, is_editable=self._is_rewritten)
         return self._choices[index]
 
     def _close_turns(self) -> None:
@@ -187,10 +197,8 @@ class _StreamRelay(Relay):
         super().__init__(request, wire)
         self._format = wire
         self._frames = FrameReader(wire, request.config.max_chars + _FRAME_OVERHEAD)
-        self._provider_errors: list[WireFrame] = []  # held, since another attempt may follow
-        self._last_frames: list[
-            WireFrame
-        ] = []  # many clients stop at these, so the verdict is first
+        self._provider_errors: list[bytes] = []  # held, since another attempt may follow
+        self._last_events: list[bytes] = []  # many clients stop there, so the verdict comes first
         self._idle_timeout = request.config.idle_timeout
         self._output_size = 0
         self._waited = 0.0  # seconds spent waiting for the server since the last new output
@@ -199,20 +207,18 @@ class _StreamRelay(Relay):
         if self._is_over:
             return data
         self.next_request = None
-        frames = self._frames.feed(data)
-        sent: list[WireFrame] = []
-        for number, frame in enumerate(frames):
-            if self._read(frame, sent):
-                self._last_frames += frames[number + 1 :] + self._frames.finish()
-                return self._bytes_of(sent + self._end_attempt())
+        events = self._frames.feed(data)
+        sent: list[bytes] = []
+        for number, raw in enumerate(events):
+            if self._read(raw, sent):
+                self._last_events += events[number + 1 :] + self._frames.finish()
+                return b"".join(sent + self._end_attempt())
         if self._idle_timeout is not None and self._has_stalled(waited, self._idle_timeout):
-            return self._bytes_of(sent + self._end_attempt())
-        if len(sent) == 1:
-            return bytes_of(sent[0], self._format)
-        if sent or not frames:
-            return self._bytes_of(sent)
+            return b"".join(sent + self._end_attempt())
+        if (output := b"".join(sent)) or not events:
+            return output
         # The client hears from us as often as we hear from the server, so its timeouts still work.
-        if self._format == "sse" and isinstance(self._rewriter, PassThrough):
+        if self._format == "sse" and not self._is_rewritten:
             return b"\n"  # Gemini's SDK fails on a comment
         return KEEP_ALIVE[self._format]
 
@@ -222,36 +228,68 @@ class _StreamRelay(Relay):
             return b""
         if self._is_reading or self._rewriter is None:
             self._failure = failure
-        sent: list[WireFrame] = []
-        for frame in self._frames.finish():
-            self._read(frame, sent, is_last=True)
-        return self._bytes_of(sent + self._end_attempt())
+        sent: list[bytes] = []
+        for raw in self._frames.finish():
+            self._read(raw, sent, is_last=True)
+        return b"".join(sent + self._end_attempt())
 
-    def _read(self, frame: WireFrame, sent: list[WireFrame], *, is_last: bool = False) -> bool:
-        """Add what may go on to `sent`, and say whether the attempt is over."""
-        event = frame.event
-        if not self._is_reading:
-            earlier = self._rewriter
-            if not self._recognises(event):
-                sent += [frame] if earlier is None else []
+    def _read(self, raw: bytes, sent: list[bytes], *, is_last: bool = False) -> bool:
+        """Add what may go on of one event to `sent`, and say whether the attempt is over."""
+        only = self._choices.get(0) if self._is_reading and len(self._choices) == 1 else None
+        if only is not None:
+            only.turn.feed(raw)
+            if only.turn.is_stopped():
+                return True
+            if (output := self._like_the_last(only, raw)) is not None:
+                sent.append(output)
                 return False
-            self._provider_errors, self._last_frames, self._waited = [], [], 0.0
-            sent += [] if earlier is None else earlier.restart()
+        frame = frame_of(raw, self._format)
+        if not (self._is_reading or self._begins_attempt(frame, sent)):
+            return False
         assert self._rewriter is not None
-        for choice in self._choices_in(event):
+        for choice in self._choices_in(frame.event):
             turn = choice.turn
-            turn.feed(frame.raw)
+            if choice is not only:
+                turn.feed(raw)
             if turn.is_stopped():
                 return True
-        if self._request.client_recovers and offers_resumption(event):
+        if self._request.client_recovers and offers_resumption(frame.event):
             self._has_resumption_token = True
-        is_error = event.get("error") or event.get("type") == "error"
+        is_error = frame.event.get("error") or frame.event.get("type") == "error"
         if is_error and not all(choice.is_plain_prose() for choice in self._choices.values()):
-            self._provider_errors.append(frame)
+            self._provider_errors.append(raw)
             return False
         is_last = is_last or (turn.decoder is not None and turn.decoder.has_last_event())
-        (self._last_frames if is_last else sent).extend(self._rewriter.take(frame))
+        (self._last_events if is_last else sent).extend(self._bytes_of(self._rewriter.take(frame)))
         return is_last
+
+    def _like_the_last(self, choice: Choice, raw: bytes) -> bytes | None:
+        """What to send for an event that differs from the last one only in its piece of output.
+
+        Nearly all events do, and the turn has said so. None means that this one must be parsed.
+        """
+        decoder, rewriter = choice.turn.decoder, self._rewriter
+        if decoder is None or rewriter is None or not self._is_rewritten:
+            return None
+        piece = decoder.last_piece
+        if type(piece) is Call:
+            return b""  # the turn has the arguments
+        if piece is None or not rewriter.changes_only_text:
+            return None
+        if type(piece) is not str or not choice.edits_text:
+            return raw
+        text = choice.text.take(piece)
+        return raw if text == piece else decoder.with_piece(raw, encoded(text)) if text else b""
+
+    def _begins_attempt(self, frame: WireFrame, sent: list[bytes]) -> bool:
+        """What comes before a reply goes on as it is, unless an earlier attempt has begun."""
+        earlier = self._rewriter
+        if not self._recognises(frame.event):
+            sent += [frame.raw] if earlier is None else []
+            return False
+        self._provider_errors, self._last_events, self._waited = [], [], 0.0
+        sent += [] if earlier is None else self._bytes_of(earlier.restart())
+        return True
 
     def _has_stalled(self, waited: float, timeout: float) -> bool:
         if not self._is_reading:
@@ -265,7 +303,7 @@ class _StreamRelay(Relay):
                 turn.stall()
         return self._waited > timeout
 
-    def _end_attempt(self) -> list[WireFrame]:
+    def _end_attempt(self) -> list[bytes]:
         """The rest of the response, unless the request is to be sent again."""
         if self._asks_again():
             return []
@@ -274,10 +312,10 @@ class _StreamRelay(Relay):
         if deliveries is None or self._rewriter is None:
             return self._provider_errors
         released = self._rewriter.release(deliveries, self._total_usage())
-        return self._provider_errors + released + self._last_frames
+        return self._provider_errors + self._bytes_of(released) + self._last_events
 
-    def _bytes_of(self, frames: list[WireFrame]) -> bytes:
-        return b"".join([bytes_of(frame, self._format) for frame in frames])
+    def _bytes_of(self, frames: list[WireFrame]) -> list[bytes]:
+        return [bytes_of(frame, self._format) for frame in frames]
 
 
 class _StoredRelay(Relay):

@@ -3,7 +3,9 @@
 import json
 import random
 
+import hypothesis
 import pytest
+from hypothesis import strategies as st
 from support.clients import PAY, PAYMENT, REWRITTEN, content_type_of, frames_of, request_for
 from support.data import ROOT, outside
 
@@ -316,3 +318,24 @@ def test_a_custom_call_passes_as_it_came_and_never_cut(api):
     relay = relay_of(request)
     assert b"rm" not in b"".join(passed(relay, frames_of(api, events)))
     assert isinstance(relay.error, jsonguard.TruncatedError)
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "anthropic"])
+@hypothesis.settings(max_examples=40)
+@hypothesis.given(
+    parts=st.lists(
+        st.sampled_from(["{'note': 'é\\n", '"amount": 1', "}", " ", ", ", "<tool_call>", "a"])
+    ),
+    size=st.integers(1, 6),
+    asks_for_json=st.booleans(),
+    calls=st.sampled_from([[], BROKEN]),
+)
+def test_events_that_are_not_parsed_go_on_as_if_they_were(api, parts, size, asks_for_json, calls):
+    events = testing.chunks(
+        "".join(parts), api=api, calls=calls, reasoning="Let me see.", size=size
+    )
+    request = request_for(api, PAY, PAYMENT if asks_for_json else None)
+    # The turn looks for likenesses only if `max_chars` is higher than this.
+    quick, slow = (relay_of(request, text_calls=True, max_chars=n) for n in (10**6, 4000))
+    outputs = [events_in(passed(relay, frames_of(api, events))) for relay in (quick, slow)]
+    assert (outputs[0], str(quick.error)) == (outputs[1], str(slow.error))
