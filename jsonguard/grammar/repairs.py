@@ -101,10 +101,6 @@ GUESSES: Final = frozenset(
     ]
 )
 
-BRACKET_GUESSES: Final = frozenset(
-    [RepairKind.MISSING_BRACKET, RepairKind.WRONG_BRACKET, RepairKind.EXTRA_BRACKET]
-)
-
 # A kind met more often than this becomes one entry with a count, so that reports stay small.
 MAX_LISTED: Final = 5
 
