@@ -20,7 +20,6 @@ COMPILED = (
     "turn/preview.py",
     "turn/text.py",
     "turn/turn.py",
-    "views/base.py",
     "views/items.py",
     "views/live.py",
     "views/partials.py",

@@ -16,7 +16,7 @@ from ..turn.text import LiveChannel
 from ..turn.turn import Turn
 from ..verdict.judge import with_attempts
 from ..verdict.verdict import Verdict
-from ..views.base import View
+from ..views.live import View
 from . import prompts
 from .replay import REPLAYS, Replay
 from .resuming import MAY_HIDE_A_CUT, NOT_THE_MODELS_FAULT, Resumption, leaves_entries_out

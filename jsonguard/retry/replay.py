@@ -13,8 +13,8 @@ from ..grammar.values import same
 from ..result import Problem, Repair, Result, ToolCall
 from ..turn.turn import Turn
 from ..verdict.verdict import Verdict
-from ..views.base import View
 from ..views.events import Event
+from ..views.live import View
 from .resuming import ReplyFilter
 
 Placed = TypeVar("Placed", Problem, Repair)

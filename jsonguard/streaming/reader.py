@@ -10,7 +10,7 @@ from ..providers.wire import WireFormat
 from ..result import GuardError, Problem, ProblemKind, Result
 from ..turn.turn import Turn
 from ..verdict.verdict import Verdict
-from ..views.base import View
+from ..views.live import View
 
 if TYPE_CHECKING:
     from ..retry.policy import Retries

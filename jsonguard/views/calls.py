@@ -7,7 +7,7 @@ from ..result import Result, ToolCall
 from ..turn.call_list import repeats_in_a_loop
 from ..turn.tool_calls import PendingCall
 from ..turn.turn import Turn
-from .base import View
+from .live import View
 
 
 @final

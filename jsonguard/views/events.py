@@ -12,8 +12,8 @@ from ..result import Result, Status
 from ..scan.segments import CALL, MARKUP, REASONING, VALUE, Segment
 from ..turn.tool_calls import PendingCall
 from ..turn.turn import Turn
-from .base import View
 from .calls import FinishedCalls
+from .live import View
 
 # Stands in place of a call's index for the changes to an answer in the text.
 _IN_TEXT: Final = -1

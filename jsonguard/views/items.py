@@ -11,7 +11,7 @@ from ..result import Problem, ProblemKind, Result, Status
 from ..schema.fit import Fit
 from ..turn.turn import Turn
 from ..verdict.wording import Wording
-from .base import View
+from .live import View
 
 
 @final

@@ -1,10 +1,12 @@
-"""The live value of a turn, and the changes to it."""
+"""The live value of a turn and the changes to it, and the base of the views that show them."""
 
 from typing import Any, final
 
 from ..config import Config
 from ..grammar.changes import RESET, Change
 from ..grammar.repairs import Path
+from ..monitors.changes import ViewRequest
+from ..result import Result
 from ..turn.text import Channel, LiveChannel
 from ..turn.tool_calls import PendingCall
 from ..turn.turn import Turn
@@ -121,6 +123,25 @@ class LiveValue:
                 self._arguments += [None] * (number + 1 - len(self._arguments))
                 self._arguments[number] = arguments.value()
         return touched
+
+
+class View:
+    """A view only reads the turn. What it needs for that, it asks for before the first chunk."""
+
+    def __init__(self, turn: Turn, request: ViewRequest | None = None) -> None:
+        if request is not None:
+            turn.subscribe(request)
+        self._live = LiveValue(turn)
+        # Set after the verdict by a view that has yielded something which the verdict lacks.
+        self.is_contradicted = False
+
+    def after_chunk(self) -> list[Any]:
+        """What to yield for the chunk that the turn has just taken."""
+        raise NotImplementedError
+
+    def after_verdict(self, result: Result[Any]) -> list[Any]:
+        """What to yield last, so that the view ends up agreeing with the result."""
+        return self.after_chunk()
 
 
 def _live(channel: Channel) -> LiveChannel:

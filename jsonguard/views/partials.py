@@ -17,7 +17,7 @@ from ..result import Result, Status
 from ..schema.base import Schema
 from ..schema.shape import Branch, Shape
 from ..turn.turn import Turn
-from .base import View
+from .live import View
 
 
 @final

@@ -9,7 +9,7 @@ from ..grammar.values import same
 from ..monitors.changes import ViewRequest
 from ..result import Result, Status
 from ..turn.turn import Turn
-from .base import View
+from .live import View
 
 
 @final
