@@ -340,7 +340,8 @@ class RepeatedControl(Detector):
     def look(self, position: Position) -> Stop | None:
         """Once the text is seen to end in such a run, follow it to its limit."""
         sample = self.transcript.tail(_CONTROL_SAMPLE) if position.in_string else ""
-        found = _CONTROL_RUN.search(sample)
+        # Such a character takes 1, 2 or 6 places, so the comparison spares most texts the search.
+        found = _CONTROL_RUN.search(sample) if sample and sample[-6:] == sample[-12:-6] else None
         if found is None:
             self.wait(self._longest_wait)
             return None
