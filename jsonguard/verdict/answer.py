@@ -24,8 +24,11 @@ from .wording import CutPlace
 def judge_answer(found: TextFindings, end: End, config: Config) -> Verdict:
     """Choose the answer among the values in a text, and check it against the schema once."""
     verdict = Verdict(found.text, end, config)
+    # Past a limit the text is rejected anyway, and to choose among thousands of values is slow.
+    is_past_limit = found.stop is not None and found.stop.fault is not None
     try:
-        _AnswerJudge(found, verdict).run()
+        if not (is_past_limit and len(found.scan.candidates) > 1):
+            _AnswerJudge(found, verdict).run()
     except RecursionError:
         verdict = Verdict(found.text, end, config)
         verdict.reject(verdict.wording.too_deep())
