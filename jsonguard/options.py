@@ -73,6 +73,8 @@ RepairName: TypeAlias = Literal[
     "wrapped_in_list",
     "wrapped_in_object",
     "skipped_item",
+    "tool_name",
+    "leaked_markup",
     "resumed",
 ]
 Tools: TypeAlias = Mapping[str, Any] | Sequence[Any]

@@ -86,7 +86,11 @@ def test_large_models_outputs():
     for case in map(json.loads, lines):
         arguments, reason = (case["text"], case.get("schema")), case.get("finish_reason")
         result = jsonguard.parse(*arguments, finish_reason=reason)
-        assert pushed(tokens(case["text"]), case.get("schema"), finish_reason=reason) == result
+        streamed = pushed(tokens(case["text"]), case.get("schema"), finish_reason=reason)
+        if streamed.ending == "repetition":  # a stream is stopped before the loop's end
+            assert (streamed.status, streamed.ending) == (result.status, result.ending)
+        else:
+            assert streamed == result
         if case.get("reject"):
             assert result.status == "rejected"
             assert result.errors[0].kind in (LARGE_MODELS_ERRORS[case["kind"]], "multiple_values")

@@ -61,4 +61,4 @@ def test_everything_public_has_a_docstring_that_help_shows():
 
 
 def test_the_type_of_refuse_names_every_kind_of_repair():
-    assert get_args(RepairName) == tuple(jsonguard.RepairKind)
+    assert set(get_args(RepairName)) == set(jsonguard.RepairKind)

@@ -24,8 +24,8 @@ from .state import IN_ARGUMENTS, IN_CALL, IN_PROGRAM, IN_PROSE, IN_REASONING, Sc
 if TYPE_CHECKING:
     from mypy_extensions import i64
 
-# What is relayed past the end of a call's arguments is copied for nothing, so this bounds it.
-_LONGEST_RELAYED_PIECE: Final = 2048
+# What is forwarded past the end of a call's arguments is copied for nothing, so this bounds it.
+_LONGEST_FORWARDED_PIECE: Final = 2048
 
 
 @final
@@ -48,7 +48,7 @@ class Scanner:
         # The current candidate's document, once the observer needs to hear no more of it.
         self._unobserved_document: Document | None = None
         self._pauses_after_value = False
-        self._relay: Relay | None = None
+        self._forwarder: Forwarder | None = None
 
     def feed(self, chunk: str) -> None:
         self.transcript.append(chunk)
@@ -138,9 +138,9 @@ class Scanner:
         self.state.begin_candidate(self.transcript.length)
         return self.state.candidates[-1]
 
-    def relay(self, relay: Relay) -> None:
-        """Give the coming text to this relay, until it hands back to the step for calls."""
-        self._relay = relay
+    def forward(self, forwarder: Forwarder) -> None:
+        """Give the coming text to this forwarder, until it hands back to the step for calls."""
+        self._forwarder = forwarder
         self.state.region = IN_ARGUMENTS
 
     # The loop.
@@ -165,8 +165,8 @@ class Scanner:
                 i = prose.skip_reasoning(found, text, i)
             elif found.region == IN_PROGRAM:
                 i = prose.skip_program(found, text, i)
-            elif found.region == IN_ARGUMENTS and self._relay is not None:
-                i = self._relay.read(found, text, i)
+            elif found.region == IN_ARGUMENTS and self._forwarder is not None:
+                i = self._forwarder.read(found, text, i)
             elif found.region == IN_CALL and found.calls is not None:
                 i = found.calls.read(text, i)
             else:
@@ -195,7 +195,7 @@ class Scanner:
                 self._retry_at = min(self._retry_at, MAX_NUMBER_CHARS + 1)
 
 
-class Relay:
+class Forwarder:
     """Carries the bulk of a written call's arguments, so that a token need not reach its format.
 
     `feed` takes more of the arguments, and returns False once a guard has stopped them.
@@ -216,7 +216,7 @@ class Relay:
 
 
 @final
-class JsonRelay(Relay):
+class JsonForwarder(Forwarder):
     """Passes on JSON from `offset`, until the scanner of the arguments pauses at its end.
 
     That scanner may need to look past the end, so the text counts as read only once it says so.
@@ -234,8 +234,8 @@ class JsonRelay(Relay):
         start: i64 = self._given_to - cursor.base
         is_open = True
         while start < n and is_open and not inner.is_paused:
-            is_all = start == 0 and n <= _LONGEST_RELAYED_PIECE
-            piece = text if is_all else text[start : start + _LONGEST_RELAYED_PIECE]
+            is_all = start == 0 and n <= _LONGEST_FORWARDED_PIECE
+            piece = text if is_all else text[start : start + _LONGEST_FORWARDED_PIECE]
             start += len(piece)
             is_open = self._feed(piece)
         self._given_to = cursor.base + start
@@ -252,7 +252,7 @@ class JsonRelay(Relay):
 
 
 @final
-class ContentRelay(Relay):
+class ContentForwarder(Forwarder):
     """Passes on raw text as the content of a JSON string, until the character `stop`.
 
     A line break before that character is left unread with it, since it may belong to a tag.

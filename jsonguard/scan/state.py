@@ -23,7 +23,7 @@ IN_PROSE: Final = 0
 IN_REASONING: Final = 1
 IN_PROGRAM: Final = 2  # a code fence in a language other than JSON
 IN_CALL: Final = 3  # or in what may be the start of one
-IN_ARGUMENTS: Final = 4  # a call's JSON, which is relayed to a scanner of its own
+IN_ARGUMENTS: Final = 4  # a call's JSON, which is forwarded to a scanner of its own
 STOPPED: Final = 5
 
 # Each candidate keeps about a kilobyte until the end, and two characters make one.

@@ -14,7 +14,7 @@ from typing import Protocol, TypeAlias, TypeVar
 from ...config import Config
 from ...grammar.repairs import RepairKind
 from ..candidates import CandidateBuilder
-from ..scanner import ContentRelay, JsonRelay, Relay, Scanner
+from ..scanner import ContentForwarder, Forwarder, JsonForwarder, Scanner
 from ..segments import Markup
 from .marker import WINDOW, Marker
 
@@ -196,7 +196,7 @@ class CallText:
         inner = self.sink.scanner()
         value = inner.begin_value()
         self.write(opening)
-        yield from self._relay(JsonRelay(self.sink.writer(), inner, self.offset))
+        yield from self._forward(JsonForwarder(self.sink.writer(), inner, self.offset))
         return value
 
     def pass_content(self, stop: str) -> Steps[str]:
@@ -204,13 +204,13 @@ class CallText:
 
         Return the first character that is left unread, if any.
         """
-        yield from self._relay(ContentRelay(self.sink.writer(), self._quoted, stop))
+        yield from self._forward(ContentForwarder(self.sink.writer(), self._quoted, stop))
         return self._text[self._index : self._index + 1]
 
-    def _relay(self, relay: Relay) -> Steps[None]:
-        self._scanner.relay(relay)
+    def _forward(self, forwarder: Forwarder) -> Steps[None]:
+        self._scanner.forward(forwarder)
         yield
-        self.write("")  # which raises if a guard has ended the relay
+        self.write("")  # which raises if a guard has stopped the arguments
 
     # Writing.
 
