@@ -88,7 +88,7 @@ class Anthropic(Provider):
             return None
         kind = get(delta, "type")
         if kind == "text_delta" and text_at(delta, "text"):
-            return Shortcut("text", block.count)
+            return Shortcut("text", block.count, is_text=True)
         if kind == "thinking_delta" and block.kind == "other" and text_at(delta, "thinking"):
             return Shortcut("thinking", partial(self._more_thinking, block))
         if kind == "input_json_delta" and block.kind == "call" and text_at(delta, "partial_json"):

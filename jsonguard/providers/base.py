@@ -14,7 +14,8 @@ class Shortcut(NamedTuple):
     """How to read an event that differs from the last one only in its piece."""
 
     key: str  # of the piece
-    read: Callable[[str], Delta] | None  # None if the piece is text, and needs no more done
+    read: Callable[[str], Delta] | None  # None if there is nothing to do but pass it on
+    is_text: bool = False  # whether the piece is the message's own text
 
 
 class Provider(ABC):

@@ -139,7 +139,7 @@ class Chat(Provider):
             return None
         name = _only_field(delta, "role")
         if name == "content" and isinstance(delta[name], str):
-            return Shortcut(name, None)
+            return Shortcut(name, None, is_text=True)
         if name in _REASONING and isinstance(delta[name], str):
             return Shortcut(name, partial(self._more_reasoning, name))
         calls = list_at(delta, "tool_calls") if name == "tool_calls" else ()

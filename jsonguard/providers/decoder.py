@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
+from jiter import from_json
+
 from ..excerpts import describe_shape, printable
 from .base import Provider, as_text, get, provider_error, text_at
 from .bedrock import body_in, is_envelope
 from .blocks import OpenBlock
 from .deltas import Call, Delta, Finish, PastLimit, ProviderError, Withdrawal
 from .endings import end_of, is_provider_error, reason_of_exception
-from .event_patterns import LONGEST_EVENT, EventPattern
+from .event_patterns import LONGEST_EVENT, EventPattern, pattern_of
 from .fragments import Snapshots
 from .history import PLAIN_RECORD, Record
 from .registry import ErrorBody, is_error_body, provider_of, response_around
@@ -127,15 +129,24 @@ class Decoder:
             has_other_output=provider.has_other_output,
         )
 
-    def _like_the_last(self, event: bytes) -> Delta | None:
-        """The one delta of an event that fits the pattern of the one before."""
-        text = None if self._pattern is None else self._pattern.piece_in(event)
-        if text is None:
+    def _like_the_last(self, event: Any) -> Delta | None:
+        """The one delta of an event that fits the pattern of the one before. Runs on each token."""
+        pattern = self._pattern
+        if pattern is None or type(event) is not bytes or len(event) > LONGEST_EVENT:
             return None
-        piece = text if self._read_piece is None else self._read_piece(text)
-        self._misses = 0
-        self.last_piece = piece = self._noted(piece) if type(piece) is Call else piece
-        return piece
+        regex, item = pattern
+        match = regex.fullmatch(event)
+        if match is None or (item and event.find(item) < 0):
+            return None
+        try:
+            piece: Any = from_json(match[1])
+        except ValueError:
+            return None  # such as half of a character, which the general path can read
+        if self._read_piece is not None:
+            piece = self._read_piece(piece)
+            piece = self._noted(piece) if type(piece) is Call else piece
+        self._misses, self.last_piece = 0, piece
+        return self.last_piece
 
     def _read_body(self, wire: Wire, chunk: bytes) -> Iterator[Delta]:
         """Read a piece of a raw body, one event at a time."""
@@ -160,7 +171,8 @@ class Decoder:
             return
         shortcut = self._provider.shortcut_after(event)
         if shortcut is not None:
-            self._pattern, self._read_piece = EventPattern.of(raw, shortcut.key), shortcut.read
+            self._pattern, self._read_piece = pattern_of(raw, shortcut.key), shortcut.read
+            self.only_text = self._like_the_last if shortcut.is_text else None
 
     def _read_events(self, events: Iterable[Any]) -> Iterator[Delta]:
         """A server made these, so one of an unknown shape is no mistake of the caller's."""

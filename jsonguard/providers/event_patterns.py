@@ -6,8 +6,7 @@ padding that we do not read. So one event that has been read in full gives a pat
 
 import re
 from functools import lru_cache
-
-from jiter import from_json
+from typing import NamedTuple
 
 LONGEST_EVENT = 4096  # a longer one costs little more to parse than to match
 
@@ -24,44 +23,27 @@ _VARYING = {
 }
 
 
-class EventPattern:
+class EventPattern(NamedTuple):
     """The bytes of an event, with a gap for its piece."""
 
-    __slots__ = ("_item", "_match")
+    regex: re.Pattern[bytes]  # its one group is the piece, as a JSON string
+    # An event must hold this too. It is kept apart, so that a server's streams share one regex.
+    item: bytes
 
-    def __init__(self, pattern: bytes, item: bytes) -> None:
-        self._match = _compiled(pattern).fullmatch
-        self._item = item  # kept out of the pattern, so that all streams of a server share one
 
-    @staticmethod
-    def of(event: bytes, key: str) -> "EventPattern | None":
-        """The pattern of an event whose piece is under `key`, unless that key is in it twice."""
-        parts, item, gaps, at = [], b"", 0, 0
-        for member in _members(key).finditer(event):
-            name = member["name"]
-            gap = b"(%s)" % _STRING if name == key.encode() else _VARYING[name]
-            if re.fullmatch(gap, member["value"]):
-                parts += [re.escape(event[at : member.start("value")]), gap]
-                at = member.end()
-                item = member[0] if name == b"item_id" else item
-                gaps += name == key.encode()
-        return EventPattern(b"".join([*parts, re.escape(event[at:])]), item) if gaps == 1 else None
-
-    def piece_in(self, event: bytes) -> str | None:
-        """None if the event is of another kind, or its piece is empty or not plainly valid."""
-        match = self._match(event) if len(event) <= LONGEST_EVENT else None
-        if match is None or (self._item and self._item not in event):
-            return None
-        try:
-            return from_json(match[1])  # type: ignore[no-any-return]
-        except ValueError:
-            return None
-
-    def with_piece(self, event: bytes, string: bytes) -> bytes:
-        """An event that fits, with this JSON string in the gap."""
-        match = self._match(event)
-        assert match is not None
-        return event[: match.start(1)] + string + event[match.end(1) :]
+def pattern_of(event: bytes, key: str) -> EventPattern | None:
+    """The pattern of an event whose piece is under `key`, unless that key is in it twice."""
+    parts, item, gaps, at = [], b"", 0, 0
+    for member in _members(key).finditer(event):
+        name = member["name"]
+        gap = b"(%s)" % _STRING if name == key.encode() else _VARYING[name]
+        if re.fullmatch(gap, member["value"]):
+            parts += [re.escape(event[at : member.start("value")]), gap]
+            at = member.end()
+            item = member[0] if name == b"item_id" else item
+            gaps += name == key.encode()
+    parts.append(re.escape(event[at:]))
+    return EventPattern(_compiled(b"".join(parts)), item) if gaps == 1 else None
 
 
 @lru_cache(maxsize=64)

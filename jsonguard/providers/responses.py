@@ -146,7 +146,8 @@ class Responses(Provider):
             return None
         if block.kind == "call":
             return Shortcut("delta", partial(self._more_arguments, block))
-        return Shortcut("delta", block.count if block.kind == "text" else Reasoning)
+        is_text = block.kind == "text"
+        return Shortcut("delta", block.count if is_text else Reasoning, is_text)
 
     def read(self, chunk: Any) -> Iterator[Delta]:
         kind = text_at(chunk, "type")

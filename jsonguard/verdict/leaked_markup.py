@@ -124,13 +124,18 @@ def _is_leak(text: str, mark: re.Match[str], is_plain_tag: bool, shape: Shape | 
         is_own = _is_declared(mark["key"] or mark["glm_key"], shape, ())
         return is_own and before[-1:] not in ("", " ") and not _ANY_TAG.search(before)
     is_mentioned = before[-1:] in ("", " ")
-    after = _after_space(text, mark.end())
-    following = _MARK.match(text, after)
-    if following is not None and following["tag"] is None:
+    after, count = mark.start(), 0  # the end of this run of markup, and its length
+    while (one := _MARK.match(text, after)) is not None and (count == 0 or one["tag"] is None):
+        if one["argument"] or one["start"]:
+            return not (mark["token"] and is_mentioned)
+        after, count = _after_space(text, one.end()), count + 1
+    if text[after : after + 1] in ("'", '"', "`"):
+        return False  # it stands in a string of the code that the argument holds
+    if count > 1:
         return not (mark["token"] and is_mentioned)
     if after < len(text):
         is_inside_word = before[-1:].isalnum() and text[mark.end()].isalnum()
-        return is_inside_word and not is_plain_tag
+        return is_inside_word and not is_plain_tag and text.find("<|", after) < 0
     # A piece of an XML document may end in a tag that was opened before the piece begins.
     is_xml = is_plain_tag and _ANY_TAG.search(before) is not None
     if mark["end"] and (is_mentioned or is_xml):

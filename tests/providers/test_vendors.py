@@ -72,7 +72,7 @@ def test_a_recording(case):
 )
 def test_an_error_body_gives_the_vendors_message(case):
     body = (outside("recordings") / case["file"]).read_text("utf-8")
-    for result in results(case):
+    for result in results(case, excerpts=True):
         assert result.errors[0].kind == "provider"
         words = result.errors[0].message.removeprefix("The provider reported: ")
         assert words[:25] in body

@@ -138,6 +138,8 @@ def test_leaked_markup_is_taken_out_or_the_call_is_rejected(path, meant):
         "<|im_end|>",
         "What is <|endoftext|>",
         "</div>",
+        'parts.append("<|vision_start|><|image_pad|>")',
+        "Answer<|begin_of_box|>7<|end_of_box|>",
     ],
 )
 def test_an_argument_may_be_about_markup(path):
