@@ -24,7 +24,6 @@ SETS = {
 }
 CALL_SETS = {
     "`turns.jsonl`": ROOT / "corpus/turns.jsonl",
-    "`text_calls.jsonl`": ROOT / "corpus/text_calls.jsonl",
     "Servers' tests": OUTSIDE / "peers/calls.jsonl",
 }
 REAL_OUTPUTS = ("recent models", "large models", "escapes")  # the others were written as tests

@@ -65,6 +65,8 @@ class Anthropic(Provider):
         super().__init__(choice, max_chars, tools)
         self._incomplete: OpenBlock | None = None  # the last block, if it was marked so
         self._reason = ""
+        self._call: OpenBlock | None = None  # the latest
+        self._bare_start: object = None  # what announced it, until more of it has come
 
     @staticmethod
     def recognises(chunk: Any) -> bool:
@@ -138,7 +140,7 @@ class Anthropic(Provider):
             fields = {"citations": get(block, "citations") or None}
             yield self.blocks.open(index, "text", fields).count(text_at(block, "text"))
         elif kind == "tool_use":
-            key = self.blocks.open(index, "call", fields_of(block, "type", "id", "name", "input"))
+            key = self._block_of_call(block, index, is_whole)
             arguments = get(block, "input")
             if not (is_whole or arguments):
                 arguments = None  # a start event holds a dummy `{}`
@@ -151,9 +153,19 @@ class Anthropic(Provider):
             elif kind == "fallback":
                 self.note(text_at(get(block, "to"), "model"), None)
                 # The calls of the model that declined must not be run beside the new ones.
+                self._call = None
                 yield Withdrawal(0, self.blocks.take_back_calls())
             elif kind not in _THOUGHTS:
                 yield self.other_output()
+
+    def _block_of_call(self, use: Any, index: int | None, is_whole: bool) -> OpenBlock:
+        """A gateway may announce a call twice before its arguments."""
+        start = (index, text_at(use, "id"), text_at(use, "name"))
+        if is_whole or self._call is None or start != self._bare_start:
+            fields = fields_of(use, "type", "id", "name", "input")
+            self._call = self.blocks.open(index, "call", fields)
+        self._bare_start = None if get(use, "input") else start
+        return self._call
 
     def _delta(self, delta: Any, index: int | None) -> Iterator[Delta]:
         kind = text_at(delta, "type")
@@ -162,10 +174,12 @@ class Anthropic(Provider):
             return
         if kind == "thinking_delta":
             yield from reasoning(delta, "thinking")
-        block = self.blocks.at(index)
+        # A gateway may number a call's deltas apart from its start.
+        block = self.blocks.at(index) or (self._call if kind == "input_json_delta" else None)
         if block is None:
             return
         if block.kind == "call":
+            self._bare_start = None
             yield Call(block, arguments=text_at(delta, "partial_json"))
         elif kind in _GROWING:
             self.blocks.extend(block, _GROWING[kind], get(delta, _GROWING[kind]))
@@ -177,6 +191,7 @@ class Anthropic(Provider):
             self.blocks.update(block, fields_of(delta, "type"))
 
     def _stop_block(self, index: int | None, is_incomplete: bool) -> Iterator[Delta]:
+        self._bare_start = None
         if block := self.blocks.at(index):
             block.is_whole = not is_incomplete
             if is_incomplete:

@@ -127,8 +127,10 @@ def list_at(source: Any, *names: str) -> Sequence[Any]:
 
 
 def index_at(source: Any, *names: str) -> int | None:
-    """The first of these fields that is set, if it is an integer."""
+    """The first of these fields that is set, if it is an integer or the digits of a small one."""
     value = get(source, *names)
+    if isinstance(value, str) and value.isdecimal() and len(value) < 10:
+        return int(value)
     return value if isinstance(value, int) else None
 
 

@@ -271,7 +271,7 @@ class Chat(Provider):
             if self._is_streamed:
                 part = self._calls.route(index_at(call, "index"), call_id, name, arguments)
             else:
-                part = Call(self.blocks.open(None, "call"), call_id, name, arguments)
+                part = self._calls.whole(call_id, name, arguments)
             if isinstance(part.key, OpenBlock) and _may_have(call, _SIGNATURES):
                 self._keep_signatures(call, part.key)
             yield part

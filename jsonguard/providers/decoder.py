@@ -139,14 +139,14 @@ class Decoder:
         if match is None or (item and event.find(item) < 0):
             return None
         try:
-            piece: Any = from_json(match[1])
+            text: str = from_json(match[1])
         except ValueError:
             return None  # such as half of a character, which the general path can read
-        if self._read_piece is not None:
-            piece = self._read_piece(piece)
-            piece = self._noted(piece) if type(piece) is Call else piece
+        piece = text if self._read_piece is None else self._read_piece(text)
+        if type(piece) is Call:
+            piece = self._noted(piece)
         self._misses, self.last_piece = 0, piece
-        return self.last_piece
+        return piece
 
     def _read_body(self, wire: Wire, chunk: bytes) -> Iterator[Delta]:
         """Read a piece of a raw body, one event at a time."""

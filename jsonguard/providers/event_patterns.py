@@ -30,6 +30,12 @@ class EventPattern(NamedTuple):
     # An event must hold this too. It is kept apart, so that a server's streams share one regex.
     item: bytes
 
+    def with_piece(self, event: bytes, string: bytes) -> bytes:
+        """An event that fits, with this JSON string in the gap."""
+        match = self.regex.fullmatch(event)
+        assert match is not None
+        return event[: match.start(1)] + string + event[match.end(1) :]
+
 
 def pattern_of(event: bytes, key: str) -> EventPattern | None:
     """The pattern of an event whose piece is under `key`, unless that key is in it twice."""

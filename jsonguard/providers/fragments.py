@@ -60,6 +60,13 @@ class CallRouter:
             self._by_id[index, call_id] = call
         return Call(call.block, call_id, name, text)
 
+    def whole(self, call_id: str, name: str, arguments: Any) -> Call:
+        """An entry of a stored list, which is a call of its own unless it is a stray fragment."""
+        if name or call_id:
+            self._latest = None
+        part = self.route(None, "", name, arguments)
+        return part._replace(id=call_id)
+
     def _goes_on(self, has_new_id: bool, text: str) -> bool:
         """Whether a nameless fragment under an unknown index belongs to the latest call."""
         latest = self._latest
@@ -107,9 +114,20 @@ class _StreamedCall:
             return has_new_id and (not text or _opens(text))
         if has_new_id or not is_known:
             return True
-        # Under the same index or id, the real arguments may follow `{}`, or come a second time.
-        is_restated = index == self.index and (self.is_placeholder() or self._has_text(text))
-        return _opens(text) and not is_restated
+        return _opens(text) and not (index == self.index and self._is_restated_by(text))
+
+    def _is_restated_by(self, text: str) -> bool:
+        """Servers send `{}` before or after the arguments, or all of them again with more."""
+        if text == "{}" or self.is_placeholder():
+            return True
+        try:
+            earlier, later = json.loads("".join(self.pieces)), json.loads(text)
+        except (ValueError, RecursionError):
+            return self._has_text(text)
+        if not isinstance(earlier, dict):
+            return False
+        # With no id, more arguments may as well be those of another call.
+        return earlier.items() <= later.items() if self.id else earlier == later
 
     def is_open(self) -> bool:
         """Whether its arguments have begun, and have not closed."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from .anthropic import Anthropic
 from .base import Provider, get, list_at, provider_error, text_at
-from .bedrock import Bedrock, BedrockInvoke
+from .bedrock import Bedrock, BedrockInvoke, is_envelope
 from .chat import Chat
 from .cohere import Cohere
 from .deltas import Delta
@@ -91,3 +91,24 @@ def response_around(part: Any) -> dict[str, Any] | None:
         return {"message": message, "done": True}
     reason = get(choice, "finish_reason")
     return {"choices": [{"message": message, "finish_reason": reason}]} if is_chats else None
+
+
+def is_stored(source: Any) -> bool:
+    """Whether this is a whole text or response, as against something that yields chunks."""
+    if isinstance(source, (str, bytes, bytearray)):
+        return True
+    if isinstance(source, Iterator):
+        return False
+    if provider_of(source) is not None or response_around(source) is not None:
+        return True
+    return is_envelope(source) or is_error_body(source)
+
+
+def stream_in(source: Any) -> Any:
+    """The stream itself. Bedrock's streaming calls return it inside a dict."""
+    if not isinstance(source, dict):
+        return source
+    is_from_boto3 = "ResponseMetadata" in source or "contentType" in source
+    if is_from_boto3 and "body" in source and not is_envelope(source):
+        return source["body"]
+    return source.get("stream", source)

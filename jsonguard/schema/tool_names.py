@@ -3,8 +3,12 @@
 import re
 from collections.abc import Collection
 
-# Special tokens, with the word that gpt-oss writes after some of them, and whole tags.
-_MARKUP = re.compile(r"<\|(?:channel|constrain)\|>\s*+\w*+|<[^<>]*+>")
+# Special tokens with the words that belong to them, bare tags, and what stands before a name.
+# A tag with attributes may hold arguments, so it is never set aside.
+_MARKUP = re.compile(
+    r"(?:^assistant)?<\|(?:channel|constrain)\|>\s*+\w*+|<[^<>=\s]*+>|\[(?:TOOL_CALLS|ARGS)\]"
+    r"|\b(?:function|to|invoke name)="
+)
 _KIMI_ID = re.compile(r"\s*+(functions\.[^:]++):\d++\s*+")
 _NAMESPACE_END = re.compile(r"[.:/]++|__|(?<=^functions)_|(?<=^default_api)_")
 _SEPARATORS = re.compile(r"[\W_]++")

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, ExitStack
 from typing import TYPE_CHECKING, Any
 
 from ..excerpts import describe_shape
-from ..providers.sources import is_stored, stream_in
+from ..providers.registry import is_stored, stream_in
 from ..turn.turn import Turn
 from .internals import raw_stream_of, stream_behind
 

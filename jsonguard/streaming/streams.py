@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from ..config import Config
 from ..providers.endings import reason_of_exception
-from ..providers.sources import is_stored
+from ..providers.registry import is_stored
 from ..providers.wire import WireFormat
 from ..result import Problem, Result, ToolCall
 from ..turn.turn import Turn

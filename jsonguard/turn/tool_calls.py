@@ -17,7 +17,7 @@ from ..verdict.verdict import Verdict
 from .text import Channel, LiveChannel, StoredChannel
 
 # OpenAI's models know this tool without being offered it. Its arguments are a list of calls.
-_BUNDLE: Final = "multi_tool_use.parallel"
+_BUNDLE: Final = ("multi_tool_use.parallel", "multi_tool_use_parallel", "parallel")
 
 
 @final
@@ -92,7 +92,7 @@ class PendingCall:
 
     def is_bundle(self) -> bool:
         """Whether it names the tool that stands for several calls."""
-        return self.name == _BUNDLE and not self._is_offered and self.markup is None
+        return self.name in _BUNDLE and not self._is_offered and self.markup is None
 
     def bundled(self) -> list[Call]:
         """The calls in a bundle, or none if it holds anything else or may be cut."""
@@ -128,8 +128,8 @@ class PendingCall:
         """Once finished: all that the judge needs to know of the call."""
         found = self._found
         assert found is not None
-        if self._is_blank and end.is_clean:
-            # Nothing at all is a call with no arguments, unless a cut may have come before them.
+        if (self._is_blank or found.text == "null") and end.is_clean:
+            # Null, or nothing at all, is a call with no arguments, unless a cut came before them.
             self.arguments = None
             self.channel().feed("{}")
             found = self.channel().finish()
@@ -174,7 +174,7 @@ class PendingCall:
     def _tool_meant_by(self, written: str) -> str | None:
         from ..schema.tool_names import offered_name
 
-        return None if written == _BUNDLE else offered_name(written, self._config.tools or ())
+        return None if written in _BUNDLE else offered_name(written, self._config.tools or ())
 
     def _call_it(self, name: str, is_offered: bool, is_renamed: bool) -> None:
         """Arguments that came before the name are read again, now that their schema is known."""

@@ -15,7 +15,7 @@ from .answer import judge_answer
 from .findings import CallFindings
 from .verdict import Verdict
 
-_WRAPPER_OR_WORD = re.compile(rf"{FENCE.pattern}|{SPECIAL_TOKEN.pattern}|(?P<word>[^\W_])")
+_WRAPPER_OR_WORD = re.compile(rf"\Anull|{FENCE.pattern}|{SPECIAL_TOKEN.pattern}|(?P<word>[^\W_])")
 _ESCAPED_BRACKET = re.compile(r"\\u003[cC]")
 
 
@@ -65,14 +65,13 @@ def _take_out_markup(verdict: Verdict) -> None:
 def _first_dropped(scan: Scan, verdict: Verdict) -> int | None:
     """The offset of the first thing beside the value that could mean something.
 
-    Servers send `{}` before the real arguments, or send these twice, and neither loses anything.
+    Servers send `{}` or null beside the real arguments, or send these twice, which loses nothing.
     """
     start = verdict.starts[0]
     chosen = next((one.value for one in scan.candidates if one.start == start), None)
     spans = [(start, verdict.answer_end), *(scan.reasoning or ())]
     for one in scan.candidates:
-        is_placeholder = one.value == {} and one.start < start
-        if one.is_closed() and (is_placeholder or same(one.value, chosen)):
+        if one.is_closed() and (one.value == {} or same(one.value, chosen)):
             spans.append((one.start, one.end))
     at = 0
     for span_start, span_end in [*sorted(spans), (len(verdict.text), len(verdict.text))]:

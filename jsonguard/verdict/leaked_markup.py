@@ -20,19 +20,25 @@ from ..schema.shape import Shape
 
 _PREFIX = r"(?:\w{1,16}:|[｜|]{1,2}DSML[｜|]{1,2} ?)?"
 _TOKEN = r"<[｜|][^\s<>]{1,40}[｜|]>|<end_of_turn>"
+# What a server has left of a closing tag or token that it only partly took away.
+_HALF_AN_END = rf'(?:</{_PREFIX}(?:parameter|arg_value)|</[｜|][^\s<>]*+|(?<=\w)<\|"?\|?)\Z'
+_ENDS_REPLY = ("think", "s")  # special tokens that look like ordinary tags
 _NEXT_ARGUMENT = (
     rf"<{_PREFIX}parameter(?: name)?=[\"']?(?P<key>[^\"'<>\n]{{1,128}}+)[\"']?[^<>]{{0,32}}+>"
     r"|<arg_key>(?P<glm_key>[^<>]{1,128}+)</arg_key>\s*+<arg_value>"
 )
 _MARK = re.compile(
     rf"(?P<argument>{_NEXT_ARGUMENT})|(?P<start>{MARKED_START})"
-    rf"|(?P<end>{CLOSER}|{INNER_CLOSER}|</arg_key>)|(?P<token>{_TOKEN}|{GEMMA_QUOTE})"
+    rf"|(?P<end>{CLOSER}|{INNER_CLOSER}|</arg_key>|{_HALF_AN_END})"
+    rf"|(?P<token>{_TOKEN}|{GEMMA_QUOTE})"
     r"|</(?P<tag>[\w.-]{1,128}+)>"
 )
 _PLAIN_CLOSER = re.compile(r"</([\w.:-]++)>")
 _ANY_TAG = re.compile(r"</?[^\W\d][^<>]*+>")
 _IN_KEY = re.compile(rf"</?{_PREFIX}(?:arg_key|arg_value|parameter)\b|{_TOKEN}")
-_QUOTED_BY_GEMMA = re.compile(r'<\|"\|>((?:(?!<\|).)*+)<\|"\|>', re.DOTALL)
+_WITH_ITS_OPENER = re.compile(
+    r'(?:<\|"\|>|<arg_value>)((?:(?!<\||</?arg_).)++)(?:<\|"\|>|</arg_value>)?', re.DOTALL
+)
 _SPACE = re.compile(r"\s*+")
 
 
@@ -79,8 +85,9 @@ def _is_declared(key: str, shape: Shape | None, path: Path) -> bool:
 
 def _cleaned(text: str, key: str | int, members: Any, shape: Shape | None) -> str:
     """The string without its leak. Arguments that were trapped in it are put into `members`."""
-    if quoted := _QUOTED_BY_GEMMA.fullmatch(text):
-        return quoted[1]
+    if opened := _WITH_ITS_OPENER.fullmatch(text):
+        return opened[1]
+    text = _with_named_tags_as_arguments(text, key, shape)
     end = _end_of_value(text, key, shape)
     if end is None:
         return text
@@ -100,11 +107,21 @@ def _cleaned(text: str, key: str | int, members: Any, shape: Shape | None) -> st
     return _unpadded(text[:end])
 
 
+def _with_named_tags_as_arguments(text: str, key: str | int, shape: Shape | None) -> str:
+    """Some models make each key a tag, as in `Hi</body><draft>true</draft>`."""
+    value, closer, rest = text.partition(f"</{key}>")
+    if shape is None or not closer or _ANY_TAG.search(value):
+        return text
+    for name in shape.properties:
+        rest = rest.replace(f"<{name}>", f"<parameter={name}>")
+    return value + closer + rest if rest.lstrip().startswith("<parameter=") else text
+
+
 def _end_of_value(text: str, key: str | int, shape: Shape | None) -> int | None:
     """Where the model's own markup begins, or None if all of the string is content."""
     opened: dict[str, int] = {}  # the offset at which each element first opens
     for mark in _MARK.finditer(text):
-        if mark["tag"] not in (None, key):
+        if mark["tag"] not in (None, key, *_ENDS_REPLY):
             continue
         if closer := _PLAIN_CLOSER.fullmatch(mark[0]):
             if closer[1] not in opened:

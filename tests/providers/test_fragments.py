@@ -83,10 +83,38 @@ def test_any_servers_habits(values, size, indexes, ids, repeats_name, has_header
             [("read", {"a": 1})],
             id="a new id on each fragment",
         ),
+        pytest.param(
+            [fragment('{"a": 1}', "read", 0), fragment('{"a":1}', "read", 0)],
+            [("read", {"a": 1})],
+            id="all of the call again",
+        ),
+        pytest.param(
+            [fragment('{"a": 1}', "read", 0, "x"), fragment('{"a": 1, "b": 2}', "read", 0, "x")],
+            None,
+            id="snapshots that are each closed never run twice",
+        ),
+        pytest.param(
+            [
+                fragment("", "read", "0"),
+                fragment("", "write", "1"),
+                fragment('{"a": 1}', None, "0"),
+            ],
+            [("read", {"a": 1}), ("write", {})],
+            id="indexes as strings",
+        ),
     ],
 )
 def test_fragments(fragments, calls):
     assert calls_in(chat(fragments)) == calls
+
+
+def test_a_gateway_may_announce_a_call_twice_and_number_its_deltas_apart():
+    use = {"type": "tool_use", "id": "t", "name": "read", "input": {}}
+    start = {"type": "content_block_start", "index": 1, "content_block": use}
+    delta = {"type": "input_json_delta", "partial_json": '{"a": 1}'}
+    more = {"type": "content_block_delta", "index": 0, "delta": delta}
+    end = {"type": "message_delta", "delta": {"stop_reason": "tool_use"}}
+    assert calls_in([start, start, more, end]) == [("read", {"a": 1})]
 
 
 def test_gemini_may_send_a_name_and_then_its_arguments():

@@ -80,6 +80,8 @@ def test_nothing_beside_the_arguments_is_dropped(text):
     "text",
     [
         '{}{"path": "a"}',
+        '{"path": "a"}{}',
+        'null{"path": "a"}',
         '{"path": "a"}{"path":"a"}',
         '```json\n{"path": "a"}\n```',
         '{"path": "a"}}',
@@ -102,6 +104,11 @@ def test_what_means_nothing_may_stand_beside_them(text):
         ('a<|"|>', {"path": "a"}),
         ('<|"|>a<|"|>', {"path": "a"}),
         ("a<|im_end|>", {"path": "a"}),
+        ("a</think>", {"path": "a"}),
+        ("a</parameter", {"path": "a"}),
+        ("a<|", {"path": "a"}),
+        ("<arg_value>a", {"path": "a"}),
+        ("a</path>\n<dry_run>true</dry_run>", {"path": "a", "dry_run": True}),
         ('a</parameter>\n<parameter name="dry_run">true', {"path": "a", "dry_run": True}),
         ("a\n<parameter=dry_run>\nTrue\n</parameter>", {"path": "a", "dry_run": True}),
         (
@@ -138,12 +145,18 @@ def test_leaked_markup_is_taken_out_or_the_call_is_rejected(path, meant):
         "<|im_end|>",
         "What is <|endoftext|>",
         "</div>",
+        "was <s>9</s>",
+        "print <|",
         'parts.append("<|vision_start|><|image_pad|>")',
         "Answer<|begin_of_box|>7<|end_of_box|>",
     ],
 )
 def test_an_argument_may_be_about_markup(path):
     assert arguments_of(json.dumps({"path": path})) == {"path": path}
+
+
+def test_null_is_no_arguments():
+    assert arguments_of("null", tools={"delete": None}) == {}
 
 
 def test_markup_in_a_key_is_not_ignored():
@@ -164,6 +177,7 @@ NAMES = ["read_file", "get_v2", "step_1_2", "mcp__github__create_issue", "a.send
                 *("functions.read_file", "functions_read_file", "default_api:read_file"),
                 *("functions.read_file:0", "mcp__files__read_file", "read_file()"),
                 *("read_file<|channel|>commentary", 'read_file" />', "<tool_call>read_file"),
+                *("<function=read_file>", "[TOOL_CALLS]read_file", "to=functions.read_file"),
             )
         ],
         ("GetV2", "get_v2"),
@@ -175,6 +189,7 @@ NAMES = ["read_file", "get_v2", "step_1_2", "mcp__github__create_issue", "a.send
                 *("read_file2", "read_file_2", "read_file:2", "v2.read_file", "get_v", "step_12"),
                 *("read", "reed_file", "unread_file", "send", "mcp__gitlab__create_issue", "..."),
                 *("ls.read_file", 'read_file<invoke name="ls">', 'read_file(path="a")'),
+                *("read_file<ls>", 'read_file<limit value="3"/>'),
             )
         ],
     ],
