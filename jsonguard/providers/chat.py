@@ -27,6 +27,7 @@ _REASONING = ("reasoning_content", "reasoning")
 # Gemini's signatures, on a message or on a call: directly, through its older API, or in LiteLLM.
 _SIGNATURES = ("extra_content", "thought_signature", "provider_specific_fields")
 _LEGACY = "function_call"
+_ARGUMENTS = ("arguments", "parameters", "args")
 _CUSTOM = "custom"
 _PLACE = "place_in_message"
 _MEDIA = ("audio", "images")
@@ -218,8 +219,9 @@ class Chat(Provider):
             yield as_text(content)  # Cloudflare sends a JSON answer already parsed
         elif content:
             yield from self._content_parts(content)
-        for call in map(as_dict, list_at(message, "tool_calls")):
-            yield from self._call(call)
+        if calls := get(message, "tool_calls"):
+            for call in calls if isinstance(calls, (list, tuple)) else [calls]:
+                yield from self._call(as_dict(call))
 
     def _content_parts(self, content: Any) -> Iterator[Delta]:
         for delta in content_parts(content):
@@ -255,15 +257,18 @@ class Chat(Provider):
         if refusal := text_at(message, "refusal"):
             self._keep("refusal", refusal)
             yield Refusal(refusal)
-        function = get(message, _LEGACY)
+        # A gateway may give the first of its `tool_calls` in the older field as well.
+        function = None if get(message, "tool_calls") else get(message, _LEGACY)
         # Snowflake fills every field that it does not use with empty strings.
         if get(function, "name") or get(function, "arguments"):
             block = self.blocks.at(_LEGACY) or self.blocks.open(_LEGACY, "call", {_LEGACY: True})
             yield Call(block, None, text_at(function, "name"), get(function, "arguments"))
 
     def _call(self, call: Any) -> Iterator[Delta]:
-        function, call_id = get(call, "function"), text_at(call, "id")
-        name, arguments = text_at(function, "name"), get(function, "arguments")
+        call_id, function = text_at(call, "id"), get(call, "function")
+        if function is None and get(call, "name"):
+            function = call  # some servers leave out the wrapper
+        name, arguments = text_at(function, "name"), get(function, *_ARGUMENTS)
         # Snowflake sends an empty `custom` beside each function.
         if not (name or arguments) and any(fields_of(get(call, _CUSTOM)).values()):
             yield from self._custom_call(call)

@@ -127,7 +127,7 @@ class _StreamedCall:
         if not isinstance(earlier, dict):
             return False
         # With no id, more arguments may as well be those of another call.
-        return earlier.items() <= later.items() if self.id else earlier == later
+        return bool(earlier.items() <= later.items() if self.id else earlier == later)
 
     def is_open(self) -> bool:
         """Whether its arguments have begun, and have not closed."""

@@ -36,6 +36,7 @@ _FUNCTION, _CUSTOM = "function_call", "custom_tool_call"
 _BUILT_INS = {"shell_call": "action", "local_shell_call": "action", "apply_patch_call": "operation"}
 _LEFT_TO_APPLICATION = (_CUSTOM, *_BUILT_INS, "computer_call")
 _REALTIME_EVENTS = ("session.created", "session.updated", "conversation.item.", "rate_limits.")
+_IDS = ("call_id", "id")
 _CONFLICT = "the final arguments of a tool call differ from those that were streamed"
 
 
@@ -225,6 +226,7 @@ class Responses(Provider):
         kind, is_new = text_at(item, "type"), "type" not in block.fields
         self.blocks.update(block, fields_of(item, "arguments", "parsed_arguments", "input"))
         block.fields["type"] = kind
+        self._streamed.setdefault(block, [])
         call = Call(block, text_at(item, "call_id", "id"), _tool_of(item))
         yield call._replace(is_incomplete=is_done and get(item, "status") == "incomplete")
         # An opening with no closing keeps a call that never finishes from passing as a whole one.
@@ -277,8 +279,11 @@ class Responses(Provider):
         self.note(text_at(response, "model"), get(response, "usage"))
         # Some servers give an item another id here, which must not make it count twice.
         seen = {"message": self._has_text, "reasoning": self._has_reasoning}
+        streamed = dict.fromkeys(self._streamed)
         for index, item in enumerate(list_at(response, "output")):
-            if not seen.get(text_at(item, "type")):
+            if self._kind_of(item) == "call":
+                yield from self._item(item, self._block_of_listed(item, streamed), is_done=True)
+            elif not seen.get(text_at(item, "type")):
                 block = self._block(index, item, self._kind_of(item), is_new=True)
                 yield from self._item(item, block, is_done=True)
             elif known := self._items.get(text_at(item, "id")):
@@ -293,6 +298,20 @@ class Responses(Provider):
             yield Finish(reason)
         if error := get(response, "error") or get(details, "error"):
             yield provider_error(error)
+
+    def _block_of_listed(self, item: Any, streamed: dict[OpenBlock, None]) -> OpenBlock:
+        """The block of a call in the last event's list. Each streamed call is matched only once."""
+        by_id = (self._items.get(text_at(item, name)) for name in _IDS)
+        known = [one for one in by_id if one is not None and one in streamed]
+        block = min(known, key=partial(_is_another_call, item), default=None)
+        if block is None:  # a gateway may have given it new ids
+            first = next(iter(streamed), None)
+            names = (None, "", get(item, "name"))
+            block = first if first and first.fields.get("name") in names else None
+        if block is None:
+            return self.blocks.open(None, "call", is_whole=False)
+        del streamed[block]
+        return block
 
     def _kind_of(self, item: Any) -> BlockKind:
         """A custom or built-in tool's call is one of the caller's only if that tool is offered."""
@@ -312,11 +331,19 @@ class Responses(Provider):
         names = [name for name in (*ids, index) if name is not None and name != ""]
         unnamed = None if is_new or names else self._latest
         for block in (*map(self._items.get, names), unnamed):
-            if block is not None and (block.kind == kind or block in self._commentary):
+            if block is None or (is_new and _is_another_call(item, block)):
+                continue
+            if block.kind == kind or block in self._commentary:
                 return block
         self._latest = self.blocks.open(None, kind, is_whole=False)
         self._items.update(dict.fromkeys(names, self._latest))
         return self._latest
+
+
+def _is_another_call(item: Any, block: OpenBlock) -> bool:
+    """Some servers give every call the same index, or the same one of its two ids."""
+    is_announced = block.kind == "call" and "type" in block.fields
+    return is_announced and any(get(item, key) != block.fields.get(key) for key in _IDS)
 
 
 def _tool_of(item: Any) -> str:

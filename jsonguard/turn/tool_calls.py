@@ -18,6 +18,8 @@ from .text import Channel, LiveChannel, StoredChannel
 
 # OpenAI's models know this tool without being offered it. Its arguments are a list of calls.
 _BUNDLE: Final = ("multi_tool_use.parallel", "multi_tool_use_parallel", "parallel")
+# What servers send for no arguments, beside `{}`. PHP writes an empty object as a list.
+_NO_ARGUMENTS: Final = ("null", "[]", '""')
 
 
 @final
@@ -85,7 +87,7 @@ class PendingCall:
         signature = self._signature
         if signature is None or length != self._signed_length or signature[0] != self.name:
             text = self.text().strip() or "{}"
-            data = decode_valid(text, self._config.grammar)
+            data = self._data_in(text)
             signature = self.name, text if data is DECLINED else json.dumps(data, sort_keys=True)
             self._signature, self._signed_length = signature, length
         return signature
@@ -128,8 +130,8 @@ class PendingCall:
         """Once finished: all that the judge needs to know of the call."""
         found = self._found
         assert found is not None
-        if (self._is_blank or found.text == "null") and end.is_clean:
-            # Null, or nothing at all, is a call with no arguments, unless a cut came before them.
+        if (self._is_blank or found.text in _NO_ARGUMENTS) and end.is_clean:
+            # Nothing at all is a call with no arguments, unless a cut came before them.
             self.arguments = None
             self.channel().feed("{}")
             found = self.channel().finish()
@@ -151,6 +153,14 @@ class PendingCall:
             repairs=[RepairKind.TOOL_NAME, *self.repairs] if self._is_renamed else self.repairs,
             early_verdict=self._early_verdict,
         )
+
+    def _data_in(self, text: str) -> Any:
+        """The value that the grammar makes of all of a text, or `DECLINED`."""
+        channel = StoredChannel(self._config.for_arguments(self.name))
+        channel.feed(text)
+        candidates = channel.finish().scan.candidates
+        whole = [one for one in candidates if one.is_closed() and one.end - one.start == len(text)]
+        return whole[0].value if whole else DECLINED
 
     def _take_name(self, written: str, toolset: str) -> None:
         self._written_name, tools = written, self._config.tools

@@ -152,3 +152,34 @@ def test_the_final_arguments_of_responses(streamed, final, value, last_word):
         {"type": "response.completed", "response": {"output": []}},
     ]
     assert calls_in(events) == (value and [("read", value)])
+
+
+@pytest.mark.parametrize("shared", ["id", "call_id", "output_index"])
+@pytest.mark.parametrize("has_new_ids", [False, True])
+def test_responses_calls_are_told_apart_and_counted_once(shared, has_new_ids):
+    events, items = [], []
+    for n in range(2):
+        ids = {"id": f"i{n}", "call_id": f"c{n}", "output_index": n + 1} | {shared: "0"}
+        item = {"type": "function_call", "name": "read", "arguments": "", **ids}
+        delta = {"type": "response.function_call_arguments.delta", "delta": f'{{"a": {n}}}'}
+        events += [{"type": "response.output_item.added", "item": item, **ids}]
+        events += [delta | {"item_id": ids["id"]}]
+        renamed = {"id": f"j{n}", "call_id": f"d{n}"} if has_new_ids else {}
+        items.append(item | renamed | {"arguments": delta["delta"]})
+    last = {"type": "response.completed", "response": {"output": items}}
+    assert calls_in([*events, last]) == calls_in([last]) == [("read", {"a": n}) for n in range(2)]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"tool_calls": [{"name": "read", "arguments": '{"a": 1}'}]},
+        {"tool_calls": fragment('{"a": 1}', "read")},
+        {"tool_calls": [{"function": {"name": "read", "parameters": {"a": 1}}}]},
+        {"tool_calls": [fragment("", "read"), fragment('{"a": 1}')]},
+        {"tool_calls": [fragment('{"a": 1}', "read")], "function_call": {"name": "read"}},
+    ],
+)
+def test_a_stored_call_in_an_odd_shape_is_not_missed(fields):
+    choice = {"message": {"content": "One moment.", **fields}, "finish_reason": "stop"}
+    assert calls_in([{"choices": [choice]}]) == [("read", {"a": 1})]

@@ -37,7 +37,7 @@ def read(response, form):
 
 
 def with_reason(history, result):
-    reason = f"This call was not run. {result.tool_calls[1].result.errors[0].message}"
+    reason = f"This call was not run. {result.tool_calls[1].result.errors[0].worded(excerpts=True)}"
     return json.loads(json.dumps(history).replace(json.dumps(WHY_NOT), json.dumps(reason)))
 
 

@@ -155,8 +155,9 @@ def test_an_argument_may_be_about_markup(path):
     assert arguments_of(json.dumps({"path": path})) == {"path": path}
 
 
-def test_null_is_no_arguments():
-    assert arguments_of("null", tools={"delete": None}) == {}
+@pytest.mark.parametrize("text", ["null", "[]", '""'])
+def test_what_servers_send_for_no_arguments(text):
+    assert arguments_of(text, tools={"delete": None}) == {}
 
 
 def test_markup_in_a_key_is_not_ignored():
@@ -278,6 +279,11 @@ def test_a_loop_of_calls_runs_once(amounts, run):
     expected = [{"amount": int(one)} for one in run]
     assert yielded(answer) == (expected, run != amounts)
     assert [one.result.data for one in answer.result().tool_calls if one.result.ok] == expected
+
+
+def test_calls_are_equal_by_what_they_mean():
+    calls = [("pay", '{"amount": 1}'), ("Pay", "{'amount': 1}")] * 2
+    assert [call.result.ok for call in result_of(calls).tool_calls] == [True, False, False, False]
 
 
 def test_equal_calls_are_allowed_without_the_limit_on_repeats():
