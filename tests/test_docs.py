@@ -66,7 +66,7 @@ def run_python(block, server):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_and_links(page, server, tmp_path, monkeypatch):
+def test_examples(page, server, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text("utf-8"), {"__name__": "manual"}
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
@@ -78,8 +78,19 @@ def test_examples_and_links(page, server, tmp_path, monkeypatch):
             run_console(block)
         elif language == "python" and page.name != "frameworks.md":  # `make frameworks` runs those
             run_python(block, server)
-    for target in re.findall(r"\]\(([\w./-]+)[#)]", text):
-        assert (page.parent / target).exists()
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        assert not anchor or anchor in anchors_of(linked), f"{target}#{anchor}"
 
 
 @pytest.mark.parametrize(
