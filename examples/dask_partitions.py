@@ -2,7 +2,7 @@
 
 The folders may be local, or any that fsspec knows, such as `s3://bucket/run`. Each input gives a
 file of reports and a Parquet table. An input whose table exists is skipped, so the same command
-finishes a run that was interrupted.
+finishes a run that was interrupted. In the end all tables have the same columns.
 """
 
 import argparse
@@ -11,6 +11,8 @@ import tempfile
 from pathlib import Path, PurePosixPath
 
 import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 from dask.distributed import Client
 
 from jsonguard import Guard
@@ -33,6 +35,31 @@ def parse_partition(source: str, target: str, guard: Guard, field: str | None) -
     return summary
 
 
+def common_schema(schemas: list[pa.Schema]) -> pa.Schema:
+    """Every column of some tables. One whose type differs among them becomes floats, or text."""
+    types: dict[str, pa.DataType] = {}
+    for column in (column for schema in schemas for column in schema):
+        if (known := types.setdefault(column.name, column.type)) != column.type:
+            are_numbers = {known, column.type} == {pa.int64(), pa.float64()}
+            types[column.name] = pa.float64() if are_numbers else pa.string()
+    return pa.schema(types)
+
+
+def widen_table(store: fsspec.AbstractFileSystem, path: str, schema: pa.Schema) -> None:
+    table = pq.read_table(path, schema=schema, filesystem=store, partitioning=None)
+    pq.write_table(table, f"{path}.tmp", filesystem=store)
+    store.mv(f"{path}.tmp", path)
+
+
+def align_tables(client: Client, store: fsspec.AbstractFileSystem, folder: str) -> None:
+    """Without a JSON Schema, each table has only the columns that its own answers gave it."""
+    paths = store.glob(f"{folder}/**/*.parquet")
+    schemas = client.gather(client.map(pq.read_schema, paths, filesystem=store, pure=False))
+    common = common_schema(schemas)
+    narrow = [path for path, schema in zip(paths, schemas, strict=True) if schema != common]
+    client.gather([client.submit(widen_table, store, path, common, pure=False) for path in narrow])
+
+
 def parse_partitions(
     client: Client, inputs: str | Path, outputs: str | Path, guard: Guard, field: str | None = None
 ) -> Summary:
@@ -45,7 +72,9 @@ def parse_partitions(
         if not is_hidden and f"{target_root}/{name}.parquet" not in done:
             urls = sources.unstrip_protocol(path), targets.unstrip_protocol(f"{target_root}/{name}")
             futures.append(client.submit(parse_partition, *urls, guard, field, pure=False))
-    return sum((future.result() for future in futures), Summary())
+    total = sum((future.result() for future in futures), Summary())
+    align_tables(client, targets, target_root)
+    return total
 
 
 if __name__ == "__main__":

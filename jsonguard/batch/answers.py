@@ -20,7 +20,7 @@ from ..providers.registry import provider_of
 from ..providers.wire import WireFormat
 from ..result import Problem, ProblemKind, Result, Status
 from ..schema.shape import Shape
-from .read.fields import PRINTED_BY_PYTHON, decode_stored, usual_reasons
+from .read.fields import PRINTED_BY_PYTHON, decode_if_text, decode_stored, usual_reasons
 from .read.logs import (
     RESULT_KEYS,
     NoAnswerError,
@@ -34,6 +34,7 @@ from .read.messages import (
     completion_key,
     each_choice,
     in_chat_form,
+    is_prompt,
     is_response,
     promptfoo_output,
     rebuild_response,
@@ -118,7 +119,7 @@ class AnswerFinder:
     def in_row(self, row: Any) -> list[StoredAnswer]:
         """The outputs in a row of which no field was named."""
         if isinstance(row, dict) and provider_of(row) is not None:
-            return self._in_response(row)  # a row needs less evidence than a model's own object
+            return self._in_response(row)  # no model wrote the row, so a likeness is enough
         if isinstance(row, dict) and not self._parsed:
             # A row may have the right answer beside the model's, so the schema must name all keys.
             if (answers := self.in_wrapper(row)) is not None:
@@ -152,6 +153,7 @@ class AnswerFinder:
         return (is_list and self._in_listed_texts(decode_stored(text))) or self.in_text(text)
 
     def _in_encoded(self, text: str) -> list[StoredAnswer] | None:
+        """The outputs in a wrapper that was stored as JSON, or as Python prints it."""
         is_printed = text.startswith(PRINTED_BY_PYTHON)
         if not (_WRAPPER_KEY.search(text) or (is_printed and text[0] == "[")):
             return None
@@ -176,10 +178,12 @@ class AnswerFinder:
 
     def in_wrapper(self, value: Any) -> list[StoredAnswer] | None:
         """The outputs in a provider's message that we know, or None if `value` is none."""
+        if is_prompt(value) and not (self._parsed or self._wants_messages(value)):
+            raise WrongFieldError("The row has a prompt there, not the model's reply")
         if isinstance(value, list):
             return self._in_part(value) or self._in_each(value)
         if isinstance(value, dict) and _WRAPPER_KEYS.isdisjoint(value):
-            return None
+            return None  # most answers end here
         value = in_chat_form(value)
         if is_response(value):
             return self._in_response(value)
@@ -198,6 +202,7 @@ class AnswerFinder:
         return list(map(StoredAnswer, [response] if self._one_choice else each_choice(response)))
 
     def _in_part(self, part: Any) -> list[StoredAnswer] | None:
+        """The outputs in a part of a response, such as a message or a list of choices."""
         rebuilt = rebuild_response(part)
         if rebuilt is None or self._wants_text(rebuilt.known_by):
             return None
@@ -211,12 +216,13 @@ class AnswerFinder:
             return None
         answers = []
         for item in items:
-            if isinstance(item, str) or (found := self.in_wrapper(item)) is None:
+            if isinstance(item, str) or is_prompt(item) or (found := self.in_wrapper(item)) is None:
                 return None
             answers += found
         return answers or None
 
     def _in_record(self, record: dict[Any, Any]) -> list[StoredAnswer] | None:
+        """The output in a record that has the text itself, with no message around it."""
         if "tokenUsage" in record and record.keys() & {"output", "error"}:
             return self.in_promptfoo_response(record)
         key = completion_key(record)
@@ -234,14 +240,21 @@ class AnswerFinder:
         for key in _ENVELOPE_KEYS:
             if key not in record or _names_all(self._shape, [key]):
                 continue
-            first = inner = (
-                decode_stored(record[key]) if isinstance(record[key], str) else record[key]
-            )
+            first = inner = decode_if_text(record[key])
             while isinstance(first, list) and first:
                 first = first[0]
             if isinstance(first, dict) and (is_response(first) or completion_key(first)):
                 return self.in_wrapper(inner)
         return None
+
+    def schema_has(self, step: str | int) -> bool:
+        """Whether the schema has a place for this key or index at its root."""
+        if isinstance(step, str):
+            return _names_all(self._shape, [step]) or self._wants_text((step,))
+        return self._shape is not None and "array" in self._shape.named_types
+
+    def _wants_messages(self, value: Any) -> bool:
+        return self.schema_has(0 if isinstance(value, list) else "role")
 
     def _wants_text(self, path: tuple[str | int, ...]) -> bool:
         """A model may be asked for a chat message, say. Then what looks like a wrapper is none."""

@@ -1,8 +1,9 @@
 """Notices in the first rows that a field was named wrongly, and says where the model's text is."""
 
 import difflib
+import re
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +20,13 @@ _DEEPEST_PATH = 6
 _PATHS_SHOWN = 6
 _NEAR_MISS = 0.75  # how alike, from 0 to 1, a name must be to a field to count as a typing error
 
+# Words in the keys of a record that a program has put around a model's output.
+_LOG_WORDS = re.compile(
+    r"(?<![a-z])(?:raw|output|completion|generat(?:ion|ed)|response|reply|prediction|llm|model"
+    r"|prompt|usage|token|latency|cost|seconds|elapsed|duration|finish)s?(?![a-z])"
+)
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
 # How sure we are that a path holds the model's output.
 _ANY_TEXT, _JSON_WITHIN, _JSON_OR_MESSAGE = range(3)
 
@@ -26,8 +34,9 @@ _ANY_TEXT, _JSON_WITHIN, _JSON_OR_MESSAGE = range(3)
 class FirstRows(NamedTuple):
     """What the first block of rows shows about the caller's flags."""
 
-    mistake: str | None = None  # the run should stop
-    doubt: str | None = None
+    mistake: str | None = None  # a field was named wrongly, so the rows are rejected
+    wrapper: str | None = None  # the field is a wrapper stored as text, so the rows would pass
+    doubt: str | None = None  # it could be such a wrapper, or the model's own object
     fields: str = ""  # what the rows have, in words
 
 
@@ -43,17 +52,12 @@ def check_first_rows(
     records = [each.record for each in answered[:_ROWS_SEARCHED]]
     fields = _describe_fields(records) if records else ""
     # A field that only some rows have may first appear later, but not one that is misspelt.
-    for name in (name for name in others if all(cell(each, name) is MISSING for each in judged)):
+    for name in (name for name in others if all(each.field(name) is MISSING for each in judged)):
         if difflib.get_close_matches(name, _keys_of(records), 1, _NEAR_MISS):
             return FirstRows(mistake=f"no row has the field {name!r} so far. {fields}")
-    is_vouched_for = judge.guard._config.schema is not None or judge.fields.is_parsed
-    return FirstRows(None, None if is_vouched_for else _encoded_wrapper(answered, field), fields)
-
-
-def cell(judged: JudgedAnswer, name: str) -> Any:
-    """A field of the row, or of the earlier report that the row was taken from."""
-    found = lookup(judged.record, name)
-    return lookup(judged.earlier, name) if found is MISSING and judged.earlier else found
+    if judge.fields.is_parsed:
+        return FirstRows(fields=fields)
+    return _check_for_wrapper(answered[:_ROWS_SEARCHED], judge)._replace(fields=fields)
 
 
 def _no_answers(records: list[Any], field: str | None) -> str:
@@ -120,10 +124,14 @@ def _values_in(value: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, .
     if isinstance(value, dict) and value.get("role") not in PROMPT_ROLES:
         entries = list(value.items())
     else:
-        entries = [(-(len(value) > 1), value[-1])] if isinstance(value, list) and value else []
+        entries = _last_item(value) if isinstance(value, list) else []
     for step, entry in entries if len(path) < _DEEPEST_PATH else ():
         yield (*path, step), entry
         yield from _values_in(entry, (*path, step))
+
+
+def _last_item(items: list[Any]) -> list[tuple[Any, Any]]:
+    return [(0 if len(items) == 1 else -1, item) for item in items[-1:]]
 
 
 def _likelihood(value: Any, finder: AnswerFinder) -> int | None:
@@ -142,22 +150,43 @@ def _as_argument(path: tuple[Any, ...]) -> str:
     return shlex.quote(printable(".".join(map(str, path))))
 
 
-def _encoded_wrapper(answered: Sequence[JudgedAnswer], field: str | None) -> str | None:
-    """A wrapper that was stored as text cannot be told from the model's own object in one row.
+def _check_for_wrapper(answered: Sequence[JudgedAnswer], judge: RowJudge) -> FirstRows:
+    """In one row, a wrapper that was stored as text cannot be told from the model's own object.
 
-    It is likely, though, when the same path holds JSON as text in every row.
+    The sign is a path that holds JSON as text in half of the rows or more. A model may be asked for
+    that too, so the run stops only if several rows have the path, in a list or with a log's keys.
     """
-    if field is None or not answered:
-        return None
-    shared: set[tuple[Any, ...]] | None = None
-    for each in answered[:_ROWS_SEARCHED]:
-        held = lookup(each.record, field)
-        value = decode_stored(held) if isinstance(held, str) and each.result.ok else None
-        if value != each.result.data:
-            return None
-        texts = ((path, text) for path, text in _values_in(value, ()) if isinstance(text, str))
-        paths = {path for path, text in texts if holds_json_text(text)}
-        if not (shared := paths if shared is None else shared & paths):
-            return None
-    flag = f"--field {_as_argument((field, *min(shared or (), key=str)))}"
-    return f"each answer holds JSON as text. If that is the model's own output, pass {flag}"
+    doubt = None
+    for (field, *path), found in _texts_by_path(answered, judge).items():
+        if 2 * sum(holds_json_text(text) for _, text in found) < len(answered):
+            continue
+        sign = f"the values in {field!r} hold JSON as text. If that is the model's output, pass"
+        flag = f"--field {_as_argument((field, *path))}"
+        if len(found) > 1 and _is_like_a_log(found[0][0], path):
+            otherwise = "If the model wrote the whole value, pass --parsed or --schema"
+            return FirstRows(wrapper=f"{sign}\n  {flag}\n{otherwise}")
+        doubt = doubt or f"{sign} {flag}"
+    return FirstRows(doubt=doubt)
+
+
+def _texts_by_path(
+    answered: Sequence[JudgedAnswer], judge: RowJudge
+) -> dict[tuple[Any, ...], list[tuple[Any, str]]]:
+    """The texts within the answers that the schema has no place for, each with its answer."""
+    found = defaultdict(list)
+    for each in answered:
+        log = log_format_of(each.record)
+        field = judge.fields.answer or (log and log.answer)
+        if not field or lookup(each.record, field) != each.result.text:
+            continue  # the text came out of a wrapper that we know
+        answer = decode_stored(each.result.text)
+        for path, text in _values_in(answer, ()):
+            if isinstance(text, str) and not judge.finder.schema_has(path[0]):
+                found[field, *path].append((answer, text))
+    return found
+
+
+def _is_like_a_log(answer: Any, path: Sequence[Any]) -> bool:
+    names = [str(step) for step in path if not isinstance(step, int)]
+    keys = " ".join([*names, *_keys_of([answer])])
+    return not names or _LOG_WORDS.search(_WORD_START.sub(" ", keys).lower()) is not None

@@ -17,11 +17,10 @@ from .read.fields import (
     decode_json,
     lookup,
     usual_id,
-    usual_keys,
     usual_reasons,
     walk,
 )
-from .read.inputs import SavedFile
+from .read.inputs import SavedFile, SkippedFile
 from .read.json_files import JsonLine
 from .read.logs import (
     LogFormat,
@@ -58,6 +57,11 @@ class JudgedAnswer(NamedTuple):
     earlier: dict[str, Any] | None = None  # our own report, if the row was taken from one
     no_answer: NoAnswerError | None = None
 
+    def field(self, name: str) -> Any:
+        """A field of the row, or else of the earlier report, or `MISSING`."""
+        found = lookup(self.record, name)
+        return lookup(self.earlier, name) if found is MISSING and self.earlier else found
+
 
 class RowJudge:
     """Judges any row with one guard. It can be shared by threads, and pickled."""
@@ -73,6 +77,8 @@ class RowJudge:
 
     def __call__(self, row: Any) -> list[JudgedAnswer]:
         """A verdict for each output in the row. A log's record of anything else gets none."""
+        if isinstance(row, SkippedFile):
+            return []
         record, row_id, earlier = row, None, None
         try:
             if isinstance(row, SavedFile):
@@ -92,7 +98,7 @@ class RowJudge:
                 return []
             return self._judged(*self._find(record, self.fields.answer, log), row_id, record)
         except Exception as error:  # one odd row must not end the run
-            no_answer = _raised(error)
+            no_answer = _as_no_answer(error)
         if isinstance(record, (UnreadableRow, JsonLine)):
             record = record.text if isinstance(record, UnreadableRow) else str(record)
         result = rejection(no_answer, self.guard)
@@ -103,17 +109,17 @@ class RowJudge:
         if not isinstance(record, dict):
             return get(record, "custom_id", "key", "id") or get(get(record, "metadata"), "key")
         if self.fields.id is None:
-            return usual_id(record, usual_keys(tuple(record)))
+            return usual_id(record)
         found = lookup(record, self.fields.id)
         return None if found is MISSING else found
 
-    def asked_for(self, contract: str) -> "RowJudge":
-        """The judge of a row whose request asked for `contract`: JSON of its schema and tools."""
-        last_contract, judge = self._last_asked
-        if contract != last_contract:
-            guard = Guard(**{**self.guard._arguments[1], **json.loads(contract)})
+    def with_guard_arguments(self, arguments: str) -> "RowJudge":
+        """The judge of a row whose request had its own schema or tools, given as JSON."""
+        last_arguments, judge = self._last_asked
+        if arguments != last_arguments:
+            guard = Guard(**{**self.guard._arguments[1], **json.loads(arguments)})
             judge = RowJudge(guard, self.fields)
-            self._last_asked = contract, judge
+            self._last_asked = arguments, judge
         return judge
 
     def _judged(
@@ -128,7 +134,7 @@ class RowJudge:
                     JudgedAnswer(row_id, answer.judged_by(self.guard, reason), record, sample)
                 )
             except Exception as error:  # as from the user's own validator
-                no_answer = _raised(error)
+                no_answer = _as_no_answer(error)
                 text = answer.source if isinstance(answer.source, str) else ""
                 result = rejection(no_answer, self.guard, text)
                 judged.append(JudgedAnswer(row_id, result, record, sample, None, no_answer))
@@ -155,7 +161,7 @@ class RowJudge:
                 raise failed_request(get(record, log.error))
             raise_logged_failure(record)
             raise_logged_failure(held)
-            held = _in_place_of_nothing(held, field)
+            held = _empty_answer(held, field)
         elif not isinstance(held, str):
             raise_if_failed(record)  # the row may say more about a failure than this part of it
         reasons = self.reasons(outer or [record], log)
@@ -233,7 +239,7 @@ def _is_empty(held: Any, record: Any) -> bool:
     return held is MISSING or held is None or held in ({}, []) or is_empty_response
 
 
-def _in_place_of_nothing(held: Any, field: str) -> Any:
+def _empty_answer(held: Any, field: str) -> Any:
     """What to judge in an empty field, when the row does not say that its request failed."""
     if held is MISSING:
         raise WrongFieldError(f"The row has no field {field!r}")
@@ -252,7 +258,7 @@ def _reason_for(number: int, count: int, reasons: Sequence[str]) -> str:
     return min(reasons, key=lambda reason: end_of(reason).ending is Ending.STOP)
 
 
-def _raised(error: Exception) -> NoAnswerError:
+def _as_no_answer(error: Exception) -> NoAnswerError:
     if isinstance(error, NoAnswerError):
         return error.with_traceback(None)
     message = f"Checking this row raised {type(error).__name__}"

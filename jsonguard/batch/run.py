@@ -25,8 +25,8 @@ from .rows import FieldNames, RowJudge
 from .summary import Summary, merge
 from .work import InputRow, Job, JudgedBlock
 from .write.outputs import check_targets, json_line, whole_or_not_at_all
-from .write.resubmit import Ledger
-from .write.table import Columns, csv_writer, parquet_writer
+from .write.resubmit import SentRequests
+from .write.table import Columns, as_frame, table_writer
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -90,11 +90,11 @@ def parse_frame(
         raise TypeError(f"expected a pandas, polars or pyarrow frame, not {type(frame).__name__}")
     import_extra("pyarrow")
     judge = RowJudge(guard, FieldNames(field, id_field, finish_reason_field, parsed))
-    columns = Columns(judge.guard, _names(keep), infers_types=True)
+    columns = Columns(judge.guard, _names(keep), is_frame=True)
     job = Job(judge, _names(keep), columns=columns)
     blocks = job.in_order(((None, row, None) for row in frame_rows(frame)), executor, max_pending)
     rows = [row for block in _checked(job, blocks, _refuse) for row in block.table_rows]
-    return columns.to_frame(rows, frame)
+    return as_frame(columns, rows, frame)
 
 
 def parse_files(
@@ -138,36 +138,38 @@ def parse_files(
     job = Job(judge, _names(keep), group_by, wants, columns)
     named = [*filter(None, [field]), *job.named_fields()]
     rows = Inputs(inputs, ReadOptions(input_format, encoding, rows_at, named))
-    sent = Inputs([] if requests is None else requests, ReadOptions("jsonl"))
+    request_rows = Inputs([] if requests is None else requests, ReadOptions("jsonl"))
     targets = [output, rejects, summary, table, resubmit]
-    check_targets(targets, [name for name, _ in rows.files + sent.files])
+    check_targets(targets, [name for name, _ in rows.files + request_rows.files])
 
     total = Summary(unreadable=rows.unreadable)
     with ExitStack() as stack:
         files = stack.enter_context(whole_or_not_at_all(targets))
         output_file, rejects_file, summary_file, table_file, resubmit_file = files
-        ledger = None if requests is None else stack.enter_context(closing(Ledger(sent)))
+        sent = (
+            None if requests is None else stack.enter_context(closing(SentRequests(request_rows)))
+        )
         if table is not None and columns is not None:
-            table_writer = csv_writer if ending_of(table) == ".csv" else parquet_writer
-            write_table = stack.enter_context(table_writer(columns, table_file))
-        blocks = job.in_order(_with_requests(rows, judge, ledger), executor, max_pending)
+            is_csv = ending_of(table) == ".csv"
+            write_table = stack.enter_context(table_writer(columns, table_file, is_csv))
+        blocks = job.in_order(_with_requests(rows, judge, sent), executor, max_pending)
         for block in _checked(job, blocks, _refuse):
             for file, data in ((output_file, block.output), (rejects_file, block.rejects)):
                 if file is not None:
                     file.write(data)
             if table is not None:
                 write_table(block.table_rows)
-            if ledger is not None:
-                ledger.add(block.outcomes)
+            if sent is not None:
+                sent.add(block.outcomes)
             merge(total, block.summary)
             if progress is not None:
                 progress(block.summary.rows)
         if len(rows.unreadable) == len(rows.files):
             rows.raise_if_unreadable()
-        if ledger is not None and resubmit is not None:
-            if total.rows and not ledger.has_results():
+        if sent is not None and resubmit is not None:
+            if total.rows and not sent.has_results():
                 raise ValueError("no result has an id to match with its request; see --id-field")
-            total.resubmission = ledger.resubmit(resubmit_file, token_cap)
+            total.resubmission = sent.resubmit(resubmit_file, token_cap)
         if summary is not None:
             summary_file.write(json_line(total.to_dict(), indent=2))
     if total.unreadable:
@@ -175,16 +177,18 @@ def parse_files(
     return total
 
 
-def _with_requests(rows: Inputs, judge: RowJudge, ledger: Ledger | None) -> Iterator[InputRow]:
+def _with_requests(rows: Inputs, judge: RowJudge, sent: SentRequests | None) -> Iterator[InputRow]:
     """Each row with what its own request asked for, unless the guard has a schema or tools."""
     config = judge.guard._config
-    if ledger is None or config.schema is not None or config.tools is not None:
+    if sent is None or config.schema is not None or config.tools is not None:
         return ((file, row, None) for file, row in rows)
 
-    def contract(row: Any) -> str | None:
-        return ledger.contract_of(judge.id_of(decode_stored(row) if type(row) is JsonLine else row))
+    def arguments_for(row: Any) -> str | None:
+        return sent.guard_arguments_for(
+            judge.id_of(decode_stored(row) if type(row) is JsonLine else row)
+        )
 
-    return ((file, row, contract(row)) for file, row in rows)
+    return ((file, row, arguments_for(row)) for file, row in rows)
 
 
 def _checked(
@@ -201,6 +205,8 @@ def _checked(
     for block in blocks:
         if block.first_rows is not None:
             first = block.first_rows
+            if first.wrapper:
+                _refuse(first.wrapper)  # going on would accept rows that were never looked into
             if first.mistake:
                 complain(first.mistake)
             if first.doubt:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..result import ProblemKind, plain_value
 from .answers import rejection
-from .hints import FirstRows, cell, check_first_rows
+from .hints import FirstRows, check_first_rows
 from .read.fields import MISSING, lookup, usual_model
 from .read.inputs import SavedFile
-from .read.logs import NoAnswerError, log_format_of
+from .read.logs import LogFormat, NoAnswerError, log_format_of
 from .rows import JudgedAnswer, RowJudge
 from .summary import Summary, summarise
 from .valid_rows import ValidRows
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _BLOCK_ROWS = 256
 _BLOCK_CHARS = 1 << 20
 
-# A row's file, the row, and what its request asked for, as `RowJudge.asked_for` takes it.
+# A row's file, the row, and the JSON of its request's schema and tools.
 InputRow = tuple[str | None, Any, str | None]
 
 
@@ -36,7 +36,7 @@ class RowBlock(NamedTuple):
 
     first_number: int
     rows: list[InputRow]
-    is_last: bool  # known only of a block that the input did not fill
+    is_last: bool  # False for a full block, even if no row follows it
 
 
 class JudgedBlock(NamedTuple):
@@ -64,7 +64,7 @@ class Job:
     columns: Columns | None = None  # of the table, if one is wanted
 
     def named_fields(self) -> list[str]:
-        """The fields beside the answer that some row must have. We know `file` and `model`."""
+        """The fields beside the answer that some row must have. `file` and `model` are our own."""
         grouping = None if self.group_by in ("file", "model") else self.group_by
         kept = [name for name in self.keep if name != "model"]
         names = [self.judge.fields.id, self.judge.fields.reason, grouping, *kept]
@@ -98,11 +98,11 @@ class Job:
         is_first = block.first_number == 1
         valid = ValidRows(self.judge)
         has_shortcut = self._needs_only_reports() and ValidRows.suits(self.judge) and not is_first
-        for number, (file, row, contract) in enumerate(block.rows, block.first_number):
-            if has_shortcut and contract is None and (report := valid.report(number, row)):
+        for number, (file, row, arguments) in enumerate(block.rows, block.first_number):
+            if has_shortcut and arguments is None and (report := valid.report(number, row)):
                 reports.append(report)
                 continue
-            answers = self.judge(row) if contract is None else self._judge_as_asked(row, contract)
+            answers = self.judge(row) if arguments is None else self._judge_as_asked(row, arguments)
             skipped += not answers
             for answer in answers:
                 reports.append(report := self._report(number, file, answer))
@@ -133,9 +133,9 @@ class Job:
         is_more = self.keep or self.group_by is not None or self.columns is not None
         return not is_more and self.wants.isdisjoint(["values", "outcomes"])
 
-    def _judge_as_asked(self, row: Any, contract: str) -> list[JudgedAnswer]:
+    def _judge_as_asked(self, row: Any, arguments: str) -> list[JudgedAnswer]:
         try:
-            return self.judge.asked_for(contract)(row)
+            return self.judge.with_guard_arguments(arguments)(row)
         except (TypeError, ValueError) as error:
             message = "The row's request has a schema or tools that cannot be used"
             no_answer = NoAnswerError(ProblemKind.SCHEMA, message, str(error))
@@ -150,8 +150,8 @@ class Job:
         report = {"row": number, "id": answer.id, **answer.result.to_dict()}
         if answer.sample is not None:
             report["sample"] = answer.sample
-        if log_format_of(answer.record) is not None:
-            _add_logged_facts(report, answer)
+        if (log := log_format_of(answer.record)) is not None:
+            _add_logged_facts(report, answer, log)
         if self.keep:
             report["kept"] = {name: _named(name, file, answer, report) for name in self.keep}
         if self.group_by is not None:
@@ -159,10 +159,8 @@ class Job:
         return report
 
 
-def _add_logged_facts(report: dict[str, Any], answer: JudgedAnswer) -> None:
+def _add_logged_facts(report: dict[str, Any], answer: JudgedAnswer, log: LogFormat) -> None:
     """Logs keep the model and the usage beside the message."""
-    log = log_format_of(answer.record)
-    assert log is not None
     model = lookup(answer.record, log.model) if log.model else usual_model(answer.record)
     if model and isinstance(model, str):
         report.setdefault("model", model)
@@ -172,7 +170,7 @@ def _add_logged_facts(report: dict[str, Any], answer: JudgedAnswer) -> None:
 
 
 def _named(name: str, file: str | None, answer: JudgedAnswer, report: dict[str, Any]) -> Any:
-    if (found := cell(answer, name)) is not MISSING:
+    if (found := answer.field(name)) is not MISSING:
         return found
     return {"file": file, "model": _model(answer, report)}.get(name)
 

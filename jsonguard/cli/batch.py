@@ -22,7 +22,7 @@ from .options import (
 from .summary_text import summary_text
 
 _BLOCKS_A_WORKER = 3
-# A block of rows keeps more objects alive than the default allows between two searches for cycles.
+# By default, the garbage collector would go through the objects of one block of rows many times.
 _OBJECTS_A_COLLECTION = 50_000
 # The flags that `parse_files` takes under the same name.
 _PASSED_ON = """input_format encoding rows_at field id_field finish_reason_field parsed values
@@ -86,9 +86,6 @@ def run(arguments: argparse.Namespace) -> int:
     print(summary_text(summary, sys.stderr.encoding.lower().startswith("utf")), file=sys.stderr)
     if arguments.finish_reason_field and summary.endings.keys() == {"unknown"}:
         print(f"No row has a finish reason in {arguments.finish_reason_field!r}.", file=sys.stderr)
-    if arguments.table and "schema" not in arguments:
-        advice = "With --schema, each of their fields gets a column of its own."
-        print(f"\nThe table has the answers as JSON in `value`. {advice}", file=sys.stderr)
     if summary.unreadable:
         return WRONG_CALL
     if arguments.max_reject_rate is None:

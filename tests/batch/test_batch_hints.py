@@ -8,6 +8,7 @@ import pytest
 from support.cli import run, strict_lines, write_lines
 from support.stored import CUT, WHOLE, chat, openai_result
 
+import jsonguard
 from jsonguard.batch import parse_rows
 
 PROMPT = 'Answer like this: {"label": "SECRET"}'
@@ -62,11 +63,44 @@ def test_failed_requests_at_the_start_are_no_mistake(tmp_path):
     assert (done.returncode, len(strict_lines(done.stdout))) == (1, 301)
 
 
-def test_a_wrapper_that_was_stored_as_text_is_pointed_out():
-    rows = [{"out": json.dumps({"raw": text, "seconds": 3})} for text in (WHOLE, CUT)]
-    with pytest.warns(UserWarning, match="pass --field out.raw"):
-        list(parse_rows(rows, field="out"))
-    assert [report["ok"] for report in parse_rows(rows, field="out.raw")] == [True, False]
+@pytest.mark.parametrize("schema", [None, {"properties": {"score": {}}}])
+@pytest.mark.parametrize("printed", [json.dumps, str])
+@pytest.mark.parametrize(
+    ("wrap", "path"),
+    [
+        (lambda text: {"raw": text, "prompt": "SECRET"}, "out.raw"),
+        (lambda text: {"texte": text, "latencyMs": 3}, "out.texte"),
+        (lambda text: {"call": {"completion": text}}, "out.call.completion"),
+    ],
+)
+def test_a_wrapper_that_was_stored_as_text_stops_the_run(wrap, path, printed, schema):
+    rows = [{"out": printed(wrap(text))} for text in (WHOLE, f"Voici : {CUT}", "Non.")]
+    guard = jsonguard.Guard(schema)
+    with pytest.raises(ValueError, match=f"\n  --field {path}\n"):
+        next(parse_rows(rows, guard, field="out"))
+    assert [report["ok"] for report in parse_rows(rows, guard, field=path)] == [True, False, False]
+
+
+def test_a_list_of_outputs_that_was_stored_as_text_stops_the_run():
+    rows = "\n".join(json.dumps({"out": json.dumps([text])}) for text in (CUT, "No."))
+    done = run("batch", "--field", "out", stdin=rows)
+    assert (done.returncode, done.stdout, "\n  --field out.0\n" in done.stderr) == (2, b"", True)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "how", [{"parsed": True}, {"guard": jsonguard.Guard({"properties": {"response": {}}})}]
+)
+def test_the_user_can_say_that_the_model_wrote_the_wrapper(how):
+    rows = [{"out": json.dumps({"response": WHOLE})}] * 3
+    assert [r["value"] for r in parse_rows(rows, field="out", **how)] == [{"response": WHOLE}] * 3
+
+
+def test_json_as_text_under_keys_that_no_log_has_is_the_models_own():
+    answer = {"name": "label", "arguments": WHOLE}
+    with pytest.warns(UserWarning, match="pass --field out.arguments"):
+        reports = list(parse_rows([{"out": json.dumps(answer)}] * 3, field="out"))
+    assert [report["value"] for report in reports] == [answer] * 3
 
 
 def test_records_that_only_resemble_a_logs_get_a_hint_too():

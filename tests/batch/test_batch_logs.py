@@ -175,3 +175,43 @@ def test_real_logs(tmp_path, name, endings, accepted, skipped):
     assert summary.statuses["valid"] + summary.statuses["repaired"] == accepted
     assert all(report["id"] is not None for report in reports)
     assert all(report.get("text") or report["tool_calls"] for report in reports)
+
+
+SETTINGS = {"api_key": "SECRET"}
+HEADERS = {
+    "inspect.json": {
+        "version": 2,
+        "status": "started",
+        "eval": SETTINGS,
+        "plan": {},
+        "samples": [],
+    },
+    "results.json": {"results": {}, "configs": SETTINGS, "n-shot": {}},
+    "promptfoo.json": {"evalId": "e", "results": {"results": []}, "config": SETTINGS},
+}
+
+
+@pytest.mark.parametrize("name", HEADERS)
+def test_a_log_with_no_generations_is_no_answer(tmp_path, name):
+    (tmp_path / name).write_text(json.dumps(HEADERS[name], indent=2))
+    for source in (tmp_path, tmp_path / name):
+        summary = parse_files(source, None)
+        assert (summary.rows, summary.skipped) == (0, 1)
+
+
+def test_the_files_beside_a_log_are_no_answers(tmp_path):
+    for folder in ("in/run", "in/answers"):
+        (tmp_path / folder).mkdir(parents=True)
+    failed = {**HEADERS["inspect.json"], "status": "error", "error": {"message": "No credit"}}
+    files = {
+        "answers/1.txt": "[1]",
+        "config.yaml": "api_key: SECRET",
+        "run/failed.json": json.dumps(failed),
+        "run/listing.json": json.dumps(SETTINGS),
+        "run/samples.jsonl": json.dumps({"doc_id": 0, "resps": [["[2]"]]}),
+    }
+    for name, text in files.items():
+        (tmp_path / "in" / name).write_text(text)
+    summary = parse_files(tmp_path / "in", tmp_path / "out")
+    assert (summary.statuses, summary.skipped) == ({"valid": 2, "rejected": 1}, 2)
+    assert "SECRET" not in (tmp_path / "out").read_text()

@@ -114,15 +114,38 @@ def test_the_schema_gives_the_columns_and_their_types(tmp_path):
 
 
 @pytest.mark.parametrize("loader", [name for name in LOADERS if "parquet" in name])
-@pytest.mark.parametrize("schema", [None, Order])
-def test_every_partition_has_the_same_columns(tmp_path, loader, schema):
+def test_every_partition_has_the_same_columns(tmp_path, loader):
     (tmp_path / "parts").mkdir()
     rows = {"a": [{"out": "Sorry."}], "b": [{"id": 2, "out": json.dumps(ORDER)}], "c": []}
     for name, part in rows.items():
-        table_of(tmp_path, part, f"parts/{name}.parquet", jsonguard.Guard(schema), field="out")
+        table_of(tmp_path, part, f"parts/{name}.parquet", jsonguard.Guard(Order), field="out")
     table = LOADERS[loader](tmp_path / "parts" / ("*" * ("pandas" not in loader)))
-    cells = table["value.number" if schema else "value"].to_pylist()
-    assert cells == [None, 7 if schema else json.dumps(ORDER)]
+    assert table["value.number"].to_pylist() == [None, 7]
+
+
+@pytest.mark.parametrize("loader", [name for name in LOADERS if "parquet" in name])
+def test_without_a_schema_the_values_give_the_columns(tmp_path, loader):
+    first = {"n": 1, "x": 1, "mixed": True, "wide": 2**60, "tags": ["a"]}
+    last = {"n": 2**60, "x": 0.5, "mixed": 1, "wide": 0.5, "late": False}
+    answers = [json.dumps(first), *["Sorry."] * 300, json.dumps(last), "[1]"]
+    rows = [{"id": number, "out": text} for number, text in enumerate(answers)]
+    table = LOADERS[loader](table_of(tmp_path, rows, field="out")).drop_columns("value.n")
+    assert pq.read_table(tmp_path / "t.parquet")["value.n"].drop_null().to_pylist() == [1, 2**60]
+    assert {n: table[n].drop_null().to_pylist() for n in table.column_names if "value" in n} == {
+        "value.x": [1.0, 0.5],
+        "value.mixed": ["true", "1"],
+        "value.wide": [str(2**60), "0.5"],
+        "value.tags": ['["a"]'],
+        "value.late": [False],
+        "value": ["[1]"],
+    }
+    assert table["id"][-1].as_py() == 302
+
+
+def test_fields_past_the_limit_on_columns_stay_together(tmp_path):
+    answer = {f"k{number}": number for number in range(502)}
+    (row,) = cells(table_of(tmp_path, [json.dumps(answer)], "t.csv"))
+    assert (row["value.k499"], row["value"]) == ("499", '{"k500": 500, "k501": 501}')
 
 
 @pytest.mark.parametrize(
@@ -140,7 +163,7 @@ def test_a_value_that_its_columns_cannot_hold_is_kept_whole(tmp_path, value):
 
 def test_columns_that_differ_only_in_case_get_a_warning(tmp_path):
     with pytest.warns(UserWarning, match="only in letter case"):
-        table_of(tmp_path, [], guard=jsonguard.Guard({"properties": {"n": {}, "N": {}}}))
+        table_of(tmp_path, ['{"n": 1}', '{"N": 2}'])
 
 
 @pytest.mark.parametrize("loader", [name for name in LOADERS if "parquet" in name])

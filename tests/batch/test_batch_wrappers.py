@@ -123,6 +123,8 @@ def test_a_wrapper_is_opened_wherever_it_stands(name):
         ('litellm.RateLimitError: {"retry": true}', "provider"),
         (f"ChatCompletion(id='c', choices=[Choice(content='{WHOLE}')])", "no_json"),
         (message("I cannot help with that."), "no_json"),
+        ({"role": "user", "content": WHOLE}, "no_json"),
+        ([message(WHOLE), {"role": "user", "parts": [{"text": WHOLE}]}], "no_json"),
         (
             {
                 **message(""),
@@ -135,6 +137,7 @@ def test_a_wrapper_is_opened_wherever_it_stands(name):
         ([f"Here it is: {CUT}"], "cut_off"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:the (field|rows)")
 def test_what_holds_no_usable_answer_says_why(held, kind):
     assert in_each_place(held) == ("rejected", kind)
 
@@ -170,7 +173,7 @@ def test_what_holds_no_usable_answer_says_why(held, kind):
         [],
     ],
 )
-@pytest.mark.filterwarnings("ignore:each answer holds JSON as text")
+@pytest.mark.filterwarnings("ignore:the values in")
 def test_an_answer_that_only_resembles_a_wrapper_is_left_alone(answer):
     (written,) = parse_rows([{"out": json.dumps(answer)}], field="out")
     (parsed,) = parse_rows([{"out": answer}], field="out", parsed=True)
@@ -182,6 +185,8 @@ def test_an_answer_that_only_resembles_a_wrapper_is_left_alone(answer):
     [
         (message("Hello"), dict[str, str]),
         ([message("Hello")], list[dict[str, str]]),
+        ({"role": "user", "content": "Hello"}, dict[str, str]),
+        ([{"role": "user", "content": "Hello"}], list[dict[str, str]]),
         ([WHOLE, CUT], list[str]),
         (WHOLE, str),
         ({"type": "expired"}, {"properties": {"type": {"enum": ["expired", "live"]}}}),
@@ -298,6 +303,12 @@ def test_a_prompt_is_not_taken_for_the_reply_that_never_came():
     asked = {"role": "user", "content": WHOLE}
     rows = [{"messages": [asked, message("[1]")]}, {"messages": [asked]}]
     assert [r["ok"] for r in parse_rows(rows, field="messages.-1.content")] == [True, False]
+
+
+def test_only_the_last_line_of_a_traceback_is_quoted():
+    logged = 'Traceback (most recent call last):\n  Client(key="SECRET")\nTimeoutError: slow\n'
+    (report,) = parse_rows([logged], jsonguard.Guard(excerpts=True))
+    assert report["errors"][0]["message"] == "The request failed: TimeoutError: slow"
 
 
 def test_a_failed_sample_does_not_hide_the_others():

@@ -66,10 +66,12 @@ def test_workers_read_and_write_their_own_partitions(client, fatal_guard, tmp_pa
     assert tables.order("file, row").select("value").fetchall() == [([n],) for n in range(3600)]
 
 
-def test_the_recipe_reads_every_format_at_any_url_and_skips_what_is_done():
-    store, guard = fsspec.filesystem("memory"), jsonguard.Guard({"properties": {"n": {}}})
+@pytest.mark.parametrize("schema", [None, {"properties": {"n": {}}}])
+def test_the_recipe_reads_every_format_at_any_url_and_skips_what_is_done(schema):
+    store, guard = fsspec.filesystem("memory"), jsonguard.Guard(schema)
+    store.store.clear()
     frame = pd.DataFrame({"out": ['{"n": 1}']})
-    store.pipe("run/in/a.jsonl.gz", gzip.compress(b'{"out": "Sorry."}'))
+    store.pipe("run/in/a.jsonl.gz", gzip.compress(b'{"id": 7, "out": "Sorry."}'))
     store.pipe("run/in/b.json", frame.to_json(orient="records").encode())
     store.pipe("run/in/more/c.csv", frame.to_csv().encode())
     store.pipe("run/in/d.parquet", frame.to_parquet())
@@ -85,4 +87,4 @@ def test_the_recipe_reads_every_format_at_any_url_and_skips_what_is_done():
     assert (first.statuses, len(first.unreadable)) == ({"valid": 3, "rejected": 1}, 1)
     assert (second.statuses, second.unreadable) == ({"valid": 1}, {})
     table = pd.read_parquet(store.glob("run/out/**/*.parquet"), filesystem=store)
-    assert table["value.n"].count() == 4
+    assert (table["value.n"].count(), table["id"].dropna().tolist()) == (4, ["7"])

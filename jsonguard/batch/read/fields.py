@@ -56,6 +56,11 @@ def decode_stored(text: str) -> Any:
         return None
 
 
+def decode_if_text(held: Any) -> Any:
+    """A container, whether it was stored as it is or as text."""
+    return decode_stored(held) if isinstance(held, str) else held
+
+
 class UsualKeys(NamedTuple):
     """The keys of one record that are a usual spelling of something we look for."""
 
@@ -79,8 +84,9 @@ def usual_keys(keys: tuple[Any, ...]) -> UsualKeys:
     )
 
 
-def usual_id(record: dict[Any, Any], keys: UsualKeys) -> Any:
+def usual_id(record: dict[Any, Any]) -> Any:
     """The record's id. Gemini's inline batch results have it in their metadata."""
+    keys = usual_keys(tuple(record))
     for key in keys.ids:
         if record[key] is not None:
             return record[key]
@@ -134,8 +140,8 @@ def walk(record: Any, name: str) -> list[Any]:
         return [record, record[name]]
     values, rest = [record], "" if name == WHOLE_ROW else name
     while rest:
-        if isinstance(values[-1], str) and len(values) > 1:
-            values[-1] = decode_stored(values[-1])
+        if len(values) > 1:
+            values[-1] = decode_if_text(values[-1])
         if (child := _child(values[-1], rest)) is not MISSING:
             return [*values, child]
         step, _, rest = rest.partition(".")
@@ -163,6 +169,5 @@ def _child(parent: Any, step: str) -> Any:
 
 def _metadata(record: dict[Any, Any], keys: UsualKeys) -> Iterator[dict[Any, Any]]:
     for key in keys.metadata:
-        inner = decode_stored(record[key]) if isinstance(record[key], str) else record[key]
-        if isinstance(inner, dict):
+        if isinstance(inner := decode_if_text(record[key]), dict):
             yield inner

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path, PurePath
 from typing import IO, Any, Literal, NamedTuple, TypeAlias
@@ -44,6 +44,10 @@ class SavedFile(NamedTuple):
 
     name: str
     body: bytes
+
+
+class SkippedFile:
+    """A file beside an evaluation tool's log. It holds settings or totals, and often a key."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,8 @@ class Inputs:
     def _rows(self, name: str, name_in_folder: str | None, stack: ExitStack) -> Iterator[Any]:
         form = self._options.form or FORMATS.get(ending_of(name))
         if form is None and name_in_folder is not None and not self._holds_rows(name):
+            if Path(name).parent in self._log_folders:
+                return iter([SkippedFile()])
             return iter([SavedFile(name_in_folder, read_whole(name, self._options.encoding))])
         file = _open(name, stack)
         if form in ("parquet", "excel", "eval") and not file.seekable():
@@ -147,18 +153,33 @@ class Inputs:
             return False
         if self._options.rows_at is not None:
             return True
-        with ExitStack() as stack:
-            try:
-                rows = self._text_rows(_open(name, stack), None, ".json", stack)
-                first, has_more = decode_stored(next(rows, "null")), next(rows, None) is not None
-            except ValueError:
-                return False
+        first, has_more = self._first_row(name)
         if not isinstance(first, dict) or log_format_of(first):
             return isinstance(first, dict)
         if not has_more and read_whole(name, self._options.encoding).rstrip().endswith(b"}"):
             return False  # one object, and not an array of one
         has_json = any(isinstance(v, str) and LOOKS_LIKE_JSON.match(v) for v in first.values())
         return bool(self._options.columns) or has_json or "custom_id" in first or is_response(first)
+
+    @cached_property
+    def _log_folders(self) -> set[Path]:
+        """The folders that have an evaluation tool's log in them, at any depth."""
+        names = (name for name, name_in_folder in self.files if name_in_folder is not None)
+        return {folder for name in filter(self._is_log, names) for folder in Path(name).parents}
+
+    def _is_log(self, name: str) -> bool:
+        if ending_of(name) in (".json", ".jsonl"):
+            return log_format_of(self._first_row(name)[0]) is not None
+        return ending_of(name) == ".eval"
+
+    def _first_row(self, name: str) -> tuple[Any, bool]:
+        """The first row of a file of JSON, or None, and whether more follow."""
+        with ExitStack() as stack:
+            try:
+                rows = self._text_rows(_open(name, stack), None, ".json", stack)
+                return decode_stored(next(rows, "null")), next(rows, None) is not None
+            except Exception:  # the damage is reported when the file's own turn comes
+                return None, False
 
 
 def describe_unreadable(unreadable: dict[str, str]) -> str:

@@ -66,7 +66,8 @@ def document_rows(pieces: Iterable[str], rows_at: str | None = None) -> Iterator
 class _DocumentReader:
     """Steps through the outer containers of a document, and leaves each value inside to `json`.
 
-    ijson does this too, but it refuses the `NaN` that `json.dump` writes into most logs of scores.
+    The libraries for this refuse what `json.dump` writes: ijson a score of `NaN`, and json-stream
+    the lone surrogate of an answer that was cut within an emoji.
     """
 
     def __init__(self, pieces: Iterator[str]) -> None:

@@ -18,7 +18,7 @@ RESULT_KEYS = frozenset(
 _ANTHROPIC_FAILURES = ("errored", "canceled", "expired")
 # The 4xx statuses that say "not now". The others say that the request itself is wrong.
 _PASSING_STATUSES = (408, 409, 429)
-# Those others as Anthropic names them, as Google names them, and as gRPC numbers them.
+# A wrong request as Anthropic names it, as Google names it, and as gRPC numbers it.
 _WRONG_REQUEST = (
     *"invalid_request_error authentication_error billing_error permission_error".split(),
     *"not_found_error request_too_large".split(),
@@ -43,8 +43,15 @@ class LogFormat(NamedTuple):
     is_generation: Callable[[Any], bool] = lambda record: True
 
 
+def _is_inspect_generation(record: Any) -> bool:
+    """A log with no samples is one record, its header. That of a failed run must not go unseen."""
+    return "epoch" in record or record.get("status") == "error"
+
+
 def _is_lm_eval_generation(record: Any) -> bool:
     """Tasks that score given texts have log-likelihoods in `resps`, and no sampling settings."""
+    if "resps" not in record:
+        return False  # the file of totals
     paths = ("arguments.gen_args_0.arg_1", "arguments.0.1")
     return "arguments" not in record or any(isinstance(lookup(record, p), dict) for p in paths)
 
@@ -52,26 +59,28 @@ def _is_lm_eval_generation(record: Any) -> bool:
 LOG_FORMATS = (
     LogFormat(
         "Inspect",
-        known_by=("epoch input output", "epoch input target messages"),
+        known_by=("epoch input output", "epoch input target messages", "version eval plan"),
         arrays=("samples",),
         answer="output",
         model="output.model",
         tokens=("output.usage.input_tokens", "output.usage.output_tokens"),
+        is_generation=_is_inspect_generation,
     ),
     LogFormat(
         "lm-evaluation-harness",
-        known_by=("doc_id resps",),
+        known_by=("doc_id resps", "results configs n-shot"),
         arrays=(),
         answer="resps",
         is_generation=_is_lm_eval_generation,
     ),
     LogFormat(
         "promptfoo",
-        known_by=("promptIdx testIdx", "prompt provider success"),
+        known_by=("promptIdx testIdx", "prompt provider success", "evalId results config"),
         arrays=("results.results", "results"),
         answer="response",
         model="provider.id",
         tokens=("response.tokenUsage.prompt", "response.tokenUsage.completion"),
+        is_generation=lambda record: "results" not in record,  # a run with no results
     ),
     LogFormat(
         "Langfuse",
@@ -132,6 +141,8 @@ class WrongFieldError(NoAnswerError):
 def failed_request(error: Any, status: Any = None) -> NoAnswerError:
     """The failure that a vendor's error object, or a plain message, stands for."""
     error = get(error, "error") or error
+    if isinstance(error, str) and error.startswith("Traceback"):
+        error = error.rstrip().rpartition("\n")[2]  # the lines above quote the user's program
     reason = text_at(error, "errorMessage") or provider_error(error).message
     codes = [status, *(get(error, key) for key in ("errorCode", "code", "status", "type"))]
     is_wrong = any(

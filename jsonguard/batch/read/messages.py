@@ -57,6 +57,14 @@ def is_response(value: Any) -> bool:
     return any(isinstance(delta, (Finish, Call, Refusal)) for delta in provider(0).read(value))
 
 
+def is_prompt(value: Any) -> bool:
+    """Whether this is a message to the model, or a conversation that ends in one."""
+    last = value[-1] if isinstance(value, list) and value else value
+    if not isinstance(last, dict) or last.get("role") not in PROMPT_ROLES:
+        return False
+    return "content" in last or "parts" in last
+
+
 def each_choice(response: Any) -> list[Any]:
     """A response for each of this one's choices. The usage is for all, so only the first has it."""
     key = next((key for key in _CHOICE_LISTS if get(response, key)), "choices")

@@ -70,8 +70,10 @@ def workbook_rows(file: IO[bytes], columns: Sequence[str]) -> Iterator[SheetRow 
         if rows := workbook.get_sheet_by_name(name).to_python():
             scores = [_header_score(row, columns) for row in rows[:_MAX_TITLE_LINES]]
             sheets.append((max(scores), rows[scores.index(max(scores)) :]))
-    matching = [sheet for sheet in sheets if sheet[0][0] == len(columns)]
-    for _, (header, *rows) in matching or sorted(sheets, key=lambda s: s[0], reverse=True)[:1]:
+    complete = [rows for (named, _), rows in sheets if named == len(columns)]
+    if sheets and not complete:
+        complete = [max(sheets, key=lambda sheet: sheet[0])[1]]
+    for header, *rows in complete:
         yield from _under_header(header, (list(map(_as_typed, row)) for row in rows), columns, "\t")
 
 

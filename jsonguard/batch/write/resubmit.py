@@ -19,7 +19,7 @@ from ..rows import JudgedAnswer
 from .outputs import json_line
 
 _IDS_NAMED = 1000
-_ODDITIES = {
+_MISMATCHES = {
     "missing": "results = 0",
     "repeated": "results > 1",
     "repeated_requests": "requests > 1",
@@ -54,7 +54,7 @@ def outcome_of(judged: JudgedAnswer) -> RowOutcome | None:
     return RowOutcome(_as_key(judged.id), False, pickle.dumps(attempt))
 
 
-class Ledger:
+class SentRequests:
     """The request and the outcome for each id, in a file, since results come in any order."""
 
     def __init__(self, requests: Inputs) -> None:
@@ -81,7 +81,7 @@ class Ledger:
         """Remove the temporary file."""
         self._database.close()
 
-    def contract_of(self, row_id: Any) -> str | None:
+    def guard_arguments_for(self, row_id: Any) -> str | None:
         """The schema and tools of the request with this id, as JSON of a guard's arguments."""
         query = "SELECT request FROM outcomes WHERE id = ? AND requests"
         found = self._database.execute(query, (_as_key(row_id),)).fetchone()
@@ -118,8 +118,8 @@ class Ledger:
                 body.update(_amended(body, pickle.loads(attempt), token_cap))
             output.write(json_line(request))
             written += 1
-        oddities = {name: self._ids_where(condition) for name, condition in _ODDITIES.items()}
-        return {"written": written, "not_worth_it": not_worth_it, **oddities}
+        mismatches = {name: self._ids_where(condition) for name, condition in _MISMATCHES.items()}
+        return {"written": written, "not_worth_it": not_worth_it, **mismatches}
 
     def _ids_where(self, condition: str) -> dict[str, Any]:
         run, matching = self._database.execute, f"FROM outcomes WHERE {condition}"

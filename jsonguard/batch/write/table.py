@@ -1,13 +1,15 @@
-"""Flattens reports into a table. The schema gives its columns, so they are known at the start."""
+"""Flattens reports into a table, whose columns come from the schema or else from the values."""
 
 import csv
 import importlib
 import io
 import json
+import pickle
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from tempfile import TemporaryFile
 from typing import IO, Any, TypeAlias
 
 from ...excerpts import dotted
@@ -19,6 +21,7 @@ from ..read.tables import import_extra, library_of
 # A name in `_ARROW_TYPES`, a list of the type of its items, or a dict of the types of its members.
 ColumnType: TypeAlias = "str | list[ColumnType] | dict[str, ColumnType]"
 TableRow: TypeAlias = dict[str, Any]
+RowWriter: TypeAlias = Callable[[list[TableRow]], None]
 
 _ARROW_TYPES = {
     "boolean": "bool",
@@ -48,6 +51,9 @@ _VERDICT_COLUMNS: dict[str, ColumnType] = {
     "output_tokens": "integer",
 }
 _VALUE, _RAW_VALUE = "value", "raw_value"
+_INFERRED = "inferred"  # the type of a column until all of its cells have been seen
+_MAX_INFERRED_COLUMNS = 500  # models invent keys without end
+_MAX_NAME_CHARS = 200
 _MAX_NESTED_TYPES = 2000  # references can make a small schema stand for a huge tree
 _EXACT_IN_A_FLOAT = 2**53
 _EXACT_IN_AN_INTEGER = 2**63
@@ -62,25 +68,17 @@ _UNSAFE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e\u2066-\
 class Columns:
     """The table's columns with their types, and the cells that a report has in them.
 
-    A data frame is in memory and in one piece, so with `infers_types` what the schema leaves open
-    is left to pyarrow. In a file it is text, so that every partition has the same columns.
+    When the schema gives the value's columns, ids and kept fields are text, so that all the files
+    of a run have the same columns. A data frame is in one piece, so it keeps their types.
     """
 
-    def __init__(self, guard: Guard[Any], keep: Sequence[str], infers_types: bool = False) -> None:
+    def __init__(self, guard: Guard[Any], keep: Sequence[str], is_frame: bool = False) -> None:
         self._value_type = _value_type(guard)
-        self._infers_types = infers_types
-        open_type = "any" if infers_types else "string"
-        self.types = _VERDICT_COLUMNS | {"id": open_type}
-        self.types |= {_kept_column(name): open_type for name in keep}
-        if isinstance(self._value_type, dict):
-            self.types |= {f"{_VALUE}.{key}": kind for key, kind in self._value_type.items()}
-        elif self._value_type != "json" or not infers_types:
-            self.types[_VALUE] = self._value_type
+        input_type = _INFERRED if is_frame or self._value_type == "json" else "string"
+        self.types = _VERDICT_COLUMNS | {"id": input_type}
+        self.types |= {_kept_column(name): input_type for name in keep}
         if self._value_type != "json":
-            self.types[_RAW_VALUE] = "json"
-        if len({name.casefold() for name in self.types}) < len(self.types):
-            message = "some columns differ only in letter case, so DuckDB will rename them"
-            warnings.warn(message, stacklevel=3)
+            self.types |= _by_column(self._value_type) | {_RAW_VALUE: "json"}
 
     def row(self, report: dict[str, Any], file: str | None, model: Any) -> TableRow:
         """The cells of one report, each in its column's type. Empty ones may be left out."""
@@ -99,45 +97,98 @@ class Columns:
         return row if report["value"] is None else row | self._value_cells(report["value"])
 
     def _value_cells(self, value: Any) -> TableRow:
-        if self._value_type == "json" and self._infers_types:
-            is_object = isinstance(value, dict)
-            return {f"{_VALUE}.{k}": v for k, v in value.items()} if is_object else {_VALUE: value}
+        if self._value_type == "json":
+            return {name: _typed(cell, _INFERRED, []) for name, cell in _by_column(value).items()}
         left_out: list[Any] = []
-        typed = _typed(value, self._value_type, left_out)
-        if isinstance(self._value_type, dict):
-            cells = {f"{_VALUE}.{key}": cell for key, cell in (typed or {}).items()}
-        else:
-            cells = {_VALUE: typed}
+        cells = _by_column(_typed(value, self._value_type, left_out))
         return cells | {_RAW_VALUE: _as_json(value)} if left_out else cells
 
-    def to_arrow(self, rows: list[TableRow]) -> Any:
-        """The rows as a `pyarrow.Table`."""
-        types = self.types
-        if self._infers_types:
-            types = types | {name: "any" for row in rows for name in row if name not in types}
-        arrays = {
-            _encodable(name): _array([row.get(name) for row in rows], kind)
-            for name, kind in types.items()
-        }
-        return import_extra("pyarrow").table(arrays)
 
-    def to_frame(self, rows: list[TableRow], original: Any) -> Any:
-        """The rows as a frame of the original's library. A pandas frame gives them its index."""
-        table, library = self.to_arrow(rows), library_of(original)
-        if library == "pandas":
-            return table.to_pandas().set_axis(original.index.take([row["row"] - 1 for row in rows]))
-        return importlib.import_module("polars").from_arrow(table) if library == "polars" else table
+class _Inference:
+    """Finds the columns and the types that the schema leaves open, from every row."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._given = columns.types
+        self._seen: dict[str, set[str]] = {
+            name: set() for name, kind in columns.types.items() if kind == _INFERRED
+        }
+        self._max_columns = len(self._seen) + _MAX_INFERRED_COLUMNS
+
+    def add(self, row: TableRow) -> None:
+        """Note a row's cells. Fields for which there is no room are moved to its `value`."""
+        surplus = {}
+        for name in [name for name in row if name not in self._seen and name not in self._given]:
+            has_room = len(self._seen) < self._max_columns and len(name) <= _MAX_NAME_CHARS
+            if has_room or name == _VALUE:
+                self._seen[name] = set()
+            else:
+                surplus[name.removeprefix(f"{_VALUE}.")] = row.pop(name)
+        if surplus:
+            row[_VALUE] = _as_json(surplus)
+            self._seen.setdefault(_VALUE, set())
+        for name, cell in row.items():
+            if name in self._seen and cell is not None:
+                self._seen[name].add(_type_of_cell(cell))
+
+    def types(self) -> dict[str, ColumnType]:
+        """All of the columns. One whose cells have no other type in common is text."""
+        return self._given | {name: _common_type(seen) for name, seen in self._seen.items()}
+
+    def converted(self, rows: Iterable[TableRow]) -> list[TableRow]:
+        """The rows with each cell in its column's type."""
+        types = self.types()
+        return [
+            row | {name: _typed(row[name], types[name], []) for name in row if name in self._seen}
+            for row in rows
+        ]
+
+
+def as_frame(columns: Columns, rows: list[TableRow], original: Any) -> Any:
+    """The rows as a frame of the original's library. A pandas frame gives them its index."""
+    inference = _Inference(columns)
+    for row in rows:
+        inference.add(row)
+    table, library = _as_arrow(inference.types(), inference.converted(rows)), library_of(original)
+    if library == "pandas":
+        return table.to_pandas().set_axis(original.index.take([row["row"] - 1 for row in rows]))
+    return importlib.import_module("polars").from_arrow(table) if library == "polars" else table
 
 
 @contextmanager
-def parquet_writer(columns: Columns, file: IO[bytes]) -> Iterator[Callable[[list[TableRow]], None]]:
-    """A function that takes the next rows. They go out in row groups large enough to read well."""
-    arrow, waiting = import_extra("pyarrow"), [columns.to_arrow([])]
+def table_writer(columns: Columns, file: IO[bytes], is_csv: bool) -> Iterator[RowWriter]:
+    """A function that takes the next rows. If types must be inferred, the rows wait on disk."""
+    open_writer = _csv_writer if is_csv else _parquet_writer
+    if _INFERRED not in columns.types.values():
+        with open_writer(columns.types, file) as write:
+            yield write
+        return
+    inference = _Inference(columns)
+    with TemporaryFile() as waiting:
+
+        def hold(rows: list[TableRow]) -> None:
+            for row in rows:
+                inference.add(row)
+            pickle.dump(rows, waiting)
+
+        yield hold
+        waiting.seek(0)
+        with open_writer(inference.types(), file) as write:
+            while waiting.peek(1):
+                write(inference.converted(pickle.load(waiting)))
+
+
+@contextmanager
+def _parquet_writer(types: dict[str, ColumnType], file: IO[bytes]) -> Iterator[RowWriter]:
+    """The rows go out in row groups that are large enough to read well."""
+    if len({name.casefold() for name in types}) < len(types):
+        message = "some columns differ only in letter case, so DuckDB will rename them"
+        warnings.warn(message, stacklevel=2)
+    arrow, waiting = import_extra("pyarrow"), [_as_arrow(types, [])]
     size = 0
 
     def write(rows: list[TableRow]) -> None:
         nonlocal size
-        waiting.append(columns.to_arrow(rows))
+        waiting.append(_as_arrow(types, rows))
         size += waiting[-1].nbytes
         if size >= _ROW_GROUP_BYTES:
             writer.write_table(arrow.concat_tables(waiting))
@@ -150,17 +201,15 @@ def parquet_writer(columns: Columns, file: IO[bytes]) -> Iterator[Callable[[list
 
 
 @contextmanager
-def csv_writer(columns: Columns, file: IO[bytes]) -> Iterator[Callable[[list[TableRow]], None]]:
-    """A function that takes the next rows, and writes them in UTF-8 under a header."""
-
+def _csv_writer(types: dict[str, ColumnType], file: IO[bytes]) -> Iterator[RowWriter]:
     def write(rows: list[TableRow], quoting: Any = csv.QUOTE_MINIMAL) -> None:
         text = io.StringIO()
-        cells = ([_as_csv_cell(row.get(name)) for name in columns.types] for row in rows)
+        cells = ([_as_csv_cell(row.get(name)) for name in types] for row in rows)
         csv.writer(text, quoting=quoting).writerows(cells)
         file.write(text.getvalue().encode(errors="backslashreplace"))
 
     # DuckDB takes the quote character from the first rows, so the header shows it one.
-    write([{name: name for name in columns.types}], csv.QUOTE_ALL)
+    write([{name: name for name in types}], csv.QUOTE_ALL)
     yield write
     warnings.warn(
         "CSV has no types, so its readers take the text 02134 for a number and NA for a missing "
@@ -183,6 +232,13 @@ def _kept_column(name: str) -> str:
     return f"input.{name}" if is_taken else name
 
 
+def _by_column(value: Any) -> dict[str, Any]:
+    """An object has a column for each of its members, and any other value has one column."""
+    if isinstance(value, dict):
+        return {f"{_VALUE}.{key}": member for key, member in value.items()}
+    return {_VALUE: value}
+
+
 def _value_type(guard: Guard[Any]) -> ColumnType:
     config = guard._config
     if config.schema is None or config.tools is not None:
@@ -192,7 +248,10 @@ def _value_type(guard: Guard[Any]) -> ColumnType:
 
 
 def _type_of(shape: Shape, outer: tuple[Shape, ...], room: Iterator[int]) -> ColumnType:
-    """The type that holds every value of this shape. A shape within itself has none but JSON."""
+    """The type that holds every value of this shape. A shape within itself has none but JSON.
+
+    `outer` has the shapes that this one is in. Each container uses up an item of `room`.
+    """
     types, inside = shape.named_types - {"null"}, (*outer, shape)
     if types == {"integer", "number"}:
         return "number"
@@ -216,9 +275,9 @@ def _type_of(shape: Shape, outer: tuple[Shape, ...], room: Iterator[int]) -> Col
 
 def _typed(value: Any, kind: ColumnType, left_out: list[Any]) -> Any:
     """The value in a column's type. What the type cannot hold exactly goes to `left_out`."""
-    if value is None or kind == "any":
+    if value is None or (kind == _INFERRED and type(value) in (bool, int, float)):
         return value
-    if kind == "string":
+    if kind in ("string", _INFERRED):
         is_json = isinstance(value, (str, int, float, list, dict))
         return _encodable(as_text(value) if is_json else str(value))
     if kind == "json":
@@ -241,16 +300,24 @@ def _typed(value: Any, kind: ColumnType, left_out: list[Any]) -> Any:
     return None
 
 
-def _array(cells: list[Any], kind: ColumnType) -> Any:
+def _type_of_cell(cell: Any) -> str:
+    if type(cell) is int and abs(cell) > _EXACT_IN_A_FLOAT:
+        return "wide integer" if abs(cell) < _EXACT_IN_AN_INTEGER else "string"
+    return {bool: "boolean", int: "integer", float: "number"}.get(type(cell), "string")
+
+
+def _common_type(seen: set[str]) -> str:
+    if seen == {"boolean"}:
+        return "boolean"
+    if seen and seen <= {"integer", "wide integer"}:
+        return "integer"
+    return "number" if seen and seen <= {"integer", "number"} else "string"
+
+
+def _as_arrow(types: dict[str, ColumnType], rows: list[TableRow]) -> Any:
     arrow = import_extra("pyarrow")
-    if kind != "any":
-        return arrow.array(cells, _arrow_type(kind))
-    # pyarrow would give each object the keys of all the others, and take True for 1.0.
-    kinds = {type(cell) for cell in cells} - {type(None)}
-    if kinds and kinds.isdisjoint([list, dict]) and (bool not in kinds or kinds == {bool}):
-        with suppress(arrow.ArrowException, OverflowError, UnicodeError):
-            return arrow.array(cells)
-    return _array([_typed(cell, "string", []) for cell in cells], "string")
+    arrays = [arrow.array([row.get(n) for row in rows], _arrow_type(types[n])) for n in types]
+    return arrow.table(arrays, names=list(map(_encodable, types)))
 
 
 def _arrow_type(kind: ColumnType) -> Any:
