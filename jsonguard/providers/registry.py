@@ -93,21 +93,15 @@ def response_around(part: Any) -> dict[str, Any] | None:
     return {"choices": [{"message": message, "finish_reason": reason}]} if is_chats else None
 
 
-def is_stored(source: Any) -> bool:
-    """Whether this is a whole text or response, as against something that yields chunks."""
-    if isinstance(source, (str, bytes, bytearray)):
-        return True
-    if isinstance(source, Iterator):
-        return False
+def is_whole_response(source: Any) -> bool:
+    """Whether this is a response, a part of one or an error, and nothing that yields chunks."""
     if provider_of(source) is not None or response_around(source) is not None:
         return True
     return is_envelope(source) or is_error_body(source)
 
 
-def stream_in(source: Any) -> Any:
+def stream_in(source: dict[str, Any]) -> Any:
     """The stream itself. Bedrock's streaming calls return it inside a dict."""
-    if not isinstance(source, dict):
-        return source
     is_from_boto3 = "ResponseMetadata" in source or "contentType" in source
     if is_from_boto3 and "body" in source and not is_envelope(source):
         return source["body"]

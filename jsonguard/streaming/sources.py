@@ -7,7 +7,6 @@ from contextlib import AsyncExitStack, ExitStack
 from typing import TYPE_CHECKING, Any
 
 from ..excerpts import describe_shape
-from ..providers.registry import is_stored, stream_in
 from ..turn.turn import Turn
 from .internals import raw_stream_of, stream_behind
 
@@ -118,9 +117,23 @@ class AsyncSource:
             await closing
 
 
+def is_stored(source: Any) -> bool:
+    """Whether this is a whole text or response, as against something that yields chunks."""
+    if isinstance(source, (str, bytes, bytearray)):
+        return True
+    if isinstance(source, (Iterator, AsyncIterator, list)):
+        return False
+    from ..providers.registry import is_whole_response  # a stream of plain text loads no provider
+
+    return is_whole_response(source)
+
+
 def _checked(source: Any, function: str) -> Any:
     """The stream in `source`, or a `TypeError` that names the function to use for it."""
-    source = stream_in(source)
+    if isinstance(source, dict):
+        from ..providers.registry import stream_in
+
+        source = stream_in(source)
     if is_stored(source):
         raise TypeError(f"{function}() takes a stream; for a whole text or response, use parse()")
     if isinstance(source, dict) or not any(hasattr(source, name) for name in _PROTOCOLS[function]):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from ..config import Config
 from ..providers.endings import reason_of_exception
-from ..providers.registry import is_stored
 from ..providers.wire import WireFormat
 from ..result import Problem, Result, ToolCall
 from ..turn.turn import Turn
@@ -19,7 +18,7 @@ from ..views.partials import Partials
 from ..views.paths import PathLike, steps_of, why_path_cannot_exist
 from ..views.simple import Text, Values
 from .reader import EXHAUSTED, Reader
-from .sources import AsyncSource, SyncSource
+from .sources import AsyncSource, SyncSource, is_stored
 
 if TYPE_CHECKING:
     from ..retry.policy import Retries

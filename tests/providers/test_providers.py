@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import subprocess
+import sys
 
 import openai
 import pytest
@@ -174,3 +176,9 @@ def test_a_later_error_is_chained(server):
         list(jsonguard.stream(CHAT.call(CHAT.client(server.url), True)))
     assert isinstance(caught.value.__cause__, openai.APIConnectionError)
     assert caught.value.result.exception is caught.value.__cause__
+
+
+def test_a_stream_of_plain_text_loads_no_provider():
+    program = "import sys, jsonguard; jsonguard.stream(iter('[1]')).result(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-P", "-c", program], text=True).split()
+    assert "jsonguard.providers.base" not in loaded

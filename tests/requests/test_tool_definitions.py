@@ -257,7 +257,8 @@ def test_open_keywords_do_not_reach_a_hidden_parameter(key):
 
     tool = functools.partial(query, "db", user="ann", tenant=1)
     assert called({"city": "Oslo"}, tool, "query").value == {"city": "Oslo"}
-    assert f"no argument called '{key}'" in called({key: "x"}, tool, "query").errors[0].message
+    (error,) = called({key: "x"}, tool, "query").errors
+    assert f"no argument called '{key}'" in error.worded(excerpts=True)
 
 
 def test_an_alias_names_the_argument_for_the_model_only():
