@@ -68,7 +68,7 @@ def test_sdk_streams(server, api, is_async, case):
     assert result.value == (Invoice(total=1250) if result.ok else None)
     assert result.text in (WHOLE, CUT)
     if case == "failed":
-        assert "overloaded" in result.errors[0].message
+        assert "overloaded" in result.errors[0].worded(excerpts=True)
 
 
 @pytest.mark.parametrize(("api", "case"), [(a, c) for a in APIS for c in outcomes(a)], ids=str)
