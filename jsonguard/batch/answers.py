@@ -34,8 +34,8 @@ from .read.messages import (
     completion_key,
     each_choice,
     in_chat_form,
-    is_prompt,
     is_response,
+    is_unanswered,
     promptfoo_output,
     rebuild_response,
 )
@@ -178,9 +178,9 @@ class AnswerFinder:
 
     def in_wrapper(self, value: Any) -> list[StoredAnswer] | None:
         """The outputs in a provider's message that we know, or None if `value` is none."""
-        if is_prompt(value) and not (self._parsed or self._wants_messages(value)):
-            raise WrongFieldError("The row has a prompt there, not the model's reply")
         if isinstance(value, list):
+            if is_unanswered(value) and not (self._parsed or self.schema_has(0)):
+                raise WrongFieldError("This is a conversation with no reply at its end")
             return self._in_part(value) or self._in_each(value)
         if isinstance(value, dict) and _WRAPPER_KEYS.isdisjoint(value):
             return None  # most answers end here
@@ -216,7 +216,7 @@ class AnswerFinder:
             return None
         answers = []
         for item in items:
-            if isinstance(item, str) or is_prompt(item) or (found := self.in_wrapper(item)) is None:
+            if isinstance(item, str) or (found := self.in_wrapper(item)) is None:
                 return None
             answers += found
         return answers or None
@@ -252,9 +252,6 @@ class AnswerFinder:
         if isinstance(step, str):
             return _names_all(self._shape, [step]) or self._wants_text((step,))
         return self._shape is not None and "array" in self._shape.named_types
-
-    def _wants_messages(self, value: Any) -> bool:
-        return self.schema_has(0 if isinstance(value, list) else "role")
 
     def _wants_text(self, path: tuple[str | int, ...]) -> bool:
         """A model may be asked for a chat message, say. Then what looks like a wrapper is none."""

@@ -15,11 +15,13 @@ from .read.logs import NoAnswerError, WrongFieldError, log_format_of
 from .read.messages import LOOKS_LIKE_JSON, PROMPT_ROLES
 from .rows import JudgedAnswer, RowJudge
 
-_ROWS_SEARCHED = 20
+ROWS_SEARCHED = 20
 _DEEPEST_PATH = 6
 _PATHS_SHOWN = 6
 _NEAR_MISS = 0.75  # how alike, from 0 to 1, a name must be to a field to count as a typing error
 
+# A sheet with no header has its first row's data for keys, so only what looks like a name is shown.
+_NAME = re.compile(r"[\w $@#()/-]{0,32}(?:\.[\w $@#()/-]{1,32})*")
 # Words in the keys of a record that a program has put around a model's output.
 _LOG_WORDS = re.compile(
     r"(?<![a-z])(?:raw|output|completion|generat(?:ion|ed)|response|reply|prediction|llm|model"
@@ -34,30 +36,33 @@ _ANY_TEXT, _JSON_WITHIN, _JSON_OR_MESSAGE = range(3)
 class FirstRows(NamedTuple):
     """What the first block of rows shows about the caller's flags."""
 
-    mistake: str | None = None  # a field was named wrongly, so the rows are rejected
-    wrapper: str | None = None  # the field is a wrapper stored as text, so the rows would pass
-    doubt: str | None = None  # it could be such a wrapper, or the model's own object
+    mistake: str | None = None
     fields: str = ""  # what the rows have, in words
 
 
+class WrapperSign(NamedTuple):
+    """The field may hold a wrapper that was stored as text, which would pass as valid JSON."""
+
+    message: str
+    is_sure: bool
+
+
 def check_first_rows(
-    judged: Sequence[JudgedAnswer], judge: RowJudge, others: Sequence[str]
+    judged: Sequence[JudgedAnswer], field: str | None, others: Sequence[str]
 ) -> FirstRows:
-    """`others` are the fields that the caller named beside that of the answer."""
-    field = judge.fields.answer
+    """`others` are the fields that the caller named beside `field`, that of the answer."""
     misplaced = [each.record for each in judged if isinstance(each.no_answer, WrongFieldError)]
     answered = [each for each in judged if each.no_answer is None]
     if misplaced and not any(each.result.text or each.result.tool_calls for each in answered):
-        return FirstRows(mistake=_no_answers(misplaced[:_ROWS_SEARCHED], field))
-    records = [each.record for each in answered[:_ROWS_SEARCHED]]
+        return FirstRows(mistake=_no_answers(misplaced[:ROWS_SEARCHED], field))
+    records = [each.record for each in answered[:ROWS_SEARCHED]]
     fields = _describe_fields(records) if records else ""
     # A field that only some rows have may first appear later, but not one that is misspelt.
-    for name in (name for name in others if all(each.field(name) is MISSING for each in judged)):
-        if difflib.get_close_matches(name, _keys_of(records), 1, _NEAR_MISS):
+    for name in others:
+        is_missing = all(each.field(name) is MISSING for each in judged)
+        if is_missing and difflib.get_close_matches(name, _keys_of(records), 1, _NEAR_MISS):
             return FirstRows(mistake=f"no row has the field {name!r} so far. {fields}")
-    if judge.fields.is_parsed:
-        return FirstRows(fields=fields)
-    return _check_for_wrapper(answered[:_ROWS_SEARCHED], judge)._replace(fields=fields)
+    return FirstRows(fields=fields)
 
 
 def _no_answers(records: list[Any], field: str | None) -> str:
@@ -81,12 +86,15 @@ def _no_answers(records: list[Any], field: str | None) -> str:
 
 
 def _describe_fields(records: list[Any]) -> str:
-    keys = _keys_of(records)
-    return f"The rows have: {printable(', '.join(keys), 300)}." if keys else "They are no objects."
+    if not (keys := _keys_of(records)):
+        return "They are no objects."
+    names = dict.fromkeys(key if _NAME.fullmatch(key) else "..." for key in keys)
+    return f"The rows have: {printable(', '.join(names), 300)}."
 
 
 def _keys_of(records: list[Any]) -> list[str]:
-    return list({str(key): 0 for record in records if isinstance(record, dict) for key in record})
+    keys = (str(key) for record in records if isinstance(record, dict) for key in record)
+    return list(dict.fromkeys(keys))
 
 
 def _flags_for(records: list[Any]) -> list[str]:
@@ -95,7 +103,7 @@ def _flags_for(records: list[Any]) -> list[str]:
     if len(records) == 1:  # it may be a document that holds the rows
         for path, value in _values_in(records[0], ()):
             if isinstance(value, list) and value and all(isinstance(v, dict) for v in value):
-                inner = _text_flags(value[:_ROWS_SEARCHED])
+                inner = _text_flags(value[:ROWS_SEARCHED])
                 flags = [f"--rows-at {_as_argument(path)} {each}" for each in inner] + [
                     each for each in flags if f"{_as_argument(path)}.".strip("'") not in each
                 ]
@@ -109,6 +117,7 @@ def _text_flags(records: list[Any]) -> list[str]:
         for record in records
         for path, value in _values_in(record, ())
         if not any(usual_keys(path[-1:]))  # an id, a model's name or the like
+        and all(_NAME.fullmatch(str(step)) for step in path)
         and (likelihood := _likelihood(value, finder)) is not None
     )
     least = _JSON_WITHIN if any(likelihood for likelihood, _ in found) else _ANY_TEXT
@@ -150,23 +159,23 @@ def _as_argument(path: tuple[Any, ...]) -> str:
     return shlex.quote(printable(".".join(map(str, path))))
 
 
-def _check_for_wrapper(answered: Sequence[JudgedAnswer], judge: RowJudge) -> FirstRows:
-    """In one row, a wrapper that was stored as text cannot be told from the model's own object.
+def wrapper_signs(judged: Sequence[JudgedAnswer], judge: RowJudge) -> Iterator[WrapperSign]:
+    """Look in a file's first rows for a path that holds JSON as text in half of them or more.
 
-    The sign is a path that holds JSON as text in half of the rows or more. A model may be asked for
-    that too, so the run stops only if several rows have the path, in a list or with a log's keys.
+    A model may be asked for that too, and one row cannot show who wrote it. So the sign is sure
+    only if several rows have the path, in a list or among keys that logs use.
     """
-    doubt = None
+    if judge.fields.is_parsed:
+        return
+    answered = [each for each in judged if each.no_answer is None][:ROWS_SEARCHED]
     for (field, *path), found in _texts_by_path(answered, judge).items():
-        if 2 * sum(holds_json_text(text) for _, text in found) < len(answered):
-            continue
-        sign = f"the values in {field!r} hold JSON as text. If that is the model's output, pass"
-        flag = f"--field {_as_argument((field, *path))}"
-        if len(found) > 1 and _is_like_a_log(found[0][0], path):
-            otherwise = "If the model wrote the whole value, pass --parsed or --schema"
-            return FirstRows(wrapper=f"{sign}\n  {flag}\n{otherwise}")
-        doubt = doubt or f"{sign} {flag}"
-    return FirstRows(doubt=doubt)
+        if 2 * sum(holds_json_text(text) for _, text in found) >= len(answered):
+            message = (
+                f"the values in {field!r} hold JSON as text. If that is the model's output, pass "
+                f"--field {_as_argument((field, *path))}. If the model wrote the whole value, "
+                "pass --parsed or --schema"
+            )
+            yield WrapperSign(message, len(found) > 1 and _is_like_a_log(found[0][0], path))
 
 
 def _texts_by_path(

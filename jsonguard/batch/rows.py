@@ -188,13 +188,15 @@ class RowJudge:
         has_text, sample = has_model_text(report), report.get("sample")
         if isinstance(row, str) and not has_text and report["errors"][0]["kind"] == "syntax":
             row = decoded(JsonLine(row))  # it could not be read then, and is no answer now
-        try:
-            answers, reasons = self._find(row, field, log_format_of(row))
-        except WrongFieldError:
-            if field is not None or not has_text:
-                raise
-            text = report["text"] if "text" in report else json.dumps(report["value"])
-            answers, reasons = [StoredAnswer(text)], []
+        if row is report and field is None:
+            answers, reasons = [_answer_in_report(report)], list[str]()
+        else:
+            try:
+                answers, reasons = self._find(row, field, log_format_of(row))
+            except WrongFieldError:
+                if field is not None or not has_text:
+                    raise
+                answers, reasons = [_answer_in_report(report)], []
         if sample is not None:
             answers, reasons = answers[sample : sample + 1] or answers, []
         reasons = reasons or as_reasons(report.get("finish_reason"))
@@ -212,6 +214,14 @@ def is_report(record: Any) -> bool:
 def has_model_text(report: dict[str, Any]) -> bool:
     """False for the report of a row that held no answer."""
     return not any(str(get(e, "message")).startswith(_ABOUT_THE_ROW) for e in report["errors"])
+
+
+def _answer_in_report(report: dict[str, Any]) -> StoredAnswer:
+    if has_model_text(report):
+        return StoredAnswer(report["text"] if "text" in report else json.dumps(report["value"]))
+    if report["errors"][0]["kind"] == ProblemKind.PROVIDER:
+        raise failed_request("")
+    raise NoAnswerError(ProblemKind.NO_JSON, "The row's report holds no answer")
 
 
 def decoded(row: Any) -> Any:

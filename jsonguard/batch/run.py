@@ -205,12 +205,13 @@ def _checked(
     for block in blocks:
         if block.first_rows is not None:
             first = block.first_rows
-            if first.wrapper:
-                _refuse(first.wrapper)  # going on would accept rows that were never looked into
             if first.mistake:
                 complain(first.mistake)
-            if first.doubt:
-                _warn(first.doubt)
+        for sign in block.wrapper_signs:
+            if sign.is_sure:  # going on would accept outputs that were never judged
+                _refuse(sign.message)
+        for sign in block.wrapper_signs[:1]:
+            _warn(sign.message)
         missing[:] = [name for name in missing if name not in block.fields_found]
         if block.is_last:
             check_missing()

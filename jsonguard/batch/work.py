@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..result import ProblemKind, plain_value
 from .answers import rejection
-from .hints import FirstRows, check_first_rows
+from .hints import ROWS_SEARCHED, FirstRows, WrapperSign, check_first_rows, wrapper_signs
 from .read.fields import MISSING, lookup, usual_model
 from .read.inputs import SavedFile
 from .read.logs import LogFormat, NoAnswerError, log_format_of
@@ -37,6 +37,7 @@ class RowBlock(NamedTuple):
     first_number: int
     rows: list[InputRow]
     is_last: bool  # False for a full block, even if no row follows it
+    checked_file: str | None  # earlier blocks had the first rows of this file
 
 
 class JudgedBlock(NamedTuple):
@@ -50,6 +51,7 @@ class JudgedBlock(NamedTuple):
     summary: Summary
     fields_found: set[str]
     first_rows: FirstRows | None
+    wrapper_signs: list[WrapperSign]
     is_last: bool
 
 
@@ -96,14 +98,20 @@ class Job:
         judged: list[tuple[JudgedAnswer, dict[str, Any]]] = []
         reports, table_rows, outcomes, skipped = [], [], [], 0
         is_first = block.first_number == 1
+        starts: dict[str | None, list[JudgedAnswer]] = defaultdict(list)  # each file's first rows
         valid = ValidRows(self.judge)
-        has_shortcut = self._needs_only_reports() and ValidRows.suits(self.judge) and not is_first
+        has_shortcut = self._needs_only_reports() and ValidRows.suits(self.judge)
         for number, (file, row, arguments) in enumerate(block.rows, block.first_number):
-            if has_shortcut and arguments is None and (report := valid.report(number, row)):
+            is_new = file != block.checked_file and len(starts.get(file, ())) < ROWS_SEARCHED
+            is_start = is_first or is_new
+            is_plain = has_shortcut and arguments is None and not is_start
+            if is_plain and (report := valid.report(number, row)):
                 reports.append(report)
                 continue
             answers = self.judge(row) if arguments is None else self._judge_as_asked(row, arguments)
             skipped += not answers
+            if is_start:
+                starts[None if isinstance(row, SavedFile) else file] += answers
             for answer in answers:
                 reports.append(report := self._report(number, file, answer))
                 judged.append((answer, report))
@@ -125,7 +133,8 @@ class Job:
             list(filter(None, outcomes)),
             summary,
             {name for name in named if any(lookup(each, name) is not MISSING for each in records)},
-            check_first_rows(answers, self.judge, named) if is_first else None,
+            check_first_rows(answers, self.judge.fields.answer, named) if is_first else None,
+            [sign for start in starts.values() for sign in wrapper_signs(start, self.judge)],
             block.is_last,
         )
 
@@ -193,17 +202,18 @@ def _rejects(judged: list[tuple[JudgedAnswer, dict[str, Any]]]) -> bytes:
 
 
 def _blocks(rows: Iterable[InputRow]) -> Iterator[RowBlock]:
-    number, size = 1, 0
+    number, size, checked_file = 1, 0, None
     gathered = []
     for input_row in rows:
         gathered.append(input_row)
         row = input_row[1]
         size += len(row) if isinstance(row, str) else _size(row)
         if len(gathered) == _BLOCK_ROWS or size >= _BLOCK_CHARS:
-            yield RowBlock(number, gathered, is_last=False)
+            yield RowBlock(number, gathered, is_last=False, checked_file=checked_file)
+            checked_file = gathered[-ROWS_SEARCHED:][0][0]
             number, size, gathered = number + len(gathered), 0, []
     if gathered:
-        yield RowBlock(number, gathered, is_last=True)
+        yield RowBlock(number, gathered, is_last=True, checked_file=checked_file)
 
 
 def _size(row: Any) -> int:

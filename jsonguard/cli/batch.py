@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_encoding(add)
     add("--rows-at", metavar="KEY", help="the key or dotted path of the rows in a JSON document")
     add("--field", metavar="NAME", help="the answer's key, dotted path or column; . is the row")
-    add("--parsed", action="store_true", help="that field holds parsed answers, not text")
+    add("--parsed", action="store_true", help="that field holds the answers themselves, parsed")
     add("--id-field", metavar="NAME", help="the one that holds the row's id")
     add("--finish-reason-field", metavar="NAME", help="the one that holds the finish reason")
     add("-j", "--jobs", type=int, default=1, metavar="N", help="worker processes (default: 1)")

@@ -9,7 +9,7 @@ from support.cli import run, strict_lines, write_lines
 from support.stored import CUT, WHOLE, chat, openai_result
 
 import jsonguard
-from jsonguard.batch import parse_rows
+from jsonguard.batch import parse_files, parse_rows
 
 PROMPT = 'Answer like this: {"label": "SECRET"}'
 ROWS = {
@@ -76,7 +76,7 @@ def test_failed_requests_at_the_start_are_no_mistake(tmp_path):
 def test_a_wrapper_that_was_stored_as_text_stops_the_run(wrap, path, printed, schema):
     rows = [{"out": printed(wrap(text))} for text in (WHOLE, f"Voici : {CUT}", "Non.")]
     guard = jsonguard.Guard(schema)
-    with pytest.raises(ValueError, match=f"\n  --field {path}\n"):
+    with pytest.raises(ValueError, match=f"pass --field {path}. "):
         next(parse_rows(rows, guard, field="out"))
     assert [report["ok"] for report in parse_rows(rows, guard, field=path)] == [True, False, False]
 
@@ -84,7 +84,22 @@ def test_a_wrapper_that_was_stored_as_text_stops_the_run(wrap, path, printed, sc
 def test_a_list_of_outputs_that_was_stored_as_text_stops_the_run():
     rows = "\n".join(json.dumps({"out": json.dumps([text])}) for text in (CUT, "No."))
     done = run("batch", "--field", "out", stdin=rows)
-    assert (done.returncode, done.stdout, "\n  --field out.0\n" in done.stderr) == (2, b"", True)
+    assert (done.returncode, done.stdout, "pass --field out.0. " in done.stderr) == (2, b"", True)
+
+
+@pytest.mark.filterwarnings("ignore:the values in")
+@pytest.mark.parametrize("before", [10, 255, 300])
+def test_each_file_is_checked_for_such_a_wrapper(tmp_path, before):
+    write_lines(tmp_path / "a.jsonl", [{"out": WHOLE}] * before)
+    write_lines(tmp_path / "b.jsonl", [{"out": json.dumps({"raw": CUT})}] * 3)
+    with pytest.raises(ValueError, match=r"pass --field out\.raw"):
+        parse_files(tmp_path, None, field="out")
+
+
+def test_the_first_row_of_a_sheet_with_no_header_is_not_quoted(tmp_path):
+    (tmp_path / "in.csv").write_text(f"7,sk-{'SECRET' * 7},Is this SECRET?,[1]\n" * 3)
+    done = run("batch", tmp_path / "in.csv", "--field", "out")
+    assert ("The rows have: 7, ..." in done.stderr, "SECRET" in done.stderr) == (True, False)
 
 
 @pytest.mark.filterwarnings("error")

@@ -123,7 +123,7 @@ def test_a_wrapper_is_opened_wherever_it_stands(name):
         ('litellm.RateLimitError: {"retry": true}', "provider"),
         (f"ChatCompletion(id='c', choices=[Choice(content='{WHOLE}')])", "no_json"),
         (message("I cannot help with that."), "no_json"),
-        ({"role": "user", "content": WHOLE}, "no_json"),
+        ([{"role": "user", "content": WHOLE}], "no_json"),
         ([message(WHOLE), {"role": "user", "parts": [{"text": WHOLE}]}], "no_json"),
         (
             {
@@ -154,6 +154,7 @@ def test_what_holds_no_usable_answer_says_why(held, kind):
         {"key": "a", "error": "a typo in line 3"},
         {"status": "completed", "output": [1]},
         {"role": "engineer", "content": "x"},
+        {"role": "user", "content": "Hello"},
         {"choices": [{"text": "a"}]},
         {"error": "none"},
         {"data": [message("Hello")], "result": {"type": "expired"}, "body": "[1]"},
@@ -185,7 +186,6 @@ def test_an_answer_that_only_resembles_a_wrapper_is_left_alone(answer):
     [
         (message("Hello"), dict[str, str]),
         ([message("Hello")], list[dict[str, str]]),
-        ({"role": "user", "content": "Hello"}, dict[str, str]),
         ([{"role": "user", "content": "Hello"}], list[dict[str, str]]),
         ([WHOLE, CUT], list[str]),
         (WHOLE, str),
@@ -435,3 +435,14 @@ def test_rejected_rows_can_be_judged_again_with_other_options(tmp_path, field):
     parse_files(write_lines(tmp_path / "in.jsonl", rows), None, rejects=tmp_path / "bad")
     again = parse_files(tmp_path / "bad", None, jsonguard.Guard(partial="values"), field=field)
     assert (again.statuses, again.errors) == ({"partial": 2, "rejected": 1}, {"provider": 1})
+
+
+@pytest.mark.parametrize("field", [None, "text"])
+def test_a_report_of_no_answer_stays_rejected_when_it_is_read_again(field):
+    rows = [{"out": "None"}, {"out": "Error code: 429"}, {"out": CUT}, {"out": WHOLE}]
+    reports = list(parse_rows(rows, field="out"))
+    for report in reports[:2]:
+        report["text"] = '{"api_key": "SECRET"}'  # release 0.2 had the whole row there
+    again = list(parse_rows(reports, field=field))
+    assert list(map(outcome, again)) == list(map(outcome, reports))
+    assert "SECRET" not in json.dumps(again)

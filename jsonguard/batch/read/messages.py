@@ -57,12 +57,10 @@ def is_response(value: Any) -> bool:
     return any(isinstance(delta, (Finish, Call, Refusal)) for delta in provider(0).read(value))
 
 
-def is_prompt(value: Any) -> bool:
-    """Whether this is a message to the model, or a conversation that ends in one."""
-    last = value[-1] if isinstance(value, list) and value else value
-    if not isinstance(last, dict) or last.get("role") not in PROMPT_ROLES:
-        return False
-    return "content" in last or "parts" in last
+def is_unanswered(items: list[Any]) -> bool:
+    """Whether this is a conversation that ends in a message to the model."""
+    has_roles = bool(items) and all(isinstance(item, dict) and "role" in item for item in items)
+    return has_roles and _is_message(items[-1], PROMPT_ROLES)
 
 
 def each_choice(response: Any) -> list[Any]:
@@ -218,9 +216,9 @@ def _is_choice(value: Any) -> bool:
     return isinstance(value, dict) and _is_message(value.get("message"))
 
 
-def _is_message(value: Any) -> bool:
+def _is_message(value: Any, roles: tuple[str, ...] = _MODEL_ROLES) -> bool:
     has_output = isinstance(value, dict) and value.keys() & {"content", "parts", "tool_calls"}
-    return bool(has_output) and value.get("role") in _MODEL_ROLES
+    return bool(has_output) and value.get("role") in roles
 
 
 def _is_call(item: dict[str, Any]) -> bool:
