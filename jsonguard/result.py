@@ -341,7 +341,10 @@ def error_for(result: Result[Any]) -> GuardError:
         lines.append(f"{len(result.errors) - _SHOWN_PROBLEMS} more are in result.errors.")
     message = "\n".join([*lines, result.provenance.advice.in_python]).rstrip()
     error = _error_type(result)(message, result)
-    error.__cause__ = result.exception
+    # A traceback prints the cause, and a provider's own error may quote the model or the prompt.
+    config = result.provenance.config
+    if result.ending is not Ending.PROVIDER_ERROR or (config is not None and config.excerpts):
+        error.__cause__ = result.exception
     return error
 
 

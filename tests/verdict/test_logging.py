@@ -11,6 +11,7 @@ from uuid import UUID
 
 import pytest
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr
+from pydantic_core import PydanticCustomError
 
 import jsonguard
 from jsonguard import testing
@@ -38,6 +39,10 @@ def unknown_code(code):
     raise ValueError(f"{code} must start with INV-")
 
 
+def no_number(code):
+    raise PydanticCustomError("int_type", "{code} is no number", {"code": code})
+
+
 Code = Annotated[str, AfterValidator(unknown_code)]
 Pet = Annotated[Cat | Dog, Field(discriminator="kind")]
 LOGIN = {"tools": [Login], "text_calls": True}
@@ -58,6 +63,7 @@ REJECTIONS = [
     ('{"ward": "SECRET", "SECRET": 1}', {"schema": Patient}),
     ('{"ward": "SECRET", "SECRET": 1}', {"schema": Patient.model_json_schema()}),
     ('{"SECRET": "SECRET"}', {"schema": dict[str, int]}),
+    ('"SECRET"', {"schema": Annotated[str, AfterValidator(no_number)]}),
     ('{"SECRET": 1}', {"schema": dict[int, int]}),
     ('{"SECRET": 1}', {"schema": {"propertyNames": {"maxLength": 2}}}),
     ('["SECRET"]', {"schema": list[Code]}),
@@ -226,3 +232,19 @@ def test_on_result_is_called_once_with_the_final_result(way, text, status, schem
         WAYS_IN[way](jsonguard.Guard(schema, on_result=seen.append), text)
     assert [result.status for result in seen] == [status]
     assert len(seen[0].attempts) == ("retry" in way)
+
+
+@pytest.mark.parametrize("excerpts", [False, True])
+def test_a_traceback_shows_the_providers_exception_only_if_asked_to(excerpts):
+    openai = pytest.importorskip("openai")
+    request = pytest.importorskip("httpx").Request("POST", "http://localhost")
+    failure = openai.APIError("The model wrote SECRET", request, body=None)
+
+    def failing():
+        yield '{"a": '
+        raise failure
+
+    with pytest.raises(jsonguard.TruncatedError) as caught:
+        jsonguard.stream(failing(), excerpts=excerpts).result().unwrap()
+    assert ("SECRET" in "".join(traceback.format_exception(caught.value))) is excerpts
+    assert caught.value.result.exception is failure

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any
 
 from pydantic_core import ValidationError
-from pydantic_core.core_schema import ErrorType
 
 from ...grammar.repairs import Path
 from ...grammar.values import same
@@ -31,7 +30,6 @@ _KEYWORDS = {
     ".*_type|none_required|int_from_float|(int|float|bool)_parsing": "type",
     ".*_parsing|url_(scheme|syntax_violation)|uuid_version|date_from_datetime_inexact": "format",
 }
-_ERROR_TYPES = frozenset(get_args(ErrorType))
 # The messages of these, and of any error that is not pydantic's own, may quote the value.
 _FROM_VALIDATORS = frozenset({"value_error", "assertion_error"})
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -93,7 +91,7 @@ def reached_unchanged(losses: list[Loss], failure: ValidationError | None, data:
 
 
 def _errors(failure: ValidationError) -> list[Any]:
-    return failure.errors(include_url=False, include_context=False, include_input=False)
+    return failure.errors(include_context=False, include_input=False)
 
 
 def _violation(error: Any, data: Any) -> Violation:
@@ -102,7 +100,8 @@ def _violation(error: Any, data: Any) -> Violation:
     if error["msg"].startswith("Dictionary should"):
         keyword = keyword.replace("Items", "Properties")
     path = _path_in(data, error["loc"], "missing" in kind)
-    if kind not in _ERROR_TYPES or kind in _FROM_VALIDATORS:
+    # A custom error may borrow the type of one of pydantic's own, but only those have a URL.
+    if "url" not in error or kind in _FROM_VALIDATORS:
         return Violation(path, "a validator refused the value", keyword, error["msg"])
     if kind == "union_tag_invalid":
         tags = error["msg"].rpartition("expected tags: ")[2]
