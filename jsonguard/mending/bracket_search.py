@@ -44,6 +44,11 @@ _UNRANKED: Final = 3  # neither beats another slip, nor is beaten
 _PLURAL: Final = LazyPattern(r"(?i)(?:(?<![siu])s|list|array|data|children|people)\Z")
 
 
+def names_a_list(key: str) -> bool:
+    """Whether a key is a plural, or another English word for a list."""
+    return _PLURAL.search(key) is not None
+
+
 class OutlineEnd(Enum):
     """What is known about the end of a document."""
 
@@ -268,7 +273,7 @@ class BracketSearch:
             return _UNCOMMON if slip == "+{" else _RARE
         # One square bracket beside one value: only the key can say whether a list was meant.
         # It may cast doubt, as in `"tags": "a"]` and `"age": [3`, but it settles nothing.
-        is_plural = _PLURAL.search(before.name) is not None
+        is_plural = names_a_list(before.name)
         casts_doubt = is_plural and symbol != "[" if slip == "+{" else not is_plural
         return _UNRANKED if casts_doubt else _RARE
 

@@ -18,7 +18,7 @@ from ..grammar.repairs import Path
 from . import reshaping
 from .fit import Violation
 from .shape import FIELD_NAMES, Branch, Shape
-from .strings import decoded, held_scalar
+from .strings import decoded, held_scalar, is_loose_json
 from .validators import holds_infinity
 
 _Column: TypeAlias = tuple[list[Any], Shape]
@@ -176,7 +176,7 @@ def _in_objects(objects: list[dict[str, Any]], branch: Branch, pending: list[_Co
         return True
     unknown = set().union(*objects) - branch.properties
     for key in unknown:
-        if reshaping.declared_key(key, branch):
+        if reshaping.declared_key(key, branch) or reshaping.similar_key(key, branch):
             return any(True for one in objects for _ in _reasons(one, branch))
     if not (unknown and branch.may_ignore_all_members):
         return False
@@ -192,7 +192,7 @@ def _reasons(value: Any, branch: Branch) -> Iterator[Violation]:
         yield Violation((), "the JSON in the string does not fit as it stands", "contentSchema")
     if not (isinstance(value, dict) and branch.may_ignore_members):
         return
-    misspelled = reshaping.misspelled_keys(value, branch)
+    misspelled = reshaping.misspelled_keys(value, branch) | reshaping.doubtful_keys(value, branch)
     for key, declared in misspelled.items():
         yield Violation((key,), f"the key should be spelled {declared!r}", "additionalProperties")
     if not misspelled and _is_foreign(value, branch):
@@ -222,7 +222,7 @@ def _misreads_json(value: Any, branch: Branch) -> bool:
     try:
         held = decoded(value)
     except ValueError:
-        return False  # the schema refuses that for itself
+        return is_loose_json(value)  # the schema refuses any other text for itself
     return not shape.validator.accepts(held) or has_loss(held, shape)
 
 

@@ -11,8 +11,10 @@ from collections import Counter
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ..grammar.values import same
+from ..mending.bracket_search import names_a_list
 from .shape import ALL_TYPES, Branch, Shape
-from .spelling import is_same_noun, plain_key, words_of
+from .spelling import is_same_noun, plain_key, rough_key, words_of
 from .strings import decoded, looks_like_json
 from .violations import describes_a_field, is_echo
 
@@ -21,7 +23,8 @@ _NO_ANSWER_WORDS = frozenset(
     "error errors err exception exceptions failure failed refusal refused warning warnings not "
     "example examples invalid wrong incorrect previous old exclude excluded rejected removed "
     "deleted sample template draft original except excluding excludes exclusions skip skipped "
-    "ignore ignored omit omitted unless missing denied blocked forbidden".split()
+    "ignore ignored omit omitted unless missing denied blocked forbidden besides "
+    "erreurs errores erros exclus excluidos hormis sans menos".split()
 )
 _NO_ANSWER_KEYS = frozenset(
     "fault detail problem before thinking thought thoughts reasoning unknown no never without "
@@ -33,6 +36,8 @@ _QUALIFIERS = _NO_ANSWER_WORDS | frozenset(
     "months years cents percent kb mb gb count".split()
 )
 _ITEM_KEYS = ("item", "items")
+_ANSWER_WORDS = frozenset("answer result output response json content payload".split())
+_LONGEST_SIMILAR_KEY = 64
 
 # An envelope is a tool call, or a schema with values in it: one payload, with labels beside it.
 _CALL_PAYLOADS = frozenset(
@@ -77,7 +82,8 @@ class Targets:
         self.fields = frozenset(key for branch in self.objects for key in branch.properties)
         # A wrapper is known by what it holds. A map's keys are data, so none is a wrapper.
         self.may_be_wrapped = "array" in shape.types or bool(self.fields)
-        self.titles = {plain_key(t) for b in self.objects for t in b.keyword("title")}
+        titled = [*self.objects, *shape.arrays]
+        self.titles = {plain_key(title) for branch in titled for title in branch.keyword("title")}
 
 
 @lru_cache(4096)
@@ -127,6 +133,44 @@ def misspelled_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
         if branch.field_of(declared) not in given
         and not (is_complete and _is_entry_of_map(key, members[key], branch))
     }
+
+
+def similar_key(key: str, branch: Branch) -> str | None:
+    """The optional property that an undeclared key nearly spells, as `tag` does `tags`."""
+    return _similar_key(key, branch) if len(key) <= _LONGEST_SIMILAR_KEY else None
+
+
+@lru_cache(4096)  # an unrelated extra key tends to come in every answer
+def _similar_key(key: str, branch: Branch) -> str | None:
+    return None if key in branch.properties else _optional_keys(branch).get(rough_key(key))
+
+
+@lru_cache(4096)
+def _optional_keys(branch: Branch) -> dict[str, str]:
+    """The optional properties by their rough form. None counts if other keys are welcome."""
+    keys = [] if branch.expects_other_keys else sorted(branch.properties)
+    return {rough: key for key in keys if may_leave_out(key, branch) and (rough := rough_key(key))}
+
+
+def doubtful_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
+    """The undeclared keys that may hold an optional property's value, each with that property.
+
+    Such a key nearly spells a property that the object lacks, or gives one a second value in
+    another style. To respell it would be a guess, and to ignore it may lose content.
+    """
+    given = {branch.field_of(key): members[key] for key in branch.properties.intersection(members)}
+    doubtful = {}
+    for key, value in members.items():
+        if (declared := similar_key(key, branch)) is None or is_empty(value):
+            continue
+        field, shape = branch.field_of(declared), branch.child(declared)
+        if field in given:
+            is_rival = declared_key(key, branch) == declared and not same(given[field], value)
+        else:
+            is_rival = shape.takes_type_of(value) or shape.child(0).takes_type_of(value)
+        if is_rival:
+            doubtful[key] = declared
+    return doubtful
 
 
 def _is_entry_of_map(key: str, value: Any, branch: Branch) -> bool:
@@ -216,7 +260,13 @@ def _may_be_payload(key: str, value: Any, shape: Shape, name: str | None) -> boo
     is_title = any(is_same_noun(key, title) for title in targets.titles)
     if name is not None:
         return targets.may_be_wrapped and (is_title or key in ("item", "properties"))
-    return targets.may_be_wrapped and (is_title or not _says_no_answer(key))
+    if is_title or _says_no_answer(key):
+        return is_title and targets.may_be_wrapped
+    if targets.fields:
+        return True  # the keys inside show what it is
+    # Scalars show nothing, so the key must name a list or an answer, which `except` does not.
+    is_named = names_a_list(key) or not _ANSWER_WORDS.isdisjoint(words_of(key)[-1:])
+    return targets.may_be_wrapped and is_named
 
 
 def _names_another_tool(members: dict[str, Any], key: str, tool: CalledTool) -> bool:

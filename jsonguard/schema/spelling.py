@@ -1,6 +1,7 @@
 """When two keys, or two of an enum's values, are the same words in another style."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 
 # One separator between two words. Between two digits it has a meaning, as in `1-2`, so it stays.
@@ -16,6 +17,9 @@ _SYMBOL = re.compile(r"[mµnp][A-Z]")
 _EITHER_CASE = str.maketrans("LK", "lk")
 # What is left on a key by a slip in quoting, or by Markdown.
 _AROUND_A_KEY = " \t\r\n\"'`*:"
+_ACCENT_OR_DOUBLED_LETTER = re.compile(r"[\u0300-\u036f]|([a-z])(?=\1)")
+# The endings in which a singular and its plural may differ, once `y` is written as `i`.
+_ENDING = re.compile(r"(?<=\w\w)(?:s|ses?|(?<=[xh])es|(?<=i)es?)\Z")
 
 
 def plain_spelling(text: str) -> str:
@@ -26,6 +30,12 @@ def plain_spelling(text: str) -> str:
 def plain_key(key: str) -> str:
     """The plain spelling of a key, without stray quotes."""
     return plain_spelling(key.strip(_AROUND_A_KEY))
+
+
+def rough_key(key: str) -> str:
+    """One form for keys that differ in accents, doubled letters or plurals, as well as in style."""
+    letters = _ACCENT_OR_DOUBLED_LETTER.sub("", unicodedata.normalize("NFD", key))
+    return "".join(_ENDING.sub("", word) for word in words_of(letters.replace("y", "i")))
 
 
 def grouped(texts: Iterable[str], spelling: Callable[[str], str]) -> dict[str, list[str]]:

@@ -52,6 +52,15 @@ def decoded(text: str) -> Any:
     return jiter.from_json(text.encode(), allow_inf_nan=False, catch_duplicate_keys=True)
 
 
+def is_loose_json(text: str) -> bool:
+    """Whether pydantic reads the text as JSON. It takes NaN, and the last of two equal keys."""
+    try:
+        jiter.from_json(text.encode())
+    except ValueError:
+        return False
+    return True
+
+
 def held_scalar(text: str) -> Any:
     """The number or literal that the text spells exactly, or ValueError."""
     if text in _WORDS:

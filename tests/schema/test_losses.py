@@ -55,6 +55,13 @@ class Dog(BaseModel):
     is_trained: bool = False
 
 
+class Chart(BaseModel):
+    ward: str
+    drug_allergies: list[str] = []
+    prénom: str = ""
+    county: str = ""
+
+
 class Scan(BaseModel):
     unit: str
     data: dict[str, Any]
@@ -82,6 +89,9 @@ def parsed(value, schema, **options):
             {"a": [None, {"note": "n"}]},
         ),
         (tuple[int, Filter], [1, {"value": {"note": "n"}}], [1, {"note": "n"}]),
+        (list[str], {"keywords": ["a"]}, ["a"]),
+        (list[int], {"final_answer": [1]}, [1]),
+        (list[Invoice], {"Rechnungen": [{"total": 1}]}, [{"total": 1}]),
         (Invoice | Note, {"total": "12"}, {"total": 12}),
         (list[Note] | list[Invoice], [{"total": "12"}], [{"total": 12}]),
         (
@@ -104,6 +114,14 @@ def test_what_would_be_ignored_is_repaired(annotation, written, meant):
     [
         (Job, {"path": "a", "dryRun": "perhaps"}, ("dry_run",)),
         (Job, {"path": "a", "dryRun": True, "DryRun": False}, ("dryRun",)),
+        (Job, {"path": "a", "dryRun": True, "dry_run": False}, ("dryRun",)),
+        (Job, {"path": "a", "dry_runs": True}, ("dry_runs",)),
+        (Chart, {"ward": "a", "drug_allergy": "iodine"}, ("drug_allergy",)),
+        (list[Chart], [{"ward": "a", "drugAlergies": ["iodine"]}], (0, "drugAlergies")),
+        (Chart, {"ward": "a", "prenom": "Zoé"}, ("prenom",)),
+        (list[int], {"außer": [1, 2]}, ()),
+        (list[int], {"between": [1, 2]}, ()),
+        (list[str], {"错误": ["没有文本"]}, ()),
         (Job, {"path": '{"dry_run": true}'}, ("path",)),
         (Filter, {"colour": "red"}, ()),
         (Filter, {"error": {"note": "n"}}, ()),
@@ -129,6 +147,8 @@ def test_without_repairs_the_specification_decides(written):
         (Job, {"path": "a", "owner": "b", "options": {"x": 1}}),
         (Job, {"path": "a", "dry_run": True, "dryRun": True}),
         (Job, {"path": '{"dry_run": true}', "dry_run": False}),
+        (Chart, {"ward": "a", "wards": ["b"], "count": "3", "country": "UK", "counties": 2}),
+        (Chart, {"ward": "a", "county": "Kent", "counties": "all", "drug_allergy": None}),
         (Filter, {}),
         (Filter, {"note": '{"level": 3}'}),
         (Filter | dict[str, int], {"a": 1}),
@@ -264,6 +284,16 @@ def test_an_item_keeps_its_digits_before_the_verdict():
     assert list(chunks) == ["{}]"]
 
 
+@pytest.mark.parametrize("written", ["9007199254740993.0", "9.007199254740993e15"])
+def test_a_large_integer_that_is_written_as_a_float_keeps_its_digits(written):
+    behind = Annotated[int, WrapValidator(lambda value, run: run(value))]
+    for schema in (list[int], list[behind], list[int | None]):
+        assert in_any_chunking(f"[{written}, 2.0]", schema).value == [2**53 + 1, 2]
+    assert jsonguard.loads(f'"{written}"', Json[int]) == 2**53 + 1
+    assert jsonguard.loads("[1.23456789e18]", list[int]) == [123456789 * 10**10]
+    assert not jsonguard.parse("[9007199254740993.5]", list[int]).ok
+
+
 def test_digits_that_cannot_be_told_apart_are_rejected():
     assert jsonguard.parse("[1.0000000000000000001, 1.0]", list[Decimal]).errors[0].path == (0,)
     assert jsonguard.loads("1e-400", Decimal) == Decimal("1e-400")
@@ -278,12 +308,16 @@ def test_digits_that_cannot_be_told_apart_are_rejected():
         (datetime.datetime, 20240315),
         (datetime.datetime | None, "2024"),
         (datetime.datetime, "20240315103000"),
+        (datetime.date, 0),
         (datetime.time, 1430),
         (dict[int, str], {"01": "a", "1": "b"}),
         (dict[float, str], {"3.1": "a", "3.10": "b"}),
         (dict[datetime.datetime, str], {"2024": "a"}),
         (Json[list[int]], '["007"]'),
         (Json[list[int]], "[true]"),
+        (Json[list[float]], "[NaN]"),
+        (Json[dict[str, int]], '{"a": 1, "a": 2}'),
+        (Json, '{"a": 1, "a": 2}'),
     ],
 )
 def test_a_conversion_that_garbles_is_rejected(annotation, written):
@@ -308,6 +342,8 @@ def test_what_a_validator_passes_on_is_judged_like_any_value(validator):
         return result.status, result.value and result.value[0]
 
     assert outcome(int, "7") == ("repaired", 7)
+    assert outcome(Literal[0, 1], 1) == ("valid", 1)
+    assert outcome(Literal[1] | bool, True) == ("valid", True)
     assert outcome(Job, {"path": "a", "dryRun": "true"}) == (
         "repaired",
         Job(path="a", dry_run=True),
@@ -318,6 +354,8 @@ def test_what_a_validator_passes_on_is_judged_like_any_value(validator):
     for annotation, written in [
         (int, "007"),
         (int | None, True),
+        (Literal[0, 1], True),
+        (Literal[True], 1),
         (bool, "yes"),
         (datetime.datetime, "20240315"),
         (Filter, {"colour": "red"}),

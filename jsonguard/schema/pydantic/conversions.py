@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache, lru_cache, partial
+from math import inf
 from typing import Any
 
 from pydantic_core import SchemaValidator, ValidationError, core_schema, to_json
@@ -22,13 +23,17 @@ EXACT_NUMBER = "x-jsonguard-exact-number"
 _NUMBER = re.compile(r"[-+]?\d++(?:\.\d*+)?(?:[eE][-+]?\d{1,4})?", re.ASCII)
 # A float holds any number of up to 15 digits exactly, unless it is very large or very small.
 _MANY_DIGITS = re.compile(r"[\d.](?:[\d.]{15}|[eE][-+]?\d{3})", re.ASCII)
+# From here on, a float cannot hold every integer.
+_EXACT_INTEGERS = 2**53
+# The point of a float that may be so large. A pattern that starts with it is quick to search for.
+_POINT_OF_LARGE_FLOAT = re.compile(r"\.(?:(?<=\d{16}\.)|\d++[eE][+\d])", re.ASCII)
 # As a timestamp, a smaller number is before March 1973. It is far more likely a year or a date.
 _LEAST_TIMESTAMP = 1e8
 _COMPACT_DATE_TIME = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d(?:[0-5]\d)?")
 
 
 class InexactNumberError(Exception):
-    """The digits that were written for a `Decimal` are not known."""
+    """The digits that were written for a `Decimal` or an `int` are not known."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -41,7 +46,7 @@ def _is_false_timestamp(value: Any) -> bool:
     elif type(value) not in (int, float):
         return False
     size = abs(float(value) if type(value) is str else value)
-    return 0 < size < _LEAST_TIMESTAMP or (
+    return size < _LEAST_TIMESTAMP or (
         size < 1e14 and bool(_COMPACT_DATE_TIME.fullmatch(str(value)))
     )
 
@@ -72,6 +77,15 @@ def lax_check(kind: str) -> LossCheck:
 
     name = {"bool": "boolean", "int": "integer", "float": "number"}[kind]
     return LossCheck(kinds, is_converted, f"the value is not of type {name!r}", "type")
+
+
+def boolean_check(options: list[Any]) -> LossCheck:
+    """Finds `true` where only 1 is listed, or the reverse. Even strict mode takes them as equal."""
+
+    def is_confused(value: Any) -> bool:
+        return value in options and not any(same(value, option) for option in options)
+
+    return LossCheck((bool, int, float), is_confused, f"the value is not one of {options}", "enum")
 
 
 def key_check(keys: Any, config: Any, kind: str) -> LossCheck:
@@ -106,18 +120,27 @@ def alias_check(pairs: list[tuple[str, str]]) -> LossCheck:
     return LossCheck((dict,), has_both, message, "propertyNames")
 
 
+def may_round_an_integer(json_text: str) -> bool:
+    """Whether the text may have a float like `9007199254740993.0`, whose last digits are lost."""
+    return _POINT_OF_LARGE_FLOAT.search(json_text) is not None
+
+
 def with_exact_numbers(data: Any, layout: Shape, text: str) -> Any:
-    """The data with each `Decimal` as a string, where a float has lost some of its digits."""
-    written = _written_numbers(text) if text else {}
+    """The data with the digits of `text`, where a float has lost some of a `Decimal` or `int`."""
+    written = _written_numbers(text)
+    is_rounded = may_round_a_decimal(text)
 
     def exact(value: Any, shape: Shape, path: Path) -> Any:
         if type(value) is float:
-            if written is None or not _wants_exact_number(shape):
+            is_integer = _EXACT_INTEGERS <= abs(value) < inf and _wants_integer(shape)
+            if not (is_integer or _wants_decimal(shape)):
                 return value
-            numbers = written.get(value, set())
-            if len(numbers) > 1 or (not numbers and _MANY_DIGITS.search(repr(value))):
+            shortest = Decimal(repr(value))
+            number, *others = written.get(value, [shortest])
+            is_unknown = is_rounded and value not in written and _MANY_DIGITS.search(repr(value))
+            if others or is_unknown or (is_integer and number != int(number)):
                 raise InexactNumberError(path)
-            return next((str(one) for one in numbers if one != Decimal(repr(value))), value)
+            return int(number) if is_integer else value if number == shortest else str(number)
         if isinstance(value, str):
             return _within_json(value, shape, lambda held, inner: exact(held, inner, path))
         if not isinstance(value, (dict, list)):
@@ -127,21 +150,30 @@ def with_exact_numbers(data: Any, layout: Shape, text: str) -> Any:
             return [exact(item, child(index), (*path, index)) for index, item in enumerate(value)]
         return {key: exact(member, child(key), (*path, key)) for key, member in value.items()}
 
-    return data if written is None else exact(data, layout, ())
+    return exact(data, layout, ())
+
+
+def may_round_a_decimal(text: str) -> bool:
+    """Whether the text may have a number that no float holds. An unknown, empty text may."""
+    return not text or bool(_written_numbers(text))
 
 
 @lru_cache(1)  # the items of one answer may each be checked against its whole text
-def _written_numbers(text: str) -> dict[float, set[Decimal]] | None:
-    """The numbers in the text that round to each float, or None if none is long enough to round."""
+def _written_numbers(text: str) -> dict[float, set[Decimal]]:
+    """The numbers in the text that round to each float, if any is long enough to be rounded."""
     if not _MANY_DIGITS.search(text):
-        return None
+        return {}
     written: dict[float, set[Decimal]] = {}
     for number in _NUMBER.findall(text):
         written.setdefault(float(number), set()).add(Decimal(number))
     return written
 
 
-def _wants_exact_number(shape: Shape) -> bool:
+def _wants_integer(shape: Shape) -> bool:
+    return "integer" in shape.types and "number" not in shape.types
+
+
+def _wants_decimal(shape: Shape) -> bool:
     numbers = [branch for branch in shape.branches if "number" in branch.types]
     return bool(numbers) and all(branch.keyword(EXACT_NUMBER) for branch in numbers)
 

@@ -24,7 +24,7 @@ from ..shape import (
     MEANS_DEFAULT,
 )
 from ..validators import Formats, Node
-from .conversions import EXACT_NUMBER, TIME_CHECKS, alias_check, key_check, lax_check
+from .conversions import EXACT_NUMBER, TIME_CHECKS, alias_check, boolean_check, key_check, lax_check
 
 # Holds a `CoreOrigin`. A note on a subschema that is not JSON is a tuple, which validators skip.
 ORIGIN = "x-jsonguard-origin"
@@ -100,8 +100,8 @@ class Outline:
         match kind:
             case "any":
                 return {}
-            case "json" if "schema" in core:
-                return {"format": "json", HOLDS_JSON: self._node(core["schema"], config)}
+            case "json":
+                return {"format": "json", HOLDS_JSON: self._node(core.get("schema"), config)}
             case "missing-sentinel":
                 return {"allOf": [False]}
             case "str":
@@ -313,7 +313,10 @@ def _takes_other_values(enum: type[Enum]) -> bool:
 
 def _options(values: list[Any]) -> dict[str, Any]:
     is_json = all(type(v) in (str, bool, type(None)) or _is_finite_number(v) for v in values)
-    return {"enum": values} if is_json else {"format": "enum"}
+    if not is_json:
+        return {"format": "enum"}
+    checks = {LOSS_CHECK_BEHIND_VALIDATOR: boolean_check(values)} if {0, 1} & {*values} else {}
+    return {"enum": values, **checks}
 
 
 def runs_user_code(root: Any) -> bool:

@@ -27,7 +27,12 @@ from ..fit import MAX_VIOLATIONS, Coerced, Fit, Violation, with_repaired_parts
 from ..losses import Loss, find_losses, has_loss
 from ..shape import FIELD_NAMES, HOLDS_JSON, MEANS_DEFAULT, Branch, Shape, Shapes, Sketcher
 from ..validators import Validators
-from .conversions import InexactNumberError, with_exact_numbers
+from .conversions import (
+    InexactNumberError,
+    may_round_a_decimal,
+    may_round_an_integer,
+    with_exact_numbers,
+)
 from .errors import is_from_a_validator, raise_if_too_deep, reached_unchanged, violations_of
 from .outline import (
     ORIGIN,
@@ -204,10 +209,13 @@ class PydanticType(Schema):
         given = data
         if self._outline.has_nulls_for_defaults and (source is None or "null" in source):
             given = _without_default_nulls(given, self.layout)
+        text = source if source and given is data else _as_json(given)
         try:
-            if self.reads_digits:
-                given = with_exact_numbers(given, self.layout, settings.text)
-            text = source if source and given is data else _as_json(given)
+            # Only lax mode makes an integer of a float.
+            if (self.reads_digits and may_round_a_decimal(settings.text)) or (
+                not strict and may_round_an_integer(text)
+            ):
+                text = _as_json(with_exact_numbers(given, self.layout, settings.text))
             value = self._validate_json(text, strict=strict, extra=extra, context=settings.context)
         except InexactNumberError as error:
             message = "write the number as a string, since its digits cannot be kept otherwise"
@@ -252,9 +260,9 @@ class PydanticType(Schema):
         return partial(_converted, SchemaValidator(self._outline.standalone(core)))
 
 
-def _as_json(data: Any) -> bytes | str:
+def _as_json(data: Any) -> str:
     try:
-        return to_json(data)
+        return to_json(data).decode()
     except PydanticSerializationError:
         return json.dumps(data)  # a lone surrogate or deep nesting, which validation will name
 
