@@ -24,6 +24,7 @@ ANY_QUOTE: Final = f"[{QUOTES}]"
 SPACES: Final = rf"[\s{ODD_SPACES}]*+"
 COLON: Final = rf"{SPACES}[:：]"
 NAME: Final = r"[\w$@][\w$@.\-/]*+"
+TYPE_NAME: Final = r"(?:str(?:ing)?|int(?:eger)?|float|number|bool(?:ean)?)"  # as in a template
 ELLIPSIS: Final = r"(?:\.{3,}|…+)"
 # Plain text between quotes that were escaped more than once, between escaped apostrophes, or
 # between Gemma's special tokens for a quote, which a server may leave in the text whole or in part.
@@ -48,7 +49,6 @@ _KEY: Final = LazyPattern(rf"\s*(?:,\s*{KEY}|{QUOTED_KEY})")
 _COMMA_AND_QUOTED_KEY: Final = LazyPattern(rf"\s*,\s*{QUOTED_KEY}")
 _KEY_OR_CUT_KEY: Final = LazyPattern(rf"\s*(?:{QUOTED_KEY}|\"[^\"\n]*(?:\"\s*)?\Z)")
 _ENTRY_START: Final = LazyPattern(rf"\s*(?:[\"\d-]|{KEY}|{NAME}\s*=)")
-_ITEM: Final = LazyPattern(r"\s*,\s*\S|\s*[{\[]")
 _CLOSER: Final = LazyPattern(r"\s*[\]}](?:\s*(?:[,\]}`]|\Z)|\r?\n)")
 _COMMA_AND_STRING: Final = LazyPattern(r"\s*,(?:[ \t\r]*\n\s*\"|\s*\"[^\"\r\n]*\"\s*[,\]])")
 _COLON: Final = LazyPattern(COLON)
@@ -187,11 +187,6 @@ def quoted_key_may_start(ahead: str) -> bool:
 def entry_may_start(ahead: str) -> bool:
     """Whether a key, a string or a number comes next, as it would in a list and not in prose."""
     return _ENTRY_START.match(ahead) is not None
-
-
-def item_follows(ahead: str) -> bool:
-    """Whether an item may come next. Only a container may lack the comma before it."""
-    return _ITEM.match(ahead) is not None
 
 
 def quote_opens_key(ahead: str) -> bool:

@@ -34,7 +34,7 @@ from .chars import (
     skip_identifier,
 )
 from .draft import Draft
-from .lookahead import ELLIPSIS, IN_MARKED_QUOTES, KEY, QUOTED_KEY
+from .lookahead import ELLIPSIS, IN_MARKED_QUOTES, KEY, QUOTED_KEY, TYPE_NAME
 from .options import MAX_NUMBER_CHARS
 from .patterns import LazyPattern
 from .repairs import RepairKind
@@ -48,6 +48,7 @@ _EXACT_DIGITS: Final = 15
 _LONGEST_LITERAL: Final = 5
 
 _PLACEHOLDER: Final = LazyPattern(r"<(?!\|\")[\w\s|,./:'\"-]+>|\.\.\.|…")
+_TYPE_NAME: Final = LazyPattern(TYPE_NAME)
 _RUNS_TO_THE_END: Final = LazyPattern(r"[^\r\n,\]}<`]*\Z|[-+]?[0-9.,]+\Z")
 
 _ANY_TYPE: Final[frozenset[str]] = frozenset()
@@ -254,6 +255,10 @@ def _doubt_about(scalar: Scalar, draft: Draft) -> str | None:
     path = draft.tree.next_path()
     if scalar.kind == RepairKind.NON_JSON_VALUE and scalar.value is not None:
         return "JSON has no infinite numbers"
+    is_type_name = scalar.kind == RepairKind.BARE_VALUE and _TYPE_NAME.fullmatch(str(scalar.value))
+    if is_type_name and draft.tree.top.is_object and not draft.options.has_enum_at(path):
+        draft.has_placeholder = True
+        return "the name of a type stands where a value should be"
     if scalar.required_types == _NULL:
         return None if draft.options.keeps_null_at(path) else "NaN is no value that is allowed here"
     if scalar.required_types or scalar.may_be_list:

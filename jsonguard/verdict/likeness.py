@@ -7,11 +7,12 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from ..grammar.lookahead import TYPE_NAME
 from ..grammar.patterns import LazyPattern
 from ..scan.candidates import Candidate
 
 _STRING = r"\"(?:[^\"\\\n]|\\.)*+\"?|'(?:[^'\\\n]|\\.)*+'?"
-_TYPE = r"(?i:str(?:ing)?|int(?:eger)?|float|number|bool(?:ean)?)"
+_TYPE = f"(?i:{TYPE_NAME})"
 _VALUE_ENDS = r"(?=[ \t]*+(?:[,\]}\r\n]|//|#))"
 _BARE_PLACEHOLDER = "|".join(
     [

@@ -30,6 +30,8 @@ _FROM_FIRST_TO_LAST_WORD = LazyPattern(r"\w.*\w", re.DOTALL)
 # A list in `name: "Bob", tags: [...]` or `Person(tags=[...])` is one field of something else.
 _AFTER_A_MEMBER = LazyPattern(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
 
+_BEFORE_AN_INTERVAL = LazyPattern(r"(?:\b(?:(?:lies?|falls?|is|are|be) in|within|interval)|∈) ?\Z")
+
 _NAMES_AN_EXAMPLE = LazyPattern(
     r"(?i)\b(?:example|for instance|such as|e\.g|beispiel|e[jx]empl[eo]|esempio|например)\b"
     r"|例如|示例"
@@ -38,17 +40,36 @@ _REFUSES = LazyPattern(
     r"(?i)\b(?:I (?:can(?:not|[’']t)|could(?: not|n[’']t))|I(?: am|[’']m| was) (?:unable|not able)"
     r"|(?:ich kann|kann ich)[^.!?]{0,60}nicht|no puedo|ne peux pas|não (?:posso|consigo)|non posso"
     r"|не могу)\b|我(?:无法|不能)"
+    # A model also declines by saying that it lacks its input.
+    r"|\b(?:please (?:provide|send|paste|share|attach|upload) (?:me )?(?:the|your)"
+    r"|once you (?:provide|send|paste|share|attach|upload)"
+    r"|you (?:did|have)(?: not|n[’']t) (?:include|provide|send|sent|attach|paste|share)\w*"
+    r"|no \w+ (?:was|has been) (?:provided|attached|included)|(?:text|eingabe|dokument) fehlt"
+    r"|bitte (?:senden|schicken)|veuillez (?:fournir|envoyer)|por favor,? (?:proporcion|env[ií])\w+"
+    r"|пришлите)\b|请提供|[没未]有?提供"
 )
 _SHOWS_A_FORM = LazyPattern(
-    rf"{_NAMES_AN_EXAMPLE.pattern}|\b(?:(?:looks?|be|something) like|expected format)\b"
+    rf"{_NAMES_AN_EXAMPLE.pattern}"
+    r"|\b(?:(?:looks?|be|something) like|expected format|sample output)\b"
 )
-_DENIES = LazyPattern(r"(?i)\b(?:not|never|instead of)\Z")
+# A sentence that opens with a condition or an error does not put its value forward.
+_SUPPOSES = LazyPattern(r"(?i)^\W*+(?:if|had|wenn|falls|si|если|error)\b|如果")
+# These deny the value that comes next, and the one that comes before.
+_DENIES_NEXT = LazyPattern(
+    r"(?i)(?:(?:\b(?:not|never|instead of|nichts?|statt|pas|no es|não é|non è|не)|n[’']t)"
+    r"(?: \w++)?|不是)\Z"
+)
+_DENIES_PREVIOUS = LazyPattern(
+    r"[ `*]*+(?:(?:is|was|would|ist|war|wäre|est|es)(?:n[’']t| (?:be )?"
+    r"(?:not|wrong|incorrect\w?|invalid\w?|rejected|nicht|falsch|faux)\b)|ではな|ではあり)"
+)
 _ANNOUNCES = LazyPattern(
     r"(?i)(?:^\W*+here\b(?!.*\b(?:format|schema|template)\b).*"
     r"|(?:^\W*+|\b(?:the|my|our|final|correct|requested|extracted|die|das|la|le|el|a|o|il) )"
     r"(?:answer|result|output|solution|response|json(?: \w+)?|antwort|ergebnis|respuesta|resposta"
     r"|risposta|r[ée]ponse|r[eé]sultat|resultado|risultato)(?: (?:final\w*|then|therefore))?"
     r"(?: (?:is|ist|lautet|es|est|é|è)(?: (?:then|therefore|thus))?|[* ]*+(?:[-=–—→]|[-=]>))"
+    r"|\bthe (?:final|resulting|extracted|corrected|requested|updated|sorted) \w+(?: \w+)? is"
     r"|^\W*+(?:final )?(?:answer|result|output|json)"
     r"|(?:答案|结果)[是为]|(?:答え|結果)は)\Z"
 )
@@ -72,7 +93,10 @@ _ONLY_WRAPPERS_ON_LINE = LazyPattern(
     rf"(?:[ \t\]}}]++|{markers.SPECIAL_TOKEN.pattern})*+(?:[\r\n]|{_FENCE}|\Z)"
 )
 _COMMA = LazyPattern(r"[\s\]}]*+[,，]")
-_LIST_GOES_ON = LazyPattern(rf"\s*+(?:[,，]\s*+(?:\Z|{_FENCE})|[,，]?\s*+(?:\.\.\.|…))")
+_LIST_GOES_ON = LazyPattern(
+    rf"\s*+(?:[,，]\s*+(?:\Z|{_FENCE})|[,，]?\s*+(?://\s*+)?(?:\.\.\.|…))"
+    rf"|[ \t\r,，]*+\n\s*+//.*+\s*+(?:\Z|{_FENCE})"
+)
 _FENCE_BEGINS = LazyPattern(r"(?:\A|\n)[ \t]*+``?\Z")
 _TAG_BEGINS = LazyPattern(r"</?\w{0,16}\Z")
 _NO_WORDS = LazyPattern(rf"(?:{_FENCE}\w*+|{markers.SPECIAL_TOKEN.pattern}|\W)*+\Z")
@@ -92,6 +116,8 @@ def is_plainly_the_answer(candidate: Candidate, text: str) -> bool:
     """Whether a text's only value needs no closer look. This is the usual case."""
     placement = candidate.placement
     if not (candidate.has_quotes and candidate.has_value) or placement.is_fragment:
+        return False
+    if not placement.fenced and _is_denied(candidate, text):
         return False
     if candidate.start == 0 or not candidate.is_closed():
         return candidate.start == 0
@@ -150,6 +176,8 @@ class Prose:
             role = self._role_in_sentence(candidate, role)
         elif self._is_shown_as_example(candidate):
             return Role.EXAMPLE
+        elif _is_denied(candidate, self._text):
+            return Role.MENTION
         is_offered = role is Role.WEAK or role is Role.ANSWER
         return Role.MENTION if is_offered and self._is_superseded(candidate) else role
 
@@ -201,7 +229,9 @@ class Prose:
         lead = self._sentence_before(candidate)
         if _NAMES_AN_EXAMPLE.search(lead):
             return Role.EXAMPLE
-        if _SHOWS_A_FORM.search(lead) or _REFUSES.search(lead) or _DENIES.search(lead):
+        if _SHOWS_A_FORM.search(lead) or _REFUSES.search(lead) or _SUPPOSES.search(lead):
+            return Role.MENTION
+        if _DENIES_NEXT.search(lead) or _is_denied(candidate, self._text):
             return Role.MENTION
         if self._text[candidate.end : candidate.end + 3].lstrip("`*").startswith(("?", "？")):
             return Role.MENTION
@@ -240,13 +270,17 @@ class Prose:
         return any(_WORD_OR_NUMBER.findall(part.lower()) == announced for part in parts)
 
     def _is_notation(self, candidate: Candidate) -> bool:
-        """Whether a list is a subscript, the text of a link, or a field of something else."""
+        """Whether a list is an interval, a subscript, a link, or a field of something else."""
         if not isinstance(candidate.value, list):
             return False
+        before = self._before(candidate, _NEARBY_CHARS)
+        is_pair = len(candidate.value) == 2 and not candidate.has_quotes
+        if is_pair and _BEFORE_AN_INTERVAL.search(before):
+            return True
         is_attached = candidate.placement.follows_word or self._text.startswith("(", candidate.end)
         if is_attached and _is_single(candidate):
             return True
-        return _AFTER_A_MEMBER.search(self._before(candidate, _NEARBY_CHARS)) is not None
+        return _AFTER_A_MEMBER.search(before) is not None
 
     def _before(self, candidate: Candidate, length: int) -> str:
         return self._text[max(0, candidate.start - length) : candidate.start]
@@ -276,6 +310,10 @@ class Prose:
             pieces += [self._text[done:start], filler * (end - max(start, done))]
             done = max(done, end)
         return "".join(pieces) + self._text[done:]
+
+
+def _is_denied(candidate: Candidate, text: str) -> bool:
+    return candidate.is_closed() and _DENIES_PREVIOUS.match(text, candidate.end) is not None
 
 
 def _is_single(candidate: Candidate) -> bool:
@@ -310,7 +348,7 @@ def ends_text(candidate: Candidate, text: str) -> bool:
 
 
 def promises_more_items(candidate: Candidate, text: str) -> bool:
-    """Whether a dangling comma or an ellipsis follows the value."""
+    """Whether a dangling comma, an ellipsis, or a last line that is a comment follows the value."""
     return _LIST_GOES_ON.match(text, candidate.end) is not None
 
 

@@ -182,6 +182,14 @@ def test_the_parts_that_an_answer_is_put_together_from_are_no_rivals():
         "No puedo leerla, pero sería algo como OTHER.",
         "Ich kann das nicht lesen. Ein Beispiel:\nOTHER",
         "The answer is not OTHER.",
+        "Die Antwort ist nicht OTHER.",
+        "答案不是OTHER。",
+        "I won't return OTHER.",
+        "If the invoice were empty, the answer would be OTHER.",
+        "The previous output OTHER was rejected.",
+        "OTHER would be wrong here.",
+        "Please provide the invoice, and I will return something like:\n```json\nOTHER\n```",
+        "抱歉，没有提供发票。例如：\nOTHER",
         "I cannot read it. It would look like this:\n```json\nOTHER\n```",
         "Example:\nOTHER\nI could not read your invoice.",
         "Step one: OTHER.\nThe final answer is 7.",
@@ -209,6 +217,10 @@ def test_a_value_in_mid_sentence_is_an_example(text, schema):
         ("I added the lines.\nOutput -> GOOD", True),
         ("We cannot skip the tax. So it will look like this:\nGOOD", False),
         ("Sure! GOOD", False),
+        ("I added the lines. The extracted record is GOOD.", True),
+        ("It does not list any tax, so it comes to GOOD.", True),
+        ("GOOD because the tax is not included.", False),
+        ("Sorry for the slip. It should look like this:\nGOOD", False),
         ("I added the lines.\n- GOOD\nAnything else?", False),
         ("GOOD is the total. Anything else?", False),
         ("Total: GOOD. So the answer is 1250.", False),
@@ -311,6 +323,17 @@ def test_a_bare_word_or_number_that_the_schema_expects(text, schema, value):
 )
 def test_other_bare_text_is_no_answer(text, schema):
     assert judged(text, schema).status == "rejected"
+
+
+def test_an_interval_is_no_answer():
+    assert kinds(judged("Scores must lie in [0, 1].")) == ["no_json"]
+    assert judged("Sorting results in [0, 1].").value == [0, 1]
+
+
+def test_a_template_alone_is_no_answer():
+    assert not judged('{"name": string, "town": "York"}').ok
+    listed = {"properties": {"type": {"enum": ["string", "number"]}}}
+    assert judged('{"type": string}', listed).value == {"type": "string"}
 
 
 def test_a_text_with_no_answer_lists_no_repairs():

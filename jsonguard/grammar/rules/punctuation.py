@@ -46,13 +46,14 @@ _ONLY_ELLIPSIS: Final = LazyPattern(rf"{ELLIPSIS}[\s,]*[\]}})]")
 # Words that make a comment stand for entries wherever it is, as in `// ... 97 more items`.
 _OMISSION: Final = LazyPattern(
     rf"\A\W*?{ELLIPSIS}|\A\W*(?:and |add |plus )?(?:\d+ more|etc|so on)\b"
-    r"|\b(?:omitted|truncated|for brevity)\b",
+    r"|\b(?:omitted|truncated|for brevity|ausgelassen|omitid[oa]s|omise?s|пропущен\w*)\b|省略",
     re.IGNORECASE,
 )
 # These may also be a remark on the entry before them, so they count only on a line of their own.
 _LIKELY_OMISSION: Final = LazyPattern(
     rf"{ELLIPSIS}\W*\Z|\A\W*(?:and |add |plus )?(?:the )?(?:more|rest of|remaining)\b"
-    r"|\A\W*(?:repeat|continue|same for|similarly)\b",
+    r"|\A\W*(?:repeat|continue|same for|similarly|usw|weitere|restliche|más|ещё|остальные)\b"
+    r"|\A\W*(?:更多|其余|还有)",
     re.IGNORECASE,
 )
 _CLOSER_FOLLOWS: Final = LazyPattern(r"[ \t\r\n,]*+[\]})］｝]")
