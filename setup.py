@@ -1,7 +1,7 @@
 """Compiles the hot path with mypyc. Without a C compiler, the same source runs interpreted.
 
 JSONGUARD_COMPILE=no skips compiling, and JSONGUARD_COMPILE=require makes a failure an error.
-MYPYC_OPT_LEVEL=0 builds faster, and runs slower.
+MYPYC_OPT_LEVEL=3 takes three times as long to build, and runs a few percent faster.
 """
 
 import os
@@ -12,23 +12,23 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 MODE = os.environ.get("JSONGUARD_COMPILE", "try")
-# Compiling is slow, so a module is here only if a token passes through it in some benchmark.
-COMPILED = (
-    "grammar/**/[!_]*.py",
-    "scan/[!_]*.py",
-    "monitors/[!_]*.py",
-    "turn/preview.py",
-    "turn/text.py",
-    "turn/turn.py",
-    "views/items.py",
-    "views/live.py",
-    "views/partials.py",
-    "views/simple.py",
-    "streaming/reader.py",
-    "parser.py",
-)
-# Of those, these run once for an answer or more rarely.
-INTERPRETED = ("grammar/locate.py", "scan/mended.py")
+# Compiling is slow, so a module is here only if a benchmark needs it: each token passes through
+# it, or it is much of the cost of a short answer. The rules for unusual text run interpreted.
+COMPILED = {
+    ".": "parser",
+    "grammar": "changes chars document draft keys lookahead patterns repairs scalars source "
+    "strings tree valid values",
+    "grammar/rules": "escapes",
+    "monitors": "changes fail_fast item_checks repetition runaways",
+    "providers": "decoder",
+    "scan": "candidates markers mended prose scanner segments state surroundings",
+    "schema": "fit",
+    "schema/pydantic": "sketches",
+    "streaming": "reader",
+    "turn": "call_list ending preview stored text tool_calls turn",
+    "verdict": "answer checks findings judge marks verdict warnings",
+    "views": "calls events items live partials simple",
+}
 
 
 def extensions() -> list[Extension]:
@@ -36,14 +36,16 @@ def extensions() -> list[Extension]:
         return []
     from mypyc.build import mypycify
 
-    package = Path("jsonguard")
-    paths = {path for pattern in COMPILED for path in package.glob(pattern)}
-    paths -= {package / name for name in INTERPRETED}
-    # The build environment lacks our dependencies, which no compiled module imports.
-    flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
+    paths = [
+        str(Path("jsonguard", folder, f"{name}.py"))
+        for folder, names in COMPILED.items()
+        for name in names.split()
+    ]
+    # The build environment lacks our dependencies, so no build looks at them.
+    flags = ["--config-file=", "--no-site-packages", "--ignore-missing-imports"]
     return mypycify(
-        [*flags, *sorted(map(str, paths))],
-        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "3"),
+        [*flags, "--follow-imports=silent", *paths],
+        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "1"),
         debug_level="0",
         group_name="jsonguard._core",
     )
@@ -56,7 +58,10 @@ class AllOrNothing(build_ext):
         if self.compiler.compiler_type == "unix":
             # These let the compiler call our functions, and Python's, directly.
             flags = ["-fvisibility=hidden"]
-            flags += ["-fno-plt"] if sys.platform == "linux" else []
+            if sys.platform == "linux":
+                # Of all that higher levels add, inlining is what pays on mypyc's C.
+                flags += ["-fno-plt", "-finline-small-functions", "-finline-functions"]
+                flags += ["--param=max-inline-insns-auto=30"]
             extension.extra_compile_args = [*extension.extra_compile_args, *flags]
         super().build_extension(extension)
 

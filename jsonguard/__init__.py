@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from .retry.policy import Attempt
     from .schema.injected import Injected
     from .streaming.streams import AsyncStream, Stream
-    from .views.events import Event
+    from .views.event import Event
 
 __version__ = "0.2.0"
 
@@ -87,7 +87,7 @@ _LOADED_ON_USE = {
     "Injected": ".schema.injected",
     "AsyncStream": ".streaming.streams",
     "Stream": ".streaming.streams",
-    "Event": ".views.events",
+    "Event": ".views.event",
 }
 
 # Type checkers would take any misspelt name for valid if they saw `__getattr__`.

@@ -3,13 +3,19 @@
 A property test and the fuzzer check that the two agree. Wherever they might not, this declines.
 """
 
-from typing import Any, Final
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Final
 
 import jiter
 
+from .chars import BACKSLASH, QUOTE, is_space
 from .options import MAX_NUMBER_CHARS, GrammarOptions
 from .patterns import LazyPattern
 from .rules.notations import has_suspect_escape
+
+if TYPE_CHECKING:
+    from mypy_extensions import i64
 
 # Stands for "ask the grammar", since None is a value.
 DECLINED: Final = object()
@@ -35,12 +41,47 @@ def decode_valid(text: str, options: GrammarOptions) -> Any:
         return DECLINED
     try:
         # The added brackets make jiter count depth as we do.
-        (value,) = jiter.from_json(
-            b"[%b]" % text.encode(), allow_inf_nan=False, catch_duplicate_keys=is_wary
-        )
+        wrapped = b"[%b]" % text.encode()
+        (value,) = jiter.from_json(wrapped, allow_inf_nan=False)
+        # jiter's search for a repeated key adds half to its time, and counting clears most texts.
+        if is_wary and _count_members(value) < _most_keys(text):
+            jiter.from_json(wrapped, catch_duplicate_keys=True)
     except ValueError:
         return DECLINED
     return value
+
+
+def _count_members(value: object) -> i64:
+    """How many members all the objects in a value have together."""
+    count: i64 = 0
+    pending = [value]
+    while pending:
+        container = pending.pop()
+        if isinstance(container, dict):
+            count += len(container)
+            for entry in container.values():
+                if isinstance(entry, (dict, list)):
+                    pending.append(entry)
+        elif isinstance(container, list):
+            for entry in container:
+                if isinstance(entry, (dict, list)):
+                    pending.append(entry)
+    return count
+
+
+def _most_keys(text: str) -> i64:
+    """How many colons of valid JSON follow a quote that may end a string, as each key's does."""
+    count: i64 = 0
+    colon: i64 = text.find(":")
+    while colon >= 0:
+        i = colon - 1
+        while is_space(ord(text[i])):
+            i -= 1
+        if ord(text[i]) == QUOTE:
+            is_escaped = i > 1 and ord(text[i - 1]) == BACKSLASH and ord(text[i - 2]) != BACKSLASH
+            count += 0 if is_escaped else 1
+        colon = text.find(":", colon + 1)
+    return count
 
 
 def _has_long_number(text: str) -> bool:

@@ -9,6 +9,7 @@ import re
 from typing import TYPE_CHECKING, Final, final
 
 from ..ending import Ending
+from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import Path
 from ..grammar.source import Transcript
 from ..grammar.tree import Position
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 # An ordinary look searches this far back for an earlier copy of the text's end.
 NEAR: Final = 4096
 # A line break and the indentation after it, as they are written outside a string and inside one.
-_INDENTATION: Final = re.compile(r"(?:\r?\n|\\n)(?:[ \t]|\\t)++(?!\s|\\[nr]|\Z)")
+_INDENTATION: Final = LazyPattern(r"(?:\r?\n|\\n)(?:[ \t]|\\t)++(?!\s|\\[nr]|\Z)")
 
 
 class Detector:
@@ -184,14 +185,14 @@ _MASKED_PIECE: Final = 32
 # Honest text may quote itself at any length, but only once. So this much of the stretch's end
 # must be written for the third time.
 _THIRD_COPY: Final = 1024
-_NUMBER: Final = re.compile(r"[0-9]+")
+_NUMBER: Final = LazyPattern(r"[0-9]+")
 # A number that heads a line or a sentence, as in "41. ", "(41) " or "**Step 41:**".
-_STEP_NUMBER: Final = re.compile(
+_STEP_NUMBER: Final = LazyPattern(
     r"(?:\n|\\n|[.!?:][ *]|[。！？：])(?:[\s#*_>(（\[-]|\\t){0,40}+(?:[^\W\d]{1,12}+ ?#?)?"
     r"(\d{1,6}+)(?= ?[^\W\d]{0,2}+\**+(?:[.:](?!\d)|[)\]、．：）]| [-–—] | ?-?\Z))"
 )
 # Letters or numerals that do the same for a line, as in "ab. " or "xli) ".
-_STEP_LETTERS: Final = re.compile(
+_STEP_LETTERS: Final = LazyPattern(
     r"(?:\n|\\n)[ *(（第]*+([ivxlc]{4,9}|[IVXLC]{4,9}|[a-zA-Z]{1,3}"
     r"|[一二三四五六七八九十百零]{1,6})(?=[.)][ *]|.?[、：）]|[.)]?\Z)"
 )
@@ -319,7 +320,9 @@ _CONTROL: Final = (
     r"\\[bfnrt]|\\u(?:00[0189][0-9a-f]|007f|00a[0d]|200[0-9a-f]|202[89a-f]|206[0-9a-f]|fe[0f]f)"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\xa0\xad\u2000-\u200f\u2028-\u202f\u2060-\u206f\ufe0f\ufeff]"
 )
-_CONTROL_RUN: Final = re.compile(rf"({_CONTROL})\1\1+(?:\\(?:u[0-9a-f]{{0,3}})?)?\Z", re.IGNORECASE)
+_CONTROL_RUN: Final = LazyPattern(
+    rf"({_CONTROL})\1\1+(?:\\(?:u[0-9a-f]{{0,3}})?)?\Z", re.IGNORECASE
+)
 _CONTROL_SAMPLE: Final = 24
 
 

@@ -1,10 +1,10 @@
 """Watches one text for a runaway: endless whitespace, or a loop."""
 
-import re
 from typing import Final, final
 
 from ..config import Config
 from ..ending import Ending
+from ..grammar.patterns import LazyPattern
 from ..grammar.source import Transcript
 from ..grammar.tree import Position
 from .repetition import Detector, RepeatedControl, RepeatedText, RepeatedUnit
@@ -150,7 +150,7 @@ _SAMPLE: Final = 16
 _WIDEST_INDENT: Final = 8
 _LONGEST_LINE: Final = 8192
 # In a string a newline is two characters, and a slice of the text may split them at either end.
-_BLANK_REVERSED: Final = re.compile(r"\\?(?:\s|[nrt]\\)*+(?:[nrt]\Z)?")
+_BLANK_REVERSED: Final = LazyPattern(r"\\?(?:\s|[nrt]\\)*+(?:[nrt]\Z)?")
 
 
 @final

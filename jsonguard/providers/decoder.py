@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, final
 
 from jiter import from_json
 
@@ -24,6 +24,7 @@ _RESPONSE_IDS = ("id", "responseId", "response_id", "created_at")
 _UP_TO_BLANK_LINE = re.compile(rb".*?\n\r?\n|.+", re.DOTALL)
 
 
+@final
 class Decoder:
     """All that a turn knows of providers. A stored response is a stream of one chunk."""
 
@@ -186,7 +187,10 @@ class Decoder:
                     )
         except BrokenWireError as error:
             self.is_broken = True
-            yield PastLimit(str(error)) if error.is_limit else ProviderError(str(error), True, True)
+            message, is_limit = str(error), error.is_limit
+        else:
+            return
+        yield PastLimit(message) if is_limit else ProviderError(message, True, True)
 
     def _recognises(self, chunk: Any) -> bool:
         provider_type = provider_of(chunk)
@@ -207,14 +211,15 @@ class Decoder:
     def _read(self, chunk: Any) -> Iterator[Delta]:
         if self._provider is None:
             return
-        is_understood = False
+        is_understood = is_too_deep = False
         try:
             for delta in self._provider.read(chunk):
                 if delta != "":
                     is_understood = True
                     yield delta if type(delta) is str else self._noted(delta)
         except RecursionError:
-            self.is_broken = True
+            self.is_broken = is_too_deep = True
+        if is_too_deep:
             yield PastLimit("a tool call or another part of the response nests too deeply")
         if not is_understood and _is_error_event(chunk):
             yield provider_error(chunk)

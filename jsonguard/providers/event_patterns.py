@@ -6,9 +6,9 @@ padding that we do not read. So one event that has been read in full gives a pat
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-LONGEST_EVENT = 4096  # a longer one costs little more to parse than to match
+LONGEST_EVENT: Final = 4096  # a longer one costs little more to parse than to match
 
 _STRING = rb'"(?:[^"\\]++|\\.)++"'
 _ID = rb'"[\w.:-]++"'

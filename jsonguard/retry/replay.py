@@ -13,7 +13,7 @@ from ..grammar.values import same
 from ..result import Problem, Repair, Result, ToolCall
 from ..turn.turn import Turn
 from ..verdict.verdict import Verdict
-from ..views.events import Event
+from ..views.event import Event
 from ..views.live import View
 from .resuming import ReplyFilter
 

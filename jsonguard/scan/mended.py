@@ -1,14 +1,20 @@
 """Gives the scan that the judge should go by, once `mending/` has seen its broken values."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from ..config import Config
 from ..grammar.draft import UNPAIRED, Fault
 from ..grammar.options import GrammarOptions
 from ..grammar.repairs import RepairKind, RepairLog
 from ..mending import latex_box
 from ..mending.edits import Edit, EditedText
-from ..mending.mend import Mender, Proposal
 from .candidates import Candidate, Scan
 from .scanner import Scanner
+
+if TYPE_CHECKING:
+    from ..mending.mend import Proposal
 
 
 def mend(scan: Scan, is_cut: bool, config: Config) -> Scan:
@@ -29,6 +35,8 @@ def _proposals(
     scan: Scan, is_cut: bool, has_box: bool, config: Config
 ) -> tuple[list[Edit], dict[int, Proposal]]:
     """All the edits in order, and what was proposed for each candidate, by its start."""
+    from ..mending.mend import Mender  # most programs never meet a broken bracket
+
     text, candidates = scan.text, scan.candidates
     may_be_whole = not is_cut and text[-200:].rstrip().endswith(("}", "]", ">"))
     layout = None if config.schema is None else config.schema.layout

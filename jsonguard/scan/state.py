@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from typing import Final, Protocol, final
 
 from ..grammar.changes import Subscription
@@ -11,6 +10,7 @@ from ..grammar.chars import CLOSE_BRACKET
 from ..grammar.document import Document
 from ..grammar.draft import Draft, Fault
 from ..grammar.options import GrammarOptions
+from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import RepairKind, RepairLog
 from ..grammar.source import Cursor
 from . import markers
@@ -29,7 +29,7 @@ STOPPED: Final = 5
 # Each candidate keeps about a kilobyte until the end, and two characters make one.
 MAX_CANDIDATES: Final = 100_000
 _TOO_MANY: Final = f"the text holds more than the limit of {MAX_CANDIDATES:,} separate values"
-_NEXT_IN_ROW: Final = re.compile(r"[ \t\r\n,]*+(?=[\[{])")
+_NEXT_IN_ROW: Final = LazyPattern(r"[ \t\r\n,]*+(?=[\[{])")
 _LONGEST_VALUE_IN_A_SENTENCE: Final = 64
 
 

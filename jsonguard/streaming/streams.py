@@ -12,7 +12,8 @@ from ..providers.wire import WireFormat
 from ..result import Problem, Result, ToolCall
 from ..turn.turn import Turn
 from ..views.calls import Calls
-from ..views.events import Event, Events, TurnEvents
+from ..views.event import Event
+from ..views.events import Events, TurnEvents
 from ..views.items import Items
 from ..views.partials import Partials
 from ..views.paths import PathLike, steps_of, why_path_cannot_exist

@@ -25,6 +25,7 @@ class CallList:
         self._live = live
         self._numbers: dict[object, int] = {}  # each call's index, by its provider's key for it
         self._touched: list[int] = []
+        self._followed: object = None
         self._repeats: RepeatedCalls | None = None
         self.has_copies = False  # of earlier calls, which have been dropped
         self._ends_in_a_copy = False
@@ -42,9 +43,13 @@ class CallList:
             self.calls.append(PendingCall(part.key, self._config, self._live, request))
         call = self.calls[number]
         call.add(part)
-        if not self._touched or self._touched[-1] != number:
-            self._touched.append(number)
+        self._touch(number)
         return call
+
+    def follow(self, key: object) -> None:
+        """Count this call as touched until another is followed, since its text bypasses `add`."""
+        self._touch_followed()
+        self._followed = key
 
     def withdraw(self, keys: tuple[object, ...]) -> None:
         """Forget these calls, which are the latest ones."""
@@ -55,6 +60,7 @@ class CallList:
 
     def take_touched(self) -> list[int]:
         """The index of each call that has been written to since this was last asked."""
+        self._touch_followed()
         touched, self._touched = self._touched, []
         return [number for number in touched if number < len(self.calls)]
 
@@ -92,6 +98,15 @@ class CallList:
             is_repeat = call in ran_away or repeats_in_a_loop(calls, number, self._config)
             findings.append(call.findings(end, call is last, is_repeat))
         return findings
+
+    def _touch(self, number: int) -> None:
+        if not self._touched or self._touched[-1] != number:
+            self._touched.append(number)
+
+    def _touch_followed(self) -> None:
+        number = None if self._followed is None else self._numbers.get(self._followed)
+        if number is not None:
+            self._touch(number)
 
     def _drop_copies(self) -> None:
         """One id is one call. Servers send a call twice, but also give two calls the same id."""

@@ -130,8 +130,6 @@ class Turn:
 
     def take_touched_calls(self) -> list[int]:
         """The index of each call that has been written to since this was last asked."""
-        if self._written is not None:
-            self._written.touch_open_call()
         return self._call_list.take_touched()
 
     def text_without_calls(self, start: int) -> tuple[str, int]:

@@ -57,11 +57,6 @@ class WrittenCalls:
             self._is_outranked = True
             self.withdraw(self._kept)
 
-    def touch_open_call(self) -> None:
-        """Tell the list that a call may have grown, since its JSON goes straight to its channel."""
-        if self._kept and self._kept[-1] is self._markup:
-            self._call_list.add(Call(self._markup), self._request)
-
     def before_finish(self) -> None:
         """Stored text is read at its end, and most of it needs no search for calls."""
         if self._reader is not None:
@@ -153,6 +148,7 @@ class WrittenCalls:
             if self._call is None:
                 self._stop(Ending.REPETITION)
             self._kept.append(call)
+            self._call_list.follow(call)
             self._text.is_in_call = True
 
     def add_name(self, name: str) -> None:
@@ -176,7 +172,7 @@ class WrittenCalls:
         return self._unkept.scanner()
 
     def end(self) -> None:
-        self.touch_open_call()
+        self._call_list.follow(None)
         self._markup = self._call = self._unkept = None
         self._text.is_in_call = False
 

@@ -1,6 +1,6 @@
 """The verdict on one text: a value, the finished part of one, or reasons to reject it."""
 
-from typing import Any
+from typing import Any, final
 
 from ..config import Config
 from ..ending import RUNAWAYS
@@ -12,10 +12,11 @@ from ..scan.candidates import Candidate
 from ..scan.mended import mend
 from ..schema.fit import Fit
 from . import placement
+from .checks import SchemaChecks
 from .findings import TextFindings
 from .omissions import first_omission
 from .salvage import finished_parts
-from .selection import SchemaChecks, select
+from .selection import select
 from .verdict import MAX_PROBLEMS, Verdict
 from .warnings import leak_in, may_hold_leak
 from .wording import CutPlace
@@ -55,6 +56,7 @@ def _reject_leak(verdict: Verdict) -> None:
         verdict.reject(verdict.wording.leak_in_answer(path))
 
 
+@final
 class _AnswerJudge:
     """Fills in the verdict on one text."""
 
@@ -201,7 +203,7 @@ class _AnswerJudge:
 
     def _doubt_omissions(self, verdict: Verdict, written: RepairLog, fit: Fit) -> None:
         """Entries that the model left out are as missing as those that a cut took."""
-        path = first_omission(written, fit, self._config.schema)
+        path = None if written.is_empty() else first_omission(written, fit, self._config.schema)
         if path is not None and verdict.cut_path is None:
             self._take_as_cut(verdict, [verdict.wording.omission(path)], path)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import final
 
 from ..config import Config
 from ..grammar.repairs import Path, RepairKind
@@ -17,16 +17,24 @@ from ..schema.fit import Fit
 from .verdict import Verdict
 
 
-@dataclass(slots=True)
+@final
 class TextFindings:
     """What was found in one text: the message itself, or one call's arguments."""
 
-    text: str  # longer than the scan's own where a runaway was left unread
-    scan: Scan
-    stop: Stop | None = None
-    # The items that the caller chose to go without, by the offset of their candidate.
-    skipped: dict[int, list[Path]] | None = None
-    fit: Fit | None = None  # of a text that is valid JSON, if it has been checked already
+    def __init__(
+        self,
+        text: str,
+        scan: Scan,
+        stop: Stop | None = None,
+        skipped: dict[int, list[Path]] | None = None,
+        fit: Fit | None = None,
+    ) -> None:
+        self.text = text  # longer than the scan's own where a runaway was left unread
+        self.scan = scan
+        self.stop = stop
+        # The items that the caller chose to go without, by the offset of their candidate.
+        self.skipped = skipped
+        self.fit = fit  # of a text that is valid JSON, if it has been checked already
 
     def with_scan(self, scan: Scan) -> TextFindings:
         """The same findings, with another reading of their text."""
@@ -44,37 +52,67 @@ class TextFindings:
         return TextFindings(self.text, scan, self.stop, skipped)
 
 
-@dataclass(slots=True)
+@final
 class CallFindings:
     """What was found of one tool call."""
 
-    id: str | None
-    name: str
-    arguments: TextFindings
-    config: Config  # for its arguments
-    markup: Markup | None = None
-    is_last: bool = False  # the model wrote nothing after it
-    is_incomplete: bool = False  # the provider says so
-    is_unproven: bool = False  # its arguments came parsed, so a cut would not show in them
-    is_repeat: bool = False  # it is part of a loop of calls
-    is_offered: bool = True  # it names one of the caller's tools, if there are any
-    is_free_text: bool = False  # its arguments are our own wrapping of a custom tool's input
-    repairs: Sequence[RepairKind] = ()  # of its name, or of its place among the calls
-    # Reached while the turn was still open. It is used again, so that validators run once.
-    early_verdict: Verdict | None = None
+    def __init__(
+        self,
+        call_id: str | None,
+        name: str,
+        arguments: TextFindings,
+        config: Config,
+        *,
+        markup: Markup | None,
+        is_last: bool,
+        is_incomplete: bool,
+        is_unproven: bool,
+        is_repeat: bool,
+        is_offered: bool,
+        is_free_text: bool,
+        repairs: Sequence[RepairKind],
+        early_verdict: Verdict | None,
+    ) -> None:
+        self.id = call_id
+        self.name = name
+        self.arguments = arguments
+        self.config = config  # for its arguments
+        self.markup = markup
+        self.is_last = is_last  # the model wrote nothing after it
+        self.is_incomplete = is_incomplete  # the provider says so
+        self.is_unproven = is_unproven  # its arguments came parsed, so a cut would not show in them
+        self.is_repeat = is_repeat  # it is part of a loop of calls
+        self.is_offered = is_offered  # it names one of the caller's tools, if there are any
+        self.is_free_text = is_free_text  # its arguments are our wrapping of a custom tool's input
+        self.repairs = repairs  # of its name, or of its place among the calls
+        # Reached while the turn was still open. It is used again, so that validators run once.
+        self.early_verdict = early_verdict
 
 
-@dataclass(slots=True)
+@final
 class Findings:
     """What was found in a whole turn."""
 
-    text: str  # as the model wrote it
-    end: End
-    record: Record
-    answer: TextFindings | None  # None if the turn's calls are its answer
-    calls: Sequence[CallFindings] = ()
-    stop: Stop | None = None  # in the text beside the calls
-    stray_markup: Markup | None = None  # what is wrong with markup that gave no call
-    words: TextFindings | None = None  # the text beside the calls
-    has_reply: bool = True  # the text holds more than reasoning and special tokens
-    has_copies: bool = False  # the provider sent a call twice, and the copy was dropped
+    def __init__(
+        self,
+        text: str,
+        end: End,
+        record: Record,
+        answer: TextFindings | None,
+        calls: Sequence[CallFindings] = (),
+        stop: Stop | None = None,
+        stray_markup: Markup | None = None,
+        words: TextFindings | None = None,
+        has_reply: bool = True,
+        has_copies: bool = False,
+    ) -> None:
+        self.text = text  # as the model wrote it
+        self.end = end
+        self.record = record
+        self.answer = answer  # None if the turn's calls are its answer
+        self.calls = calls
+        self.stop = stop  # in the text beside the calls
+        self.stray_markup = stray_markup  # what is wrong with markup that gave no call
+        self.words = words  # the text beside the calls
+        self.has_reply = has_reply  # the text holds more than reasoning and special tokens
+        self.has_copies = has_copies  # the provider sent a call twice, and the copy was dropped

@@ -40,7 +40,11 @@ class Mark(NamedTuple):
 def find_marks(scan: Scan) -> list[Mark]:
     """The marks outside values and reasoning, in order. Of nested marks, only the innermost."""
     text = scan.text
-    if not ("</" in text or "boxed" in text or "[/" in text or "<|end_of" in text):
+    # A search for one character is much faster than a search for several.
+    has_end_tag = "/" in text and ("</" in text or "[/" in text)
+    if not (
+        has_end_tag or ("\\" in text and "boxed" in text) or ("|" in text and "<|end_of" in text)
+    ):
         return []
     marks: list[Mark] = []
     opened: dict[str, int] = {}  # where the content of each kind of tag begins

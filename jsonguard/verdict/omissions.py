@@ -1,11 +1,15 @@
 """Whether `...`, or a comment in place of entries, has left something out of a value."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from ..grammar.repairs import Path, RepairKind, RepairLog
-from ..schema.base import Schema
 from ..schema.fit import Fit
-from ..schema.shape import Shape
+
+if TYPE_CHECKING:
+    from ..schema.base import Schema
+    from ..schema.shape import Shape
 
 
 def first_omission(log: RepairLog, fit: Fit, schema: Schema | None) -> Path | None:

@@ -22,16 +22,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..config import Config
 from ..grammar.draft import Fault
 from ..grammar.patterns import LazyPattern
-from ..grammar.repairs import Path, RepairKind, RepairLog
+from ..grammar.repairs import RepairKind, RepairLog
 from ..grammar.valid import DECLINED, decode_valid
 from ..scan import markers
 from ..scan.candidates import Candidate, Placement, Scan
 from ..schema.fit import Fit
 from . import likeness
-from .findings import TextFindings
+from .checks import SchemaChecks
 from .marks import Mark, find_marks
 from .placement import Prose, Role, is_plainly_the_answer
-from .salvage import without_items
 
 if TYPE_CHECKING:
     from ..schema.shape import Shape
@@ -47,44 +46,6 @@ _RECORD_LINE = LazyPattern(
 )
 _NEXT_RECORD_LINE = LazyPattern(rf"[ \t,\r]*+\n\s*+{_RECORD_LINE.pattern}", re.M)
 _LONGEST_BARE_VALUE = 200
-
-
-class SchemaChecks:
-    """Checks each candidate against the schema once, since that runs the user's code."""
-
-    def __init__(self, found: TextFindings, config: Config) -> None:
-        self._found = found
-        self._config = config
-        self._fits: dict[tuple[int, int], Fit] = {}  # by the offset and the identity of a value
-
-    def fit(self, candidate: Candidate) -> Fit:
-        """The check of a candidate's whole value."""
-        key = candidate.start, id(candidate.value)
-        fit = self._found.fit or self._fits.get(key)
-        if fit is None:
-            source = None
-            is_as_written = candidate.repairs.is_empty() and self._found.scan.edited is None
-            if is_as_written and candidate.is_closed():
-                source = self._found.scan.text[candidate.start : candidate.end]
-            fit = self._fits[key] = self.fit_part(candidate, candidate.value, source)
-        return fit
-
-    def fit_part(self, candidate: Candidate, data: Any, source: str | None = None) -> Fit:
-        """The check of what was finished of a candidate."""
-        skipped = self.skipped(candidate)
-        text = source or self._found.scan.text[candidate.start : candidate.end]
-        if skipped:
-            return self._config.fit(without_items(data, skipped), None, text)
-        return self._config.fit(data, source, text)
-
-    def fit_together(self, items: list[Candidate]) -> Fit:
-        """The check of several candidates as the items of one list."""
-        text = self._found.scan.text[items[0].start : items[-1].end]
-        return self._config.fit([item.value for item in items], None, text)
-
-    def skipped(self, candidate: Candidate) -> list[Path]:
-        skipped = self._found.skipped
-        return [] if skipped is None else skipped.get(candidate.start, [])
 
 
 class Selection(NamedTuple):

@@ -1,7 +1,7 @@
 """The judge's working record, and the one place where it becomes a `Result`."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Final, final
 
 from ..config import Config
 from ..grammar.repairs import GUESSES, Path, RepairKind, RepairLog
@@ -21,9 +21,13 @@ from ..result import (
 from .warnings import warnings_of
 from .wording import Wording
 
-MAX_PROBLEMS = 20  # more would only bury the first ones
+MAX_PROBLEMS: Final = 20  # more would only bury the first ones
+
+_new: Final = object.__new__
+_set_attribute: Final = object.__setattr__
 
 
+@final
 class Verdict:
     """What has been decided so far about one text, or about a turn's calls.
 
@@ -41,13 +45,13 @@ class Verdict:
     other_repairs: tuple[Repair, ...] = ()  # those of seams, of markup and of each call
     tool_calls: tuple[ToolCall, ...] = ()
     runaway_start: int | None = None
-    record: Record = PLAIN_RECORD
     attempts: tuple[Result[Any], ...] = ()
 
     def __init__(self, text: str, end: End, config: Config) -> None:
         self.text = text
         self.end = end
         self.config = config
+        self.record: Record = PLAIN_RECORD
         self.log = RepairLog()
         self.errors: list[Problem] = []
 
@@ -107,20 +111,24 @@ class Verdict:
             status = Status.PARTIAL if self.is_partial else status
             value, errors, advice = self.value, (), NO_ADVICE
             warnings = warnings_of(self.data, self.text, self.tool_calls, self.config)
-        return Result(
-            status,
-            value,
-            self.data,
-            end.ending,
-            repairs,
-            errors,
-            self.cut_path,
-            self.text,
-            end.finish_reason,
-            end.refusal,
-            end.exception,
-            self.tool_calls,
-            self.attempts,
-            warnings,
-            Provenance(self.record, self.config, self.runaway_start, advice),
-        )
+        # A frozen dataclass sets its fields one by one, at more than the cost of the whole verdict.
+        result: Result[Any] = _new(Result)
+        fields = {
+            "status": status,
+            "value": value,
+            "data": self.data,
+            "ending": end.ending,
+            "repairs": repairs,
+            "errors": errors,
+            "cut_path": self.cut_path,
+            "text": self.text,
+            "finish_reason": end.finish_reason,
+            "refusal": end.refusal,
+            "exception": end.exception,
+            "tool_calls": self.tool_calls,
+            "attempts": self.attempts,
+            "warnings": warnings,
+            "provenance": Provenance(self.record, self.config, self.runaway_start, advice),
+        }
+        _set_attribute(result, "__dict__", fields)
+        return result

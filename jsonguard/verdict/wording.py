@@ -6,7 +6,6 @@ without. A log gets the one that `excerpts` asks for, and the model always gets 
 Only advice names options, so only advice has a second wording for the command line.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from ..config import Config
 from ..ending import RUNAWAYS, Ending
 from ..excerpts import dotted, excerpt_at, line_and_column, printable
 from ..grammar.draft import Fault
+from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import Path
 from ..monitors.stop import Stop
 from ..providers.deltas import UNKNOWN_END, End
@@ -42,7 +42,7 @@ _CAUSES = {
     Ending.STOP: "The provider reports a normal end, but the output stops",
 }
 
-_KNOWN_CAUSE = re.compile(
+_KNOWN_CAUSE = LazyPattern(
     r"(?i)overloaded|busy|rate[ _-]?limit|too many requests|quota|timed out|time-?out|unavailable"
     r"|bad gateway|(?:internal )?server[ _]error|context[ _](?:length|window)|out of memory"
     r"|api[ _]key|unauthorized|permission|not found|billing|capacity"

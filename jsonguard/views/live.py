@@ -120,7 +120,8 @@ class LiveValue:
             arguments = self._turn.calls[number].arguments
             if isinstance(arguments, LiveChannel):
                 touched.append((number, arguments))
-                self._arguments += [None] * (number + 1 - len(self._arguments))
+                while len(self._arguments) <= number:
+                    self._arguments.append(None)
                 self._arguments[number] = arguments.value()
         return touched
 

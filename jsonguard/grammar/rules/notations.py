@@ -121,9 +121,10 @@ _INVALID_NAME: Final = LazyPattern(r"\\(?![bfnrt_]|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{
 _PATH_REST: Final = LazyPattern(r"(?:\\(?!n(?![a-z\d_]))(?!r\\n)[^\\\"<>|?*:\r\n]*+)*+")
 _FILE_THEN_TEXT: Final = LazyPattern(r"\.[A-Za-z]{2,4}\\[nt]\w+ ")
 _LONGEST_PATH: Final = 260
-# A whole string that could be a path, or a drive or a dot before a name.
-_MAY_HOLD_PATH: Final = LazyPattern(
-    r"\A(?:\\\\[\w.$-]++|[\w-]++)(?:\\[\w.-]++)++\Z|(?:\b[A-Za-z]:|(?<![^\s'])\.\.?)\\[nrt]\w"
+_MAY_BE_PATH: Final = LazyPattern(r"(?:\\\\[\w.$-]++|[\w-]++)(?:\\[\w.-]++)++")
+# A name after a drive or a dot. A search is far quicker for a pattern that opens with a literal.
+_MAY_START_PATH: Final = LazyPattern(
+    r"\\(?=[nrt]\w)(?:(?<=\b[A-Za-z]:\\)|(?<=(?<![^\s'])\.\\)|(?<=(?<![^\s'])\.\.\\))"
 )
 # The first word of a path, in a string with no invalid escape.
 _STEPS: Final = r"(?:\\[bfnrt][\w.$-]*+)"
@@ -152,7 +153,9 @@ def has_suspect_escape(text: str) -> bool:
 
 def may_be_reread(raw: str) -> bool:
     """Whether a string of valid JSON could have a backslash that JSON takes for an escape."""
-    return has_suspect_escape(raw) or _MAY_HOLD_PATH.search(raw) is not None
+    return has_suspect_escape(raw) or bool(
+        _MAY_BE_PATH.fullmatch(raw) or _MAY_START_PATH.search(raw)
+    )
 
 
 def has_garbled_unicode(raw: str) -> bool:
