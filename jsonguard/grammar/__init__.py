@@ -1,1 +1,1 @@
-"""Reads one JSON value, valid or not. It does no I/O and imports no third-party package."""
+"""Reads one JSON value, valid or not. It does no I/O, and knows nothing of turns or verdicts."""

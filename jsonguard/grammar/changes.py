@@ -20,6 +20,8 @@ _ANY_INDEX: Final = "*"
 
 @final
 class Change:
+    """One step in the growth of a value. `kind` is one of the constants above."""
+
     def __init__(self, kind: str, path: Path, value: Any, offset: int = 0) -> None:
         self.kind = kind
         self.path = path

@@ -37,6 +37,8 @@ UNPAIRED: Final = "the brackets do not pair up"
 
 @final
 class Fault:
+    """Why a value cannot be read, and where. `is_limit` says that it is only too large or deep."""
+
     def __init__(self, offset: i64, path: Path, message: str, is_limit: bool) -> None:
         self.offset = offset
         self.path = path
@@ -72,6 +74,8 @@ class _ReplacedMember:
 
 @final
 class Draft:
+    """One value as far as it has been read: its tree, its repairs, and what its style has shown."""
+
     def __init__(
         self, cursor: Cursor, options: GrammarOptions, subscription: Subscription | None
     ) -> None:

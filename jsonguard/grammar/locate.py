@@ -1,6 +1,6 @@
 """Finds where values start in the text. Parsing does not record it, since few answers need it."""
 
-from .changes import DONE, EVERYTHING, OPENED, Change, Subscription
+from .changes import DONE, OPENED, Subscription
 from .document import document_over
 from .options import GrammarOptions
 from .repairs import Path
@@ -19,21 +19,15 @@ def locate(paths: list[Path], text: str, start: int, options: GrammarOptions) ->
     return found
 
 
-def _changes_of(
-    text: str, start: int, options: GrammarOptions, subscription: Subscription = EVERYTHING
-) -> list[Change]:
-    """What the grammar reports as it reads the document at `start` once more."""
-    document = document_over(text, options, subscription)
-    document.read(text, start)
-    return document.tree.changes
-
-
 def _value_offsets(
     text: str, start: int, options: GrammarOptions, subscription: Subscription
 ) -> dict[Path, int]:
+    """Read the document once more, and note where the grammar reports each wanted value."""
+    document = document_over(text, options, subscription)
+    document.read(text, start)
     offsets: dict[Path, int] = {(): start}
     open_string: Path | None = None
-    for change in _changes_of(text, start, options, subscription):
+    for change in document.tree.changes:
         is_word = change.path != open_string and not isinstance(change.value, (dict, list))
         if change.kind == OPENED or (change.kind == DONE and is_word):
             offsets[change.path] = change.offset

@@ -82,8 +82,10 @@ class Transcript:
 
 @final
 class Cursor:
-    """Chunking cannot matter because of one rule: a step that cannot decide from the text at
-    hand changes nothing and waits, and the text from there on comes back with the next chunk.
+    """Where the piece that is being read stands in the whole text.
+
+    Chunking cannot matter because of one rule: a step that cannot decide from the text at hand
+    changes nothing and waits, and the text from there on comes back with the next chunk.
     """
 
     def __init__(self, transcript: Transcript) -> None:

@@ -205,7 +205,7 @@ def _path_through(frame: Frame) -> Path:
 
 @final
 class Position:
-    """It holds only until more text is read."""
+    """Where the text read so far ends, within the value. It is out of date once more is read."""
 
     def __init__(self, in_string: bool, passage_start: int | None, tree: Tree | None) -> None:
         self.in_string: Final = in_string  # or in a quoted key

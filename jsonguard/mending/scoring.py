@@ -33,7 +33,7 @@ class SchemaBranch(Protocol):
 
 
 class SchemaNode(Protocol):
-    """What scoring asks of a `schema.Shape`. That package mends JSON in strings, so it is above."""
+    """What scoring asks of a `schema.Shape`. It cannot import one, as `schema` imports it."""
 
     @property
     def types(self) -> Set[str]: ...

@@ -18,8 +18,9 @@ from ..schema import reshaping
 from ..schema.base import Schema
 from ..schema.coercion import RESTRUCTURING, coerce
 from ..schema.fit import Violation
-from ..schema.shape import Branch, Shape, describe_types, type_of
+from ..schema.shape import Branch, Shape
 from ..schema.strings import looks_like_json, may_hold_a_value
+from ..schema.subschemas import describe_types, type_of
 
 # A repair may yet read a string with one of these characters in another way.
 _UNSETTLED: Final = re.compile(r'[\x00-\x1f"\\]')

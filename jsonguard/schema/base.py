@@ -24,8 +24,10 @@ class Schema(ABC):
     reads_digits = False  # whether `fit` needs the text, for digits that a float cannot hold
 
     def __init__(self, shape: Shape, layout: Shape) -> None:
-        self.shape = shape  # rules out only what is sure to fail
-        self.layout = layout  # also looks behind the user's validators, to find its way to a path
+        # A user's validator may take anything, so `shape` admits any value where one stands.
+        self.shape = shape
+        # `layout` has the type that stands behind such a validator, and so knows the paths in it.
+        self.layout = layout
         self.tool: CalledTool | None = None  # the arguments of a call have rules of their own
         self._parts: dict[Shape, Schema] = {}
 

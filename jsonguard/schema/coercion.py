@@ -20,8 +20,9 @@ from . import reshaping
 from .fit import Coerced, CoercedPart
 from .losses import any_has_loss, has_loss
 from .reshaping import CalledTool
-from .shape import Branch, Shape, type_of
+from .shape import Branch, Shape
 from .strings import as_option, decoded, held_container, held_scalar, looks_like_json
+from .subschemas import type_of
 from .validators import holds_infinity
 
 # The repairs that add or remove a container.

@@ -95,10 +95,8 @@ def _drafts_to_try(document: Node) -> list[int]:
     if uri in _DRAFTS:
         return [_DRAFTS[uri]]
     # `https` for `http` is a common slip. Such a URI is a hint, and the usual drafts follow it.
-    return [draft for known, draft in _DRAFTS.items() if _address(known) == _address(uri)] + [
-        2020,
-        7,
-    ]
+    hinted = [draft for known, draft in _DRAFTS.items() if _address(known) == _address(uri)]
+    return [*hinted, 2020, 7]
 
 
 def _why_unusable(document: Node, drafts: list[int], refusals: list[str]) -> str:

@@ -17,8 +17,9 @@ from typing import Any, NamedTuple, TypeAlias
 from ..grammar.repairs import Path
 from . import reshaping
 from .fit import Violation
-from .shape import FIELD_NAMES, Branch, Shape
+from .shape import Branch, Shape
 from .strings import decoded, held_scalar, is_loose_json
+from .subschemas import FIELD_NAMES
 from .validators import holds_infinity
 
 _Column: TypeAlias = tuple[list[Any], Shape]

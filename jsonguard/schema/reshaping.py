@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 from ..grammar.values import same
 from ..mending.bracket_search import names_a_list
-from .shape import ALL_TYPES, Branch, Shape
+from .shape import Branch, Shape
 from .spelling import is_same_noun, plain_key, rough_key, words_of
 from .strings import decoded, looks_like_json
+from .subschemas import ALL_TYPES
 from .violations import describes_a_field, is_echo
 
 # A key with one of these words in it, or that is one of the others, says that it holds no answer.

@@ -16,35 +16,26 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
 from .spelling import grouped, plain_key, plain_spelling
-from .validators import Node, Validator, Validators
+from .subschemas import (
+    ALL_TYPES,
+    ANY_OF_KEYS,
+    FIELD_NAMES,
+    HOLDS_JSON,
+    JSON_CLASSES,
+    LOSS_CHECK,
+    LOSS_CHECK_BEHIND_VALIDATOR,
+    MEANS_DEFAULT,
+    Conjunction,
+    LossCheck,
+    Subschemas,
+    describe_types,
+    type_of,
+)
+from .validators import Validator, Validators
 
-Conjunction: TypeAlias = tuple[Node, ...]  # subschemas that all apply
 # Gives a value that may be unfinished its type. A container's entries have theirs already.
 Sketcher: TypeAlias = Callable[[Any], Any]
 
-# Holds a schema that applies only after the user's own code has had the raw value.
-BEHIND_VALIDATOR = "x-jsonguard-behind"
-# Holds, for each required field that has several aliases, the keys of which one must be present.
-ANY_OF_KEYS = "x-jsonguard-any-of-keys"
-# Holds the attribute that each key of an object sets.
-FIELD_NAMES = "x-jsonguard-names"
-# Marks the null that a tool's caller may write to leave a parameter out.
-MEANS_DEFAULT = "x-jsonguard-means-default"
-# Holds the schema of the JSON that a string must hold.
-HOLDS_JSON = "x-jsonguard-holds-json"
-# Each holds a `LossCheck`. The second is for a value that only a validator can have let through.
-LOSS_CHECK = "x-jsonguard-loss"
-LOSS_CHECK_BEHIND_VALIDATOR = "x-jsonguard-loss-behind"
-
-ALL_TYPES = frozenset({"null", "boolean", "integer", "number", "string", "array", "object"})
-_TYPE_NAMES = {
-    type(None): "null",
-    bool: "boolean",
-    int: "integer",
-    str: "string",
-    list: "array",
-    dict: "object",
-}
 # A schema with no `type` that has one of these keywords is still written for that type.
 _IMPLIED_TYPES = {
     **dict.fromkeys(("properties", "required", "additionalProperties"), "object"),
@@ -55,15 +46,13 @@ _ABOUT_OTHER_KEYS = (
     "additionalProperties patternProperties unevaluatedProperties propertyNames if dependencies "
     "dependentSchemas $dynamicRef $recursiveRef"
 ).split()
-_UNNAMED_KEY = "\0"
+_UNNAMED_KEY = "\0"  # stands for any key that the schema does not name
 _BOUNDS = {
     "minimum": (operator.ge, "at least"),
     "maximum": (operator.le, "at most"),
     "exclusiveMinimum": (operator.gt, "more than"),
     "exclusiveMaximum": (operator.lt, "less than"),
 }
-# Unions inside unions multiply. Past this many branches a union is ignored, which is sound.
-_MAX_BRANCHES = 512
 # Shortens a setting of the schema for a message.
 SHORT_LIMIT = reprlib.Repr()
 SHORT_LIMIT.maxlevel, SHORT_LIMIT.maxstring, SHORT_LIMIT.maxlist = 3, 120, 30
@@ -74,22 +63,6 @@ class Objection(NamedTuple):
 
     expected: str
     keyword: str
-
-
-class LossCheck(NamedTuple):
-    """Finds values that a subschema accepts and then misreads. It is run on those of `kinds`."""
-
-    kinds: tuple[type, ...]
-    applies_to: Callable[[Any], bool]
-    message: str
-    keyword: str
-
-
-def type_of(value: object) -> str:
-    """The narrowest JSON Schema type of a plain JSON value."""
-    if isinstance(value, float):
-        return "integer" if value.is_integer() else "number"
-    return _TYPE_NAMES[type(value)]
 
 
 class Shapes:
@@ -103,6 +76,7 @@ class Shapes:
         make_sketcher: Callable[[Branch], Sketcher | None] = lambda branch: None,
     ) -> None:
         self.validators = validators
+        self.subschemas = Subschemas(validators, behind_validators)
         self.make_sketcher = make_sketcher
         self.draft = validators.draft
         self.behind_validators = behind_validators
@@ -128,54 +102,6 @@ class Shapes:
         """The shape of a value that must fit at least one of these."""
         return self.of(nodes for shape in shapes for nodes in shape.sources)
 
-    def expand(self, nodes: Iterable[Node], path: tuple[int, ...] = ()) -> list[Conjunction]:
-        """Write references, `allOf` and unions out as alternatives of plain subschemas."""
-        alternatives: list[Conjunction] = [()]
-        for node in nodes:
-            alternatives = _product(alternatives, self._expand_node(node, path))
-        return alternatives
-
-    def _expand_node(self, node: Node, path: tuple[int, ...]) -> list[Conjunction]:
-        if node is False:
-            return []
-        if not isinstance(node, dict) or id(node) in path:
-            return [()]
-        path = (*path, id(node))
-        # A reference that leads out of the document, to a meta-schema, gives None and so no rule.
-        target = [self.validators.references.target(node)] if "$ref" in node else []
-        if target and self.draft < 2019:
-            return self.expand(target, path)  # older drafts ignore the siblings of $ref
-        if self.behind_validators and BEHIND_VALIDATOR in node:
-            target.append(node[BEHIND_VALIDATOR])
-        alternatives = _product([(node,)], self.expand([*target, *node.get("allOf", ())], path))
-        for keyword in ("anyOf", "oneOf"):
-            if keyword in node:
-                union = [found for one in node[keyword] for found in self._expand_node(one, path)]
-                alternatives = _product(alternatives, union)
-        return alternatives
-
-    def matching(self, node: Node, key: str) -> list[Node]:
-        """The subschemas in the node's `patternProperties` that apply to `key`."""
-        return [
-            subschema
-            for pattern, subschema in node.get("patternProperties", {}).items()
-            if self.validators.for_rule({"pattern": pattern}).accepts_finite(key)
-        ]
-
-    def member_schemas(self, node: Node, key: str) -> list[Node]:
-        """The subschemas that the node applies to an object's member."""
-        found = self.matching(node, key)
-        if key in node.get("properties", ()):
-            found.append(node["properties"][key])
-        return found or [node.get("additionalProperties", True)]
-
-    def item_schemas(self, node: Node) -> tuple[list[Node], Node]:
-        """The subschemas that the node applies to an array's first items, and to the rest."""
-        items = node.get("items", True)
-        if isinstance(items, list):
-            return items, node.get("additionalItems", True)
-        return node.get("prefixItems", []) if self.draft >= 2020 else [], items
-
 
 class Shape:
     """The alternatives for one value. With no branches, nothing may stand here."""
@@ -197,7 +123,9 @@ class Shape:
     @cached_property
     def branches(self) -> list[Branch]:
         """The alternatives, with all unions written out."""
-        found = (nodes for source in self.sources for nodes in self.shapes.expand(source))
+        found = (
+            nodes for source in self.sources for nodes in self.shapes.subschemas.expand(source)
+        )
         return [Branch(self.shapes, nodes) for nodes in found]
 
     @cached_property
@@ -367,9 +295,7 @@ class Branch:
         for names in self.keyword("type"):
             self.types &= _with_integers([names] if isinstance(names, str) else names)
         if self.options is not None:
-            self.types &= {
-                type_of(o) if type(o) in (*_TYPE_NAMES, float) else "" for o in self.options
-            }
+            self.types &= {type_of(one) for one in self.options if type(one) in JSON_CLASSES}
         self.required = [key for keys in self.keyword("required") for key in keys]
         # For each required field, the keys of which one must be present.
         self.needed_keys: list[list[str]] = [[key] for key in self.required] + [
@@ -386,7 +312,9 @@ class Branch:
             for bound in self.keyword(name)
             if not isinstance(bound, bool)
         ]
-        self.positions = max((len(shapes.item_schemas(node)[0]) for node in nodes), default=0)
+        self.positions = max(
+            (len(shapes.subschemas.item_schemas(node)[0]) for node in nodes), default=0
+        )
         self._has_patterns = bool(self.keyword("patternProperties"))
         self._children: dict[str | int | None, Shape] = {}
 
@@ -564,24 +492,16 @@ class Branch:
 
     def _make_child(self, step: str | int) -> Shape:
         if isinstance(step, int):
-            tuples = map(self._shapes.item_schemas, self.nodes)
+            tuples = map(self._shapes.subschemas.item_schemas, self.nodes)
             nodes = [first[step] if step < len(first) else rest for first, rest in tuples]
         else:
-            nodes = [one for node in self.nodes for one in self._shapes.member_schemas(node, step)]
+            nodes = [
+                one
+                for node in self.nodes
+                for one in self._shapes.subschemas.member_schemas(node, step)
+            ]
         return self._shapes.of([tuple({id(n): n for n in nodes if n is not True}.values())])
-
-
-def describe_types(types: frozenset[str]) -> str:
-    """The types in words, for a message."""
-    names = sorted(types - {"integer"} if "number" in types else types)
-    return " or ".join(names) or "nothing"
 
 
 def _with_integers(names: list[str]) -> set[str]:
     return {*names, "integer"} if "number" in names else set(names)
-
-
-def _product(left: list[Conjunction], right: list[Conjunction]) -> list[Conjunction]:
-    if len(left) * len(right) > _MAX_BRANCHES:
-        return left
-    return [first + second for first in left for second in right]

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
 from .fit import MAX_VIOLATIONS, Violation
-from .shape import ALL_TYPES, SHORT_LIMIT, Shape, Shapes, describe_types, type_of
+from .shape import SHORT_LIMIT, Shape, Shapes
+from .subschemas import ALL_TYPES, describe_types, type_of
 from .validators import Node, holds_infinity
 
 # The keywords that hold no subschema, and what is said of a value that breaks each.
@@ -170,11 +171,15 @@ class _Search:
         elif keyword == "patternProperties":
             for key, member in members.items():
                 yield from self._failing(
-                    self._shapes.matching(node, key), member, (*path, key), keyword
+                    self._shapes.subschemas.matching(node, key), member, (*path, key), keyword
                 )
         elif keyword == "additionalProperties":
             declared = node.get("properties", ())
-            extra = [k for k in members if k not in declared and not self._shapes.matching(node, k)]
+            extra = [
+                k
+                for k in members
+                if k not in declared and not self._shapes.subschemas.matching(node, k)
+            ]
             if setting is False and extra:
                 names = f"{_VALUES.repr(extra)[1:-1]} {'was' if len(extra) == 1 else 'were'}"
                 message = "Additional properties are not allowed"
@@ -185,7 +190,7 @@ class _Search:
     def _in_array(self, node: Node, keyword: str, items: list[Any], path: Path) -> _Findings:
         if keyword not in ("prefixItems", "items", "additionalItems"):
             return
-        first, rest = self._shapes.item_schemas(node)
+        first, rest = self._shapes.subschemas.item_schemas(node)
         if node[keyword] is first:
             for index, (subschema, item) in enumerate(zip(first, items, strict=False)):
                 yield from self._failing([subschema], item, (*path, index), keyword)
@@ -215,7 +220,7 @@ def _closeness(value: Any, option: Shape) -> tuple[bool, bool, int]:
 
 def _unknown_tag(value: Any, union: Shape, path: Path) -> Violation | None:
     """The member that tells a union's objects apart, if it names none of them."""
-    branches = [branch for branch in union.branches if "object" in branch.types]
+    branches = union.objects
     for key in value if isinstance(value, dict) and len(branches) > 1 else ():
         if all(key in branch.tags for branch in branches):
             tag = union.child_among(branches, key)

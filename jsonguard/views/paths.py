@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 from ..config import Config
 from ..schema.base import Schema
-from ..schema.shape import Branch, describe_types
+from ..schema.shape import Branch
+from ..schema.subschemas import describe_types
 
 PathLike: TypeAlias = str | tuple[str | int, ...]
 

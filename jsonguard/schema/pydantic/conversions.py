@@ -14,8 +14,9 @@ from pydantic_core import SchemaValidator, ValidationError, core_schema, to_json
 
 from ...grammar.repairs import Path
 from ...grammar.values import same
-from ..shape import LossCheck, Shape
+from ..shape import Shape
 from ..strings import decoded
+from ..subschemas import LossCheck
 
 # Marks the subschema of a `Decimal`.
 EXACT_NUMBER = "x-jsonguard-exact-number"

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from pydantic_core import SchemaValidator, ValidationError, core_schema, to_json
 
 from ...grammar.repairs import Path
-from ..shape import (
+from ..subschemas import (
     ANY_OF_KEYS,
     BEHIND_VALIDATOR,
     FIELD_NAMES,

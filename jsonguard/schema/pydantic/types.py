@@ -25,7 +25,8 @@ from ..base import Schema
 from ..coercion import coerce, name_at
 from ..fit import MAX_VIOLATIONS, Coerced, Fit, Violation, with_repaired_parts
 from ..losses import Loss, find_losses, has_loss
-from ..shape import FIELD_NAMES, HOLDS_JSON, MEANS_DEFAULT, Branch, Shape, Shapes, Sketcher
+from ..shape import Branch, Shape, Shapes, Sketcher
+from ..subschemas import FIELD_NAMES, HOLDS_JSON, MEANS_DEFAULT
 from ..validators import Validators
 from .conversions import (
     InexactNumberError,
@@ -169,7 +170,7 @@ class PydanticType(Schema):
         reached = reached_unchanged(losses, failure, data)
         if not reached:
             # A validator that catches errors must not take a harmless "7" for one.
-            is_harmless = has_objects or any(self._mended(one, settings) for one in losses)
+            is_harmless = has_objects or any(self._repaired(one, settings) for one in losses)
             if trial.ok and not is_harmless:
                 return trial
             return self._validate(data, source, settings, strict=None)
@@ -177,7 +178,7 @@ class PydanticType(Schema):
         repairs: dict[Path, Coerced] = {}
         for loss in objects or reached:
             if not any(loss.path[:length] in repairs for length in range(len(loss.path) + 1)):
-                if (coerced := self._mended(loss, settings)) is None:
+                if (coerced := self._repaired(loss, settings)) is None:
                     violations = [one.violation for one in reached if one.path not in repairs]
                     return self._refusal(data, lambda: violations[:MAX_VIOLATIONS])  # noqa: B023
                 repairs[loss.path] = coerced
@@ -189,7 +190,7 @@ class PydanticType(Schema):
         fit.data = repaired.value
         return fit.after(repaired)
 
-    def _mended(self, loss: Loss, settings: _FitSettings) -> Coerced | None:
+    def _repaired(self, loss: Loss, settings: _FitSettings) -> Coerced | None:
         """The value as it would be repaired if no validator stood before it."""
         own = tuple(node for node in loss.branch.nodes if "type" in node or HOLDS_JSON in node)
         name = name_at(loss.path) if loss.path else settings.name
