@@ -138,7 +138,8 @@ def misspelled_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
 
 def similar_key(key: str, branch: Branch) -> str | None:
     """The optional property that an undeclared key nearly spells, as `tag` does `tags`."""
-    return _similar_key(key, branch) if len(key) <= _LONGEST_SIMILAR_KEY else None
+    is_name = key[:1].isalpha() and len(key) <= _LONGEST_SIMILAR_KEY  # `_id` and `@id` are not
+    return _similar_key(key, branch) if is_name else None
 
 
 @lru_cache(4096)  # an unrelated extra key tends to come in every answer
@@ -168,7 +169,8 @@ def doubtful_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
         if field in given:
             is_rival = declared_key(key, branch) == declared and not same(given[field], value)
         else:
-            is_rival = shape.takes_type_of(value) or shape.child(0).takes_type_of(value)
+            differs_in_number = type(value) is list or shape.child(0).takes_type_of(value)
+            is_rival = differs_in_number or shape.takes_type_of(value)
         if is_rival:
             doubtful[key] = declared
     return doubtful

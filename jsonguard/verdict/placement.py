@@ -36,28 +36,29 @@ _NAMES_AN_EXAMPLE = LazyPattern(
     r"(?i)\b(?:example|for instance|such as|e\.g|beispiel|e[jx]empl[eo]|esempio|например)\b"
     r"|例如|示例"
 )
+_INPUT = r"(?:text|input|document|passage|content|data|file|image)"
+# A model declines by saying that it cannot answer, or that it lacks its input.
 _REFUSES = LazyPattern(
     r"(?i)\b(?:I (?:can(?:not|[’']t)|could(?: not|n[’']t))|I(?: am|[’']m| was) (?:unable|not able)"
     r"|(?:ich kann|kann ich)[^.!?]{0,60}nicht|no puedo|ne peux pas|não (?:posso|consigo)|non posso"
-    r"|не могу)\b|我(?:无法|不能)"
-    # A model also declines by saying that it lacks its input.
-    r"|\b(?:please (?:provide|send|paste|share|attach|upload) (?:me )?(?:the|your)"
-    r"|once you (?:provide|send|paste|share|attach|upload)"
-    r"|you (?:did|have)(?: not|n[’']t) (?:include|provide|send|sent|attach|paste|share)\w*"
-    r"|no \w+ (?:was|has been) (?:provided|attached|included)|(?:text|eingabe|dokument) fehlt"
-    r"|bitte (?:senden|schicken)|veuillez (?:fournir|envoyer)|por favor,? (?:proporcion|env[ií])\w+"
-    r"|пришлите)\b|请提供|[没未]有?提供"
+    r"|не могу"
+    r"|(?:please|could you|once you) (?:provide|send|paste|share|attach|upload) (?:the|your)"
+    rf"|you (?:did|have)(?: not|n[’']t) \w+ (?:any|the|a) {_INPUT}"
+    rf"|there is no {_INPUT}|no {_INPUT} (?:was|has been) \w+"
+    r"|(?:text|eingabe|dokument) fehlt|bitte (?:senden|schicken)|il manque le texte"
+    r"|veuillez (?:fournir|envoyer)|por favor,? (?:proporcion|env[ií])\w+|пришлите)\b"
+    r"|我(?:无法|不能)|请提供|[没未]有?提供"
 )
 _SHOWS_A_FORM = LazyPattern(
     rf"{_NAMES_AN_EXAMPLE.pattern}"
     r"|\b(?:(?:looks?|be|something) like|expected format|sample output)\b"
 )
 # A sentence that opens with a condition or an error does not put its value forward.
-_SUPPOSES = LazyPattern(r"(?i)^\W*+(?:if|had|wenn|falls|si|если|error)\b|如果")
+_SUPPOSES = LazyPattern(r"(?i)^\W*+(?:if|had|suppose|never|wenn|falls|si|если|error)\b|如果")
 # These deny the value that comes next, and the one that comes before.
 _DENIES_NEXT = LazyPattern(
-    r"(?i)(?:(?:\b(?:not|never|instead of|nichts?|statt|pas|no es|não é|non è|не)|n[’']t)"
-    r"(?: \w++)?|不是)\Z"
+    r"(?i)(?:(?:\b(?:not|never|instead of|nichts?|statt|niet|inte|ikke|nie|pas|no es|não é|non è"
+    r"|не)|n[’']t)(?: \w++)?|不是)\Z"
 )
 _DENIES_PREVIOUS = LazyPattern(
     r"[ `*]*+(?:(?:is|was|would|ist|war|wäre|est|es)(?:n[’']t| (?:be )?"
@@ -243,7 +244,7 @@ class Prose:
         if lead.lower().endswith("<example>"):
             return True
         line = _OPENING_FENCE.sub("", lead).rstrip().rpartition("\n")[2]
-        if _SHOWS_A_FORM.search(line) is None:
+        if _SHOWS_A_FORM.search(line.rpartition(", so ")[2]) is None:
             return False
         # A refusal is short. Far from the value, the same words are a step in some reasoning.
         start, end = max(0, candidate.start - _REFUSAL_CHARS), candidate.end + _REFUSAL_CHARS
