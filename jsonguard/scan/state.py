@@ -29,7 +29,10 @@ STOPPED: Final = 5
 # Each candidate keeps about a kilobyte until the end, and two characters make one.
 MAX_CANDIDATES: Final = 100_000
 _TOO_MANY: Final = f"the text holds more than the limit of {MAX_CANDIDATES:,} separate values"
-_NEXT_IN_ROW: Final = LazyPattern(r"[ \t\r\n,]*+(?=[\[{])")
+# Plain words cannot open a fence or a tag, so the scan would find the object after them too.
+_NEXT_IN_ROW: Final = LazyPattern(
+    r'[ \t\r\n,]*+(?=[\[{])|(?!\s*+(?:,|[\w.-]++\s*\n))[\w\s.,:;!?-]*+(?=\{\s*+")'
+)
 _LONGEST_VALUE_IN_A_SENTENCE: Final = 64
 
 
@@ -278,9 +281,9 @@ class ScanState:
 def too_long_a_row(text: str) -> Fault | None:
     """The fault of a text that opens with more valid values than the limit allows.
 
-    That is how a whole file of records arrives, and a decoder counts them far sooner than a scan.
+    A file of records or a log arrives so, and a decoder counts them far sooner than a scan.
     """
-    if len(text) <= 2 * MAX_CANDIDATES:
+    if len(text) <= 2 * MAX_CANDIDATES or markers.FINAL_CHANNEL in text:
         return None
     decoder, end = json.JSONDecoder(), 0
     for count in range(MAX_CANDIDATES + 1):

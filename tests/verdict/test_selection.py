@@ -352,3 +352,9 @@ def test_the_live_value_moves_from_a_draft_to_the_marked_answer():
     parser = jsonguard.Parser()
     parser.feed('Draft:\n```json\n["a"]\n```\nSo:\n<answer>["b", "c')
     assert parser.value == ["b", "c"]
+
+
+def test_too_many_values_among_words_are_refused_at_the_first_one_past_the_limit():
+    line = 'Row 7: {"a": 1} is done.\n'
+    (error,) = jsonguard.parse(line * 100_001).errors
+    assert (error.kind, error.offset) == ("limit", len(line) * 100_000 + line.index("{"))
