@@ -92,6 +92,7 @@ LOST_IN_VALID_JSON = [
     r"area\times2",
     r"\tfrac12",
     r"sin\theta",
+    r"角度は\thetaです",
     r"c:\new",
     r"Der Winkel \theta ist klein",
     r"面积为 \frac12 \text{cm}^2",

@@ -101,8 +101,9 @@ _USED_AS_COMMAND: Final = LazyPattern(
     r"|(?<=\S )\\(?:to|tanh?|neq) [^=\s]|(?<=\b\w)(?<!\\.)\\neq \w"
 )
 # Where even `\tau` and `\theta` may be a tab and a word: in a row of words, or as indentation.
+# Chinese and Japanese put no space before a formula, so their letters do not count.
 _BEFORE_WORD: Final = LazyPattern(
-    r"(?<=[^\W\d]{2})(?<!sin|cos|tan)\\t(?:au|heta)|(?:\A|(?<=\\n))\\tau [A-Za-z]{2}"
+    r"(?<=[^\W\d\u2e80-\uffff]{2})(?<!sin|cos|tan)\\t(?:au|heta)|(?:\A|(?<=\\n))\\tau [A-Za-z]{2}"
 )
 _IN_ESCAPED_PATH: Final = LazyPattern(r"\b[A-Za-z]:(?:\\\\[\w.$ -]++)++\Z")
 _OPERATORS: Final = " $({=_^"
