@@ -123,10 +123,8 @@ class Shape:
     @cached_property
     def branches(self) -> list[Branch]:
         """The alternatives, with all unions written out."""
-        found = (
-            nodes for source in self.sources for nodes in self.shapes.subschemas.expand(source)
-        )
-        return [Branch(self.shapes, nodes) for nodes in found]
+        expand = self.shapes.subschemas.expand
+        return [Branch(self.shapes, nodes) for source in self.sources for nodes in expand(source)]
 
     @cached_property
     def types(self) -> frozenset[str]:
@@ -312,9 +310,9 @@ class Branch:
             for bound in self.keyword(name)
             if not isinstance(bound, bool)
         ]
-        self.positions = max(
-            (len(shapes.subschemas.item_schemas(node)[0]) for node in nodes), default=0
-        )
+        # How many of an array's first items have a schema of their own, as in a tuple.
+        tuples = map(shapes.subschemas.item_schemas, nodes)
+        self.positions = max((len(first) for first, _ in tuples), default=0)
         self._has_patterns = bool(self.keyword("patternProperties"))
         self._children: dict[str | int | None, Shape] = {}
 
@@ -491,15 +489,12 @@ class Branch:
         return self._children[slot]
 
     def _make_child(self, step: str | int) -> Shape:
+        subschemas = self._shapes.subschemas
         if isinstance(step, int):
-            tuples = map(self._shapes.subschemas.item_schemas, self.nodes)
+            tuples = map(subschemas.item_schemas, self.nodes)
             nodes = [first[step] if step < len(first) else rest for first, rest in tuples]
         else:
-            nodes = [
-                one
-                for node in self.nodes
-                for one in self._shapes.subschemas.member_schemas(node, step)
-            ]
+            nodes = [one for node in self.nodes for one in subschemas.member_schemas(node, step)]
         return self._shapes.of([tuple({id(n): n for n in nodes if n is not True}.values())])
 
 

@@ -175,11 +175,8 @@ class _Search:
                 )
         elif keyword == "additionalProperties":
             declared = node.get("properties", ())
-            extra = [
-                k
-                for k in members
-                if k not in declared and not self._shapes.subschemas.matching(node, k)
-            ]
+            matching = self._shapes.subschemas.matching
+            extra = [key for key in members if key not in declared and not matching(node, key)]
             if setting is False and extra:
                 names = f"{_VALUES.repr(extra)[1:-1]} {'was' if len(extra) == 1 else 'were'}"
                 message = "Additional properties are not allowed"

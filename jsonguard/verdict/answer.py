@@ -145,6 +145,7 @@ class _AnswerJudge:
         verdict.starts, verdict.is_list = tuple(item.start for item in items), True
         verdict.data = fit.data
         self._doubt_list_without_brackets(verdict, False)
+        self._doubt_row(items)
         written = RepairLog()
         for index, item in enumerate(items):
             written.absorb(item.repairs, (index,))
@@ -173,6 +174,7 @@ class _AnswerJudge:
         if self._end.is_cut and verdict.cut_path is None:
             # No bracket closes this list, so only a normal end shows that it is complete.
             self._take_as_cut(verdict, verdict.wording.cut_off(CutPlace.AMONG_VALUES))
+        self._doubt_row(candidates)
         is_plain = all(value is data for value, data in zip(values, verdict.data, strict=True))
         verdict.value = verdict.data if is_plain else values
 
@@ -206,6 +208,14 @@ class _AnswerJudge:
         path = None if written.is_empty() else first_omission(written, fit, self._config.schema)
         if path is not None and verdict.cut_path is None:
             self._take_as_cut(verdict, [verdict.wording.omission(path)], path)
+
+    def _doubt_row(self, values: list[Candidate]) -> None:
+        """Values with no brackets around them may have some left out between or after them."""
+        verdict = self._verdict
+        for value in values:
+            if verdict.cut_path is None and placement.precedes_omission(value, verdict.text):
+                verdict.log.add(RepairKind.ELLIPSIS, value.end)
+                self._take_as_cut(verdict, [verdict.wording.omission(())])
 
     def _take_as_cut(self, verdict: Verdict, problems: list[Problem], path: Path = ()) -> None:
         """The value is sound as far as it goes, but more may belong at this path."""

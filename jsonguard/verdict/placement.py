@@ -94,9 +94,9 @@ _ONLY_WRAPPERS_ON_LINE = LazyPattern(
     rf"(?:[ \t\]}}]++|{markers.SPECIAL_TOKEN.pattern})*+(?:[\r\n]|{_FENCE}|\Z)"
 )
 _COMMA = LazyPattern(r"[\s\]}]*+[,，]")
-_LIST_GOES_ON = LazyPattern(
-    rf"\s*+(?:[,，]\s*+(?:\Z|{_FENCE})|[,，]?\s*+(?://\s*+)?(?:\.\.\.|…))"
-    rf"|[ \t\r,，]*+\n\s*+//.*+\s*+(?:\Z|{_FENCE})"
+_LIST_GOES_ON = LazyPattern(rf"\s*+(?:[,，]\s*+(?:\Z|{_FENCE})|[,，]?\s*+(?:\.\.\.|…))")
+_IN_PLACE_OF_VALUES = LazyPattern(
+    rf"[ \t\r]*+[,，\n]\s*+(?:(?://\s*+)?(?:\.\.\.|…)|(?<=\n)//.*+\s*+(?:\Z|{_FENCE}))"
 )
 _FENCE_BEGINS = LazyPattern(r"(?:\A|\n)[ \t]*+``?\Z")
 _TAG_BEGINS = LazyPattern(r"</?\w{0,16}\Z")
@@ -349,8 +349,14 @@ def ends_text(candidate: Candidate, text: str) -> bool:
 
 
 def promises_more_items(candidate: Candidate, text: str) -> bool:
-    """Whether a dangling comma, an ellipsis, or a last line that is a comment follows the value."""
-    return _LIST_GOES_ON.match(text, candidate.end) is not None
+    """Whether a dangling comma, or any sign of left-out items, follows the value."""
+    is_open = _LIST_GOES_ON.match(text, candidate.end) is not None
+    return is_open or precedes_omission(candidate, text)
+
+
+def precedes_omission(candidate: Candidate, text: str) -> bool:
+    """Whether an ellipsis, or a comment that ends the row, stands where the next value would."""
+    return _IN_PLACE_OF_VALUES.match(text, candidate.end) is not None
 
 
 def _ends_in_a_rival(candidate: Candidate, last: Candidate, rest: str) -> bool:

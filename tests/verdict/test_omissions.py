@@ -82,3 +82,14 @@ def test_an_omission_is_asked_for_again_and_not_resumed():
     result = jsonguard.Guard(list[int]).retry(ask, resume="prefill")
     assert result.value == [1, 2, 3, 4]
     assert [message["role"] for message in attempts[1].messages] == ["assistant", "user"]
+
+
+@pytest.mark.parametrize("rest", ['\n...\n{"a": 9}', ", …", "\n// 97 more", "\n// y otros\n"])
+@pytest.mark.parametrize("options", [{"multiple": "all"}, {"schema": list[dict[str, int]]}])
+def test_a_row_of_records_with_an_omission_is_not_whole(rest, options):
+    assert not in_any_chunking('{"a": 1}\n{"a": 2}' + rest, **options).ok
+
+
+def test_a_label_or_a_last_comma_leaves_no_record_out():
+    text = '{"a": 1},\n// the second\n{"a": 2},\n'
+    assert in_any_chunking(text, multiple="all").value == [{"a": 1}, {"a": 2}]
