@@ -1,6 +1,6 @@
 """Holds many streams open through `jsonguard serve`, and through a pass-through with no guard.
 
-    python benchmarks/proxy_load.py [--streams 1000] [--events 120] [--waves 2]
+    python benchmarks/proxy_load.py [--streams 1000] [--events 120] [--waves 1]
 
 This process is both the upstream and all the clients. Every stream gets one event, and none gets
 its next before all have arrived, so each event is a read of its own however busy the machine is.
@@ -142,7 +142,7 @@ def megabytes(memory):
 
 async def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name, default in (("streams", 1000), ("events", 120), ("waves", 2)):
+    for name, default in (("streams", 1000), ("events", 120), ("waves", 1)):
         parser.add_argument(f"--{name}", type=int, default=default)
     size = parser.parse_args()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -150,10 +150,10 @@ async def main():
     print("| Reply | Pass-through, µs an event | Proxy | Ratio | Pass-through, MB | Proxy, MB |")
     print("| --- | --- | --- | --- | --- | --- |")
     for name, (request, events) in replies(size.events).items():
-        (bare, bare_memory), (guarded, memory) = [
-            await measure(is_guarded, request, events, size.streams, size.waves)
-            for is_guarded in (False, True)
-        ]
+        # The two run side by side, so that both meet the same noise.
+        (bare, bare_memory), (guarded, memory) = await asyncio.gather(
+            *(measure(one, request, events, size.streams, size.waves) for one in (False, True))
+        )
         cells = f"{bare:.0f} | {guarded:.0f} | {guarded / bare:.2f}×"
         print(f"| {name} | {cells} | {megabytes(bare_memory)} | {megabytes(memory)} |", flush=True)
 

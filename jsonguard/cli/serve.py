@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
 
         from .. import proxy
     except ModuleNotFoundError as error:
-        raise ValueError(f"serve needs {error.name}: pip install 'jsonguard[serve]'") from None
+        raise ValueError(f"serve needs {error.name}: pip install '.[serve]'") from None
     given = vars(arguments)
     for name in ("workers", "max_body"):
         if given[name] < 1:
