@@ -14,6 +14,7 @@ from labelled import (
     RIGHT,
     SCORES,
     SETS,
+    WRONG,
     cases_of,
     result_of,
     score,
@@ -56,13 +57,19 @@ TOOLS = {
 }
 
 
-def scores_table(cases):
+def answers_table(names):
     rows = []
-    for name, tool in TOOLS.items():
-        counts = Counter(score(tool(case), case) for case in cases)
-        share = (counts[RIGHT] + counts[REFUSED]) / len(cases)
-        rows.append([name, f"{share:.1%}", *(str(counts[s]) for s in SCORES)])
-    return table(["Tool", "Right", *SCORES], rows)
+    for name in names:
+        # The other libraries do not read tool calls, so those cases would only count against them.
+        cases = [case for case in cases_of(name) if "tools" not in case]
+        cells = []
+        for tool in TOOLS.values():
+            counts = Counter(score(tool(case), case) for case in cases)
+            cells.append(f"{(counts[RIGHT] + counts[REFUSED]) / len(cases):.1%} / {counts[WRONG]}")
+        rows.append(
+            [name.upper() if name == "baml" else name.capitalize(), str(len(cases)), *cells]
+        )
+    return table(["Set", "Cases", *TOOLS], rows)
 
 
 def guesses_table(cases):
@@ -92,14 +99,11 @@ def publish(block, content):
     print(f"{block}:\n{content}\n")
 
 
-for name, path in SETS.items():
-    if path.exists():
-        # The other libraries do not read tool calls, so those cases would only count against them.
-        publish(name, scores_table([case for case in cases_of(name) if "tools" not in case]))
-    else:
-        print(f"{name}: not measured, since {path.name} is not in JSONGUARD_OUTSIDE_DATA\n")
-if all(SETS[name].exists() for name in REAL_OUTPUTS):
+if missing := [path.name for path in (*SETS.values(), *CALL_SETS.values()) if not path.exists()]:
+    print(answers_table([name for name, path in SETS.items() if path.exists()]))
+    print(f"The manual is left as it is, since JSONGUARD_OUTSIDE_DATA lacks {', '.join(missing)}.")
+else:
+    publish("answers", answers_table(SETS))
     publish("guesses", guesses_table([case for name in REAL_OUTPUTS for case in cases_of(name)]))
-if all(path.exists() for path in CALL_SETS.values()):
     publish("calls", calls_table())
 print("jsonguard was developed on these cases, so expect less of it on other text.")
