@@ -19,7 +19,7 @@ from .base import (
 )
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Reasoning, Refusal
-from .endings import end_of
+from .endings import end_of, truer_reason
 from .fragments import CallRouter, FreeText
 from .history import BlockKind, Message, Part, Reply, SentCall, Writer
 
@@ -183,6 +183,7 @@ class Chat(Provider):
 
     def _end_of_choice(self, choice: Any) -> Iterator[Delta]:
         if reason := text_at(choice, "finish_reason"):
+            reason = truer_reason(reason, text_at(choice, "native_finish_reason"))
             self._reason = reason
             yield Finish(reason)
         if (error := get(choice, "error")) and isinstance(error, (str, dict)):

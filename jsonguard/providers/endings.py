@@ -105,6 +105,13 @@ def _end_of_word(finish_reason: str) -> End:
 _NO_REASON = End()
 
 
+def truer_reason(gateway_reason: str, native_reason: str) -> str:
+    """A gateway may report a normal end although the provider behind it reported a bad one."""
+    is_bad = end_of(native_reason).ending not in (Ending.STOP, Ending.UNKNOWN)
+    is_hidden = is_bad and end_of(gateway_reason).ending is Ending.STOP
+    return native_reason if is_hidden else gateway_reason
+
+
 def reason_of_exception(exception: BaseException) -> str | None:
     """The end reason that an SDK raised this exception in place of."""
     names = (kind.__name__ for kind in type(exception).__mro__)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection
 
-# Special tokens with the words that belong to them, bare tags, and what stands before a name.
-# A tag with attributes may hold arguments, so it is never set aside.
+# Special tokens with the words that belong to them, bare tags, what stands before a name, and half
+# of a closing tag. A tag with attributes may hold arguments, so it is never set aside.
 _MARKUP = re.compile(
     r"(?:^assistant)?<\|(?:channel|constrain)\|>\s*+\w*+|<[^<>=\s]*+>|\[(?:TOOL_CALLS|ARGS)\]"
-    r"|\b(?:function|to|invoke name)="
+    r"|\b(?:function|to|invoke name)=|</[^<>=\s]*+\Z"
 )
 _KIMI_ID = re.compile(r"\s*+(functions\.[^:]++):\d++\s*+")
 _NAMESPACE_END = re.compile(r"[.:/]++|__|(?<=^functions)_|(?<=^default_api)_")

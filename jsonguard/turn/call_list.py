@@ -15,6 +15,7 @@ from .tool_calls import PendingCall
 
 # As with the items of an array, three equal calls can be honest however long they are.
 _HONEST_COPIES: Final = 3
+_LONGEST_CYCLE: Final = 8  # of different calls that a loop is looked for in
 
 
 @final
@@ -148,17 +149,28 @@ class CallList:
 
 
 def repeats_in_a_loop(calls: list[PendingCall], number: int, config: Config) -> bool:
-    """Whether this call is in a row of more than three equal ones, and is not the first of them."""
+    """Whether this call is in a cycle that runs more than three times, and not in its first round.
+
+    The commonest cycle is a single call.
+    """
     if config.max_repeat is None or len(calls) <= _HONEST_COPIES:
         return False
-    signature = calls[number].signature()
-    first = last = number
-    while first > max(0, number - _HONEST_COPIES) and calls[first - 1].signature() == signature:
-        first -= 1
-    end = min(len(calls) - 1, first + _HONEST_COPIES)
-    while last < end and calls[last + 1].signature() == signature:
-        last += 1
-    return first < number and last - first >= _HONEST_COPIES
+    sizes = range(1, min(_LONGEST_CYCLE, len(calls) // (_HONEST_COPIES + 1)) + 1)
+    return any(_repeats_in_a_cycle(calls, number, size) for size in sizes)
+
+
+def _repeats_in_a_cycle(calls: list[PendingCall], number: int, size: int) -> bool:
+    def is_repeat(at: int) -> bool:
+        return size <= at < len(calls) and calls[at].signature() == calls[at - size].signature()
+
+    if not is_repeat(number):
+        return False
+    start, end, needed = number, number + 1, size * _HONEST_COPIES
+    while end - start < needed and is_repeat(start - 1):
+        start -= 1
+    while end - start < needed and is_repeat(end):
+        end += 1
+    return end - start == needed
 
 
 @final

@@ -179,6 +179,7 @@ NAMES = ["read_file", "get_v2", "step_1_2", "mcp__github__create_issue", "a.send
                 *("functions.read_file:0", "mcp__files__read_file", "read_file()"),
                 *("read_file<|channel|>commentary", 'read_file" />', "<tool_call>read_file"),
                 *("<function=read_file>", "[TOOL_CALLS]read_file", "to=functions.read_file"),
+                "read_file\n</parameter",
             )
         ],
         ("GetV2", "get_v2"),
@@ -271,6 +272,9 @@ def test_written_calls_have_other_ids_in_other_turns():
         ("1213141", "1213141"),
         ("1" * 400, "1"),
         ("12" * 400, "12"),
+        ("121212", "121212"),
+        ("12121212", "12"),
+        ("9" + "112" * 4 + "8", "91128"),
     ],
 )
 def test_a_loop_of_calls_runs_once(amounts, run):
@@ -316,6 +320,17 @@ def test_a_turn_that_announces_a_call_must_hold_one():
     assert jsonguard.parse(response, tools=TOOLS).ok
     response["choices"][0]["finish_reason"] = "tool_calls"
     assert not jsonguard.parse(response, tools=TOOLS).ok
+
+
+@pytest.mark.parametrize(
+    ("native", "ending"),
+    [("MALFORMED_FUNCTION_CALL", "provider_error"), ("max_tokens", "token_limit"), ("new", "stop")],
+)
+def test_a_gateways_normal_end_does_not_hide_the_providers_bad_one(native, ending):
+    response = response_with(("a", "pay", '{"amount": 1}'))
+    response["choices"][0]["native_finish_reason"] = native
+    result = jsonguard.parse(response, tools=TOOLS)
+    assert (result.ending, result.tool_calls[0].result.ok) == (ending, ending == "stop")
 
 
 def test_an_image_is_a_reply():

@@ -25,6 +25,7 @@ _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _WORD = re.compile(r"[\w.:-]+")
 _NAME_SEPARATOR = re.compile(r"(?<=[^\W_])(?:[_.-]++(?=\w)|(?<=[a-z])(?=[A-Z]))")
 _FENCE = re.compile(r"(?:```|~~~)[`~]*+ ?(?P<label>[\w+#.-]*+)\s*+")
+_DEFINITION = re.compile(r"^[ \t]*+(?:async )?(?:def|function|func|fn) (\w++)\(", re.MULTILINE)
 # With a space before it, a sentence is speaking of the tag.
 _STRAY_TAG = re.compile(rf"(?<! ){CLOSER}|(?m:^){OPENER}(?! [a-z])")
 
@@ -42,10 +43,12 @@ _AFTER_ARGUMENTS = re.compile(r"\}\s*+,\s*+[\"']\w++[\"']\s*+:\s*+[\"']\Z")
 
 # These match the text after a name.
 _OBJECT = r"\{\s*+(?:\\?[\"']|[\w-]++\s*+[:=]|\})"
+_INPUT_LABEL = r"(?i:(?:action|tool)[ _])?(?i:input|arguments|args)"
 _PYTHON_CALL = re.compile(r"\((?:\s*+(?:\w++\s*+=(?!=)|[\"'{])|\))")
 _GOES_ON = re.compile(r"[^\n]*\)[^)\n]*?[^\W\d][^)\n]*+(?:\n|\Z)")
 _ENDS_REPLY = re.compile(r"\([^\n]*\)[\s.。]*+\Z")
 _NOT_A_LABEL = re.compile(r"<[^<>]*+>|\[[^\[\]]*+\]|[\"']\w++[\"']\s*+:\s*+(?:\"[^\"]*+\"|\w++)")
+_ATTRIBUTE_OR_CHILD = re.compile(r" \w|>\s*+<\w")
 _LETTERS = re.compile(r"[^\W\d]\w*+")
 _END_OF_SENTENCE = re.compile(r"[.!?]\s|[。！？]")
 
@@ -58,8 +61,9 @@ def find_unread_call(text: str, segments: list[Segment], config: Config) -> str:
     last = max((one.end for one in segments if not text[one.start : one.end].isspace()), default=0)
     words = "".join(_as_seen(text[one.start : one.end], one, last, config) for one in segments)
     words = _INLINE_CODE.sub(_without_code, words.strip())
+    defined = set(_DEFINITION.findall(words))
     for name in names.finditer(words):
-        if _is_called(words, name, config):
+        if _is_called(words, name, defined, config):
             return "it is in no known format, or has no markup and is not the whole reply"
     return "its markup holds no call that can be read" if _STRAY_TAG.search(words) else ""
 
@@ -100,17 +104,21 @@ def _without_code(code: re.Match[str]) -> str:
     return code[2] if is_whole or _WORD.fullmatch(code[2]) else "code"
 
 
-def _is_called(words: str, name: re.Match[str], config: Config) -> bool:
+def _is_called(words: str, name: re.Match[str], defined: set[str], config: Config) -> bool:
+    """`defined` holds the functions that the reply's own code defines, and so may call."""
     start, end = name.span()
     lead = max(0, start - _BEFORE)
     after = words[end : end + _AFTER]
     if _ADDRESSED.search(words, lead, start) or _AFTER_ARGUMENTS.search(words, lead, start):
         return True
     if words[start - 1 : start] == "<" and f"</{name[0]}>" in after:
-        return REASONING_START.match(words, start - 1) is None
+        is_reasoning = REASONING_START.match(words, start - 1) is not None
+        return not (is_reasoning or _is_other_element(name[0], after, config))
     is_in_markup = _IN_MARKUP.search(words, lead, start) is not None
     is_set_off = is_in_markup or _STARTS_SENTENCE.search(words, lead, start) is not None
     if _PYTHON_CALL.match(after):
+        if name[0] in defined:
+            return False
         if is_set_off:
             return words[start - 1 : start] in tuple("[>]") or not _GOES_ON.match(after)
         return not after.startswith("()") and len(after) < _AFTER and bool(_ENDS_REPLY.match(after))
@@ -122,6 +130,13 @@ def _is_called(words: str, name: re.Match[str], config: Config) -> bool:
     if _END_OF_SENTENCE.search(gap) or labels > _MOST_LABEL_WORDS:
         return False
     return is_in_markup or (labels == 0 and not arguments["field"])
+
+
+def _is_other_element(name: str, after: str, config: Config) -> bool:
+    """Whether XML only shares a plain word such as `book` with a tool, and none of its keys."""
+    is_plain_word = _NAME_SEPARATOR.search(name) is None
+    has_parts = _ATTRIBUTE_OR_CHILD.match(after) is not None
+    return is_plain_word and has_parts and not _arguments_of(name, config).search(after)
 
 
 @lru_cache(maxsize=64)
@@ -136,12 +151,13 @@ def _any_of(names: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def _arguments_of(name: str, config: Config) -> re.Pattern[str]:
-    """Finds a JSON object, or one of the tool's parameters where it is being given a value."""
+    """Finds a JSON object, a line of input, or a parameter of the tool that is given a value."""
     keys = sorted(
         parameters_of(config.for_arguments(offered_name(name, config.tools or ()) or name))
     )
     key = f"(?:{'|'.join(map(re.escape, keys))})" if keys else r"\w++"
     return re.compile(
         rf"{_OBJECT}|<(?:[^<>]*?[=\"'])?{key}[\"']?(?: [^<>]*+)?>|(?<=>){key}<"
-        rf"|(?<!\w){key}=|[\"']{key}[\"']\s*+:|(?P<field>\n[ \t]*+{key}: )"
+        rf"|(?<!\w){key}(?:=| =>)|--{key} |[\"']{key}[\"']\s*+:"
+        rf"|(?P<field>\n[ \t*]*+(?:{key}|{_INPUT_LABEL}):\**+ )"
     )

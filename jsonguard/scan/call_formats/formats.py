@@ -103,7 +103,7 @@ def _deepseek(words: str) -> str:
 
 OPENER = any_of(
     f"{_MINIMAX}?<{_XML_WRAPPER}",
-    r"\[TOOL_(?:CALLS|REQUEST)\]",
+    r"\[TOOL_(?:CALLS?|REQUEST)\]",
     r"<\|(?:python_tag|python_start|tool_call_start|tool_calls_section_begin)\|>",
     r"<\|(?:tools_prefix|function_call|START_ACTION|action_start\|> ?<\|plugin)\|>",
     _deepseek("tool calls? begin"),
@@ -114,7 +114,7 @@ OPENER = any_of(
 )
 CLOSER = any_of(
     f"{_MINIMAX}?</{_XML_WRAPPER}",
-    r"\[END_TOOL_REQUEST\]",
+    r"\[(?:END_TOOL_REQUEST|/TOOL_CALLS?)\]",
     r"<\|(?:python_end|tool_calls_section_end|call|tools_suffix|END_ACTION|action_end)\|>",
     _deepseek("tool calls? end"),
     r"<tool_call\|>",
