@@ -349,7 +349,8 @@ def _requires_call(body: dict[str, Any]) -> bool:
         if isinstance(choice, dict):
             # With no mode or type, a choice is the name of a tool, or one of Bedrock's keys.
             keys = choice.keys() & {"name", "any", "tool"}
-            choice = choice.get("mode") or choice.get("type") or next(iter(keys), None)
+            mode = choice.get("mode") or find(choice, "allowed_tools.mode")[1]
+            choice = mode or choice.get("type") or next(iter(keys), None)
         if isinstance(choice, str) and choice:
             return choice.lower() not in _OPTIONAL_TOOL_CHOICES
     return False

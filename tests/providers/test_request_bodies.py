@@ -79,6 +79,8 @@ def test_the_next_attempt_has_the_messages_and_the_budget(body, changed):
         ({"tool_choice": "auto"}, False),
         ({"tool_choice": {"type": "function", "function": {"name": "f"}}}, True),
         ({"tool_choice": {"type": "allowed_tools", "mode": "auto"}}, False),
+        ({"tool_choice": {"type": "allowed_tools", "allowed_tools": {"mode": "auto"}}}, False),
+        ({"tool_choice": {"type": "allowed_tools", "allowed_tools": {"mode": "required"}}}, True),
         ({"function_call": {"name": "f"}}, True),
         ({"toolConfig": {"functionCallingConfig": {"mode": "ANY"}}}, True),
         ({"toolConfig": {"functionCallingConfig": {"allowedFunctionNames": ["f"]}}}, False),
