@@ -242,8 +242,10 @@ class ClientGuard:
         if request.method != "POST" or response.status_code != 200:
             return response
         asked = self._requests.read(request.url.path, request.headers, self._body_of(request))
+        if asked is None:
+            return response
         content_type = response.headers.get("content-type", "")
-        relay = None if asked is None else relay_for(asked, content_type)
+        relay = relay_for(asked, content_type, has_length="content-length" in response.headers)
         if relay is None:
             return response
         body = body_type(self, send, request, response, relay)

@@ -67,15 +67,15 @@ class ChatRewriter(Rewriter):
         self._first_id: Json = {}  # set once a second attempt has begun
         self._calls = defaultdict[int, _HeldCalls](_HeldCalls)
         self._ends: dict[int, Json] = {}  # each choice's chunk with its finish reason
-        self._tail: list[WireFrame] = []
+        self._tail: list[WireFrame] = []  # what comes after those, such as the usage
 
     def take(self, frame: WireFrame) -> list[WireFrame]:
         event = frame.event
         choices = objects_at(event, "choices")
+        if self._must_follow_the_end(event, choices):
+            self._tail.append(frame)
+            return []
         if not choices:
-            if self._ends or self._calls:
-                self._tail.append(frame)
-                return []
             return [frame]
         self._last = event
         self.changes_only_text = not self._first_id
@@ -94,6 +94,12 @@ class ChatRewriter(Rewriter):
         if says_something or event.get("usage"):
             return [WireFrame(event | {"choices": parts})]
         return []
+
+    def _must_follow_the_end(self, event: Json, choices: list[Json]) -> bool:
+        """Clients take the usage from the last chunk, and some servers give that a blank choice."""
+        if not (event and (self._ends or self._calls)):
+            return False
+        return all(index_of(part) in self._ends and _is_blank(part) for part in choices)
 
     def _sendable(self, part: Json, event: Json) -> Json:
         """What may go on now of one choice's part of a chunk. That is itself, if all of it may."""
@@ -190,6 +196,11 @@ class _HeldCalls:
 
 def _says_something(part: Json) -> bool:
     return bool(any(object_at(part, "delta").values()) or part.get("logprobs"))
+
+
+def _is_blank(part: Json) -> bool:
+    delta = without(object_at(part, "delta"), "role")
+    return not (any(delta.values()) or part.get("finish_reason"))
 
 
 def _chunk(head: Json, index: int, delta: Json, reason: str | None = None) -> Json:

@@ -46,10 +46,12 @@ _REWRITERS: dict[type, type[Rewriter]] = {
 _FRAME_OVERHEAD = 1 << 21  # more than the turn allows an event beyond `max_chars`
 
 
-def relay_for(request: GuardedRequest, content_type: str) -> "Relay | None":
+def relay_for(
+    request: GuardedRequest, content_type: str, *, has_length: bool = False
+) -> "Relay | None":
     """The relay for a successful response, or None if its body is of a type that we cannot read."""
     media_type = content_type.partition(";")[0].strip().lower()
-    if wire := request.wire_format(media_type):
+    if wire := request.wire_format(media_type, has_length=has_length):
         return _StreamRelay(request, wire)
     return _StoredRelay(request) if media_type == "application/json" else None
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..config import Config
 from ..providers.request_bodies import read_request
+from ..providers.tools import read_tool
 from ..providers.wire import WireFormat
 from ..retry.policy import Resume, Retries
 from ..schema.base import Schema
@@ -22,6 +23,7 @@ _WIRE_FORMATS: dict[str, WireFormat] = {
     "text/event-stream": "sse",
     "application/x-ndjson": "ndjson",
 }
+_VAGUE_MEDIA_TYPES = ("", "text/plain", "application/json")
 # With these, Anthropic's SDK or server goes on with a reply that was cut or refused.
 _RECOVERY_FIELDS = ("resumption", "fallbacks", "fallback_credit_token")
 _RECOVERY_HEADER = ("x-stainless-helper", "fallback-refusal-middleware")
@@ -40,13 +42,15 @@ class GuardedRequest:
     resume: Resume | None
     client_recovers: bool  # the client has its own way to finish a cut or refused reply
 
-    def wire_format(self, media_type: str) -> WireFormat | None:
-        """How the reply is streamed, if it is. Not every server labels its stream."""
+    def wire_format(self, media_type: str, *, has_length: bool) -> WireFormat | None:
+        """How the reply is streamed, if it is. Servers mislabel streams, and SDKs do not mind."""
         if media_type in _WIRE_FORMATS:
             return _WIRE_FORMATS[media_type]
         if self.path.endswith(("/api/chat", "/api/generate")):
             return "ndjson" if self.body.get("stream") is not False else None
-        return "sse" if self.body.get("stream") and media_type in ("", "text/plain") else None
+        if media_type == "application/json" and has_length:
+            return None  # the server has ignored `stream`
+        return "sse" if self.body.get("stream") and media_type in _VAGUE_MEDIA_TYPES else None
 
 
 class RequestReader:
@@ -90,7 +94,7 @@ class RequestReader:
         )
 
     def _config_for(self, definitions: bytes) -> Config:
-        """The server will take this request, so a definition that we cannot use is passed over."""
+        """The server has taken this request, so a schema that we cannot use allows any JSON."""
         schema, offered = decoded(definitions)
         tools = self._config.tools if self._has_own_tools else _usable_tools(offered)
         try:
@@ -102,10 +106,21 @@ class RequestReader:
 
 
 def _usable_tools(offered: list[Any]) -> Mapping[str, Schema | None]:
+    """A tool whose schema we cannot use keeps its name, or its calls might go to a similar one."""
     with suppress(TypeError, ValueError):
         return prepare_tools(offered)
-    tools: dict[str, Schema | None] = {}
+    schemas: dict[str, Any] = {}
     for tool in offered:
         with suppress(TypeError, ValueError):
-            tools.update(prepare_tools([tool]))
-    return tools
+            for name, schema in read_tool(tool):
+                # Of two tools with one name, we cannot tell which the server has kept.
+                schemas[name] = schema if name not in schemas and _is_usable(schema) else None
+    return prepare_tools(schemas)
+
+
+def _is_usable(schema: Any) -> bool:
+    try:
+        prepare_tools({"tool": schema})
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -1,5 +1,6 @@
 """The text that a client is sent of one choice: what may go on at once, and what has to wait."""
 
+import re
 from typing import Any
 
 from ..monitors.changes import ViewRequest
@@ -9,7 +10,21 @@ from ..turn.text import LiveChannel
 from ..turn.turn import Turn
 from .json_text import JsonWriter, value_of
 
-_LONGEST_PREAMBLE = 200  # characters
+# Prose and code open with a bracket too: `[sighs]`, `{name} is`, `[0, 1) is`. So a text counts as
+# JSON if it has only brackets and scalars up to a string, a key or a comment, or up to its end.
+_BARE_KEY = r"[\w$.-]++ (?: [ ][\w$.-]++ ){0,2} [\"']?"
+_LITERAL_BEGUN = r"- | (?i: t|tr|tru | f|fa|fal|fals | n|nu|nul | no|non | na )"
+_JSON_OPENING = re.compile(
+    rf"""
+    (?: [\s\[\],] | \{{\s*\}} | -?[0-9][0-9.eE+-]* | (?i:true|false|null|none|nan)\b )*+
+    (?: (?: \{{\s* )* (?: \\?["'“”‘’] | /[/*] | \#[ ] )
+      | \{{\s* {_BARE_KEY} \s*[:=]
+      | (?P<undecided> \{{\s* (?:{_BARE_KEY})? \s* | {_LITERAL_BEGUN} | ) [\\/\#]? \Z
+    )
+    """,
+    re.VERBOSE,
+)
+_LONGEST_OPENING = 200  # characters
 
 
 class OutgoingText:
@@ -113,7 +128,7 @@ class StreamedJson(OutgoingText):
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
         schema = turn.config.schema
-        self._writer = JsonWriter(None if schema is None else schema.layout, self._is_announced)
+        self._writer = JsonWriter(None if schema is None else schema.layout, self._stands_first)
         turn.subscribe(ViewRequest(None))
 
     def may_grow(self) -> bool:
@@ -134,13 +149,11 @@ class StreamedJson(OutgoingText):
         self._read += len(text)
         return self._writer.take(text, channel.take_changes())
 
-    def _is_announced(self, start: int) -> bool:
-        """Whether at most a short preamble leads to the value. After more, it may be a draft."""
+    def _stands_first(self, start: int) -> bool:
+        """Whether no words come before the value at this offset. After any, it may be a draft."""
         scanner = self._turn.text.scanner()
         words = (one for one in scanner.state.segments.between(0, start) if one.kind in WORDS)
-        prose = "".join(scanner.transcript.between(one.start, one.end) for one in words)
-        lead = prose.strip()
-        return not lead or (len(lead) <= _LONGEST_PREAMBLE and prose.rstrip(" \t")[-1] in ":：\n")
+        return not any(scanner.transcript.between(one.start, one.end).strip() for one in words)
 
     def _channel(self) -> LiveChannel:
         channel = self._turn.text
@@ -160,15 +173,12 @@ class TextOpening:
         self._is_json: bool | None = None
 
     def is_json(self) -> bool | None:
-        """None until the text shows it. Reasoning and a fence may come first."""
-        if self._is_json is None and (scanner := self._caught_up()) is not None:
-            transcript = scanner.transcript
-            for segment in scanner.state.segments.between(0, scanner.read_length()):
-                if segment.kind in (REASONING, MARKUP):
-                    continue
-                if first := transcript.between(segment.start, segment.end).lstrip()[:1]:
-                    self._is_json = segment.kind == VALUE and first in "[{"
-                    break
+        """None until the text has begun. True may still turn false within its first words."""
+        if self._is_json is None and (opening := self._opening()) is not None:
+            found = _JSON_OPENING.match(opening) if opening.startswith(("[", "{")) else None
+            if found and found["undecided"] is not None and len(opening) < _LONGEST_OPENING:
+                return True
+            self._is_json = found is not None
         return self._is_json
 
     def may_be_open_json(self) -> bool:
@@ -182,6 +192,20 @@ class TextOpening:
             return False
         scanner.finish()
         return bool(self.is_json()) and not scanner.has_closed_value()
+
+    def _opening(self) -> str | None:
+        """How the text starts, after any reasoning and fence. Empty if that is not with a value."""
+        if (scanner := self._caught_up()) is None:
+            return None
+        transcript = scanner.transcript
+        for segment in scanner.state.segments.between(0, scanner.read_length()):
+            if segment.kind == VALUE:
+                end = min(segment.start + _LONGEST_OPENING, transcript.length)
+                return transcript.between(segment.start, end)
+            is_aside = segment.kind in (REASONING, MARKUP)
+            if not is_aside and transcript.between(segment.start, segment.end).strip():
+                return ""
+        return None
 
     def _caught_up(self) -> Scanner | None:
         """The scanner, once it has read all of the text. Most prose needs none."""

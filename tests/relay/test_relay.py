@@ -77,7 +77,7 @@ def test_nothing_of_a_call_goes_on_before_the_verdict_but_the_client_hears_from_
     "text",
     [
         '{"amount": 12, "note": "a rather long note"}',
-        'Here:\n```json\n{"amount": 12, "note": "a rather long note"}\n```',
+        '```json\n{"amount": 12, "note": "a rather long note"}\n```',
         "{amount: 12, note: 'a rather long note',}",
     ],
 )
@@ -108,6 +108,17 @@ def test_a_chat_stream_keeps_its_ids_usage_signatures_and_unknown_fields():
     call = {"index": 0, "id": "call0", "type": "function", "function": function}
     assert got[-3]["choices"][0]["delta"] == {"tool_calls": [call | {"extra_content": signature}]}
     assert got[-2:] == events[-2:]
+
+
+def test_usage_beside_a_blank_choice_stays_last_and_comments_do_not_wait():
+    events = testing.chunks(calls=BROKEN)
+    blank = {"index": 0, "delta": {"role": "assistant", "content": ""}, "finish_reason": None}
+    events.append(events[0] | {"choices": [blank], "usage": {"completion_tokens": 9}})
+    frames = frames_of("chat", events)
+    frames.insert(3, b": working\n\n")
+    outputs = passed(relay_of(request_for("chat", PAY)), frames)
+    assert (outputs[3], events_in(outputs)[-2:]) == (frames[3], events[-2:])
+    assert b"".join(outputs).endswith(b"data: [DONE]\n\n")
 
 
 @each_api

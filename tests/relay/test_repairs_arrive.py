@@ -99,6 +99,61 @@ def test_prose_is_the_same_whatever_the_options(api, stream, text_calls, ending,
     assert (seen.text, seen.calls) == (text, [])
 
 
+@both_ways
+@pytest.mark.parametrize("ending", ["stop", "token_limit"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[Note: this remark is never closed",
+        "[Она улыбается и",
+        "[0, 1) is half open, and",
+        "{name} stands for the",
+        "{{ user }} is",
+        "{% if x %} and",
+        "{\n  return a + b",
+        "[null and void, said",
+    ],
+)
+def test_prose_may_open_with_a_bracket(stream, ending, text):
+    reply = reply_of("chat", stream, text, ending, size=1)
+    assert ask("chat", stream, reply, tools=PAY, attempts=2).text == text
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{",
+        '{"amou',
+        "{ größe: 12",
+        "{first name: 'Al",
+        "[ {'a",
+        "[[1, 2], [-3.5e",
+        "[true, fal",
+        "{ // the total\n a: 1",
+        "[" + "1, " * 90 + "2",
+    ],
+)
+def test_json_is_known_by_its_first_tokens_however_it_is_spelled(stream, text):
+    cut = reply_of("chat", stream, text, "token_limit", size=3)
+    assert isinstance(rejection("chat", stream, cut), jsonguard.TruncatedError)
+
+
+@pytest.mark.parametrize("schema", [{"type": "thing"}, {"properties": {"a": {"$ref": "#/no"}}}])
+def test_a_tool_whose_schema_we_cannot_use_still_gets_its_own_calls(schema):
+    reply = reply_of("chat", False, calls=[("Pay", "{'a': 1}"), ("pay", '{"amount": "2"}')])
+    seen = ask("chat", False, reply, tools=PAY | {"Pay": schema})
+    assert seen.calls == [("Pay", {"a": 1}), ("pay", {"amount": 2})]
+
+
+@pytest.mark.parametrize("content_type", ["application/json", "text/plain"])
+def test_a_stream_with_the_wrong_label_is_repaired_too(content_type):
+    pieces = reply_of("chat", True, calls=[("pay", '{"amount": 1,}')]).pieces
+    assert ask("chat", True, Reply(pieces, content_type), tools=PAY).calls == [
+        ("pay", {"amount": 1})
+    ]
+
+
 @each_api
 @both_ways
 def test_a_written_call_stays_text_without_the_option(api, stream):
@@ -212,6 +267,7 @@ def test_a_repair_costs_a_number_no_digits(stream):
         r'{"a": "open C:\new\Data"}',
         'You wrote {"a": [...]}, so here it is.\n\n```json\n{"a": [1]}\n```',
         '{"a": "x", "code": ""}',
+        'A draft:\n{"a": 1, "b": 1}\n</think>\n{"a": 2}',
     ],
 )
 def test_what_the_verdict_may_read_otherwise_is_not_sent_early(text, size):
