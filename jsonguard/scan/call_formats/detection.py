@@ -2,7 +2,8 @@
 
 The rule needs no list of formats. An offered tool's name is set off by markup, and arguments follow
 it with no sentence between. A name in a sentence is only a mention, and so is a call in inline
-code, in a JSON string, or in a fence that the reply goes on to explain.
+code, in a JSON string, or in a fence that the reply goes on to explain. But a reply that names a
+tool, and then ends in an object of only that tool's parameters, is a call in any wording.
 """
 
 import re
@@ -32,11 +33,11 @@ _STRAY_TAG = re.compile(rf"(?<! ){CLOSER}|(?m:^){OPENER}(?! [a-z])")
 # These match the end of the text before a name.
 _NAMESPACE = r"[\"'*]*+(?:(?:functions|default_api|tools?)\.|[\w-]++:)?\Z"
 _ADDRESSED = re.compile(
-    r"(?i)(?:<[^<>\n]*?(?:function|tool|invoke|call|action)[^<>\n]*?[=:] ?|to=(?=functions))"
-    + _NAMESPACE
+    r"(?i)(?:<[^<>\n]*?(?:function|tool|invoke|call|action)[^<>\n]*?[=:] ?|to=(?=functions)"
+    r"|\[(?:tool|function)[ _]call: ?)" + _NAMESPACE
 )
 _IN_MARKUP = re.compile(
-    rf"(?:[<>\[\]|=({{@]|[>\]|{{:：]\**+\s++|[:：]|^\[[^\]\n]*? ){_NAMESPACE}", re.M
+    rf"(?:[<>\[\]|=({{@]|(?:(?<! )>|[\]|{{:：])\**+\s++|[:：]|^\[[^\]\n]*? ){_NAMESPACE}", re.M
 )
 _STARTS_SENTENCE = re.compile(rf"(?:^[ \t]*+|[.!?] |[。！？]){_NAMESPACE}", re.MULTILINE)
 _AFTER_ARGUMENTS = re.compile(r"\}\s*+,\s*+[\"']\w++[\"']\s*+:\s*+[\"']\Z")
@@ -49,6 +50,7 @@ _GOES_ON = re.compile(r"[^\n]*\)[^)\n]*?[^\W\d][^)\n]*+(?:\n|\Z)")
 _ENDS_REPLY = re.compile(r"\([^\n]*\)[\s.。]*+\Z")
 _NOT_A_LABEL = re.compile(r"<[^<>]*+>|\[[^\[\]]*+\]|[\"']\w++[\"']\s*+:\s*+(?:\"[^\"]*+\"|\w++)")
 _ATTRIBUTE_OR_CHILD = re.compile(r" \w|>\s*+<\w")
+_JSON_TOKEN = re.compile(rf"[\"']?(?<![\w-])(?P<key>[\w-]++)[\"']?\s*+:|{_STRING.pattern}|[{{}}]")
 _LETTERS = re.compile(r"[^\W\d]\w*+")
 _END_OF_SENTENCE = re.compile(r"[.!?]\s|[。！？]")
 
@@ -81,6 +83,8 @@ def _as_seen(piece: str, segment: Segment, last: int, config: Config) -> str:
         return piece
     fence = _FENCE.match(piece)
     content = piece[fence.end() :] if fence else piece
+    if fence and content.startswith("{") and fence["label"] in (config.tools or ()):
+        content = f"{fence['label']} {content}"
     if segment.end == last and holds_call_markup(content):
         return f"\n{content}"
     if _is_bare_call(content, config) or (segment.end == last and config.schema is None):
@@ -111,9 +115,14 @@ def _is_called(words: str, name: re.Match[str], defined: set[str], config: Confi
     after = words[end : end + _AFTER]
     if _ADDRESSED.search(words, lead, start) or _AFTER_ARGUMENTS.search(words, lead, start):
         return True
+    if after.startswith("]("):
+        return False  # the text of a link
+    keys = _parameters_of(name[0], config)
+    if _ends_in_arguments(after, keys):
+        return True
     if words[start - 1 : start] == "<" and f"</{name[0]}>" in after:
         is_reasoning = REASONING_START.match(words, start - 1) is not None
-        return not (is_reasoning or _is_other_element(name[0], after, config))
+        return not (is_reasoning or _is_other_element(name[0], after, keys))
     is_in_markup = _IN_MARKUP.search(words, lead, start) is not None
     is_set_off = is_in_markup or _STARTS_SENTENCE.search(words, lead, start) is not None
     if _PYTHON_CALL.match(after):
@@ -122,7 +131,7 @@ def _is_called(words: str, name: re.Match[str], defined: set[str], config: Confi
         if is_set_off:
             return words[start - 1 : start] in tuple("[>]") or not _GOES_ON.match(after)
         return not after.startswith("()") and len(after) < _AFTER and bool(_ENDS_REPLY.match(after))
-    arguments = _arguments_of(name[0], config).search(after) if is_set_off else None
+    arguments = _any_argument(keys).search(after) if is_set_off else None
     if arguments is None:
         return False
     gap = _NOT_A_LABEL.sub("", after[: arguments.start()])
@@ -132,11 +141,23 @@ def _is_called(words: str, name: re.Match[str], defined: set[str], config: Confi
     return is_in_markup or (labels == 0 and not arguments["field"])
 
 
-def _is_other_element(name: str, after: str, config: Config) -> bool:
+def _ends_in_arguments(after: str, keys: set[str]) -> bool:
+    """Whether the first object in the text has only these keys, and no words follow it."""
+    depth, given = 0, set[str]()
+    for token in _JSON_TOKEN.finditer(after, max(0, after.find("{"))):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 1 and token["key"]:
+            given.add(token["key"])
+        elif depth <= 0:
+            return bool(given) and given <= keys and not _LETTERS.search(after, token.end())
+    return bool(given) and given <= keys  # it goes on further than we look
+
+
+def _is_other_element(name: str, after: str, keys: set[str]) -> bool:
     """Whether XML only shares a plain word such as `book` with a tool, and none of its keys."""
     is_plain_word = _NAME_SEPARATOR.search(name) is None
     has_parts = _ATTRIBUTE_OR_CHILD.match(after) is not None
-    return is_plain_word and has_parts and not _arguments_of(name, config).search(after)
+    return is_plain_word and has_parts and not _any_argument(keys).search(after)
 
 
 @lru_cache(maxsize=64)
@@ -147,17 +168,18 @@ def _any_of(names: tuple[str, ...]) -> re.Pattern[str]:
         words = [re.escape(word) for word in _NAME_SEPARATOR.split(name) if word]
         spellings.append(f"(?i:{'[_.-]*+'.join(words)})" if len(words) > 1 else re.escape(name))
     any_name = "|".join(spellings) or "(?!)"
-    return re.compile(rf"(?<![A-Za-z0-9_-])(?:{any_name})(?![\w-])")
+    return re.compile(rf"(?<![A-Za-z0-9_-])(?:{any_name})(?![A-Za-z0-9_-])")
 
 
-def _arguments_of(name: str, config: Config) -> re.Pattern[str]:
-    """Finds a JSON object, a line of input, or a parameter of the tool that is given a value."""
-    keys = sorted(
-        parameters_of(config.for_arguments(offered_name(name, config.tools or ()) or name))
-    )
-    key = f"(?:{'|'.join(map(re.escape, keys))})" if keys else r"\w++"
+def _parameters_of(name: str, config: Config) -> set[str]:
+    return parameters_of(config.for_arguments(offered_name(name, config.tools or ()) or name))
+
+
+def _any_argument(keys: set[str]) -> re.Pattern[str]:
+    """Finds a JSON object, a line of input, or one of these keys where it is given a value."""
+    key = f"(?:{'|'.join(map(re.escape, sorted(keys)))})" if keys else r"\w++"
     return re.compile(
         rf"{_OBJECT}|<(?:[^<>]*?[=\"'])?{key}[\"']?(?: [^<>]*+)?>|(?<=>){key}<"
         rf"|(?<!\w){key}(?:=| =>)|--{key} |[\"']{key}[\"']\s*+:"
-        rf"|(?P<field>\n[ \t*]*+(?:{key}|{_INPUT_LABEL}):\**+ )"
+        rf"|(?P<field>\A\[[^\W\d]|\n[ \t*]*+(?:{key}|{_INPUT_LABEL}):\**+ )"
     )

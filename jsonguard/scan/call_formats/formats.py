@@ -126,8 +126,17 @@ CALL_FENCES = ("tool_code", "tool_call", "tool_calls", "tool_use", "function_cal
 OPENER_IN_REASONING = Marker(r"<\|tool_call(?:s_section)?_begin\|>")
 
 # The members of an envelope.
-NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
-ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "action_input", "tool_input")
+NAME_KEYS = ("name", "tool", "tool_name", "function", "function_name", "recipient_name", "action")
+ARGUMENT_KEYS = (
+    "arguments",
+    "parameters",
+    "args",
+    "params",
+    "input",
+    "action_input",
+    "tool_input",
+    "tool_args",
+)
 IGNORED_KEYS = ("type", "id", "index", "call_id", "tool_call_id")
 
 
