@@ -6,7 +6,7 @@ from ..config import Config
 from ..grammar.valid import DECLINED, decode_valid
 from ..result import Result
 from ..schema.fit import Fit
-from ..verdict.warnings import may_hold_leak
+from ..verdict.leaked_markup import leak_in_answer
 from .text import StoredChannel
 from .turn import Turn
 
@@ -36,7 +36,8 @@ def _loads_text(text: str, config: Config) -> Any:
         if config.schema is None:
             return data
         fit = _fit(data, text, config)
-        if fit is not None and fit.ok and not (fit.repairs or may_hold_leak(text, config)):
+        has_leak = "<" in text and leak_in_answer(data, text, config) is not None
+        if fit is not None and fit.ok and not (fit.repairs or has_leak):
             return fit.value
     turn = _turn_of(text, config)
     assert isinstance(turn.text, StoredChannel)

@@ -14,11 +14,11 @@ from ..schema.fit import Fit
 from . import placement
 from .checks import SchemaChecks
 from .findings import TextFindings
+from .leaked_markup import leak_in_answer
 from .omissions import first_omission
 from .salvage import finished_parts
 from .selection import select
 from .verdict import MAX_PROBLEMS, Verdict
-from .warnings import leak_in, may_hold_leak
 from .wording import CutPlace
 
 
@@ -42,18 +42,15 @@ def judge_answer(found: TextFindings, end: End, config: Config) -> Verdict:
             return verdict
         if end.is_not_over and not config.is_for_arguments and not verdict.is_partial:
             verdict.reject(wording.not_over())
-    if may_hold_leak(found.text, config) and not (verdict.errors or config.is_for_arguments):
-        _reject_leak(verdict)
+    if "<" in found.text and not (verdict.errors or config.is_for_arguments):
+        path = leak_in_answer(verdict.data, found.text, config)
+        if path is not None:
+            verdict.reject(verdict.wording.leak_in_answer(path))
     if config.refused and (verdict.data is not None or not verdict.errors):
         refused = (repair for repair in verdict.repairs() if repair.kind in config.refused)
         if (first := next(refused, None)) is not None:
             verdict.errors.append(verdict.wording.refused_repair(first))
     return verdict
-
-
-def _reject_leak(verdict: Verdict) -> None:
-    if (path := leak_in(verdict.data)) is not None:
-        verdict.reject(verdict.wording.leak_in_answer(path))
 
 
 @final

@@ -1,4 +1,4 @@
-"""Markup that has leaked into the arguments of a call.
+"""Markup that has leaked into the arguments of a call, or into an answer.
 
 A server turns a model's markup into JSON. When the model slips, the tag that should have ended a
 value stays in it, and any later arguments are trapped behind that tag:
@@ -7,15 +7,19 @@ value stays in it, and any later arguments are trapped behind that tag:
 
 An argument may also be about such markup. It is the model's own only where it ends something that
 the string never began, and nothing follows but more markup.
+
+A call's leak is taken out where it has one reading. An answer with a leak is rejected.
 """
 
 import json
 import re
+from functools import cache
 from typing import Any, NamedTuple
 
+from ..config import Config
+from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import Path
 from ..grammar.values import copied, same
-from ..scan.call_formats.formats import CLOSER, GEMMA_QUOTE, INNER_CLOSER, MARKED_START
 from ..schema.shape import Shape
 
 _PREFIX = r"(?:\w{1,16}:|[｜|]{1,2}DSML[｜|]{1,2} ?)?"
@@ -27,19 +31,18 @@ _NEXT_ARGUMENT = (
     rf"<{_PREFIX}parameter(?: name)?=[\"']?(?P<key>[^\"'<>\n]{{1,128}}+)[\"']?[^<>]{{0,32}}+>"
     r"|<arg_key>(?P<glm_key>[^<>]{1,128}+)</arg_key>\s*+<arg_value>"
 )
-_MARK = re.compile(
-    rf"(?P<argument>{_NEXT_ARGUMENT})|(?P<start>{MARKED_START})"
-    rf"|(?P<end>{CLOSER}|{INNER_CLOSER}|</arg_key>|{_HALF_AN_END})"
-    rf"|(?P<token>{_TOKEN}|{GEMMA_QUOTE})"
-    r"|</(?P<tag>[\w.-]{1,128}+)>"
+# A closing tag, and straight after it the next argument or the end of a call. JSON has `\n` there.
+_END_OF_ARGUMENT = LazyPattern(
+    r"</[\w:.-]++>(?:\s|\\n)*+"
+    r"<(?:\w++:)?(?:parameter\b|arg_key>|/(?:\w++:)?(?:invoke|function|tool_call)>)"
 )
-_PLAIN_CLOSER = re.compile(r"</([\w.:-]++)>")
-_ANY_TAG = re.compile(r"</?[^\W\d][^<>]*+>")
-_IN_KEY = re.compile(rf"</?{_PREFIX}(?:arg_key|arg_value|parameter)\b|{_TOKEN}")
-_WITH_ITS_OPENER = re.compile(
+_PLAIN_CLOSER = LazyPattern(r"</([\w.:-]++)>")
+_ANY_TAG = LazyPattern(r"</?[^\W\d][^<>]*+>")
+_IN_KEY = LazyPattern(rf"</?{_PREFIX}(?:arg_key|arg_value|parameter)\b|{_TOKEN}")
+_WITH_ITS_OPENER = LazyPattern(
     r'(?:<\|"\|>|<arg_value>)((?:(?!<\||</?arg_).)++)(?:<\|"\|>|</arg_value>)?', re.DOTALL
 )
-_SPACE = re.compile(r"\s*+")
+_SPACE = LazyPattern(r"\s*+")
 
 
 class Leak(NamedTuple):
@@ -53,7 +56,16 @@ class _NoReadingError(Exception):
     """The markup is the model's own, and what it meant cannot be told."""
 
 
-def find_leak(arguments: dict[str, Any], shape: Shape | None) -> Leak | None:
+def leak_in_answer(data: Any, text: str, config: Config) -> Path | None:
+    """The path of the first string with a leak. With no schema, no member can be missed."""
+    is_checked = config.schema is not None and config.repair != "none"
+    if not (is_checked and isinstance(data, (dict, list)) and _END_OF_ARGUMENT.search(text)):
+        return None
+    leak = find_leak(data, None)
+    return None if leak is None else leak.path
+
+
+def find_leak(arguments: Any, shape: Shape | None) -> Leak | None:
     """None if the arguments are clean. `shape` is that of the tool's schema."""
     cleaned, first = copied(arguments), None
     pending: list[tuple[Path, Any]] = [((), cleaned)]
@@ -75,6 +87,19 @@ def find_leak(arguments: dict[str, Any], shape: Shape | None) -> Leak | None:
     return None if first is None else Leak(first, cleaned)
 
 
+@cache
+def _any_mark() -> re.Pattern[str]:
+    """Finds a tag or token. The tables of formats load here, since few programs need them."""
+    from ..scan.call_formats.formats import CLOSER, GEMMA_QUOTE, INNER_CLOSER, MARKED_START
+
+    return re.compile(
+        rf"(?P<argument>{_NEXT_ARGUMENT})|(?P<start>{MARKED_START})"
+        rf"|(?P<end>{CLOSER}|{INNER_CLOSER}|</arg_key>|{_HALF_AN_END})"
+        rf"|(?P<token>{_TOKEN}|{GEMMA_QUOTE})"
+        r"|</(?P<tag>[\w.-]{1,128}+)>"
+    )
+
+
 def _has_markup(key: str | int) -> bool:
     return isinstance(key, str) and _IN_KEY.search(key) is not None
 
@@ -93,13 +118,13 @@ def _cleaned(text: str, key: str | int, members: Any, shape: Shape | None) -> st
         return text
     at = end
     while at < len(text):
-        mark = _MARK.match(text, at)
+        mark = _any_mark().match(text, at)
         if mark is None or mark["start"]:
             raise _NoReadingError
         at = mark.end()
         if mark["argument"]:
             name = mark["key"] or mark["glm_key"]
-            later = (one for one in _MARK.finditer(text, at) if one["tag"] in (None, name))
+            later = (one for one in _any_mark().finditer(text, at) if one["tag"] in (None, name))
             stop = next((one.start() for one in later), len(text))
             _release(name, _unpadded(text[at:stop]), members, shape)
             at = stop
@@ -120,7 +145,7 @@ def _with_named_tags_as_arguments(text: str, key: str | int, shape: Shape | None
 def _end_of_value(text: str, key: str | int, shape: Shape | None) -> int | None:
     """Where the model's own markup begins, or None if all of the string is content."""
     opened: dict[str, int] = {}  # the offset at which each element first opens
-    for mark in _MARK.finditer(text):
+    for mark in _any_mark().finditer(text):
         if mark["tag"] not in (None, key, *_ENDS_REPLY):
             continue
         if closer := _PLAIN_CLOSER.fullmatch(mark[0]):
@@ -142,7 +167,9 @@ def _is_leak(text: str, mark: re.Match[str], is_plain_tag: bool, shape: Shape | 
         return is_own and before[-1:] not in ("", " ") and not _ANY_TAG.search(before)
     is_mentioned = before[-1:] in ("", " ")
     after, count = mark.start(), 0  # the end of this run of markup, and its length
-    while (one := _MARK.match(text, after)) is not None and (count == 0 or one["tag"] is None):
+    while (one := _any_mark().match(text, after)) is not None and (
+        count == 0 or one["tag"] is None
+    ):
         if one["argument"] or one["start"]:
             return not (mark["token"] and is_mentioned)
         after, count = _after_space(text, one.end()), count + 1

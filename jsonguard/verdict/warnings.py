@@ -1,8 +1,4 @@
-"""Tool-call markup inside the strings of an answer.
-
-An answer may be about such markup, which is unusual but not wrong, and gets a warning. It is wrong
-if the markup is the model's own, and has trapped the end of the value or further members.
-"""
+"""Warnings about tool-call markup in the strings of an answer, which is unusual but not wrong."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,11 +13,6 @@ from .wording import Wording
 
 _MAX_WARNINGS = 20
 _MAY_BE_MARKUP = LazyPattern(r"<[/|｜\w:]{0,16}?(?i:tool|invoke|function|parameter|arg_|python)")
-# A closing tag, and straight after it the next argument or the end of a call. JSON has `\n` there.
-_END_OF_ARGUMENT = LazyPattern(
-    r"</[\w:.-]++>(?:\s|\\n)*+"
-    r"<(?:\w++:)?(?:parameter\b|arg_key>|/(?:\w++:)?(?:invoke|function|tool_call)>)"
-)
 
 
 def warnings_of(
@@ -42,20 +33,6 @@ def warnings_of(
         return ()
     paths = (path for path, string in _strings(data) if holds_call_markup(string))
     return tuple(map(Wording(config).call_markup, islice(paths, _MAX_WARNINGS)))
-
-
-def may_hold_leak(text: str, config: Config) -> bool:
-    """A quick test that clears nearly every text. With no schema, no member can be missed."""
-    is_checked = config.schema is not None and config.repair != "none"
-    return is_checked and "<" in text and _END_OF_ARGUMENT.search(text) is not None
-
-
-def leak_in(data: Any) -> Path | None:
-    """The path of the first string in which the markup is the model's own."""
-    from .leaked_markup import find_leak  # it needs the tables of markup too
-
-    leak = find_leak(data, None) if isinstance(data, dict) else None
-    return None if leak is None else leak.path
 
 
 def _strings(data: Any) -> Iterator[tuple[Path, str]]:

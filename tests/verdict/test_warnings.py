@@ -45,6 +45,7 @@ def test_a_string_that_runs_on_into_call_markup_is_rejected(note):
     with pytest.raises(jsonguard.MalformedError, match="string at note runs on"):
         jsonguard.loads(text, NOTE)
     assert in_any_chunking(text, NOTE).status == "rejected"
+    assert not jsonguard.parse(f"[{text}]", {"items": NOTE}).ok
     assert jsonguard.loads(text, NOTE, repair="none") == {"note": note}
 
 
