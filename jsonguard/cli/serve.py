@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         import uvicorn
 
-        from .. import proxy
+        from ..integrations import proxy
     except ModuleNotFoundError as error:
         raise ValueError(f"serve needs {error.name}: pip install '.[serve]'") from None
     given = vars(arguments)
@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
     _allow_many_sockets()
     os.environ[proxy.SETTINGS_VARIABLE] = json.dumps(asdict(settings))
     uvicorn.run(
-        "jsonguard.proxy:app_from_environment",
+        "jsonguard.integrations.proxy:app_from_environment",
         factory=True,
         host=arguments.host,
         port=arguments.port,

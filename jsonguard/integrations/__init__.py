@@ -1,4 +1,4 @@
-"""Guards for the frameworks that hold the SDK's stream for you.
+"""Guards for the frameworks and agents that hold the SDK's stream for you.
 
 Each module here imports its framework, so import only the one that you use.
 """

@@ -54,8 +54,8 @@ class _RelayedBody:
             extensions=first.extensions,
         )
 
-    def _is_plain(self) -> bool:
-        """Whether the response's stream can be read as it is, which spares three generators."""
+    def _can_read_raw(self) -> bool:
+        """Whether the body needs no decompression. `iter_bytes` would cost time on each event."""
         response = self._response
         return not response.is_stream_consumed and "content-encoding" not in response.headers
 
@@ -116,7 +116,7 @@ class SyncRelayedBody(_RelayedBody):
 
     def _pieces(self) -> Iterator[bytes]:
         response = self._response
-        body: Iterable[bytes] = response.stream if self._is_plain() else response.iter_bytes()
+        body: Iterable[bytes] = response.stream if self._can_read_raw() else response.iter_bytes()
         return iter(body)
 
     def _pieces_of_next_attempt(self) -> Iterator[bytes]:
@@ -164,7 +164,9 @@ class AsyncRelayedBody(_RelayedBody):
 
     def _pieces(self) -> AsyncIterator[bytes]:
         response = self._response
-        body: AsyncIterable[bytes] = response.stream if self._is_plain() else response.aiter_bytes()
+        body: AsyncIterable[bytes] = (
+            response.stream if self._can_read_raw() else response.aiter_bytes()
+        )
         return aiter(body)
 
     async def _pieces_of_next_attempt(self) -> AsyncIterator[bytes]:
@@ -228,6 +230,7 @@ class ClientGuard:
         client.send.unguarded = unguarded
 
     def _refuse_silent_retry(self, request: Any) -> None:
+        """Raise the last rejection again if the SDK is repeating its request on its own."""
         rejection = _last_rejection.get()
         if rejection is None:
             return
@@ -253,7 +256,7 @@ class ClientGuard:
             200,
             headers=_without_body_headers(response.headers),
             stream=body,
-            request=request,
+            request=response.request if response.history else request,  # after any redirects
             extensions=response.extensions,
             history=response.history,
             default_encoding=response.default_encoding,

@@ -5,10 +5,11 @@ from typing import ClassVar
 
 from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, arguments_object
 from .choice import Choice, Delivery
-from .frames import Json, WireFrame, object_at, objects_at
+from .frames import Json, WireFrame, index_at, object_at, objects_at
 from .rules import ClientCall
 
 _START, _DELTA, _STOP = "content_block_start", "content_block_delta", "content_block_stop"
+_LAST_EVENTS = ("message_delta", "message_stop")
 
 
 class AnthropicReplyWriter(ReplyWriter):
@@ -66,22 +67,20 @@ class AnthropicRewriter(Rewriter):
 
     def take(self, frame: WireFrame) -> list[WireFrame]:
         event = frame.event
-        kind = event.get("type")
-        self.changes_only_text = not self._held and self._numbers.get(_index(event)) == _index(
-            event
-        )
+        kind, index = event.get("type"), index_at(event)
+        self.changes_only_text = not self._held and self._numbers.get(index) == index
         if kind == "ping" or not event:
             return [frame]
         if kind == "message_start":
             is_first, self._has_started = not self._has_started, True
-            start = self._without_calls(frame)
+            start = self._hold_opening_calls(frame)
             return [start] if is_first else []
-        is_in_doubt = kind == _STOP and _index(event) in self._texts
+        ends_text = kind == _STOP and index in self._texts
         if (
             self._held
-            or kind in ("message_delta", "message_stop")
-            or (kind == _START and _is_call(event))
-            or (is_in_doubt and self._choices[0].text.may_grow())
+            or kind in _LAST_EVENTS
+            or _is_call(event)
+            or (ends_text and self._choices[0].text.may_grow())
         ):
             self._held.append(frame)
             return []
@@ -94,10 +93,10 @@ class AnthropicRewriter(Rewriter):
         for frame in self._held:
             if _is_call(frame.event):
                 block = frame.event["content_block"]
-                self._numbers.pop(_index(frame.event), None)  # so its own events are dropped
+                self._numbers.pop(index_at(frame.event), None)  # so its own events are dropped
                 if call := matcher.match(block.get("id")):
                     frames += self._new_block(block | _tool_use(call), call.arguments)
-            elif frame.event.get("type") in ("message_delta", "message_stop"):
+            elif frame.event.get("type") in _LAST_EVENTS:
                 ends.append(frame)
             else:
                 frames += self._passed(frame)
@@ -137,8 +136,8 @@ class AnthropicRewriter(Rewriter):
             fields["stop_reason"] = AnthropicReplyWriter.TOOL_REASON
         return body | fields | ({"usage": usage} if usage else {})
 
-    def _without_calls(self, start: WireFrame) -> WireFrame:
-        """A call that the server's own code makes comes whole in the first event. It waits too."""
+    def _hold_opening_calls(self, start: WireFrame) -> WireFrame:
+        """A call made by code that the server runs comes whole in `message_start`. It waits too."""
         message = object_at(start.event, "message")
         blocks = objects_at(message, "content")
         starts = [WireFrame({"type": _START, "index": -1, "content_block": one}) for one in blocks]
@@ -152,7 +151,7 @@ class AnthropicRewriter(Rewriter):
     def _passed(self, frame: WireFrame) -> list[WireFrame]:
         """The client's events for one that is no part of a call."""
         event = frame.event
-        kind, index, choice = event.get("type"), _index(event), self._choices[0]
+        kind, index, choice = event.get("type"), index_at(event), self._choices[0]
         if kind == _START:
             block = object_at(event, "content_block")
             if block.get("type") == "text" and choice.edits_text:
@@ -214,11 +213,6 @@ def offers_resumption(event: Json) -> bool:
         object_at(event, "delta"), "stop_details"
     )
     return bool(object_at(details, "resumption").get("token"))
-
-
-def _index(event: Json) -> int:
-    index = event.get("index")
-    return index if type(index) is int else 0
 
 
 def _is_call(event: Json) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from .choice import Choice, Delivery
-from .frames import Json, WireFrame
+from .frames import Json, WireFrame, index_at
 from .json_text import value_of
 from .rules import ClientCall
 
@@ -116,5 +116,4 @@ def arguments_object(call: ClientCall) -> Any:
 
 def index_of(choice: Json) -> int:
     """The number of one of a response's choices or candidates."""
-    index = choice.get("index")
-    return index if type(index) is int and index > 0 else 0
+    return max(0, index_at(choice))

@@ -64,6 +64,7 @@ class ChatRewriter(Rewriter):
     def __init__(self, choices: Mapping[int, Choice]) -> None:
         super().__init__(choices)
         self._last: Json = {}  # the chunk whose id, model and so on our own chunks copy
+        self._held_fields: Json = {}  # of the chunks that held only calls, and were not sent
         self._first_id: Json = {}  # set once a second attempt has begun
         self._calls = defaultdict[int, _HeldCalls](_HeldCalls)
         self._ends: dict[int, Json] = {}  # each choice's chunk with its finish reason
@@ -93,6 +94,7 @@ class ChatRewriter(Rewriter):
             event = without(event, "usage")  # it goes with the finish reason
         if says_something or event.get("usage"):
             return [WireFrame(event | {"choices": parts})]
+        self._held_fields |= event
         return []
 
     def _must_follow_the_end(self, event: Json, choices: list[Json]) -> bool:
@@ -121,12 +123,15 @@ class ChatRewriter(Rewriter):
         if "message" in part:  # some servers repeat the delta there, or all the text so far
             part = without(part, "message")
         if holds_end:
-            self._ends[index] = event | {"choices": [without(part, "logprobs") | {"delta": {}}]}
+            end: Json = event | {"choices": [without(part, "logprobs") | {"delta": {}}]}
+            # Some servers send the finish reason twice, and the usage with only one of the two.
+            earlier = self._ends.get(index, {})
+            self._ends[index] = end | {k: v for k, v in earlier.items() if end.get(k) is None}
             return part | {"delta": edited, "finish_reason": None}
         return part | {"delta": edited}
 
     def release(self, deliveries: Mapping[int, Delivery], usage: Json | None) -> list[WireFrame]:
-        head = without(self._last, "choices", "usage", "timings")
+        head = without(self._held_fields | self._last, "choices", "usage", "timings")
         events = []
         for index, delivery in deliveries.items():
             choice, held = self._choices[index], self._calls[index]
@@ -149,7 +154,9 @@ class ChatRewriter(Rewriter):
         return [WireFrame(one.event | total) if one.event.get("usage") else one for one in frames]
 
     def restart(self) -> list[WireFrame]:
-        self._first_id = self._first_id or {"id": self._last.get("id")} if self._last else {}
+        if self._last and not self._first_id:
+            self._first_id = {"id": self._last.get("id")}
+        self._held_fields = {}
         self._calls.clear()
         self._ends, self._tail = {}, []
         return []

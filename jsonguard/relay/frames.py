@@ -91,15 +91,20 @@ def bytes_of(frame: WireFrame, wire: WireFormat) -> bytes:
         return encoded(frame.event) + b"\n"
     name = frame.event.get("type")
     is_named = isinstance(name, str) and name.isascii() and name.isprintable()
-    return (f"event: {name}\n".encode() if is_named else b"") + b"data: %b\n\n" % encoded(
-        frame.event
-    )
+    name_line = f"event: {name}\n".encode() if is_named else b""
+    return name_line + b"data: %b\n\n" % encoded(frame.event)
 
 
 def object_at(source: Json, name: str) -> Json:
     """A field that should be an object. Servers leave it out, or send something else."""
     value = source.get(name)
     return value if isinstance(value, dict) else {}
+
+
+def index_at(source: Json, name: str = "index") -> int:
+    """A field that should be an index. Servers leave it out where there is only one thing."""
+    value = source.get(name)
+    return value if type(value) is int else 0
 
 
 def objects_at(source: Json, name: str) -> list[Json]:

@@ -1,5 +1,6 @@
 """One response on its way to a client: bytes go in, and the bytes that it should see come out."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -56,7 +57,7 @@ def relay_for(
     return _StoredRelay(request) if media_type == "application/json" else None
 
 
-class Relay:
+class Relay(ABC):
     """Give it the decompressed body with `feed` and then `end`, and pass on what those return.
 
     After each call, look at `error` and `next_request`. If either is set, stop reading this body.
@@ -80,13 +81,13 @@ class Relay:
         self._failure: Exception | None = None
         self._has_resumption_token = False
 
+    @abstractmethod
     def feed(self, data: bytes, waited: float = 0.0) -> bytes:
         """Take the next piece of the body, which the server took `waited` seconds to send."""
-        raise NotImplementedError
 
+    @abstractmethod
     def end(self, failure: Exception | None = None) -> bytes:
         """The body is over, or `failure` was raised in place of the rest of it."""
-        raise NotImplementedError
 
     def abandon(self) -> None:
         """The client has stopped reading."""
@@ -237,12 +238,13 @@ class _StreamRelay(Relay):
 
     def _read(self, raw: bytes, sent: list[bytes], *, is_last: bool = False) -> bool:
         """Add what may go on of one event to `sent`, and say whether the attempt is over."""
+        # With one choice, an event need not be parsed to find the turn that it belongs to.
         only = self._choices.get(0) if self._is_reading and len(self._choices) == 1 else None
         if only is not None:
             only.turn.feed(raw)
             if only.turn.is_stopped():
                 return True
-            if (output := self._like_the_last(only, raw)) is not None:
+            if (output := self._without_parsing(only, raw)) is not None:
                 sent.append(output)
                 return False
         frame = frame_of(raw, self._format)
@@ -265,10 +267,11 @@ class _StreamRelay(Relay):
         (self._last_events if is_last else sent).extend(self._bytes_of(self._rewriter.take(frame)))
         return is_last
 
-    def _like_the_last(self, choice: Choice, raw: bytes) -> bytes | None:
+    def _without_parsing(self, choice: Choice, raw: bytes) -> bytes | None:
         """What to send for an event that differs from the last one only in its piece of output.
 
-        Nearly all events do, and the turn has said so. None means that this one must be parsed.
+        Nearly all events do, and the turn's decoder has already found the piece. None means that
+        this event is of another kind, and must be parsed.
         """
         decoder, rewriter = choice.turn.decoder, self._rewriter
         if decoder is None or rewriter is None or not self._is_rewritten:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, without_calls
 from .choice import Choice, Delivery
-from .frames import Json, WireFrame, object_at, objects_at
+from .frames import Json, WireFrame, index_at, object_at, objects_at
 from .rules import ClientCall
 
 _ADDED, _DONE = "response.output_item.added", "response.output_item.done"
@@ -14,7 +14,7 @@ _TEXT_DELTA, _TEXT_DONE = "response.output_text.delta", "response.output_text.do
 _PART_ADDED, _PART_DONE = "response.content_part.added", "response.content_part.done"
 _FIRST_EVENTS = ("response.created", "response.queued", "response.in_progress")
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
-# Calls of custom and built-in tools are held like these, but go on as they came.
+# Only these calls are repaired. Those of other tools wait too, but go on as they came.
 _FUNCTION, _ARGUMENTS = "function_call", "function_call_arguments"
 
 
@@ -305,8 +305,7 @@ def _is_answer(item: Json) -> bool:
 
 
 def _part_index(event: Json) -> int:
-    index = event.get("content_index")
-    return index if type(index) is int else 0
+    return index_at(event, "content_index")
 
 
 def _with_field(frame: WireFrame, name: str, value: int) -> WireFrame:

@@ -83,7 +83,7 @@ def _json_for(result: Result[Any], turn: Result[Any]) -> str:
 
 
 def _is_paused(result: Result[Any]) -> bool:
-    """Whether the client will go on with this turn, and nothing in it was cut."""
+    """Whether the turn is only unfinished, as after `pause_turn` or in a queued Response."""
     is_unfinished = bool(_kinds_of(result) & _UNFINISHED)
     return is_unfinished and result.ending is Ending.UNKNOWN and result.cut_path is None
 

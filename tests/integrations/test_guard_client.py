@@ -46,6 +46,17 @@ def test_a_hook_that_reads_the_body_does_not_get_in_the_way(server, library):
     )
 
 
+def test_a_redirected_reply_is_guarded_and_knows_its_address():
+    def answer(request):
+        if request.url.path == "/old":
+            return httpx.Response(307, headers={"location": "/new"})
+        return httpx.Response(200, json=testing.response(calls=BROKEN))
+
+    client = httpx.Client(transport=httpx.MockTransport(answer), follow_redirects=True)
+    response = guard_client(client).post("http://127.0.0.1/old", json=request_for("chat", PAY))
+    assert (arguments_in(response), response.url.path) == ('{"amount": 1250}', "/new")
+
+
 def test_guarding_again_replaces_the_options(server):
     first, second = [], []
     client = guard_client(

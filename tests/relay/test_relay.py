@@ -121,6 +121,14 @@ def test_usage_beside_a_blank_choice_stays_last_and_comments_do_not_wait():
     assert b"".join(outputs).endswith(b"data: [DONE]\n\n")
 
 
+def test_the_fields_of_held_chunks_arrive():
+    events = testing.chunks(calls=BROKEN)
+    events[1]["citations"] = ["a"]
+    events.insert(-1, events[-1] | {"usage": {"completion_tokens": 9}})
+    *_, call, end = events_in(passed(relay_of(request_for("chat", PAY)), frames_of("chat", events)))
+    assert (call["citations"], end) == (["a"], events[-2])
+
+
 @each_api
 def test_a_stored_response_changes_only_where_it_is_repaired(api):
     def marked(value):

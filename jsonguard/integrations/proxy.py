@@ -7,7 +7,7 @@ import logging
 import os
 import re
 import time
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -20,12 +20,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
-from .integrations.httpx2 import AsyncGuardTransport
-from .integrations.transport import AsyncRelayedBody
-from .relay.frames import Json, WireFrame, bytes_of, encoded
-from .relay.other_apis import WRITERS
-from .relay.relay import Relay
-from .result import GuardError, Result
+from ..relay.frames import Json, WireFrame, bytes_of, encoded
+from ..relay.other_apis import WRITERS
+from ..relay.relay import Relay
+from ..result import GuardError, Result
+from .httpx2 import AsyncGuardTransport
+from .transport import AsyncRelayedBody
 
 HEALTH_PATH = "/healthz"
 SETTINGS_VARIABLE = "JSONGUARD_SERVE"  # how each worker process gets the settings
@@ -252,7 +252,7 @@ def append_to(path: str, lines: bytes) -> None:
         file.write(lines)
 
 
-async def _until_hang_up(work: Any, receive: Receive) -> None:
+async def _until_hang_up(work: Awaitable[None], receive: Receive) -> None:
     """Await `work`, but cancel it and raise `ClientDisconnect` if the client leaves first."""
     working = asyncio.ensure_future(work)
     listening = asyncio.ensure_future(receive())  # the body is read, so only a disconnect is left
