@@ -65,8 +65,8 @@ class Anthropic(Provider):
         super().__init__(choice, max_chars, tools)
         self._incomplete: OpenBlock | None = None  # the last block, if it was marked so
         self._reason = ""
-        self._call: OpenBlock | None = None  # the latest
-        self._bare_start: object = None  # what announced it, until more of it has come
+        self._call: OpenBlock | None = None  # the latest call
+        self._bare_start: object = None  # its index, id and name, while it has no arguments yet
 
     @staticmethod
     def recognises(chunk: Any) -> bool:

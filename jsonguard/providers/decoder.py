@@ -81,7 +81,7 @@ class Decoder:
         if self._wire is not None:
             yield from self._read_events(self._wire.finish())
         if self._provider is not None:
-            yield from map(self._noted, self._provider.finish())
+            yield from map(self._tracked, self._provider.finish())
             for key, snapshots in self._snapshots.items():
                 if rest := snapshots.rest(is_whole=self._ended_normally):
                     yield Call(key, arguments=rest)
@@ -93,10 +93,6 @@ class Decoder:
         """The event that set `last_piece`, with this JSON string in place of its own."""
         assert self._pattern is not None
         return self._pattern.with_piece(event, string)
-
-    def has_provider(self) -> bool:
-        """Whether a chunk has been recognised as part of a model's turn."""
-        return self._provider is not None and not isinstance(self._provider, ErrorBody)
 
     def has_last_event(self) -> bool:
         """Whether a raw body has had the event after which SDKs stop reading."""
@@ -145,7 +141,7 @@ class Decoder:
             return None  # such as half of a character, which the general path can read
         piece = text if self._read_piece is None else self._read_piece(text)
         if type(piece) is Call:
-            piece = self._noted(piece)
+            piece = self._tracked(piece)
         self._misses, self.last_piece = 0, piece
         return piece
 
@@ -216,7 +212,7 @@ class Decoder:
             for delta in self._provider.read(chunk):
                 if delta != "":
                     is_understood = True
-                    yield delta if type(delta) is str else self._noted(delta)
+                    yield delta if type(delta) is str else self._tracked(delta)
         except RecursionError:
             self.is_broken = is_too_deep = True
         if is_too_deep:
@@ -224,7 +220,8 @@ class Decoder:
         if not is_understood and _is_error_event(chunk):
             yield provider_error(chunk)
 
-    def _noted(self, delta: Delta) -> Delta:
+    def _tracked(self, delta: Delta) -> Delta:
+        """Keep track of a delta. Of a call's arguments, only the new text is passed on."""
         if isinstance(delta, Call):
             new_text = self._new_arguments(delta)
             return delta if new_text is delta.arguments else delta._replace(arguments=new_text)

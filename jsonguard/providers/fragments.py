@@ -89,7 +89,7 @@ class _StreamedCall:
         self.name = ""
         self.pieces: list[str] = []
         self.is_named_again = False  # after its arguments, which may announce another call
-        self._followed = 0  # how many of the pieces
+        self._followed = 0  # how many of the pieces have had their brackets counted
         self._depth = 0
         self._has_opened = self._in_string = self._in_escape = False
 

@@ -84,7 +84,7 @@ class Gemini(Provider):
         super().__init__(choice, max_chars, tools)
         self._run: OpenBlock | None = None  # the text or thought that a further part would join
         self._streamed: dict[str, Any] | None = None  # arguments that Vertex sends by path
-        self._lacks_arguments = False  # whether the latest call does
+        self._lacks_arguments = False  # whether the latest call came without any
         self._rounds = 0
 
     @staticmethod

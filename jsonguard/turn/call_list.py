@@ -13,9 +13,9 @@ from ..providers.history import made_up_id
 from ..verdict.findings import CallFindings
 from .tool_calls import PendingCall
 
-# As with the items of an array, three equal calls can be honest however long they are.
-_HONEST_COPIES: Final = 3
-_LONGEST_CYCLE: Final = 8  # of different calls that a loop is looked for in
+# As with the items of an array, three equal calls may well be meant, however long they are.
+_MOST_COPIES: Final = 3
+_LONGEST_CYCLE: Final = 8  # the most calls that one round of a loop may have
 
 
 @final
@@ -28,7 +28,7 @@ class CallList:
         self._touched: list[int] = []
         self._followed: object = None
         self._repeats: RepeatedCalls | None = None
-        self.has_copies = False  # of earlier calls, which have been dropped
+        self.has_copies = False  # whether a call came twice, and was kept once
         self._ends_in_a_copy = False
         # How many calls each key has come to stand for, where that is not one.
         self.recounted: dict[object, int] = {}
@@ -153,9 +153,9 @@ def repeats_in_a_loop(calls: list[PendingCall], number: int, config: Config) -> 
 
     The commonest cycle is a single call.
     """
-    if config.max_repeat is None or len(calls) <= _HONEST_COPIES:
+    if config.max_repeat is None or len(calls) <= _MOST_COPIES:
         return False
-    sizes = range(1, min(_LONGEST_CYCLE, len(calls) // (_HONEST_COPIES + 1)) + 1)
+    sizes = range(1, min(_LONGEST_CYCLE, len(calls) // (_MOST_COPIES + 1)) + 1)
     return any(_repeats_in_a_cycle(calls, number, size) for size in sizes)
 
 
@@ -165,7 +165,7 @@ def _repeats_in_a_cycle(calls: list[PendingCall], number: int, size: int) -> boo
 
     if not is_repeat(number):
         return False
-    start, end, needed = number, number + 1, size * _HONEST_COPIES
+    start, end, needed = number, number + 1, size * _MOST_COPIES
     while end - start < needed and is_repeat(start - 1):
         start -= 1
     while end - start < needed and is_repeat(end):
@@ -197,6 +197,6 @@ class RepeatedCalls:
     def is_runaway(self, live: bool) -> bool:
         """Whether the row is long enough to stop a live turn, or else to explain a cut one."""
         limit = self._max_repeat
-        if limit is None or self._newest_copies <= _HONEST_COPIES:
+        if limit is None or self._newest_copies <= _MOST_COPIES:
             return False
         return self._length >= repeat_length(limit, live)

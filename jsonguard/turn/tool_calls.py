@@ -27,12 +27,12 @@ class PendingCall:
     def __init__(
         self, key: object, config: Config, live: bool, request: ViewRequest | None
     ) -> None:
-        self.key = key  # its provider's, or its `Markup`
+        self.key = key  # what its provider knows it by, or its `Markup` if it was written as text
         self.id: str | None = None
-        self.name = ""  # of the tool that is meant, if one is
+        self.name = ""  # as the tool's definition has it, or as written if no tool matches
         self.arguments: Channel | None = None  # made once they begin, when the name is known
         self.markup: Markup | None = key if isinstance(key, Markup) else None
-        self.repairs: list[RepairKind] = []  # of its place among the calls
+        self.repairs: list[RepairKind] = []  # such as being taken out of a bundle
         self._config = config
         self._live = live
         self._request = request
@@ -44,7 +44,7 @@ class PendingCall:
         self._is_incomplete = False
         self._is_unproven = False
         self._signature: tuple[str, str] | None = None
-        self._signed_length = 0  # of the arguments when the signature was made
+        self._length_at_signature = 0  # of the arguments; if they grow, it is made again
         self._found: TextFindings | None = None
         self._early_verdict: Verdict | None = None
         self._settled: ToolCall | None = None
@@ -75,7 +75,7 @@ class PendingCall:
 
     def text(self) -> str:
         if self._found is not None:
-            return self._found.text  # which leaves out whatever came in one chunk with a limit
+            return self._found.text  # without any text past a limit
         return "" if self.arguments is None else self.arguments.text()
 
     def stop(self) -> Stop | None:
@@ -85,11 +85,11 @@ class PendingCall:
         """What equal calls have in common, however their arguments are laid out."""
         length = 0 if self.arguments is None else self.arguments.length()
         signature = self._signature
-        if signature is None or length != self._signed_length or signature[0] != self.name:
+        if signature is None or length != self._length_at_signature or signature[0] != self.name:
             text = self.text().strip() or "{}"
             data = self._data_in(text)
             signature = self.name, text if data is DECLINED else json.dumps(data, sort_keys=True)
-            self._signature, self._signed_length = signature, length
+            self._signature, self._length_at_signature = signature, length
         return signature
 
     def is_bundle(self) -> bool:
@@ -167,26 +167,26 @@ class PendingCall:
         if toolset:
             # A member of a provider's set is another tool than the caller's own of that name.
             name = f"{toolset}.{written}"
-            self._call_it(name, tools is None or name in tools or f"{toolset}.*" in tools, False)
+            self._set_name(name, tools is None or name in tools or f"{toolset}.*" in tools, False)
         elif tools is None or written in tools:
-            self._call_it(written, True, False)
+            self._set_name(written, True, False)
         else:
             meant = self._tool_meant_by(written)
-            self._call_it(meant or written, meant is not None, meant is not None)
+            self._set_name(meant or written, meant is not None, meant is not None)
 
     def _take_name_from_id(self, call_id: str) -> None:
         """Kimi's ids are `functions.name:0`, and some servers find the name nowhere else."""
         name, _, number = call_id.rpartition(":")
         meant = self._tool_meant_by(name) if number.isdigit() else None
         if meant is not None:
-            self._call_it(meant, True, True)
+            self._set_name(meant, True, True)
 
     def _tool_meant_by(self, written: str) -> str | None:
         from ..schema.tool_names import offered_name
 
         return None if written in _BUNDLE else offered_name(written, self._config.tools or ())
 
-    def _call_it(self, name: str, is_offered: bool, is_renamed: bool) -> None:
+    def _set_name(self, name: str, is_offered: bool, is_renamed: bool) -> None:
         """Arguments that came before the name are read again, now that their schema is known."""
         is_new, self.name = name != self.name, name
         self._is_offered, self._is_renamed = is_offered, is_renamed

@@ -63,7 +63,7 @@ def judge_finished_call(call: CallFindings, config: Config) -> Verdict:
 def judge_call(call: CallFindings, end: End, config: Config) -> Verdict:
     """The verdict on one call of a turn that ended in this way."""
     is_ruled_out = bool(Wording(config, "", end).ending())
-    doubt = None if call.markup is not None else _doubt(call, end, is_ruled_out)
+    doubt = None if call.markup is not None else _reason_to_distrust(call, end, is_ruled_out)
     # Whatever cut the turn did not cut a closed call that more was written after.
     is_over = _is_closed(call.arguments) and not (call.is_last or doubt or is_ruled_out)
     if is_over and call.markup is None:
@@ -73,7 +73,7 @@ def judge_call(call: CallFindings, end: End, config: Config) -> Verdict:
         verdict = judge_arguments(call, _NORMAL_END if is_over else end)
         verdict.end = end
         if call.markup is not None:
-            _count_in_markup(verdict, call.markup)
+            _apply_markup(verdict, call.markup)
         if call.is_last and end.ending is Ending.TOKEN_LIMIT:
             # Servers and SDKs close the arguments of a cut call, so looking closed proves nothing.
             _reject_as_cut(verdict, verdict.wording.cut_off(CutPlace.IN_LAST_CALL))
@@ -140,7 +140,7 @@ def _check_name(verdict: Verdict, call: CallFindings, config: Config) -> None:
         verdict.reject(verdict.wording.arguments_not_an_object())
 
 
-def _doubt(call: CallFindings, end: End, is_ruled_out: bool) -> Problem | None:
+def _reason_to_distrust(call: CallFindings, end: End, is_ruled_out: bool) -> Problem | None:
     """Why the arguments cannot be trusted even if they are closed."""
     wording = Wording(call.config, call.arguments.text)
     if call.is_incomplete:
@@ -173,10 +173,11 @@ def _markup_problems(markup: Markup, wording: Wording) -> list[Problem]:
     return wording.cut_off(CutPlace.IN_MARKUP) if markup.is_cut else []
 
 
-def _count_in_markup(verdict: Verdict, markup: Markup) -> None:
+def _apply_markup(verdict: Verdict, markup: Markup) -> None:
+    """Add what the markup around a written call showed: a fault, a cut, a doubt or guesses."""
     wording = verdict.wording
     if markup.fault:
-        _forget_symptoms(verdict, markup)
+        _drop_follow_on_errors(verdict, markup)
         verdict.reject(wording.unreadable_markup(markup.fault))
     elif (markup.is_cut or markup.end is None) and verdict.cut_path is None:
         # With no end and an error, a guard stopped the call and has given its reason.
@@ -192,13 +193,13 @@ def _count_in_markup(verdict: Verdict, markup: Markup) -> None:
                 verdict.reject(wording.refused_repair(guess))
 
 
-def _forget_symptoms(verdict: Verdict, markup: Markup) -> None:
+def _drop_follow_on_errors(verdict: Verdict, markup: Markup) -> None:
     """Arguments that break off at a fault in the markup seem to have much else wrong with them."""
-    symptoms = [ProblemKind.NO_JSON, ProblemKind.SCHEMA, ProblemKind.MULTIPLE_VALUES]
+    follow_on = [ProblemKind.NO_JSON, ProblemKind.SCHEMA, ProblemKind.MULTIPLE_VALUES]
     if markup.fault != NOT_JSON:
-        symptoms.append(ProblemKind.SYNTAX)
+        follow_on.append(ProblemKind.SYNTAX)
     if not verdict.end.is_cut:
-        symptoms.append(ProblemKind.CUT_OFF)
+        follow_on.append(ProblemKind.CUT_OFF)
         verdict.cut_path = None
-    verdict.errors = [error for error in verdict.errors if error.kind not in symptoms]
+    verdict.errors = [error for error in verdict.errors if error.kind not in follow_on]
     verdict.log = RepairLog()

@@ -14,7 +14,7 @@ from ...schema.tool_names import offered_name
 from ..markers import REASONING_START
 from ..segments import CALL, DATA, FENCED, REASONING, VALUE, Segment
 from .call_row import CallStartMatch
-from .formats import CLOSER, FORMATS, OPENER, Envelope, StartsAt, holds_call_markup
+from .formats import CLOSER, FENCE_START, FORMATS, OPENER, Envelope, StartsAt, holds_call_markup
 from .source import parameters_of
 
 _BEFORE, _AFTER = 80, 300  # how far markup and arguments may lie from the name
@@ -25,7 +25,6 @@ _INLINE_CODE = re.compile(r"(?<!`)(`{1,2})(?!`)((?:(?!\1|\n\r?\n)[\s\S])++)\1")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _WORD = re.compile(r"[\w.:-]+")
 _NAME_SEPARATOR = re.compile(r"(?<=[^\W_])(?:[_.-]++(?=\w)|(?<=[a-z])(?=[A-Z]))")
-_FENCE = re.compile(r"(?:```|~~~)[`~]*+ ?(?P<label>[\w+#.-]*+)\s*+")
 _DEFINITION = re.compile(r"^[ \t]*+(?:async )?(?:def|function|func|fn) (\w++)\(", re.MULTILINE)
 # With a space before it, a sentence is speaking of the tag.
 _STRAY_TAG = re.compile(rf"(?<! ){CLOSER}|(?m:^){OPENER}(?! [a-z])")
@@ -61,7 +60,9 @@ def find_unread_call(text: str, segments: list[Segment], config: Config) -> str:
     if not (names.search(text) or holds_call_markup(text)):
         return ""
     last = max((one.end for one in segments if not text[one.start : one.end].isspace()), default=0)
-    words = "".join(_as_seen(text[one.start : one.end], one, last, config) for one in segments)
+    words = "".join(
+        _without_quoted_text(text[one.start : one.end], one, last, config) for one in segments
+    )
     words = _INLINE_CODE.sub(_without_code, words.strip())
     defined = set(_DEFINITION.findall(words))
     for name in names.finditer(words):
@@ -70,7 +71,7 @@ def find_unread_call(text: str, segments: list[Segment], config: Config) -> str:
     return "its markup holds no call that can be read" if _STRAY_TAG.search(words) else ""
 
 
-def _as_seen(piece: str, segment: Segment, last: int, config: Config) -> str:
+def _without_quoted_text(piece: str, segment: Segment, last: int, config: Config) -> str:
     """What is left of a segment once all that it only quotes is taken out."""
     kind = segment.kind
     if kind == CALL or kind == REASONING:
@@ -81,7 +82,7 @@ def _as_seen(piece: str, segment: Segment, last: int, config: Config) -> str:
         return _STRING.sub(lambda one: one[0] if _WORD.fullmatch(one[0][1:-1]) else '""', piece)
     if kind != FENCED:
         return piece
-    fence = _FENCE.match(piece)
+    fence = FENCE_START.match(piece, 0)
     content = piece[fence.end() :] if fence else piece
     if fence and content.startswith("{") and fence["label"] in (config.tools or ()):
         content = f"{fence['label']} {content}"

@@ -120,6 +120,7 @@ CLOSER = any_of(
     r"<tool_call\|>",
     "<end_function_call>",
 )
+FENCE_START = Marker(r"(?:```++|~~~++) ?(?P<label>[\w+#.-]*+)\s*+")
 # A fence with one of these labels is an opener too.
 CALL_FENCES = ("tool_code", "tool_call", "tool_calls", "tool_use", "function_call")
 # Kimi makes real calls before it closes its reasoning.

@@ -11,7 +11,7 @@ from ..segments import VALUE, WORDS, Markup
 from ..state import IN_CALL, STOPPED
 from .call_row import AFTER_OPENER, MARKED, MARKED_OR_BARE, CallRow, CallStartMatch, find_start
 from .detection import find_unread_call
-from .formats import CALL_FENCES, FORMATS, MARKED_START, OPENER, StartsAt, starts_at
+from .formats import CALL_FENCES, FENCE_START, FORMATS, MARKED_START, OPENER, StartsAt, starts_at
 from .intent import Preamble
 from .marker import Marker, any_of
 from .source import CallSink, CallStoppedError, CallText, Steps
@@ -23,7 +23,6 @@ _DATA_FENCES = ("", "json", "xml")
 _OPENER = Marker(OPENER)
 _MARKED_START = Marker(MARKED_START)
 _MARKED_LINE = Marker(any_of(MARKED_START, starts_at(StartsAt.LINE)))
-_FENCE = Marker(r"(?:```++|~~~++) ?(?P<label>[\w+#.-]*+)\s*+")
 _OPENER_IN_SENTENCE = Marker(rf"{OPENER}(?:[ ,.;:)\"']|\Z)")
 _OPENER_AS_SUBJECT = Marker(rf"{OPENER} [a-z]++ ")
 
@@ -105,7 +104,7 @@ class CallReader:
         source, around = self._source, self._state.surroundings
         may_be_bare = around.at_block_start or (self._has_only_bare_calls and around.line_is_empty)
         if source.rest()[0] in "`~":
-            fence = yield from source.take(_FENCE)
+            fence = yield from source.take(FENCE_START)
             label = None if fence is None else fence["label"].lower()
             row.in_fence, row.is_opened = True, label in CALL_FENCES
             if not (row.is_opened or (may_be_bare and label in _DATA_FENCES)):
