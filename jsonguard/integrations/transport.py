@@ -247,8 +247,7 @@ class ClientGuard:
         asked = self._requests.read(request.url.path, request.headers, self._body_of(request))
         if asked is None:
             return response
-        content_type = response.headers.get("content-type", "")
-        relay = relay_for(asked, content_type, has_length="content-length" in response.headers)
+        relay = relay_for(asked, response.headers.get("content-type", ""))
         if relay is None:
             return response
         body = body_type(self, send, request, response, relay)

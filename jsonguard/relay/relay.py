@@ -47,14 +47,14 @@ _REWRITERS: dict[type, type[Rewriter]] = {
 _FRAME_OVERHEAD = 1 << 21  # more than the turn allows an event beyond `max_chars`
 
 
-def relay_for(
-    request: GuardedRequest, content_type: str, *, has_length: bool = False
-) -> "Relay | None":
+def relay_for(request: GuardedRequest, content_type: str) -> "Relay | None":
     """The relay for a successful response, or None if its body is of a type that we cannot read."""
     media_type = content_type.partition(";")[0].strip().lower()
-    if wire := request.wire_format(media_type, has_length=has_length):
+    if wire := request.wire_format(media_type):
         return _StreamRelay(request, wire)
-    return _StoredRelay(request) if media_type == "application/json" else None
+    if media_type != "application/json":
+        return None
+    return _StoredOrStreamRelay(request) if request.body.get("stream") else _StoredRelay(request)
 
 
 class Relay(ABC):
@@ -360,6 +360,38 @@ class _StoredRelay(Relay):
             if not same(mended, self._body):
                 return encoded(mended)
         return self._raw[self._sent :]
+
+
+class _StoredOrStreamRelay(Relay):
+    """For `application/json` in answer to a request for a stream. The body's first byte decides.
+
+    Some servers ignore `stream`, and some give their stream the wrong label, which SDKs overlook.
+    """
+
+    def __init__(self, request: GuardedRequest) -> None:
+        super().__init__(request, None)
+        self._relay: Relay = _StoredRelay(request)
+        self._has_begun = False
+
+    def feed(self, data: bytes, waited: float = 0.0) -> bytes:
+        if not self._has_begun and (start := data.lstrip()):
+            self._has_begun = True
+            if start[0] in b"deir:":  # `data`, `event`, `id`, `retry` or a comment
+                self._relay = _StreamRelay(self._request, "sse")
+        return self._with_state(self._relay.feed(data, waited))
+
+    def end(self, failure: Exception | None = None) -> bytes:
+        return self._with_state(self._relay.end(failure))
+
+    def abandon(self) -> None:
+        self._relay.abandon()
+        self.results = self._relay.results
+
+    def _with_state(self, output: bytes) -> bytes:
+        relay = self._relay
+        self.wire, self.error = relay.wire, relay.error
+        self.next_request, self.results = relay.next_request, relay.results
+        return output
 
 
 def _summed(total: Json, usage: Json) -> Json:

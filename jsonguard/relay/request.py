@@ -23,7 +23,6 @@ _WIRE_FORMATS: dict[str, WireFormat] = {
     "text/event-stream": "sse",
     "application/x-ndjson": "ndjson",
 }
-_VAGUE_MEDIA_TYPES = ("", "text/plain", "application/json")
 # With these, Anthropic's SDK or server goes on with a reply that was cut or refused.
 _RECOVERY_FIELDS = ("resumption", "fallbacks", "fallback_credit_token")
 _RECOVERY_HEADER = ("x-stainless-helper", "fallback-refusal-middleware")
@@ -42,15 +41,13 @@ class GuardedRequest:
     resume: Resume | None
     client_recovers: bool  # the client has its own way to finish a cut or refused reply
 
-    def wire_format(self, media_type: str, *, has_length: bool) -> WireFormat | None:
-        """How the reply is streamed, if it is. Servers mislabel streams, and SDKs do not mind."""
+    def wire_format(self, media_type: str) -> WireFormat | None:
+        """How the reply is streamed, if it is. Not every server labels its stream."""
         if media_type in _WIRE_FORMATS:
             return _WIRE_FORMATS[media_type]
         if self.path.endswith(("/api/chat", "/api/generate")):
             return "ndjson" if self.body.get("stream") is not False else None
-        if media_type == "application/json" and has_length:
-            return None  # the server has ignored `stream`
-        return "sse" if self.body.get("stream") and media_type in _VAGUE_MEDIA_TYPES else None
+        return "sse" if self.body.get("stream") and media_type in ("", "text/plain") else None
 
 
 class RequestReader:

@@ -121,6 +121,14 @@ def test_usage_beside_a_blank_choice_stays_last_and_comments_do_not_wait():
     assert b"".join(outputs).endswith(b"data: [DONE]\n\n")
 
 
+def test_a_server_that_ignores_stream_is_still_checked():
+    request = request_for("chat", PAY) | {"stream": True}
+    right = testing.response(calls=[("pay", '{"amount": 1250}')])
+    assert stored(request, testing.response(calls=BROKEN)) == right
+    with pytest.raises(jsonguard.TruncatedError):
+        stored(request, testing.response("", "token_limit", calls=[("pay", '{"amount": 12')]))
+
+
 def test_the_fields_of_held_chunks_arrive():
     events = testing.chunks(calls=BROKEN)
     events[1]["citations"] = ["a"]
