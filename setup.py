@@ -1,7 +1,7 @@
 """Compiles the hot path with mypyc. Without a C compiler, the same source runs interpreted.
 
 JSONGUARD_COMPILE=no skips compiling, and JSONGUARD_COMPILE=require makes a failure an error.
-MYPYC_OPT_LEVEL=3 takes three times as long to build, and runs a few percent faster.
+MYPYC_OPT_LEVEL=1 builds faster, and runs slower.
 """
 
 import os
@@ -45,7 +45,7 @@ def extensions() -> list[Extension]:
     flags = ["--config-file=", "--no-site-packages", "--ignore-missing-imports"]
     return mypycify(
         [*flags, "--follow-imports=silent", *paths],
-        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "1"),
+        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "3"),
         debug_level="0",
         group_name="jsonguard._core",
     )
@@ -58,10 +58,7 @@ class AllOrNothing(build_ext):
         if self.compiler.compiler_type == "unix":
             # These let the compiler call our functions, and Python's, directly.
             flags = ["-fvisibility=hidden"]
-            if sys.platform == "linux":
-                # Of all that higher levels add, inlining is what pays on mypyc's C.
-                flags += ["-fno-plt", "-finline-small-functions", "-finline-functions"]
-                flags += ["--param=max-inline-insns-auto=30"]
+            flags += ["-fno-plt"] if sys.platform == "linux" else []
             extension.extra_compile_args = [*extension.extra_compile_args, *flags]
         super().build_extension(extension)
 

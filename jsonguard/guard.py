@@ -85,7 +85,8 @@ class Guard(Generic[T]):
 
     def parser(self, *, wire: WireFormat | None = None, context: Any = None) -> Parser[T]:
         """A new push parser, for a stream that someone else owns."""
-        return parser_for(self._config.with_context(context), wire)
+        config = self._config if context is None else self._config.with_context(context)
+        return parser_for(config, wire)
 
     def retry(
         self,

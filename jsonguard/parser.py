@@ -36,7 +36,7 @@ class Parser:
     ) -> None:
         config = schema if isinstance(schema, Config) else Config.of(schema, options)
         self._turn = Turn(config, True, wire)
-        self._live = LiveValue(self._turn)
+        self._live: LiveValue | None = None  # plain text needs none
 
     @classmethod
     def __class_getitem__(cls, value_type: object) -> GenericAlias:
@@ -48,7 +48,11 @@ class Parser:
     @property
     def value(self) -> Any:
         text = self._turn.plain_text
-        return self._live.value() if text is None else text.value()
+        if text is not None:
+            return text.value()
+        if self._live is None:
+            self._live = LiveValue(self._turn)
+        return self._live.value()
 
     @property
     def stopped(self) -> bool:

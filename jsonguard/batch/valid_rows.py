@@ -61,5 +61,7 @@ class ValidRows:
         value = decode_valid(text, config.grammar)
         if type(value) is not dict or not value or self._judge.finder.in_wrapper(value) is not None:
             return None
+        if config.schema is not None and not config.schema.shape.validator.accepts(value):
+            return None  # `fit` would search for repairs, and the long way would search again
         fit = config.fit(value, text)
         return value if fit.ok and not fit.repairs and not _MAY_BE_HUGE.search(text) else None

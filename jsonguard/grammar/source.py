@@ -70,9 +70,9 @@ class Transcript:
 
     def text(self) -> str:
         self._pack()
-        whole = "".join(self._blocks)
-        self._blocks = [whole]
-        return whole
+        if len(self._blocks) != 1:
+            self._blocks = ["".join(self._blocks)]
+        return self._blocks[0]
 
     def truncate(self, length: i64) -> None:
         """Forget the text from this offset on."""

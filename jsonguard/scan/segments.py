@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from typing import Final, final
 
 from ..grammar.repairs import RepairKind
@@ -47,9 +47,12 @@ class Segments:
         self.kind = kind
 
     def change(self, kind: str, start: int, end: int) -> None:
-        """Give another kind to the marks from `start` to `end`, and keep those after them."""
-        for index in range(bisect_left(self._starts, start), bisect_left(self._starts, end)):
-            self._kinds[index] = kind
+        """Give another kind to the marks from `start` to `end`, which are among the newest."""
+        index = len(self._starts) - 1
+        while index >= 0 and self._starts[index] >= start:
+            if self._starts[index] < end:
+                self._kinds[index] = kind
+            index -= 1
         self.kind = self._kinds[-1]
 
     def between(self, start: int, end: int) -> list[Segment]:

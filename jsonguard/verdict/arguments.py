@@ -3,8 +3,7 @@
 They are one value, nothing beside it is dropped, and no markup has leaked into it.
 """
 
-import re
-
+from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import GUESSES, Path, RepairKind
 from ..grammar.values import same
 from ..providers.deltas import End
@@ -15,8 +14,8 @@ from .answer import judge_answer
 from .findings import CallFindings
 from .verdict import Verdict
 
-_WRAPPER_OR_WORD = re.compile(rf"\Anull|{FENCE.pattern}|{SPECIAL_TOKEN.pattern}|(?P<word>[^\W_])")
-_ESCAPED_BRACKET = re.compile(r"\\u003[cC]")
+_WRAPPER_OR_WORD = LazyPattern(rf"\Anull|{FENCE.pattern}|{SPECIAL_TOKEN.pattern}|(?P<word>[^\W_])")
+_ESCAPED_BRACKET = LazyPattern(r"\\u003[cC]")
 
 
 def judge_arguments(call: CallFindings, end: End) -> Verdict:

@@ -21,6 +21,8 @@ class SchemaChecks:
 
     def fit(self, candidate: Candidate) -> Fit:
         """The check of a candidate's whole value."""
+        if self._config.schema is None and self._found.skipped is None:
+            return Fit(candidate.value, candidate.value)
         key = candidate.start, id(candidate.value)
         fit = self._found.fit or self._fits.get(key)
         if fit is None:

@@ -250,6 +250,8 @@ class PydanticType(Schema):
             return ObjectSketcher(
                 owner["cls"], issubclass(owner["cls"], BaseModel), names[0]
             ).sketch
+        if branch.types <= {"array", "object"}:
+            return None  # its entries are typed one by one
         for core in cores:
             if core["type"] in _COMPOSITE and not runs_user_code(core):
                 return self._scalar_sketcher(core)
