@@ -1,14 +1,22 @@
-"""The headline comparisons. Each is timed in turns with its rival, so both meet the same noise."""
+"""The comparisons. Each job is timed in turns with its rival, so both meet the same noise."""
 
 import json
+import subprocess
+import sys
+import time
 from collections import deque
 from functools import partial
+from itertools import cycle
+from pathlib import Path
 
 import httpx2
+import jiter
 import openai
+import orjson
 import pytest
 import workloads
 from instructor import Partial
+from support.cli import COMMAND, write_lines
 from support.server import Reply, Server, json_reply
 from tools import GUARD, REPAIRING, jsonguard_pushed, streaming_json_parser_pushed
 from typed_workloads import Records, document, real_answers
@@ -22,6 +30,14 @@ NATIVE_PEER = "streaming-json-parser"
 BARE_PARSER = "`Parser` on the same tokens"
 TYPED = jsonguard.Guard(Records)
 CHECKED = jsonguard.Guard(workloads.RECORDS_SCHEMA)
+BATCH = [*COMMAND, *"batch in.jsonl -o out.jsonl --field text --schema schema.json".split()]
+LOOP_SCRIPT = Path(__file__).with_name("plain_loop.py")
+PLAIN_LOOP = [sys.executable, LOOP_SCRIPT, "schema.json", "in.jsonl", "out.jsonl"]
+
+
+def on_a_copy(loads, text):
+    """A string keeps its UTF-8 once orjson or pydantic has asked for it, which a new one lacks."""
+    return lambda: loads(text + " ")
 
 
 def last(outputs):
@@ -47,26 +63,34 @@ def test_short_answers(compare):
     )
 
 
-@pytest.mark.parametrize("guard", [GUARD, CHECKED], ids=["plain", "schema"])
-@pytest.mark.parametrize(("size", "label"), [(300, "300 characters"), (SIZE, "100 KB")])
-def test_valid(compare, size, label, guard):
-    text, _, value = document("records", size)
-    title = f"`loads` on {label} of `records`" + ", with its schema" * (guard is CHECKED)
+@pytest.mark.parametrize(
+    ("label", "name", "size", "guard", "peer"),
+    [
+        ("300 characters of `records`", "records", 300, GUARD, json),
+        ("100 KB of `records`", "records", SIZE, GUARD, json),
+        ("100 KB of `records`", "records", SIZE, GUARD, orjson),
+        ("100 KB of `file_write`", "file_write", SIZE, GUARD, json),
+        ("300 characters of `records`, with its schema", "records", 300, CHECKED, json),
+        ("100 KB of `records`, with its schema", "records", SIZE, CHECKED, json),
+    ],
+)
+def test_valid(compare, label, name, size, guard, peer):
+    text, _, value = document(name, size)
     compare(
         "peers",
-        (title, partial(guard.loads, text), value),
-        ("`json.loads`", partial(json.loads, text), value),
+        (f"`loads` on {label}", on_a_copy(guard.loads, text), value),
+        (f"`{peer.__name__}.loads`", on_a_copy(peer.loads, text), value),
     )
 
 
-@pytest.mark.parametrize("peer", ["fast-json-repair", "json_repair"])
+@pytest.mark.parametrize("peer", REPAIRING)
 @pytest.mark.parametrize("size", [1_000, SIZE])
 def test_sloppy(compare, size, peer):
     text, value = workloads.sloppy(size), document("records", size)[2]
     compare(
         "peers",
-        (f"`loads` on {size // 1000} KB of `sloppy`", partial(GUARD.loads, text), value),
-        (peer, partial(REPAIRING[peer], text), value),
+        (f"`loads` on {size // 1000} KB of `sloppy`", on_a_copy(GUARD.loads, text), value),
+        (peer, on_a_copy(REPAIRING[peer], text), value),
     )
 
 
@@ -138,35 +162,22 @@ def test_a_call_written_as_text(compare, markup):
     against_the_parser(compare, title, "file_write", work, value)
 
 
-def test_one_coercion(compare):
-    text, _, value = document("records", SIZE)
-    expected = Records.model_validate(value)
-    damaged = text.replace('"id": 0', '"id": "0"', 1)
+@pytest.mark.parametrize("api", workloads.EVENTS)
+def test_server_sent_events(compare, api):
+    _, chunks, value = document("records", SIZE // 5)
+    events = workloads.EVENTS[api](chunks)
+    body = [*map(workloads.framed, events)]
+    data = [event.partition(b"data: ")[2] for event in body]
     compare(
         "features",
-        ("One coercion in `records`, with pydantic", partial(TYPED.loads, damaged), expected),
-        ("The valid text", partial(TYPED.loads, text), expected),
-    )
-
-
-def test_a_bad_last_item(compare):
-    text, _, value = document("records", SIZE)
-    index = len(value["items"]) - 1
-    damaged = text.replace(f'"id": {index},', '"id": "last",')
-
-    def work():
-        return CHECKED.parse(damaged).errors[0].path
-
-    compare(
-        "features",
-        ("A bad last item in `records`, with JSON Schema", work, ("items", index, "id")),
-        ("The valid text", partial(CHECKED.loads, text), value),
+        (f"`stream` on raw events of {api}", lambda: last(GUARD.stream(body, wire="sse")), value),
+        ("jiter on each event", lambda: last(map(jiter.from_json, data)), events[-1]),
     )
 
 
 @pytest.mark.parametrize("way", ["`stream`", "`guard_client`"])
 def test_over_the_sdk(compare, way):
-    text, _, value = document("records", SIZE // 4)
+    text, _, value = document("records", SIZE // 20)
     events = testing.chunks(text)
     body = "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
     results = []
@@ -216,3 +227,60 @@ def test_a_short_call_among_many_tools(compare):
             ("`guard_client` on a short call with 40 tools", partial(ask, guarded), arguments),
             ("The SDK alone", partial(ask, plain), arguments),
         )
+
+
+def test_a_new_process(compare, tmp_path):
+    def repair_with(module):
+        command = [sys.executable, "-c", f"import {module}; print({module}.loads('{{a: 1,}}'))"]
+        return partial(subprocess.check_output, command, cwd=tmp_path, text=True)
+
+    compare(
+        "features",
+        ("A new process that repairs one text", repair_with("jsonguard"), "{'a': 1}\n"),
+        ("The same with json_repair", repair_with("json_repair"), "{'a': 1}\n"),
+        clock=time.perf_counter,
+    )
+
+
+def batch_jobs(folder, answers, count, schema):
+    """Writes `count` rows. Returns what makes a job of a command that reads them."""
+    numbered = zip(range(count), cycle(answers))
+    write_lines(folder / "in.jsonl", ({"id": n, "text": text} for n, text in numbered))
+    (folder / "schema.json").write_text(json.dumps(schema))
+
+    def percent_ok(command):
+        (folder / "out.jsonl").unlink(missing_ok=True)
+        subprocess.run(command, cwd=folder, capture_output=True)
+        return (folder / "out.jsonl").read_bytes().count(b'"ok": true') * 100 / count
+
+    return lambda *command: partial(percent_ok, command)
+
+
+@pytest.mark.parametrize(
+    ("name", "answers", "count", "schema", "percent_ok"),
+    [
+        ("long", workloads.extractions(), 6_000, workloads.RECORDS_SCHEMA, 75),
+        ("short", workloads.labels(), 80_000, workloads.LABEL_SCHEMA, 94),
+    ],
+    ids=["long", "short"],
+)
+def test_batch(compare, tmp_path, name, answers, count, schema, percent_ok):
+    job = batch_jobs(tmp_path, answers, count, schema)
+    compare(
+        "peers",
+        (f"`batch` on {name} rows", job(*BATCH), percent_ok),
+        ("json_repair and jsonschema", job(*PLAIN_LOOP), percent_ok),
+        clock=time.perf_counter,
+        once=True,
+    )
+
+
+def test_batch_with_two_jobs(compare, tmp_path):
+    job = batch_jobs(tmp_path, workloads.extractions(), 20_000, workloads.RECORDS_SCHEMA)
+    compare(
+        "peers",
+        ("`batch --jobs 2` on long rows", job(*BATCH, "--jobs", "2"), 75),
+        ("One job", job(*BATCH), 75),
+        clock=time.perf_counter,
+        once=True,
+    )

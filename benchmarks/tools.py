@@ -1,16 +1,13 @@
 """jsonguard and its peers, each called the way its docs advise. Each returns the final value."""
 
-import json
-
 import fast_json_repair
 import ijson
 import jiter
 import json_repair
-import orjson
 import partial_json_parser
 import streaming_json_parser_native  # noqa: F401  (without it, its parser would quietly be slower)
-from langchain_core.utils.json import parse_json_markdown, parse_partial_json
-from streaming_json_parser import StreamingJsonParser, decode_complete_json
+from langchain_core.utils.json import parse_partial_json
+from streaming_json_parser import StreamingJsonParser
 
 import jsonguard
 
@@ -62,12 +59,12 @@ def parsing_again(parse):
 
 # With the largest document that each is given, since most are quadratic.
 STREAMING = {
-    "jsonguard": (jsonguard_pushed, 1_000_000),
+    "jsonguard": (jsonguard_pushed, 100_000),
     "streaming-json-parser": (streaming_json_parser_pushed, 100_000),
     "ijson": (ijson_pushed, 100_000),
     "jiter": (
         parsing_again(lambda text: jiter.from_json(text.encode(), partial_mode="trailing-strings")),
-        100_000,
+        10_000,
     ),
     "fast-json-repair": (parsing_again(fast_json_repair.loads), 10_000),
     "partial-json-parser": (parsing_again(partial_json_parser.loads), 10_000),
@@ -77,17 +74,4 @@ STREAMING = {
         10_000,
     ),
 }
-REPAIRING = {
-    "jsonguard": GUARD.loads,
-    "fast-json-repair": fast_json_repair.loads,
-    "json_repair": json_repair.loads,
-}
-WHOLE = {
-    **REPAIRING,
-    "json.loads": json.loads,
-    "orjson": orjson.loads,
-    "jiter": lambda text: jiter.from_json(text.encode()),
-    "streaming-json-parser": decode_complete_json,
-    "ijson": lambda text: next(ijson.items(text.encode(), "", use_float=True)),
-    "LangChain": parse_json_markdown,
-}
+REPAIRING = {"fast-json-repair": fast_json_repair.loads, "json_repair": json_repair.loads}
