@@ -22,7 +22,8 @@ def test_importing_loads_no_heavy_library():
     heavy = ("pydantic", "jsonschema", "referencing", "argparse", "tqdm", "ijson", "openai", "mypy")
     rare = ("jsonguard.retry", "jsonguard.requests", "jsonguard.streaming", "jsonguard.batch")
     assert [name for name in loaded if name.startswith((*heavy, *rare))] == []
-    assert "jsonguard.providers.registry" not in loaded
+    parts = ("providers.registry", "schema.shape", "mending.mend")
+    assert [part for part in parts if f"jsonguard.{part}" in loaded] == []
 
 
 def test_names_that_load_on_use_act_like_the_others():

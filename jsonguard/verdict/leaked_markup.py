@@ -11,16 +11,20 @@ the string never began, and nothing follows but more markup.
 A call's leak is taken out where it has one reading. An answer with a leak is rejected.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from functools import cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..config import Config
 from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import Path
 from ..grammar.values import copied, same
-from ..schema.shape import Shape
+
+if TYPE_CHECKING:
+    from ..schema.shape import Shape
 
 _PREFIX = r"(?:\w{1,16}:|[｜|]{1,2}DSML[｜|]{1,2} ?)?"
 _TOKEN = r"<[｜|][^\s<>]{1,40}[｜|]>|<end_of_turn>"
