@@ -12,10 +12,10 @@ from ..scan.candidates import Scan
 from ..scan.markers import FENCE, SPECIAL_TOKEN
 from .answer import judge_answer
 from .findings import CallFindings
+from .leaked_markup import find_leak, may_leak_into_arguments
 from .verdict import Verdict
 
 _WRAPPER_OR_WORD = LazyPattern(rf"\Anull|{FENCE.pattern}|{SPECIAL_TOKEN.pattern}|(?P<word>[^\W_])")
-_ESCAPED_BRACKET = LazyPattern(r"\\u003[cC]")
 
 
 def judge_arguments(call: CallFindings, end: End) -> Verdict:
@@ -23,9 +23,8 @@ def judge_arguments(call: CallFindings, end: End) -> Verdict:
     verdict = judge_answer(call.arguments, end, call.config)
     if call.is_free_text or verdict.cut_path is not None or call.arguments.stop is not None:
         return verdict
-    may_leak = "<" in verdict.text or _ESCAPED_BRACKET.search(verdict.text) is not None
     is_whole = all(error.kind is ProblemKind.SCHEMA for error in verdict.errors)
-    if may_leak and is_whole and isinstance(verdict.data, dict):
+    if is_whole and isinstance(verdict.data, dict) and may_leak_into_arguments(verdict.text):
         _take_out_markup(verdict)
     if verdict.ok and not verdict.log.is_empty():
         offset = _first_dropped(call.arguments.scan, verdict)
@@ -43,8 +42,6 @@ def add_repair(verdict: Verdict, kind: RepairKind, offset: int = 0, path: Path =
 
 
 def _take_out_markup(verdict: Verdict) -> None:
-    from .leaked_markup import find_leak  # few programs need the tables of markup
-
     config = verdict.config
     if config.repair == "none":
         return  # valid JSON is taken as it stands

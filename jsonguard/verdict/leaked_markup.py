@@ -40,6 +40,12 @@ _END_OF_ARGUMENT = LazyPattern(
     r"</[\w:.-]++>(?:\s|\\n)*+"
     r"<(?:\w++:)?(?:parameter\b|arg_key>|/(?:\w++:)?(?:invoke|function|tool_call)>)"
 )
+# A model that misses the end of a string writes the next key or the last brackets into it.
+_RUNS_ON_INTO_JSON = LazyPattern(
+    r'[^"{}\[\]]*?[\w./]'
+    r"""(?:["'],\s*+["'](?P<key>\w++)["']\s*+:|"[}\]]++(?:\Z|<\|)|[}\]]{3,}+\Z)"""
+)
+_SIGN_OF_LEAK = LazyPattern(r"""<|\\u003[cC]|\\"[,}\]]|',|[}\]]{3}\"""")
 _PLAIN_CLOSER = LazyPattern(r"</([\w.:-]++)>")
 _ANY_TAG = LazyPattern(r"</?[^\W\d][^<>]*+>")
 _IN_KEY = LazyPattern(rf"</?{_PREFIX}(?:arg_key|arg_value|parameter)\b|{_TOKEN}")
@@ -69,6 +75,11 @@ def leak_in_answer(data: Any, text: str, config: Config) -> Path | None:
     return None if leak is None else leak.path
 
 
+def may_leak_into_arguments(text: str) -> bool:
+    """A quick test on the JSON text, which clears most calls."""
+    return _SIGN_OF_LEAK.search(text) is not None
+
+
 def find_leak(arguments: Any, shape: Shape | None) -> Leak | None:
     """None if the arguments are clean. `shape` is that of the tool's schema."""
     cleaned, first = copied(arguments), None
@@ -81,6 +92,8 @@ def find_leak(arguments: Any, shape: Shape | None) -> Leak | None:
                 return Leak(path, None)
             if isinstance(value, (dict, list)):
                 pending.append(((*path, step), value))
+            elif isinstance(value, str) and _runs_on_into_json(value, container, shape, path):
+                return Leak((*path, step), None)
             elif isinstance(value, str) and "<" in value:
                 try:
                     container[step] = _cleaned(value, step, container, shape and shape.at(path))
@@ -102,6 +115,14 @@ def _any_mark() -> re.Pattern[str]:
         rf"|(?P<token>{_TOKEN}|{GEMMA_QUOTE})"
         r"|</(?P<tag>[\w.-]{1,128}+)>"
     )
+
+
+def _runs_on_into_json(text: str, members: Any, shape: Shape | None, path: Path) -> bool:
+    """Whether the string closes brackets that it never opened, or holds a key that is missing."""
+    match = _RUNS_ON_INTO_JSON.match(text)
+    if match is None or match["key"] is None:
+        return match is not None
+    return _is_declared(match["key"], shape, path) and match["key"] not in members
 
 
 def _has_markup(key: str | int) -> bool:
