@@ -142,6 +142,7 @@ def test_leaked_markup_is_taken_out_or_the_call_is_rejected(path, meant):
         'x = {"path": "a", "dry_run": true}',
         "a', 'other': 1",
         "return x; }}}",
+        'name"}',
         '<parameter name="dry_run">true</parameter>',
         '<invoke name="f">\n<parameter name="a">1</parameter>\n</invoke>',
         "<svg><path>1</path>",
