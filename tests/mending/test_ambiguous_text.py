@@ -310,7 +310,9 @@ def test_other_boxes(text, meant):
 def test_a_template_before_the_answer(template):
     text = f'{template}\n\n{{"label": "YES", "score": 80}}'
     assert_reads(text, {"label": "YES", "score": 80})
-    assert_reads(text, None, repair="safe")
+    # Bare names of types are no value at all, so passing over them takes no guess.
+    is_certain = ": string" in template
+    assert_reads(text, {"label": "YES", "score": 80} if is_certain else None, repair="safe")
     assert_reads(text[:-2], None, finish_reason="length")
 
 
