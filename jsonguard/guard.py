@@ -6,8 +6,15 @@ from collections.abc import Callable, Mapping
 from inspect import cleandoc
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
 
-from .config import Config
-from .options import OPTIONS, AllValuesOptions, OneValueOptions, Options, ToolOptions, choices_of
+from .options.config import Config
+from .options.settings import (
+    OPTIONS,
+    AllValuesOptions,
+    OneValueOptions,
+    Options,
+    ToolOptions,
+    choices_of,
+)
 from .parser import Parser, parser_for
 from .providers.wire import WireFormat
 from .result import Result, ToolCall

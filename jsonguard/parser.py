@@ -9,8 +9,8 @@ from __future__ import annotations
 from types import GenericAlias
 from typing import Any, Unpack, final
 
-from .config import Config
-from .options import Options
+from .options.config import Config
+from .options.settings import Options
 from .providers.wire import WireFormat
 from .result import Result
 from .turn.turn import Turn

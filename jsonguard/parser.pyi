@@ -1,8 +1,8 @@
 # Parser is generic only here, because a Generic base would slow each compiled call by a tenth.
 from typing import Any, Generic, TypeVar, Unpack, final, overload
 
-from .config import Config
-from .options import OneValueOptions, Options
+from .options.config import Config
+from .options.settings import OneValueOptions, Options
 from .providers.wire import WireFormat
 from .result import Result
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from .config import Config
 from .ending import RUNAWAYS, Ending
 from .grammar.repairs import Path, RepairKind
 from .grammar.values import copied, same
+from .options.config import Config
 from .providers.history import PLAIN_RECORD, Record, Reply, SentCall, Usage, made_up_id, valid_name
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
 
 from .guard import Guard
-from .options import AllValuesOptions, OneValueOptions, Options, ToolOptions
+from .options.settings import AllValuesOptions, OneValueOptions, Options, ToolOptions
 from .providers.wire import WireFormat
 from .result import Result, ToolCall
 

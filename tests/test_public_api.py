@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import get_args
 
 import jsonguard
-from jsonguard.options import OPTIONS, Options, RepairName
+from jsonguard.options.settings import OPTIONS, Options, RepairName
 
 
 def test_type_checkers_know_every_option():

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..guard import Guard
-from ..options import OPTIONS, choices_of
+from ..options.settings import OPTIONS, choices_of
 
 ALL_OK, REJECTED, WRONG_CALL, PARTIAL = range(4)
 

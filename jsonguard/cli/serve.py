@@ -7,7 +7,7 @@ import sys
 from dataclasses import asdict
 from typing import Any, get_args
 
-from ..options import OPTIONS
+from ..options.settings import OPTIONS
 from ..retry.policy import Resume
 from .options import ALL_OK, add_guard_options
 

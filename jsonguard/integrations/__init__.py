@@ -5,7 +5,7 @@ Each module here imports its framework, so import only the one that you use.
 
 from typing import TypeVar, Unpack
 
-from ..options import Options
+from ..options.settings import Options
 from ..result import GuardError
 from ..retry.policy import Resume
 

@@ -14,7 +14,7 @@ from pydantic import PrivateAttr, TypeAdapter
 
 from ..ending import Ending
 from ..guard import Guard
-from ..options import Options
+from ..options.settings import Options
 from ..result import GuardError, Result
 
 __all__ = ["GuardOutputParser"]

@@ -13,7 +13,7 @@ from time import monotonic
 from types import ModuleType
 from typing import Any, ClassVar, Unpack
 
-from ..options import Options
+from ..options.settings import Options
 from ..relay.relay import Relay, relay_for
 from ..relay.request import RequestReader
 from ..result import GuardError

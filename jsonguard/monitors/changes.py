@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, final
 
-from ..config import Config
 from ..ending import Ending
 from ..grammar.changes import EVERYTHING, TEXT, Change, Subscription
 from ..grammar.repairs import Path
+from ..options.config import Config
 from ..schema.fit import Violation
 from .stop import Stop
 

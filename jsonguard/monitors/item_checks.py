@@ -9,7 +9,6 @@ has the right type.
 from collections.abc import Callable
 from typing import Any, Final, final
 
-from ..config import Config
 from ..grammar.changes import (
     DONE,
     OPENED,
@@ -23,6 +22,7 @@ from ..grammar.changes import (
 from ..grammar.options import MAX_NUMBER_CHARS
 from ..grammar.repairs import Path
 from ..grammar.values import copied
+from ..options.config import Config
 from ..schema.coercion import coerce, name_at
 from ..schema.fit import Fit, Violation
 

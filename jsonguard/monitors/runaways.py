@@ -2,11 +2,11 @@
 
 from typing import Final, final
 
-from ..config import Config
 from ..ending import Ending
 from ..grammar.patterns import LazyPattern
 from ..grammar.source import Transcript
 from ..grammar.tree import Position
+from ..options.config import Config
 from .repetition import Detector, RepeatedControl, RepeatedText, RepeatedUnit
 from .stop import Stop
 

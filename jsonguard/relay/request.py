@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from ..config import Config
+from ..options.config import Config
 from ..providers.request_bodies import read_request
 from ..providers.tools import read_tool
 from ..providers.wire import WireFormat

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from ..config import Config
+from ..options.config import Config
 from ..providers.anthropic import Anthropic
 from ..providers.bedrock import Bedrock
 from ..providers.chat import Chat

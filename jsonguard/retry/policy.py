@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, get_args
 
-from ..config import Config
 from ..ending import BLOCKED, RUNAWAYS, Ending
 from ..grammar.repairs import RepairKind
+from ..options.config import Config
 from ..providers.deltas import Call, Finish
 from ..providers.endings import reason_of_exception
 from ..providers.history import Message, Writer

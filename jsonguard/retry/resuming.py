@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ..config import Config
 from ..ending import BLOCKED, RUNAWAYS, Ending
 from ..grammar.repairs import Path, RepairKind
 from ..grammar.tree import Position
 from ..monitors.runaways import explain_cut
+from ..options.config import Config
 from ..result import ProblemKind, Repair, Result
 from ..turn.text import LiveChannel
 from ..turn.turn import Turn

@@ -15,10 +15,10 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from ..config import Config
 from ..grammar.options import GrammarOptions
 from ..grammar.repairs import Path, RepairKind
 from ..mending.outline import CLOSERS, END, KEY, OPENERS, outline
+from ..options.config import Config
 from ..scan.candidates import Candidate
 from ..turn.text import StoredChannel
 

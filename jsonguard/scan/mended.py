@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..config import Config
 from ..grammar.draft import UNPAIRED, Fault
 from ..grammar.options import GrammarOptions
 from ..grammar.repairs import RepairKind, RepairLog
 from ..mending import latex_box
 from ..mending.edits import Edit, EditedText
+from ..options.config import Config
 from .candidates import Candidate, Scan
 from .scanner import Scanner
 

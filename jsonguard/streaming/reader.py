@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Final, final
 
-from ..config import Config
+from ..options.config import Config
 from ..providers.wire import WireFormat
 from ..result import GuardError, Problem, ProblemKind, Result
 from ..turn.turn import Turn

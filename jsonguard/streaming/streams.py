@@ -6,7 +6,7 @@ import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
-from ..config import Config
+from ..options.config import Config
 from ..providers.endings import reason_of_exception
 from ..providers.wire import WireFormat
 from ..result import Problem, Result, ToolCall

@@ -2,12 +2,12 @@
 
 from typing import Final, final
 
-from ..config import Config
 from ..ending import Ending
 from ..grammar.repairs import RepairKind
 from ..monitors.changes import ViewRequest
 from ..monitors.runaways import repeat_length
 from ..monitors.stop import Stop
+from ..options.config import Config
 from ..providers.deltas import Call, End
 from ..providers.history import made_up_id
 from ..verdict.findings import CallFindings

@@ -6,8 +6,8 @@ feeds into that decision, and it runs none of the user's validators.
 
 from typing import Any, final
 
-from ..config import Config
 from ..grammar.changes import RESET, STARTED, Change
+from ..options.config import Config
 from ..scan.candidates import CandidateBuilder, Observer
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..config import Config
 from ..grammar.valid import DECLINED, decode_valid
+from ..options.config import Config
 from ..result import Result
 from ..schema.fit import Fit
 from ..verdict.leaked_markup import leak_in_answer

@@ -9,7 +9,6 @@ from __future__ import annotations
 import codecs
 from typing import TYPE_CHECKING, Any, Final, Protocol, final
 
-from ..config import Config
 from ..ending import Ending
 from ..grammar.changes import Change
 from ..grammar.draft import Fault
@@ -20,6 +19,7 @@ from ..grammar.values import same
 from ..monitors.changes import ChangeMonitors, ViewRequest, weight
 from ..monitors.runaways import RunawayMonitor, explain_cut
 from ..monitors.stop import Stop, stop_for_fault
+from ..options.config import Config
 from ..scan.candidates import Scan, scan_of_valid_json
 from ..scan.scanner import Scanner
 from ..scan.state import too_long_a_row

@@ -3,11 +3,11 @@
 import json
 from typing import Any, Final, final
 
-from ..config import Config
 from ..grammar.repairs import RepairKind
 from ..grammar.valid import DECLINED, decode_valid
 from ..monitors.changes import ViewRequest
 from ..monitors.stop import Stop
+from ..options.config import Config
 from ..providers.deltas import Call, End
 from ..result import ToolCall
 from ..scan.segments import Markup

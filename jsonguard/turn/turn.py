@@ -10,11 +10,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, final
 
-from ..config import Config
 from ..ending import Ending
 from ..monitors.changes import ViewRequest
 from ..monitors.runaways import WatchedText
 from ..monitors.stop import Stop
+from ..options.config import Config
 from ..providers.deltas import (
     Call,
     Delta,

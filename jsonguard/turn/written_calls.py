@@ -6,10 +6,10 @@ their reply does not pass for a finished one, but none is kept.
 
 from collections.abc import Callable
 
-from ..config import Config
 from ..ending import Ending
 from ..grammar.repairs import RepairKind
 from ..monitors.changes import ViewRequest
+from ..options.config import Config
 from ..providers.deltas import Call, End
 from ..scan.call_formats.formats import OPENER_IN_REASONING
 from ..scan.call_formats.reader import CallReader

@@ -2,10 +2,10 @@
 
 from typing import Any, final
 
-from ..config import Config
 from ..ending import RUNAWAYS
 from ..grammar.repairs import Path, RepairKind, RepairLog
 from ..mending.edits import locate
+from ..options.config import Config
 from ..providers.deltas import End
 from ..result import Problem
 from ..scan.candidates import Candidate

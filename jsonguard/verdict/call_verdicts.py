@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ..config import Config
 from ..ending import Ending
 from ..grammar.repairs import RepairKind, RepairLog
 from ..grammar.values import same
+from ..options.config import Config
 from ..providers.deltas import End
 from ..result import Problem, ProblemKind, Repair, ToolCall
 from ..scan.markers import is_inside_call

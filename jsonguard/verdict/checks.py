@@ -2,8 +2,8 @@
 
 from typing import Any, final
 
-from ..config import Config
 from ..grammar.repairs import Path
+from ..options.config import Config
 from ..scan.candidates import Candidate
 from ..schema.fit import Fit
 from .findings import TextFindings

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import final
 
-from ..config import Config
 from ..grammar.repairs import Path, RepairKind
 from ..grammar.values import same
 from ..monitors.stop import Stop
+from ..options.config import Config
 from ..providers.deltas import End
 from ..providers.history import Record
 from ..scan.candidates import Scan

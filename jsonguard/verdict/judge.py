@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
-from ..config import Config
+from ..options.config import Config
 from ..result import Result
 from .answer import judge_answer
 from .call_verdicts import judge_calls, reject_calls_in_text

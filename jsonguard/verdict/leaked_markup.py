@@ -18,10 +18,10 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..config import Config
 from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import Path
 from ..grammar.values import copied, same
+from ..options.config import Config
 
 if TYPE_CHECKING:
     from ..schema.shape import Shape

@@ -19,11 +19,11 @@ from bisect import bisect_left
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..config import Config
 from ..grammar.draft import Fault
 from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import RepairKind, RepairLog
 from ..grammar.valid import DECLINED, decode_valid
+from ..options.config import Config
 from ..scan import markers
 from ..scan.candidates import Candidate, Placement, Scan
 from ..schema.fit import Fit

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any, Final, final
 
-from ..config import Config
 from ..grammar.repairs import GUESSES, Path, RepairKind, RepairLog
+from ..options.config import Config
 from ..providers.deltas import End
 from ..providers.history import PLAIN_RECORD, Record
 from ..result import (

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from ..config import Config
 from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import Path
+from ..options.config import Config
 from ..result import AnswerWarning, ToolCall
 from .wording import Wording
 

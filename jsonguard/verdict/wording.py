@@ -10,13 +10,13 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from ..config import Config
 from ..ending import RUNAWAYS, Ending
 from ..excerpts import dotted, excerpt_at, line_and_column, printable
 from ..grammar.draft import Fault
 from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import Path
 from ..monitors.stop import Stop
+from ..options.config import Config
 from ..providers.deltas import UNKNOWN_END, End
 from ..providers.endings import cause_of
 from ..result import (

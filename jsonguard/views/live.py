@@ -2,10 +2,10 @@
 
 from typing import Any, final
 
-from ..config import Config
 from ..grammar.changes import RESET, Change
 from ..grammar.repairs import Path
 from ..monitors.changes import ViewRequest
+from ..options.config import Config
 from ..result import Result
 from ..turn.text import Channel, LiveChannel
 from ..turn.tool_calls import PendingCall

@@ -3,7 +3,7 @@
 import difflib
 from typing import TypeAlias
 
-from ..config import Config
+from ..options.config import Config
 from ..schema.base import Schema
 from ..schema.shape import Branch
 from ..schema.subschemas import describe_types

@@ -20,7 +20,7 @@ from workloads import tokens
 
 import jsonguard
 from jsonguard.cli.bench import is_compiled
-from jsonguard.config import Config
+from jsonguard.options.config import Config
 from jsonguard.scan.mended import mend
 from jsonguard.scan.scanner import Scanner
 

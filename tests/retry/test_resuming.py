@@ -11,7 +11,7 @@ from support.models import chat, goes_on, limited, overlapping, scripted, starts
 from support.parsing import assert_same
 
 import jsonguard
-from jsonguard.config import Config
+from jsonguard.options.config import Config
 from jsonguard.retry import joining, resuming, seam
 from jsonguard.retry.seam import SeamFinder
 

@@ -9,7 +9,7 @@ from support.models import limited, scripted
 from support.server import json_reply
 
 import jsonguard
-from jsonguard.options import OPTIONS
+from jsonguard.options.settings import OPTIONS
 
 
 class Invoice(BaseModel):

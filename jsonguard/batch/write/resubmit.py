@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import IO, Any, NamedTuple
 
-from ...config import Config
 from ...excerpts import printable
+from ...options.config import Config
 from ...providers.base import get
 from ...providers.request_bodies import for_next_attempt, read_request
 from ...retry.policy import Attempt, Retries

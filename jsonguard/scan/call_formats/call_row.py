@@ -4,8 +4,8 @@ import re
 from collections.abc import Container
 from typing import NamedTuple
 
-from ...config import Config
 from ...grammar.repairs import RepairKind
+from ...options.config import Config
 from .formats import (
     ARGUMENT_KEYS,
     CLOSER,

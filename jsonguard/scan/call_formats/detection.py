@@ -9,7 +9,7 @@ tool, and then ends in an object of only that tool's parameters, is a call in an
 import re
 from functools import lru_cache
 
-from ...config import Config
+from ...options.config import Config
 from ...schema.tool_names import offered_name
 from ..markers import REASONING_START
 from ..segments import CALL, DATA, FENCED, REASONING, VALUE, Segment

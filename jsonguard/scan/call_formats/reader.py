@@ -4,7 +4,7 @@ A call runs only where the model is making it. Markup shows that much, unless th
 proposed or followed by prose. Bare JSON or Python has no markup, so it must be the whole reply.
 """
 
-from ...config import Config
+from ...options.config import Config
 from ..markers import REASONING_START
 from ..scanner import Scanner
 from ..segments import VALUE, WORDS, Markup

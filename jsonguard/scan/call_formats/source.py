@@ -11,8 +11,8 @@ from functools import cache
 from json.encoder import encode_basestring
 from typing import Protocol, TypeAlias, TypeVar
 
-from ...config import Config
 from ...grammar.repairs import RepairKind
+from ...options.config import Config
 from ..candidates import CandidateBuilder
 from ..scanner import ContentForwarder, Forwarder, JsonForwarder, Scanner
 from ..segments import Markup

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, Literal, Required, TypeAlias, TypedDict, TypeVar, get_args, get_origin
 
-from .grammar.repairs import RepairKind
+from ..grammar.repairs import RepairKind
 
 T = TypeVar("T")
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from .grammar.options import GrammarOptions
-from .grammar.repairs import GUESSES, RepairKind
-from .options import Settings, check_options
-from .schema.fit import Fit
+from ..grammar.options import GrammarOptions
+from ..grammar.repairs import GUESSES, RepairKind
+from ..schema.fit import Fit
+from .settings import Settings, check_options
 
 if TYPE_CHECKING:
-    from .schema.base import Schema
+    from ..schema.base import Schema
 
 _REFUSED = {
     "all": frozenset[RepairKind](),
@@ -40,7 +40,7 @@ class Config(Settings):
         check_options(options)
         prepared = dict(options)
         if schema is not None or options.get("tools") is not None:
-            from .schema.prepare import prepare_schema, prepare_tools
+            from ..schema.prepare import prepare_schema, prepare_tools
 
             tools = options.get("tools")
             prepared["tools"] = None if tools is None else prepare_tools(tools)

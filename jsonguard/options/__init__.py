@@ -1,0 +1,1 @@
+"""The options that a caller may give, and their prepared form."""
