@@ -24,6 +24,7 @@ sys.path.append(str(ROOT / "tests"))
 from support import models  # noqa: E402
 
 UNGUARDED = jsonguard.Guard(max_whitespace=None, max_repeat=None)
+STRICT = jsonguard.Guard(max_whitespace=None, max_repeat=None, repair="none")
 SCHEMA = {"properties": {"a": {"type": "integer"}}, "items": {"type": "string", "maxLength": 9}}
 GUARDS = [
     jsonguard.Guard(),
@@ -96,12 +97,19 @@ def _refuse(constant):
     raise ValueError(constant)
 
 
+def _has_repeated_key(data):
+    repeats = []
+    json.loads(data, object_pairs_hook=lambda pairs: repeats.append(len(dict(pairs)) < len(pairs)))
+    return any(repeats)
+
+
 def _watched(guard, chunks, view, wire=None, **how):
     answer = guard.stream(chunks, wire=wire)
     try:
         list(getattr(answer, view)(**how))
     except jsonguard.GuardError:
-        assert not answer.result().ok
+        # These views also raise if they have yielded something that the answer does not hold.
+        assert not answer.result().ok or view in ("items", "text", "calls")
     json.dumps(answer.result().to_dict(), allow_nan=False)
     return answer.result()
 
@@ -116,7 +124,12 @@ def valid(data):
     except (ValueError, RecursionError):
         assert all(result.status != "valid" for result in results)
         return
-    for result in results:
+    # By default, valid JSON is changed or refused only where it would lose a backslash or a member.
+    may_lose = b"\\" in data or _has_repeated_key(data)
+    for result in [
+        STRICT.parse(data),
+        *(r for r in results if r.status == "valid" or not may_lose),
+    ]:
         assert result.status == "valid"
         assert json.dumps(result.value) == json.dumps(expected)
     if isinstance(expected, (dict, list)):
@@ -136,7 +149,7 @@ def wire(data):
     pick = sum(data)
     guard, view = (GUARDS[0], WITH_TOOLS)[pick % 2], VIEWS[pick % 7 % len(VIEWS)]
     form = "ndjson" if data.startswith(b"{") else "sse"
-    whole = guard.stream([data], wire=form).result()
+    whole = _watched(guard, [data], view, wire=form)
     assert _watched(guard, _split(data, 1 + pick % 50), view, wire=form) == whole
 
 
