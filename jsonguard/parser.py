@@ -19,18 +19,6 @@ from .views.live import LiveValue
 
 @final
 class Parser:
-    # mypyc drops docstrings, so all that `help(Parser)` should show is assigned here.
-    __doc__ = """Judges a turn that you feed it chunk by chunk. It does no I/O.
-
-    Takes the same schema and options as `Guard`. With `wire="sse"` or `"ndjson"`, the chunks are
-    pieces of a raw HTTP body.
-
-    `feed(chunk)` adds text or UTF-8 bytes, split anywhere, or a provider's chunk.
-    `value` is what is certain so far, as plain JSON: one object, growing. It starts as None.
-    `stopped` is true once a guard has tripped. Close your source then, since more is ignored.
-    `close(finish_reason=None)` ends the turn and gives its `Result`.
-    """
-
     def __init__(
         self, schema: object = None, *, wire: WireFormat | None = None, **options: Unpack[Options]
     ) -> None:
@@ -60,6 +48,20 @@ class Parser:
 
     def close(self, finish_reason: str | None = None) -> Result[Any]:
         return self._turn.close(finish_reason)
+
+
+_HELP = """Judges a turn that you feed it chunk by chunk. It does no I/O.
+
+Takes the same schema and options as `Guard`. With `wire="sse"` or `"ndjson"`, the chunks are
+pieces of a raw HTTP body.
+
+`feed(chunk)` adds text or UTF-8 bytes, split anywhere, or a provider's chunk.
+`value` is what is certain so far, as plain JSON: one object, growing. It starts as None.
+`stopped` is true once a guard has tripped. Close your source then, since more is ignored.
+`close(finish_reason=None)` ends the turn and gives its `Result`.
+"""
+# mypyc drops docstrings, so the class is given its own here.
+setattr(Parser, "__doc__", _HELP)  # noqa: B010
 
 
 def parser_for(config: Config, wire: WireFormat | None) -> Parser:

@@ -56,7 +56,9 @@ def test_everything_public_has_a_docstring_that_help_shows():
                 if not key.startswith("_") and (callable(member) or isinstance(member, property))
             }
         missing += [
-            key for key, member in members.items() if member.__doc__ in (None, "", MYPYC_FILLER)
+            key
+            for key, member in members.items()
+            if not isinstance(member.__doc__, str) or member.__doc__ in ("", MYPYC_FILLER)
         ]
     assert missing == []
 
