@@ -46,7 +46,8 @@ def common_schema(schemas: list[pa.Schema]) -> pa.Schema:
 
 
 def widen_table(store: fsspec.AbstractFileSystem, path: str, schema: pa.Schema) -> None:
-    table = pq.read_table(path, schema=schema, filesystem=store, partitioning=None)
+    with store.open(path, "rb") as file:  # given a path, pyarrow would add columns from its folders
+        table = pq.read_table(file, schema=schema)
     pq.write_table(table, f"{path}.tmp", filesystem=store)
     store.mv(f"{path}.tmp", path)
 
@@ -54,7 +55,8 @@ def widen_table(store: fsspec.AbstractFileSystem, path: str, schema: pa.Schema) 
 def align_tables(client: Client, store: fsspec.AbstractFileSystem, folder: str) -> None:
     """Without a JSON Schema, each table has only the columns that its own answers gave it."""
     paths = store.glob(f"{folder}/**/*.parquet")
-    schemas = client.gather(client.map(pq.read_schema, paths, filesystem=store, pure=False))
+    futures = [client.submit(pq.read_schema, path, filesystem=store, pure=False) for path in paths]
+    schemas = [future.result() for future in futures]
     common = common_schema(schemas)
     narrow = [path for path, schema in zip(paths, schemas, strict=True) if schema != common]
     client.gather([client.submit(widen_table, store, path, common, pure=False) for path in narrow])
