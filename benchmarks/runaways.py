@@ -4,12 +4,12 @@ The outputs are not part of this repository. JSONGUARD_OUTSIDE_DATA names the fo
 """
 
 import json
-import os
 import sysconfig
 from pathlib import Path
 from statistics import median
 
-from pages import ROOT, fill, table
+from labelled import OUTSIDE
+from pages import fill, table
 
 import jsonguard
 
@@ -74,10 +74,9 @@ def share(count, total):
 
 
 def main():
-    outside = Path(os.environ.get("JSONGUARD_OUTSIDE_DATA", ROOT.parent / "shared" / "outside"))
     rows = []
     for name, options in SETTINGS.items():
-        for part, (loops, honest) in case_sets(outside / "outputs").items():
+        for part, (loops, honest) in case_sets(OUTSIDE / "outputs").items():
             found = delays(loops, options)
             held_out = halves(loops)[1]
             rows.append(
