@@ -71,7 +71,6 @@ _ARGUMENTS: Final = LazyPattern(
     r"|(?:(?<=\w)\((?=\s*+\w++\s*+=(?!=))|\[[\w.]++\((?=\s*+\{))"
     r"(?:\"(?:[^\"\\]|\\.)*+\"?|(?<!\w)'(?:[^'\\]|\\.)*+'?|\([^()]*+\)|[^)`\n]|\n(?!\n))*+"
 )
-_MAY_BE_ARGUMENTS: Final = LazyPattern(r"[<(]|\[(?:ARGS|TOOL)| to=")
 
 _JSON_LANGUAGE: Final = LazyPattern(r"(?i)\w*json\w*(?:-\w+)?|text|txt|plain(?:text)?|output")
 
@@ -86,10 +85,10 @@ def is_inside_call(text: str, offsets: list[int]) -> bool:
 
     An object that holds both the name and the arguments does not count, since it is a whole value.
     """
-    end = offsets[-1] + 1
-    if _MAY_BE_ARGUMENTS.search(text, 0, end) is None:
-        return False
-    for found in _ARGUMENTS.finditer(text, 0, end):
+    lead = text[: offsets[-1] + 1]
+    if not ("<" in lead or "(" in lead or " to=" in lead or "[ARGS" in lead or "[TOOL" in lead):
+        return False  # which clears nearly all prose, far sooner than the pattern would
+    for found in _ARGUMENTS.finditer(lead):
         if bisect_left(offsets, found.start() + 1) < bisect_left(offsets, found.end()):
             return True
     return False

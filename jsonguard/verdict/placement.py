@@ -32,10 +32,10 @@ _AFTER_A_MEMBER = LazyPattern(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
 
 _BEFORE_AN_INTERVAL = LazyPattern(r"(?:\b(?:(?:lies?|falls?|is|are|be) in|within|interval)|∈) ?\Z")
 
-_NAMES_AN_EXAMPLE = LazyPattern(
-    r"(?i)\b(?:example|for instance|such as|e\.g|beispiel|e[jx]empl[eo]|esempio|например)\b"
-    r"|例如|示例"
-)
+_EXAMPLE_WORDS = r"example|for instance|such as|e\.g|beispiel|e[jx]empl[eo]|esempio|например"
+_EXAMPLE_WORDS_WITHOUT_SPACES = "例如|示例"
+_FORM_WORDS = "looks? like|be like|something like|expected format|sample output"
+_NAMES_AN_EXAMPLE = LazyPattern(rf"(?i)\b(?:{_EXAMPLE_WORDS})\b|{_EXAMPLE_WORDS_WITHOUT_SPACES}")
 _INPUT = r"(?:text|input|document|passage|content|data|file|image)"
 # A model declines by saying that it cannot answer, or that it lacks its input.
 _REFUSES = LazyPattern(
@@ -49,10 +49,9 @@ _REFUSES = LazyPattern(
     r"|veuillez (?:fournir|envoyer)|por favor,? (?:proporcion|env[ií])\w+|пришлите)\b"
     r"|我(?:无法|不能)|请提供|[没未]有?提供"
 )
-_SHOWS_A_FORM = LazyPattern(
-    rf"{_NAMES_AN_EXAMPLE.pattern}"
-    r"|\b(?:(?:looks?|be|something) like|expected format|sample output)\b"
-)
+_SHOWS_A_FORM = LazyPattern(rf"{_NAMES_AN_EXAMPLE.pattern}|\b(?:{_FORM_WORDS})\b")
+# For text in lower case. `re` skips quickly over text when each alternative starts with a letter.
+_MAY_SHOW_A_FORM = LazyPattern(f"{_EXAMPLE_WORDS}|{_EXAMPLE_WORDS_WITHOUT_SPACES}|{_FORM_WORDS}")
 # A sentence that opens with a condition or an error does not put its value forward.
 _SUPPOSES = LazyPattern(r"(?i)^\W*+(?:if|had|suppose|never|wenn|falls|si|если|error)\b|如果")
 # These deny the value that comes next, and the one that comes before.
@@ -123,7 +122,7 @@ def is_plainly_the_answer(candidate: Candidate, text: str) -> bool:
     if candidate.start == 0 or not candidate.is_closed():
         return candidate.start == 0
     is_apart = placement.fenced or placement.opens_text or _is_object_on_own_lines(candidate, text)
-    return is_apart and _SHOWS_A_FORM.search(text, 0, candidate.start) is None
+    return is_apart and _MAY_SHOW_A_FORM.search(text[: candidate.start].lower()) is None
 
 
 def _is_object_on_own_lines(candidate: Candidate, text: str) -> bool:
