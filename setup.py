@@ -16,11 +16,11 @@ MODE = os.environ.get("JSONGUARD_COMPILE", "try")
 # it, or it is much of the cost of a short answer. The rules for unusual text run interpreted.
 COMPILED = {
     ".": "parser",
-    "grammar": "changes chars document draft keys lookahead patterns repairs scalars source "
-    "strings tree valid values",
+    "grammar": "changes chars document draft keys lookahead options patterns repairs scalars "
+    "source strings tree valid values",
     "grammar/rules": "escapes",
-    "monitors": "changes fail_fast item_checks repetition runaways",
-    "providers": "decoder",
+    "monitors": "changes fail_fast item_checks repetition runaways stop",
+    "providers": "decoder event_patterns",
     "scan": "candidates markers mended prose scanner segments state surroundings",
     "schema": "fit",
     "schema/pydantic": "sketches",

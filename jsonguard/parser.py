@@ -7,7 +7,7 @@ It is compiled, so that a token costs one call into C: a plain class makes it a 
 from __future__ import annotations
 
 from types import GenericAlias
-from typing import Any, Unpack, final
+from typing import Any, Final, Unpack, final
 
 from .options.config import Config
 from .options.settings import Options
@@ -23,7 +23,7 @@ class Parser:
         self, schema: object = None, *, wire: WireFormat | None = None, **options: Unpack[Options]
     ) -> None:
         config = schema if isinstance(schema, Config) else Config.of(schema, options)
-        self._turn = Turn(config, True, wire)
+        self._turn: Final = Turn(config, True, wire)
         self._live: LiveValue | None = None  # plain text needs none
 
     @classmethod

@@ -23,10 +23,10 @@ class Change:
     """One step in the growth of a value. `kind` is one of the constants above."""
 
     def __init__(self, kind: str, path: Path, value: Any, offset: int = 0) -> None:
-        self.kind = kind
-        self.path = path
-        self.value = value
-        self.offset = offset  # where the token that caused the change starts
+        self.kind: Final = kind
+        self.path: Final = path
+        self.value: Final = value
+        self.offset: Final = offset  # where the token that caused the change starts
 
 
 @final

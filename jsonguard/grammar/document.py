@@ -8,7 +8,7 @@ proposes an edit. A step takes the text and an index, and returns the index that
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Final, final
 
 from .changes import Subscription
 from .chars import (
@@ -58,11 +58,11 @@ class Document:
     """One JSON value as it is being read."""
 
     def __init__(self, draft: Draft) -> None:
-        self.draft = draft
+        self.draft: Final = draft
         self.state: i64 = VALUE
-        self.string = StringReader(draft)
-        self.cursor = draft.cursor
-        self.tree = draft.tree
+        self.string: Final = StringReader(draft)
+        self.cursor: Final = draft.cursor
+        self.tree: Final = draft.tree
         self.outer_depth: i64 = 0  # how many containers stand around the value that is read
         self.last_token_end: i64 = 0  # the offset after the last comma, opener or value
         self.line_start: i64 = 0

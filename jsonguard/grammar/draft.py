@@ -79,10 +79,10 @@ class Draft:
     def __init__(
         self, cursor: Cursor, options: GrammarOptions, subscription: Subscription | None
     ) -> None:
-        self.cursor = cursor
-        self.options = options
-        self.tree = Tree(subscription)
-        self.repairs = RepairLog()
+        self.cursor: Final = cursor
+        self.options: Final = options
+        self.tree: Final = Tree(subscription)
+        self.repairs: Final = RepairLog()
         self.fault: Fault | None = None
         self.latex_fault: Fault | None = None  # it stands unless a later string is LaTeX
         self._replaced: list[_ReplacedMember] = []

@@ -20,7 +20,9 @@ class Transcript:
     def __init__(self) -> None:
         self.length: i64 = 0
         self._blocks: list[str] = []
-        self._recent: list[str] = []  # reused after packing, so only `_count` of them are current
+        self._recent: Final[
+            list[str]
+        ] = []  # reused after packing, so only `_count` of them are current
         self._count: i64 = 0
 
     def append(self, chunk: str) -> None:
@@ -89,7 +91,7 @@ class Cursor:
     """
 
     def __init__(self, transcript: Transcript) -> None:
-        self.transcript = transcript
+        self.transcript: Final = transcript
         self.base: i64 = 0  # the offset of the piece's first character in the whole text
         self.final = False  # no more text will come
         self.waiting = False

@@ -57,9 +57,9 @@ class StringReader:
     """The open string of a document. One reader serves all of its strings in turn."""
 
     def __init__(self, draft: Draft) -> None:
-        self.draft = draft
-        self.cursor = draft.cursor
-        self.tree = draft.tree
+        self.draft: Final = draft
+        self.cursor: Final = draft.cursor
+        self.tree: Final = draft.tree
         self.is_open = False
         self.at_quote = False  # it is waiting to see what follows a quote
         self.value = ""
@@ -200,10 +200,9 @@ class StringReader:
         return quotes.read_doubtful(self, text, i)
 
     def _ends_in_open_quotation(self) -> bool:
-        """The two searches return at once for a string of Latin-1, which most are."""
-        if self.quote == APOSTROPHE:
-            return False  # it cannot be the mark that closes „ or “
         value = self.value
+        if self.quote == APOSTROPHE or value.isascii():
+            return False  # an apostrophe cannot be the mark that closes „ or “
         has_mark = value.find("„", -LOOKAHEAD) >= 0 or value.find("“", -LOOKAHEAD) >= 0
         return has_mark and quotes.is_in_curly_quotation(self)
 

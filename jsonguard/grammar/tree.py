@@ -23,11 +23,11 @@ class Frame:
     def __init__(
         self, parent: Frame | None, closer: i64, members: dict[str, Any], items: list[Any]
     ) -> None:
-        self.parent = parent
-        self.closer = closer
-        self.is_object = closer == CLOSE_BRACE
-        self.members = members
-        self.items = items
+        self.parent: Final = parent
+        self.closer: Final = closer
+        self.is_object: Final = closer == CLOSE_BRACE
+        self.members: Final = members
+        self.items: Final = items
         self.key = ""
         self.start: i64 = 0  # the offset of its opening bracket
         self.extra_braces: i64 = 0  # 1 if it was opened by a template's `{{`

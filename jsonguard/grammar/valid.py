@@ -5,6 +5,7 @@ A property test and the fuzzer check that the two agree. Wherever they might not
 
 from __future__ import annotations
 
+from math import isinf
 from typing import TYPE_CHECKING, Any, Final
 
 import jiter
@@ -46,27 +47,38 @@ def decode_valid(text: str, options: GrammarOptions) -> Any:
         # jiter's search for a repeated key adds half to its time, and counting clears most texts.
         if is_wary and _count_members(value) < _most_keys(text):
             jiter.from_json(wrapped, catch_duplicate_keys=True)
-    except ValueError:
+    except (ValueError, OverflowError):
         return DECLINED
     return value
 
 
 def _count_members(value: object) -> i64:
-    """How many members all the objects in a value have together."""
+    """How many members all the objects in a value have together.
+
+    Raises `OverflowError` for a number such as 1e999, which jiter turns into an infinity.
+    """
     count: i64 = 0
     pending = [value]
     while pending:
-        container = pending.pop()
-        if isinstance(container, dict):
-            count += len(container)
-            for entry in container.values():
-                if isinstance(entry, (dict, list)):
+        part = pending.pop()
+        if isinstance(part, dict):
+            count += len(part)
+            for entry in part.values():
+                if _needs_a_look(entry):
                     pending.append(entry)
-        elif isinstance(container, list):
-            for entry in container:
-                if isinstance(entry, (dict, list)):
+        elif isinstance(part, list):
+            for entry in part:
+                if _needs_a_look(entry):
                     pending.append(entry)
+        elif _needs_a_look(part):
+            raise OverflowError
     return count
+
+
+def _needs_a_look(entry: object) -> bool:
+    if isinstance(entry, (dict, list)):
+        return True
+    return type(entry) is float and isinf(entry)
 
 
 def _most_keys(text: str) -> i64:

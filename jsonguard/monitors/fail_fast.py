@@ -100,7 +100,7 @@ class FailFastMonitor:
         """Judge a member or an item that has just opened, or a finished scalar."""
         parent, step = self._open[-1], path[-1]
         shapes = [self._shape_of(branch, step) for branch in parent.branches]
-        if len(shapes) == 1 and kind == DONE and _is_admitted(value, shapes[0]):
+        if len(shapes) == 1 and _plainly_fits(kind, value, shapes[0]):
             self._note_root_member(path, value)
             return None
         shape = shapes[0] if len(shapes) == 1 else self._root.shapes.union(shapes)
@@ -240,6 +240,13 @@ class FailFastMonitor:
         if pending.path == (0,):
             return len(next_path) == 0
         return len(next_path) == 2 and next_path[1] in self._root.properties
+
+
+def _plainly_fits(kind: str, value: object, shape: Shape) -> bool:
+    """Whether this is a finished scalar that fits, or the start of a string that cannot fail."""
+    if kind == DONE:
+        return _is_admitted(value, shape)
+    return isinstance(value, str) and str in shape.unlimited_types
 
 
 def _is_admitted(scalar: object, shape: Shape) -> bool:

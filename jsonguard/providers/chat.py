@@ -132,13 +132,15 @@ class Chat(Provider):
 
     def shortcut_after(self, event: dict[str, Any]) -> Shortcut | None:
         choices = list_at(event, "choices")
-        if len(choices) != 1 or not self._has_deltas or _may_have(event, _ENDS_RESPONSE):
+        if len(choices) != 1 or _may_have(event, _ENDS_RESPONSE):
             return None
+        if get(choices[0], "message") and not self._has_deltas:
+            return None  # it is the message that was read
         delta = get(choices[0], "delta")
         is_ours = (get(choices[0], "index") or 0) == self.choice
         if not is_ours or _may_have(choices[0], _ENDS_CHOICE) or not isinstance(delta, dict):
             return None
-        name = _only_field(delta, "role")
+        name = _only_field(delta, "role", "channel")
         if name == "content" and isinstance(delta[name], str):
             return Shortcut(name, None, is_text=True)
         if name in _REASONING and isinstance(delta[name], str):

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any, final
 
-from jiter import from_json
-
 from ..excerpts import describe_shape, printable
 from .base import Provider, as_text, get, provider_error, text_at
 from .bedrock import body_in, is_envelope
@@ -129,18 +127,11 @@ class Decoder:
     def _like_the_last(self, event: Any) -> Delta | None:
         """The one delta of an event that fits the pattern of the one before. Runs on each token."""
         pattern = self._pattern
-        if pattern is None or type(event) is not bytes or len(event) > LONGEST_EVENT:
+        text = pattern.piece_of(event) if pattern is not None and type(event) is bytes else None
+        if text is None:
             return None
-        regex, item = pattern
-        match = regex.fullmatch(event)
-        if match is None or (item and event.find(item) < 0):
-            return None
-        try:
-            text: str = from_json(match[1])
-        except ValueError:
-            return None  # such as half of a character, which the general path can read
         piece = text if self._read_piece is None else self._read_piece(text)
-        if type(piece) is Call:
+        if not isinstance(piece, str):
             piece = self._tracked(piece)
         self._misses, self.last_piece = 0, piece
         return piece

@@ -190,9 +190,9 @@ class CandidateBuilder:
     """A candidate that is still being read, or that the text after it may yet extend."""
 
     def __init__(self, document: Document, start: int, placement: Placement) -> None:
-        self.document = document
-        self.draft = document.draft
-        self.tree = document.draft.tree
+        self.document: Final = document
+        self.draft: Final = document.draft
+        self.tree: Final = document.draft.tree
         self.start = start
         self.end = start
         self.placement = placement

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, final
 
 from ..grammar.changes import Subscription
-from ..grammar.chars import LOOKAHEAD, NEWLINE, RETURN
+from ..grammar.chars import LOOKAHEAD, NEWLINE, QUOTE, RETURN, skip_plain
 from ..grammar.document import Document
 from ..grammar.draft import CLOSED, IN_STRING, Fault
 from ..grammar.options import MAX_NUMBER_CHARS, GrammarOptions
@@ -38,11 +38,11 @@ class Scanner:
         observer: Observer | None = None,
         subscription: Subscription | None = None,
     ) -> None:
-        self.transcript = Transcript()
+        self.transcript: Final = Transcript()
         self.limit: Fault | None = None  # the limit that the text went past; feed it no more
         self.is_paused = False  # the value of `begin_value` has ended, and the text with it
-        self._cursor = Cursor(self.transcript)
-        self.state = ScanState(self._cursor, options, observer, subscription)
+        self._cursor: Final = Cursor(self.transcript)
+        self.state: Final = ScanState(self._cursor, options, observer, subscription)
         self._unread = ""
         self._retry_at: i64 = 0  # how long the unread text must be before it is tried again
         # The current candidate's document, once the observer needs to hear no more of it.
@@ -224,7 +224,7 @@ class JsonForwarder(Forwarder):
 
     def __init__(self, feed: Callable[[str], bool], inner: Scanner, offset: int) -> None:
         super().__init__(feed)
-        self._inner = inner
+        self._inner: Final = inner
         self._given_to: i64 = offset
         self._shift: i64 = offset - inner.transcript.length  # from its offsets to the message's
 
@@ -275,8 +275,12 @@ class ContentForwarder(Forwarder):
                 end -= 1
             if end > i and ord(text[end - 1]) == RETURN:
                 end -= 1
-        if end > i and not self._feed(self._quoted(text[i:end])[1:-1]):
-            is_over = True
+        if end > i:
+            content = text[i:end]
+            is_plain = skip_plain(text, i, end, QUOTE) == end
+            is_over = (
+                not self._feed(content if is_plain else self._quoted(content)[1:-1]) or is_over
+            )
         if is_over:
             return self._hand_back(found, text, end)
         return found.cursor.wait(end) if end < n else n

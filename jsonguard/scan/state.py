@@ -57,7 +57,7 @@ class ScanState:
         observer: Observer | None,
         subscription: Subscription | None,
     ) -> None:
-        self.cursor = cursor
+        self.cursor: Final = cursor
         self.observer = observer
         self.region = IN_PROSE
         self.surroundings = Surroundings()

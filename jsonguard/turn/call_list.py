@@ -26,7 +26,7 @@ class CallList:
         self._live = live
         self._numbers: dict[object, int] = {}  # each call's index, by its provider's key for it
         self._touched: list[int] = []
-        self._followed: object = None
+        self._followed: int | None = None
         self._repeats: RepeatedCalls | None = None
         self.has_copies = False  # whether a call came twice, and was kept once
         self._ends_in_a_copy = False
@@ -50,7 +50,7 @@ class CallList:
     def follow(self, key: object) -> None:
         """Count this call as touched until another is followed, since its text bypasses `add`."""
         self._touch_followed()
-        self._followed = key
+        self._followed = self._numbers.get(key)
 
     def withdraw(self, keys: tuple[object, ...]) -> None:
         """Forget these calls, which are the latest ones."""
@@ -79,7 +79,7 @@ class CallList:
         for call in self.calls:
             call.finish()
             stop = stop or call.stop()
-        self._touched = list(range(len(self.calls)))
+        self._touched, self._followed = list(range(len(self.calls))), None
         return stop
 
     def findings(self, end: End, ends_in_call: bool, response_id: str) -> list[CallFindings]:
@@ -105,9 +105,8 @@ class CallList:
             self._touched.append(number)
 
     def _touch_followed(self) -> None:
-        number = None if self._followed is None else self._numbers.get(self._followed)
-        if number is not None:
-            self._touch(number)
+        if self._followed is not None:
+            self._touch(self._followed)
 
     def _drop_copies(self) -> None:
         """One id is one call. Servers send a call twice, but also give two calls the same id."""

@@ -8,7 +8,7 @@ decide the ending, and judge.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, final
+from typing import TYPE_CHECKING, Any, Final, final
 
 from ..ending import Ending
 from ..monitors.changes import ViewRequest
@@ -48,10 +48,10 @@ if TYPE_CHECKING:
 @final
 class Turn:
     def __init__(self, config: Config, live: bool, wire: WireFormat | None = None) -> None:
-        self.config = config
+        self.config: Final = config
         self.text: Channel = LiveChannel(config, None) if live else StoredChannel(config)
-        self._call_list = CallList(config, live)
-        self.calls = self._call_list.calls
+        self._call_list: Final = CallList(config, live)
+        self.calls: Final = self._call_list.calls
         self.expects_answer = config.schema is not None  # if not, a text beside `tools` is prose
         self._written: WrittenCalls | None = None
         self.reasoning: WatchedText | None = None  # what the provider sent in a field of its own
@@ -140,8 +140,7 @@ class Turn:
 
     def is_call_list(self) -> bool:
         """With `tools` the answer is the list of calls, unless there are none and JSON is due."""
-        config = self.config
-        return config.tools is not None and (len(self.calls) > 0 or not self.expects_answer)
+        return self._written is not None and (len(self.calls) > 0 or not self.expects_answer)
 
     def end_reply(self) -> tuple[End, Record]:
         """How the reply ended, and what its provider said. The text is left open."""

@@ -1,6 +1,6 @@
 """The live value of a turn and the changes to it, and the base of the views that show them."""
 
-from typing import Any, final
+from typing import Any, Final, final
 
 from ..grammar.changes import RESET, Change
 from ..grammar.repairs import Path
@@ -20,12 +20,12 @@ class LiveValue:
     """
 
     def __init__(self, turn: Turn) -> None:
-        self._turn = turn
+        self._turn: Final = turn
         self._has_tools = turn.config.tools is not None
         self._channel = _live(turn.text)  # the one last followed
         self._version = 0
-        self._arguments: list[Any] = []
-        self._call_versions: dict[int, int] = {}
+        self._arguments: Final[list[Any]] = []
+        self._call_versions: Final[list[int]] = []
         self._first_call: PendingCall | None = None
 
     def is_call_list(self) -> bool:
@@ -68,8 +68,9 @@ class LiveValue:
         self._channel = channel
         if not self.is_call_list():
             return changes + channel.take_changes()
-        for number, arguments in self._touched_calls():
-            for change in arguments.take_changes():
+        for number in self._touched_calls():
+            arguments = self._follow_call(number)
+            for change in [] if arguments is None else arguments.take_changes():
                 changes.append(
                     Change(change.kind, (number, *change.path), change.value, change.offset)
                 )
@@ -94,10 +95,11 @@ class LiveValue:
 
     def _follow_calls(self) -> bool:
         has_changed = self._lost_all_calls()
-        for number, arguments in self._touched_calls():
-            version = arguments.preview.version()
-            has_changed = has_changed or version != self._call_versions.get(number, 0)
-            self._call_versions[number] = version
+        for number in self._touched_calls():
+            arguments = self._follow_call(number)
+            if arguments is not None and arguments.preview.version() != self._call_versions[number]:
+                self._call_versions[number] = arguments.preview.version()
+                has_changed = True
         return has_changed
 
     def _lost_all_calls(self) -> bool:
@@ -110,20 +112,22 @@ class LiveValue:
         self._call_versions.clear()
         return True
 
-    def _touched_calls(self) -> list[tuple[int, LiveChannel]]:
-        """The calls with new arguments, whose values this also brings up to date."""
-        touched = []
+    def _touched_calls(self) -> list[int]:
         while len(self._arguments) > len(self._turn.calls):  # the provider took a call back
             self._arguments.pop()
-            self._call_versions.pop(len(self._arguments), 0)
-        for number in self._turn.take_touched_calls():
-            arguments = self._turn.calls[number].arguments
-            if isinstance(arguments, LiveChannel):
-                touched.append((number, arguments))
-                while len(self._arguments) <= number:
-                    self._arguments.append(None)
-                self._arguments[number] = arguments.value()
-        return touched
+            self._call_versions.pop()
+        return self._turn.take_touched_calls()
+
+    def _follow_call(self, number: int) -> LiveChannel | None:
+        """Bring a call's value up to date, and return its arguments if they have begun."""
+        arguments = self._turn.calls[number].arguments
+        if not isinstance(arguments, LiveChannel):
+            return None
+        while len(self._arguments) <= number:
+            self._arguments.append(None)
+            self._call_versions.append(0)
+        self._arguments[number] = arguments.value()
+        return arguments
 
 
 class View:
@@ -132,7 +136,7 @@ class View:
     def __init__(self, turn: Turn, request: ViewRequest | None = None) -> None:
         if request is not None:
             turn.subscribe(request)
-        self._live = LiveValue(turn)
+        self._live: Final = LiveValue(turn)
         # Set after the verdict by a view that has yielded something which the verdict lacks.
         self.is_contradicted = False
 

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -34,3 +35,10 @@ def test_valid_json_is_declined_exactly_if_it_repeats_a_key(text):
     expected = json.loads(text, object_pairs_hook=note)
     value = decode_valid(text, GrammarOptions(max_depth=200))
     assert value is DECLINED if any(repeats) else value == expected
+
+
+@pytest.mark.parametrize("text", ["1e999", "[[-1e999]]", '{"a": [], "b": ' + "9" * 400 + ".0}"])
+def test_a_number_that_overflows_is_declined_unless_valid_json_is_trusted(text):
+    assert decode_valid(text, GrammarOptions(max_depth=200)) is DECLINED
+    trusting = GrammarOptions(max_depth=200, trusts_valid_json=True)
+    assert decode_valid(text, trusting) == json.loads(text)

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
-from support.data import CORPUS
+from support.data import CORPUS, outside
 
 import jsonguard
 from jsonguard import testing
@@ -52,6 +52,8 @@ KINDS = {
         lambda piece: chat({"content": piece, "reasoning_content": ""}),
         lambda piece: chat({"reasoning": piece}),
         lambda piece: chat({"reasoning": "Hm.", "content": piece}),
+        lambda piece: chat({"reasoning": piece, "channel": "analysis"}),
+        lambda piece: {"choices": [{"delta": {"reasoning": piece}, "message": {"content": "x"}}]},
         lambda piece: chat({"refusal": piece}),
         lambda piece: chat({"content": "x"}, other={"content": piece}),
         lambda piece: chat({"content": piece}, usage={"completion_tokens": 1}),
@@ -87,6 +89,12 @@ PIECES = st.sampled_from(
 )
 
 
+def padded(event, number, is_ascii=True):
+    """The JSON of an event, with a counter and with padding as OpenAI and Anthropic add it."""
+    noise = {"sequence_number": number, "obfuscation": "x" * (number % 3)}
+    return json.dumps(event | noise, ensure_ascii=is_ascii)[:-1] + " " * (number % 4) + "}"
+
+
 def outcome(chunks):
     result = jsonguard.stream(iter(chunks), tools={"f": None}, wire="sse").result()
     return result, result.messages(), result.reasoning, result.usage
@@ -97,15 +105,13 @@ def outcome(chunks):
 def test_the_shortcut_equals_the_general_path(api, data):
     kinds = KINDS[api]
     runs = st.lists(st.tuples(st.sampled_from(kinds), st.lists(PIECES, max_size=5)), max_size=6)
-    events = [kind("x") for kind in kinds[: 1 if api == "chat" else 3]]
+    events = [kind("x") for kind in kinds[: data.draw(st.integers(0, 1)) if api == "chat" else 3]]
     events += [kind(piece) for kind, pieces in data.draw(runs) for piece in pieces]
+    assume(events)
     is_ascii, end = data.draw(st.booleans()), data.draw(st.sampled_from(["\n\n", "\r\n\r\n"]))
     chunks = [
-        f"data: {json.dumps(event | noise, ensure_ascii=is_ascii)}{end}".encode(
-            errors="surrogatepass"
-        )
+        f"data: {padded(event, n, is_ascii)}{end}".encode(errors="surrogatepass")
         for n, event in enumerate(events)
-        for noise in [{"sequence_number": n, "obfuscation": "x" * (n % 3)}]
     ]
     if data.draw(st.booleans()):
         number = data.draw(st.integers(0, len(chunks) - 1))
@@ -123,12 +129,18 @@ def test_it_does_on_a_real_servers_bodies(path):
     assert outcome([path.read_bytes()]) == outcome([bytearray(path.read_bytes())])
 
 
+def test_it_does_on_vendors_bodies():
+    for path in outside("recordings").glob("*.sse"):
+        body = path.read_bytes()
+        assert outcome([body]) == outcome([bytearray(body)]), path.name
+
+
 @pytest.mark.parametrize("api", KINDS)
 @pytest.mark.parametrize("is_call", [False, True])
 def test_few_events_are_parsed(api, is_call, monkeypatch):
     text = json.dumps({"words": [f"word {n}" for n in range(200)]})
     events = testing.chunks(api=api, **({"calls": [("f", text)]} if is_call else {"text": text}))
-    chunks = [f"data: {json.dumps(event)}\n\n".encode() for event in events]
+    chunks = [f"data: {padded(event, n)}\n\n".encode() for n, event in enumerate(events)]
     parsed, feed = [], wire.Wire.feed
     monkeypatch.setattr(wire.Wire, "feed", lambda *given: parsed.append(1) or feed(*given))
     assert jsonguard.stream(iter(chunks), wire="sse").result().value == json.loads(text)
