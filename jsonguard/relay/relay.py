@@ -151,7 +151,7 @@ class Relay(ABC):
         if attempt is None or self._choices.keys() != {0}:
             return False
         if self._choices[0].is_rejected(self._verdicts[0]):
-            body, keep_format = self._request.body, not attempt.prefix
+            body, keep_format = decoded(self._request.content), not attempt.prefix
             body = for_next_attempt(body, attempt.messages, attempt.budget, keep_format=keep_format)
             self.next_request = encoded(body)
         return self.next_request is not None

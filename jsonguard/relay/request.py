@@ -1,10 +1,13 @@
 """What a request asks for, which is what its reply is judged by."""
 
+import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
+from uuid import uuid4
 
 from ..options.config import Config
 from ..providers.request_bodies import read_request
@@ -18,6 +21,8 @@ from .frames import Json, decoded, encoded
 # An agent sends the same tools with every request, and a program has few such sets.
 _KEPT_CONFIGS = 64
 _MAX_KEPT_BYTES = 1_000_000
+_TOOL_LIST = re.compile(rb'"tools": ?(?=\[\s*+\{)')
+_SET_ASIDE = uuid4().hex  # stands in a parsed body for its tools, and is in no real one
 
 _WIRE_FORMATS: dict[str, WireFormat] = {
     "text/event-stream": "sse",
@@ -32,7 +37,8 @@ _RECOVERY_HEADER = ("x-stainless-helper", "fallback-refusal-middleware")
 class GuardedRequest:
     """A request for a model's reply."""
 
-    body: Json
+    content: bytes
+    body: Json  # its tools may have been set aside, so to send it again, parse `content`
     path: str
     config: Config
     asks_for_json: bool
@@ -63,26 +69,29 @@ class RequestReader:
             raise ValueError("resume needs attempts of 2 or more, since it is a second request")
         self._attempts, self._resume = attempts, resume
         self._kept_config = lru_cache(_KEPT_CONFIGS)(self._config_for)
+        self._tool_lists: tuple[bytes, ...] = ()  # the latest ones, as the client wrote them
 
     def read(self, path: str, headers: Mapping[str, str], content: bytes) -> GuardedRequest | None:
         """None if this is no request for a model's reply."""
         is_compressed = headers.get("content-encoding", "identity") != "identity"
         # A compressed request is taken to ask for nothing, so its reply is still checked.
-        body = {"messages": []} if is_compressed else decoded(content)
+        body, tool_list = ({"messages": []}, b"") if is_compressed else self._parsed(content)
         asked = read_request(body)
         if asked is None:
             return None
         schema = (asked.schema or True) if asked.asks_for_json else None
         forbids_calls = body.get("tool_choice") in ("none", {"type": "none"})
         definitions = encoded([schema, [] if forbids_calls else asked.tools])
-        prepare = self._kept_config if len(definitions) < _MAX_KEPT_BYTES else self._config_for
+        is_small = len(definitions) + len(tool_list) < _MAX_KEPT_BYTES
+        prepare = self._kept_config if is_small else self._config_for
         header, helper = _RECOVERY_HEADER
         recovers = helper in headers.get(header, "") or any(map(body.get, _RECOVERY_FIELDS))
         can_ask_again = not is_compressed and body.get("n") in (None, 1)
         return GuardedRequest(
+            content,
             body,
             path,
-            prepare(definitions),
+            prepare(definitions, tool_list),
             asked.asks_for_json,
             asked.asks_for_json or asked.requires_call,
             self._attempts if can_ask_again else 1,
@@ -90,9 +99,37 @@ class RequestReader:
             recovers,
         )
 
-    def _config_for(self, definitions: bytes) -> Config:
+    def _parsed(self, content: bytes) -> tuple[Any, bytes]:
+        """The body with its list of tools set aside, and the bytes of that list.
+
+        To parse the same tools for each request would cost as much as to judge a short reply.
+        """
+        if found := _TOOL_LIST.search(content):
+            with suppress(ValueError, RecursionError):
+                start = found.end()
+                tool_list = self._tool_list_at(content, start)
+                rest = content[start + len(tool_list) :]
+                body = decoded(content[:start] + encoded([_SET_ASIDE]) + rest)
+                if isinstance(body, dict) and body.get("tools") == [_SET_ASIDE]:
+                    return body, tool_list
+        return decoded(content), b""
+
+    def _tool_list_at(self, content: bytes, start: int) -> bytes:
+        for known in self._tool_lists:
+            if content.startswith(known, start):
+                return known
+        text = content[start:].decode()
+        tool_list = text[: json.JSONDecoder().raw_decode(text)[1]].encode()
+        if len(tool_list) < _MAX_KEPT_BYTES:
+            self._tool_lists = (tool_list, *self._tool_lists)[:_KEPT_CONFIGS]
+        return tool_list
+
+    def _config_for(self, definitions: bytes, tool_list: bytes) -> Config:
         """The server has taken this request, so a schema that we cannot use allows any JSON."""
         schema, offered = decoded(definitions)
+        if _SET_ASIDE in offered:
+            offered.remove(_SET_ASIDE)
+            offered[:0] = decoded(tool_list)
         tools = self._config.tools if self._has_own_tools else _usable_tools(offered)
         try:
             prepared = prepare_schema(schema)

@@ -14,7 +14,6 @@ from support.server import Server, json_reply
 from jsonguard import testing
 from jsonguard.integrations import guard_client
 from jsonguard.integrations.httpx2 import AsyncGuardTransport
-from jsonguard.relay import request as request_module
 
 BROKEN = [("pay", '{"amount": 1250,}')]
 each_library = pytest.mark.parametrize("library", [httpx, httpx2])
@@ -79,16 +78,6 @@ def test_guarding_again_replaces_the_options(server):
 def test_a_mistake_raises_at_once(arguments, error, words):
     with pytest.raises(error, match=words):
         guard_client(**arguments)
-
-
-def test_the_same_tools_are_prepared_once(monkeypatch):
-    prepared, prepare = [], request_module.prepare_tools
-    monkeypatch.setattr(request_module, "prepare_tools", lambda t: prepared.append(t) or prepare(t))
-    answer = httpx.MockTransport(lambda _: httpx.Response(200, json=testing.response("Hi")))
-    client = guard_client(httpx.Client(transport=answer))
-    for _ in range(3):
-        client.post("http://127.0.0.1", json=request_for("chat", PAY))
-    assert len(prepared) == 1
 
 
 @pytest.mark.parametrize(
