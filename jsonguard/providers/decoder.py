@@ -8,7 +8,7 @@ from ..excerpts import describe_shape, printable
 from .base import Provider, as_text, get, provider_error, text_at
 from .bedrock import body_in, is_envelope
 from .blocks import OpenBlock
-from .deltas import Call, Delta, Finish, PastLimit, ProviderError, Withdrawal
+from .deltas import DONE_WITHOUT_REASON, Call, Delta, Finish, PastLimit, ProviderError, Withdrawal
 from .endings import end_of, is_provider_error, reason_of_exception
 from .event_patterns import LONGEST_EVENT, EventPattern, pattern_of
 from .fragments import Snapshots
@@ -46,6 +46,7 @@ class Decoder:
         self._misses = 0  # how many events in a row have been read in full
         self._provider: Provider | None = None
         self._snapshots: dict[object, Snapshots] = {}
+        self._has_reason = False
         self._ended_normally = False
         self._has_envelopes = False
         self._is_one_message = False
@@ -79,6 +80,8 @@ class Decoder:
         if self._wire is not None:
             yield from self._read_events(self._wire.finish())
         if self._provider is not None:
+            if self.has_last_event() and not self._has_reason:
+                yield self._tracked(DONE_WITHOUT_REASON)
             yield from map(self._tracked, self._provider.finish())
             for key, snapshots in self._snapshots.items():
                 if rest := snapshots.rest(is_whole=self._ended_normally):
@@ -217,6 +220,7 @@ class Decoder:
             new_text = self._new_arguments(delta)
             return delta if new_text is delta.arguments else delta._replace(arguments=new_text)
         if isinstance(delta, Finish):
+            self._has_reason = True
             self._ended_normally = not end_of(delta.reason).is_cut
         elif isinstance(delta, Withdrawal):
             for key in delta.calls:

@@ -54,6 +54,11 @@ class Finish(NamedTuple):
     ending: Ending | None = None  # where the word alone does not say
 
 
+# The provider marked the end of its stream, but gave no reason. This word is no API's reason, so
+# closed values stand, and nothing that a cut may have left open is closed.
+DONE_WITHOUT_REASON = Finish("done")
+
+
 class ProviderError(NamedTuple):
     """A failure that the provider reported, or that its stream shows."""
 

@@ -4,8 +4,8 @@ from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, as_dict, finish, get, list_at, provider_error, text_at
-from .deltas import Call, Delta, Finish, Reasoning
+from .base import Provider, as_dict, get, list_at, provider_error, text_at
+from .deltas import DONE_WITHOUT_REASON, Call, Delta, Finish, Reasoning
 from .history import Message, Part, Reply, SentCall, Writer
 
 # After this many equal tokens in a row, Ollama ends the stream without a `done` line.
@@ -85,7 +85,8 @@ class Ollama(Provider):
         if get(chunk, "done") or get(chunk, "done_reason"):
             self._repeats = 0
             self.note("", {name: get(chunk, name) for name in _USAGE})
-            yield from finish(chunk, "done_reason")
+            reason = text_at(chunk, "done_reason")
+            yield Finish(reason) if reason else DONE_WITHOUT_REASON
         if get(chunk, "error"):
             yield provider_error(chunk)
 

@@ -36,7 +36,7 @@ class RequestShape:
     token_limits: tuple[str, ...]
     stored_conversations: tuple[str, ...] = ()  # ids, with which the conversation may be left out
     formats: tuple[Slot, ...] = ()
-    json_modes: Mapping[str, str] = field(default_factory=dict)  # settings that ask for any JSON
+    json_modes: Mapping[str, object] = field(default_factory=dict)  # settings that ask for any JSON
     tool_lists: tuple[str, ...] = ()
     tool_group: str = ""  # the key under which one entry lists several tools
     tool: Slot | None = None
@@ -59,8 +59,10 @@ SHAPES: Mapping[str, RequestShape] = {
             Slot("json_schema", "", "", ""),  # llama.cpp
             Slot("guided_json", "", "", ""),  # vLLM
             Slot("structured_outputs", "", "", "json"),  # vLLM
+            Slot("guided_json", "", "", "", "text"),
+            Slot("structured_outputs", "", "", "json", "text"),
         ),
-        json_modes={"response_format.type": "json_object"},
+        json_modes={"response_format.type": "json_object", "structured_outputs.json_object": True},
         tool_lists=("tools", "functions"),
         tool=_FUNCTION,
         tool_choices=("tool_choice", "function_call"),

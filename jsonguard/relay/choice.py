@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ..ending import Ending
+from ..ending import BLOCKED, Ending
 from ..result import GuardError, MalformedError, Result, RunawayError, error_for
 from ..retry.policy import Retries
 from ..turn.text import LiveChannel
@@ -100,7 +100,7 @@ class Choice:
             text = self.turn.text_without_calls(0)[0]
             if len(text) < self.turn.text.length():  # drop the spaces around written calls
                 text = text[: max(len(text.rstrip()), len(self.text.sent()))]
-        elif self._request.asks_for_json:
+        elif self._request.asks_for_json and not self._is_plain_refusal(result):
             answer = rules.client_answer(result)
         whole = self.text.finished_as(answer or text, is_answer=answer is not None)
         if whole is None:
@@ -113,7 +113,12 @@ class Choice:
             return RunawayError(_RAN_ON, result) if result.ok else error_for(result)
         has_call_markup = len(turn.text_without_calls(0)[0]) < turn.text.length()
         opens_as_json = turn.expects_answer and self._opening.is_json() is True
-        is_prose = not (self._request.needs_json or opens_as_json or has_call_markup)
+        is_json_due = self._request.needs_json and not self._is_plain_refusal(result)
+        is_prose = not (is_json_due or opens_as_json or has_call_markup)
         if rules.would_mislead(result, is_prose=is_prose, text_calls=turn.config.text_calls):
             return error_for(result)
         return None
+
+    def _is_plain_refusal(self, result: Result[Any]) -> bool:
+        """Whether a refusal or a filter left no JSON. The API's own fields then tell the client."""
+        return result.ending in BLOCKED and not self.turn.verdict().starts

@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple
 
 from ..ending import Ending
+from ..providers.deltas import End
+from ..providers.endings import end_of
 from ..result import MalformedError, ProblemKind, Result, Status, error_for
 from .json_text import json_of, value_of
 
@@ -37,8 +39,8 @@ def would_mislead(result: Result[Any], *, is_prose: bool, text_calls: bool) -> b
     if is_prose:
         return False
     # A fault in the syntax may come before a cut, and is then the only problem that is named.
-    has_ended_early = result.ending not in (Ending.STOP, Ending.UNKNOWN)
-    return bool(kinds & _UNFINISHED) or (has_ended_early and ProblemKind.SYNTAX in kinds)
+    is_clean = End(result.ending, result.finish_reason).is_clean
+    return bool(kinds & _UNFINISHED) or (ProblemKind.SYNTAX in kinds and not is_clean)
 
 
 def is_worth_a_retry(result: Result[Any], *, is_json: bool) -> bool:
@@ -84,8 +86,8 @@ def _json_for(result: Result[Any], turn: Result[Any]) -> str:
 
 def _is_paused(result: Result[Any]) -> bool:
     """Whether the turn is only unfinished, as after `pause_turn` or in a queued Response."""
-    is_unfinished = bool(_kinds_of(result) & _UNFINISHED)
-    return is_unfinished and result.ending is Ending.UNKNOWN and result.cut_path is None
+    is_not_over = result.ending is Ending.UNKNOWN and end_of(result.finish_reason).is_not_over
+    return is_not_over and bool(_kinds_of(result) & _UNFINISHED) and result.cut_path is None
 
 
 def _is_guessed(result: Result[Any]) -> bool:

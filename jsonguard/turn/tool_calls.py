@@ -130,12 +130,17 @@ class PendingCall:
         """Once finished: all that the judge needs to know of the call."""
         found = self._found
         assert found is not None
-        if (self._is_blank or found.text in _NO_ARGUMENTS) and end.is_clean:
+        is_empty = self._is_blank or found.text in _NO_ARGUMENTS
+        if is_empty and (end.is_clean or (not end.is_cut and self._has_no_parameters())):
             # Nothing at all is a call with no arguments, unless a cut came before them.
             self.arguments = None
             self.channel().feed("{}")
             found = self.channel().finish()
         return self._findings(found, is_last, is_repeat)
+
+    def _has_no_parameters(self) -> bool:
+        schema = self.channel().config.schema
+        return schema is not None and not schema.layout.properties
 
     def _findings(self, found: TextFindings, is_last: bool, is_repeat: bool) -> CallFindings:
         return CallFindings(

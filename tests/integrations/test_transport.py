@@ -271,7 +271,7 @@ def test_a_reader_never_sees_the_end_of_a_cut_answer_but_its_usage_is_reported(s
         ([*frames('{"a": 12', "stop"), DONE], jsonguard.TruncatedError),
         (frames('{"a": 12', "disconnected"), jsonguard.TruncatedError),
         (frames('{"a": 12}', "content_filter"), jsonguard.BlockedError),
-        (frames("I cannot.", "refusal"), jsonguard.BlockedError),
+        (frames('Here: {"a": 1', "content_filter"), jsonguard.BlockedError),
         (frames("{'a': ?}"), jsonguard.MalformedError),
         (frames('{"a": 12}' + " " * 600, size=100), jsonguard.RunawayError),
     ],

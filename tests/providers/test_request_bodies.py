@@ -1,6 +1,7 @@
 """One table says where each API's request holds its parts, for all who read or change one."""
 
 import copy
+import json
 
 import pytest
 
@@ -18,6 +19,9 @@ FORMATS = {
     },
     "llama.cpp": {"messages": [], "response_format": {"type": "json_object", "schema": SCHEMA}},
     "vllm": {"messages": [], "structured_outputs": {"json": SCHEMA}},
+    "vllm as text": {"messages": [], "structured_outputs": {"json": json.dumps(SCHEMA)}},
+    "older vllm": {"messages": [], "guided_json": SCHEMA},
+    "older vllm as text": {"messages": [], "guided_json": json.dumps(SCHEMA, indent=1)},
     "responses": {"input": "hi", "text": {"format": {"type": "json_schema", "schema": SCHEMA}}},
     "anthropic": {
         "messages": [],

@@ -35,6 +35,7 @@ class Seen:
     reasoning: str = ""
     ids: list = field(default_factory=list)
     output_tokens: int | None = None
+    refusal: str | None = None
 
 
 def frames_of(api, events):
@@ -130,6 +131,7 @@ class Client:
             getattr(choice.message, "reasoning_content", ""),
             [call.id for call in calls],
             answer.usage and answer.usage.completion_tokens,
+            choice.message.refusal,
         )
 
     def _responses(self, stream, request):
@@ -141,6 +143,7 @@ class Client:
         else:
             answer = self.sdk.responses.create(**request)
         calls = [item for item in answer.output if item.type == "function_call"]
+        parts = [part for item in answer.output if item.type == "message" for part in item.content]
         return Seen(
             answer.output_text,
             [(call.name, json.loads(call.arguments)) for call in calls],
@@ -148,6 +151,7 @@ class Client:
             "".join(item.summary[0].text for item in answer.output if item.type == "reasoning"),
             [call.call_id for call in calls],
             answer.usage and answer.usage.output_tokens,
+            next((part.refusal for part in parts if part.type == "refusal"), None),
         )
 
     def _anthropic(self, stream, request):
@@ -193,7 +197,8 @@ def _check_that_events_agree(events, final):
     done.sort(key=lambda event: event.output_index)
     assert [event.output_index for event in done] == list(range(len(final.output)))
     assert [event.item.id for event in done] == [item.id for item in final.output]
-    texts = [part.text for e in done if e.item.type == "message" for part in e.item.content]
+    parts = [part for event in done if event.item.type == "message" for part in event.item.content]
+    texts = [part.text for part in parts if part.type == "output_text"]
     assert joined("output_text.delta", "delta") == "".join(texts) == final.output_text
     assert joined("output_text.done", "text") == final.output_text
     arguments = "".join(call.arguments for call in calls)
