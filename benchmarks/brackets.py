@@ -17,7 +17,7 @@ TEXTS_EACH = 3
 
 def shares(counts):
     """Those that come back right and wrong. The rest are rejected."""
-    return f"{counts[True] / counts.total():.0%} / {counts[False] / counts.total():.1%}"
+    return [f"{counts[True] / counts.total():.0%}", f"{counts[False] / counts.total():.1%}"]
 
 
 def outcomes(kind, document, with_schema, second_fault):
@@ -35,18 +35,18 @@ def outcomes(kind, document, with_schema, second_fault):
     return counts
 
 
-COLUMNS = {
+SETS = {
     "Records, with a schema": (documents.realistic_document, True, False),
     "Records, no schema": (documents.realistic_document, False, False),
     "The same, with a second fault": (documents.realistic_document, False, True),
     "Random trees": (documents.irregular_document, False, False),
 }
-cells = {
-    kind.capitalize(): [outcomes(kind, *column) for column in COLUMNS.values()]
-    for kind in documents.BRACKET_DAMAGE
-}
-cells["All"] = [sum(column, Counter()) for column in zip(*cells.values(), strict=True)]
-result = table(["Damage", *COLUMNS], [[kind, *map(shares, row)] for kind, row in cells.items()])
-result += f"\n\nOver all four columns: {shares(sum(cells['All'], Counter()))}."
+rows = []
+for name, how in SETS.items():
+    by_kind = {kind: outcomes(kind, *how) for kind in documents.BRACKET_DAMAGE}
+    for kind, counts in by_kind.items():
+        print(f"{name}, {kind}:", *shares(counts))
+    rows.append([name, *shares(sum(by_kind.values(), Counter()))])
+result = table(["Documents", "Right", "Wrong"], rows)
 fill("docs/accuracy.md", "damage", result)
 print(result)

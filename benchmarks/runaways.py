@@ -24,12 +24,6 @@ def read_cases(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
-def halves(cases):
-    """The half that the guards were tuned on and the other, with each kind shared evenly."""
-    ordered = sorted(cases, key=lambda case: (case["kind"], case["id"]))
-    return ordered[0::2], ordered[1::2]
-
-
 def stopped_at(text, options):
     """The offset at which a guard stops `text` as a runaway while it arrives, or None."""
     parser = jsonguard.Parser(**options)
@@ -74,28 +68,25 @@ def share(count, total):
 
 
 def main():
+    (recent, recent_honest), (older, older_honest) = case_sets(OUTSIDE / "outputs").values()
+    honest, files = [case["text"] for case in recent_honest + older_honest], source_files()
     rows = []
     for name, options in SETTINGS.items():
-        for part, (loops, honest) in case_sets(OUTSIDE / "outputs").items():
-            found = delays(loops, options)
-            held_out = halves(loops)[1]
-            rows.append(
-                [
-                    name * (part == "recent"),
-                    part,
-                    share(len(found), len(loops)),
-                    share(len(delays(held_out, options)), len(held_out)),
-                    f"{median(found):,.0f}" if part == "older" else "",
-                    share(alarms([case["text"] for case in honest], options), len(honest)),
-                ]
-            )
-    header = ["Settings", "Set", "Loops stopped", "Second half", "Median delay", "False alarms"]
-    files = source_files()
-    file_rows = [[name, share(alarms(files, one), len(files))] for name, one in SETTINGS.items()]
-    tables = {"loops": table(header, rows), "files": table(["Settings", "False alarms"], file_rows)}
-    for name, content in tables.items():
-        print(content, end="\n\n")
-        fill("docs/accuracy.md", name, content)
+        found = delays(older, options)
+        rows.append(
+            [
+                name,
+                share(len(delays(recent, options)), len(recent)),
+                share(len(found), len(older)),
+                f"{median(found):,.0f}",
+                share(alarms(honest, options), len(honest)),
+                share(alarms(files, options), len(files)),
+            ]
+        )
+    stopped = ["Recent loops stopped", "Older loops stopped", "Median delay"]
+    content = table(["Settings", *stopped, "False alarms", "In source files"], rows)
+    print(content)
+    fill("docs/accuracy.md", "loops", content)
 
 
 if __name__ == "__main__":

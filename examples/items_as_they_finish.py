@@ -20,11 +20,8 @@ settings, model = from_command_line(__doc__)
 chunks = OpenAI(**settings).chat.completions.create(
     model=model,
     messages=[{"role": "user", "content": "Five large cities and their populations, as JSON."}],
-    response_format={
-        "type": "json_schema",
-        "json_schema": {"name": "cities", "schema": Cities.model_json_schema()},
-    },
     stream=True,
+    **jsonguard.response_format(Cities, api="chat"),
 )
 with jsonguard.stream(chunks, Cities) as answer:
     for city in answer.items("cities", invalid="skip"):

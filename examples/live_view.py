@@ -18,11 +18,8 @@ settings, model = from_command_line(__doc__)
 chunks = OpenAI(**settings).chat.completions.create(
     model=model,
     messages=[{"role": "user", "content": "A pancake recipe as JSON, with a title and steps."}],
-    response_format={
-        "type": "json_schema",
-        "json_schema": {"name": "recipe", "schema": Recipe.model_json_schema()},
-    },
     stream=True,
+    **jsonguard.response_format(Recipe, api="chat"),
 )
 with jsonguard.stream(chunks, Recipe) as answer, Live() as screen:
     for recipe in answer.partials():

@@ -16,17 +16,21 @@ from support.parsing import assert_same, in_any_chunking
 from support.server import json_reply
 
 import jsonguard
-from jsonguard.grammar.repairs import RepairKind
+from jsonguard import Ending, ProblemKind, RepairKind, RequestProblemKind, Status, WarningKind
+from jsonguard.options.settings import OPTIONS
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-REPAIRS = [
-    [
-        cell.strip().strip("`").strip() if cell.count("`") < 9 else cell.strip()[6:-6]
-        for cell in line.split("|")[1:-1]
-    ]
-    for line in (ROOT / "docs/repairs.md").read_text("utf-8").splitlines()
-    if line.startswith("| `") and line.count(" |") == 5
-]
+
+
+def rows_of_repairs():
+    """The cells of each row in the tables of repairs. A table may lack the column of options."""
+    for line in (ROOT / "docs/repairs.md").read_text("utf-8").splitlines():
+        if line.startswith("| `"):
+            cells = [re.sub(r"^(`+) ?(.*?) ?\1$", r"\2", cell.strip()) for cell in line.split("|")]
+            yield cells[1:6]
+
+
+REPAIRS = list(rows_of_repairs())
 
 
 class Invoice(BaseModel):
@@ -102,11 +106,8 @@ def test_each_repair(kind, guess, before, after, options):
     assert (kind, guess == "yes") in [(repair.kind, repair.guess) for repair in result.repairs]
 
 
-def test_every_kind_is_listed():
-    assert {row[0] for row in REPAIRS} | {
-        "renamed_key",
-        "tool_name",
-        "leaked_markup",
-        "skipped_item",
-        "resumed",
-    } == set(RepairKind)
+def test_every_kind_and_option_is_named():
+    manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
+    kinds = [RepairKind, Ending, ProblemKind, RequestProblemKind, Status, WarningKind]
+    names = {*OPTIONS, *(str(member) for kind in kinds for member in kind)}
+    assert names - set(re.findall(r"`(\w+)[`=]", manual)) == set()

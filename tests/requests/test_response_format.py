@@ -96,8 +96,8 @@ def test_a_json_schema_is_left_as_it_was():
 
 
 def test_the_manuals_replacement_for_instructor_sends_the_schema_and_retries(server):
-    section = (ROOT / "docs/migrating.md").read_text("utf-8").partition("## From instructor")[2]
-    program = re.search(r"```python\n(.*?)```", section, re.DOTALL)[1]
+    page = (ROOT / "docs/retries.md").read_text("utf-8")
+    program = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     server.play(*(json_reply(testing.response(text)) for text in ('{"sum": []}', '{"total": 7}')))
     names = {"client": CHAT.client(server.url), "model": "m", "messages": MESSAGES}
     exec(program, names := names | {"jsonguard": jsonguard, "Invoice": Invoice})
