@@ -22,7 +22,7 @@ COMPILED = {
     "monitors": "changes fail_fast item_checks repetition runaways stop",
     "providers": "decoder event_patterns",
     "scan": "candidates markers mended prose scanner segments state surroundings",
-    "schema": "fit",
+    "schema": "fit floats",
     "schema/pydantic": "sketches",
     "streaming": "reader",
     "turn": "call_list ending preview stored text tool_calls turn",

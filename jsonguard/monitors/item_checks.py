@@ -23,6 +23,7 @@ from ..grammar.options import MAX_NUMBER_CHARS
 from ..grammar.repairs import Path
 from ..grammar.values import copied
 from ..options.config import Config
+from ..schema.base import FitOptions
 from ..schema.coercion import coerce, name_at
 from ..schema.fit import Fit, Violation
 
@@ -177,14 +178,8 @@ def fit_item(config: Config, path: Path, item: Any, text: str) -> Fit:
     if config.schema is None:
         return Fit(copied(item), item)
     schema = config.schema.at(path)
-    fit = schema.fit(
-        item,
-        may_repair=config.repair != "none",
-        text=text,
-        name=name_at(path),
-        refused=config.refused,
-        context=config.context,
-    )
+    options = FitOptions(config.repair != "none", config.context, name_at(path), config.refused)
+    fit = schema.fit(item, options, None, text)
     if fit.ok and not schema.makes_objects:
         fit.value = copied(fit.value)
     return fit

@@ -13,7 +13,7 @@ from ..schema.fit import Fit
 from .settings import Settings, check_options
 
 if TYPE_CHECKING:
-    from ..schema.base import Schema
+    from ..schema.base import FitOptions, Schema
 
 _REFUSED = {
     "all": frozenset[RepairKind](),
@@ -124,10 +124,13 @@ class Config(Settings):
         """
         if self.schema is None:
             return Fit(data, data)
-        may_repair = self.repair != "none"
-        return self.schema.fit(
-            data, may_repair=may_repair, source=source, text=text, context=self.context
-        )
+        return self.schema.fit(data, self._fit_options, source, text)
+
+    @cached_property
+    def _fit_options(self) -> FitOptions:
+        from ..schema.base import FitOptions
+
+        return FitOptions(self.repair != "none", self.context)
 
 
 def _repair_kinds(names: Any) -> tuple[RepairKind, ...]:

@@ -191,7 +191,7 @@ class JsonWriter:
         if isinstance(value, float) and not isfinite(value):
             return None
         shape = self._shape_of(change)
-        if shape is not None and not shape.validator.accepts_finite(value):
+        if shape is not None and not shape.validator.accepts(value):
             return None
         if isinstance(value, str):
             opening = self._entry(change, '"')

@@ -12,18 +12,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ..grammar.repairs import Path, RepairKind
 from ..grammar.values import same
 from . import reshaping
 from .fit import Coerced, CoercedPart
-from .losses import any_has_loss, has_loss
+from .losses import any_has_loss, fits
 from .reshaping import CalledTool
 from .shape import Branch, Shape
 from .strings import as_option, decoded, held_container, held_scalar, looks_like_json
 from .subschemas import type_of
-from .validators import holds_infinity
 
 # The repairs that add or remove a container.
 RESTRUCTURING = frozenset(
@@ -51,26 +51,25 @@ def coerce(
     and empty where there is no such key. `tool` is given for the arguments of a call.
     """
     try:
-        return _Walk(value, tool).visit(value, shape, name)
+        return _Walk(tool).visit(value, shape, name)
     except RecursionError:
         return Coerced(value, True)  # too deep to rule out
 
 
 def coerce_refused(value: Any, shape: Shape, name: str | None, tool: CalledTool | None) -> Coerced:
     """As `coerce`, for a value that is known not to fit. It may raise RecursionError."""
-    return _Walk(value, tool).repair(value, shape, name)
+    return _Walk(tool).repair(value, shape, name)
 
 
 class _Walk:
-    def __init__(self, root: Any, tool: CalledTool | None) -> None:
+    def __init__(self, tool: CalledTool | None) -> None:
         self._tool = tool
-        self._is_finite = not holds_infinity(root)
         # Each entry keeps its value alive, so that the `id` is not used again.
         self._seen: dict[tuple[int, Shape, str | None], tuple[object, Coerced]] = {}
 
     def visit(self, value: Any, shape: Shape, name: str | None) -> Coerced:
         """The value as it stands if it fits, and otherwise repaired."""
-        return Coerced(value, True) if self._fits(value, shape) else self.repair(value, shape, name)
+        return Coerced(value, True) if fits(value, shape) else self.repair(value, shape, name)
 
     def repair(self, value: Any, shape: Shape, name: str | None) -> Coerced:
         """The one reading of a refused value that fits, or else what can be repaired within it."""
@@ -82,8 +81,13 @@ class _Walk:
             return best  # such a scalar may stand here, so its shape is not what is wrong with it
         if best.is_reshaped or not best.may_fit:
             others = [*self._taken_out(value, shape, name), *self._put_in(value, shape, name)]
-            others = [one for one in others if type_of(one.value) in shape.named_types]
-            others = [one for one in others if one.may_fit and self._fits(one.value, shape)]
+            others = [
+                one
+                for one in others
+                if one.may_fit
+                and type_of(one.value) in shape.named_types
+                and fits(one.value, shape)
+            ]
             if others and best.may_fit:
                 best = _only([best, *others], value)
             elif others and not self._starts_as_the_list(value, shape, name):
@@ -91,9 +95,6 @@ class _Walk:
         if isinstance(value, (dict, list)):  # equal scalars may be one object, but need two results
             self._seen[key] = (value, best)
         return best
-
-    def _fits(self, value: Any, shape: Shape) -> bool:
-        return shape.validator.test(self._is_finite)(value) and not has_loss(value, shape)
 
     def _starts_as_the_list(self, value: Any, shape: Shape, name: str | None) -> bool:
         """A list whose first item fits, or is a list where one may stand, is the wanted list."""
@@ -112,7 +113,7 @@ class _Walk:
         elif isinstance(value, list):
             readings = [self._items(value, branch, name or "") for branch in shape.arrays]
         if len(readings) > 1:
-            readings = [one for one in readings if one.may_fit and self._fits(one.value, shape)]
+            readings = [one for one in readings if one.may_fit and fits(one.value, shape)]
             readings = [one for one in readings if not one.is_reshaped] or readings
         return _only(readings, value)
 
@@ -126,21 +127,18 @@ class _Walk:
 
     def _refused_items(self, items: list[Any], branch: Branch) -> list[int]:
         first = min(branch.positions, len(items))
-        refused = [n for n in range(first) if not self._fits(items[n], branch.child(n))]
+        refused = [n for n in range(first) if not fits(items[n], branch.child(n))]
         rest, shape = items[first:], branch.child(first)
         # Most long lists lose nothing, which is far quicker to find for all their items at once.
-        if any_has_loss(rest, shape):
-            verdicts = (self._fits(item, shape) for item in rest)
-            return refused + [n for n, fits in enumerate(verdicts, first) if not fits]
-        accepts = shape.validator.test(self._is_finite)
-        return refused + [n for n, fits in enumerate(map(accepts, rest), first) if not fits]
+        test = partial(fits, shape=shape) if any_has_loss(rest, shape) else shape.validator.accepts
+        return refused + [n for n, item in enumerate(rest, first) if not test(item)]
 
     def _members(self, members: dict[str, Any], branch: Branch) -> Coerced:
-        new_keys = self._new_keys(members, branch)
+        new_keys = {} if members.keys() <= branch.properties else self._new_keys(members, branch)
         repaired, parts = {}, []
         for written, value in members.items():
             key, renaming = new_keys.get(written, (written, None))
-            if self._fits(value, branch.child(key)):
+            if fits(value, branch.child(key)):
                 repaired[key] = value
                 if renaming is None:
                     continue
@@ -183,12 +181,12 @@ class _Walk:
 
     def _decoded(self, text: str, shape: Shape, name: str | None) -> Coerced:
         try:
-            if wanted := [branch.held_json for branch in shape.branches if branch.held_json]:
-                return self._within_json(text, shape.shapes.union(wanted))
-            if not looks_like_json(text):
-                return self._decoded_scalar(held_scalar(text), text, shape)
+            if shape.held_json is not None:
+                return self._within_json(text, shape.held_json)
             if shape.named_types <= {"string"}:
                 return Coerced(text, False)
+            if not looks_like_json(text):
+                return self._decoded_scalar(held_scalar(text), text, shape)
             held, syntax = held_container(text, shape)
         except ValueError:
             return Coerced(text, False)
@@ -218,7 +216,7 @@ class _Walk:
         plain = [b for b in shape.branches if not ("string" in b.types and b.keyword("format"))]
         if not any(type_of(held) in branch.named_types() for branch in plain):
             return Coerced(text, False)
-        return Coerced(held, self._fits(held, shape), [(RepairKind.COERCED_SCALAR, ())])
+        return Coerced(held, fits(held, shape), [(RepairKind.COERCED_SCALAR, ())])
 
     def _taken_out(self, value: Any, shape: Shape, name: str | None) -> Iterator[Coerced]:
         """The readings in which the value is only a container around the wanted one."""
@@ -277,7 +275,7 @@ class _Walk:
 
     def _unmoved(self, value: Any, shape: Shape, name: str) -> Coerced:
         """The value as it stands or repaired in place, so that no value is wrapped without end."""
-        if self._fits(value, shape):
+        if fits(value, shape):
             return Coerced(value, True)
         if isinstance(value, str) and looks_like_json(value):
             return Coerced(value, False)  # what it holds has been tried, in every shape

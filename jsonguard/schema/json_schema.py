@@ -9,13 +9,13 @@ from typing import Any
 
 import jsonschema_rs
 
-from ..grammar.repairs import RepairKind
-from .base import Schema
+from .base import FitOptions, Schema
+from .digits import InexactNumberError, with_exact_numbers
 from .fit import Fit
-from .losses import has_loss
+from .floats import EXACT_INTEGERS, largest_float
+from .losses import fits, has_loss
 from .shape import Shape, Shapes
 from .validators import DRAFT_NAMES, Formats, Node, Validators
-from .violations import find_violations
 
 _DRAFTS = {
     "https://json-schema.org/draft/2020-12/schema": 2020,
@@ -58,31 +58,36 @@ class JsonSchema(Schema):
                 refusals.append(str(error).partition("\n")[0])
         raise ValueError(_why_unusable(document, drafts, refusals))
 
-    def fit(
-        self,
-        data: Any,
-        *,
-        may_repair: bool,
-        source: str | None = None,
-        text: str = "",
-        name: str | None = None,
-        refused: frozenset[RepairKind] = frozenset(),
-        context: Any = None,
-    ) -> Fit:
+    def fit(self, data: Any, options: FitOptions, source: str | None = None, text: str = "") -> Fit:
         """See `Schema.fit`."""
-        if not may_repair:
-            if self.shape.without_formats.validator.accepts(data):
-                return Fit(data, data)
-            return self._refusal(data, lambda: find_violations(data, self.shape.without_formats))
-        if self._accepts(data) and not has_loss(data, self.shape):
-            return Fit(data, data)
-        coerced = self._repair(data, name, refused)
+        shape = self.shape
+        if not options.may_repair:
+            shape = shape.without_formats
+            return (
+                Fit(data, data)
+                if shape.validator.accepts(data)
+                else self._refusal_by_shape(data, shape)
+            )
+        if self._accepts(data) and not (shape.may_lose and has_loss(data, shape)):
+            return self._with_exact_integers(data, options, source or text)
+        coerced = self._repair(data, options)
         if coerced is None:
-            return self._refusal(data, lambda: self._why_not_shape(data))
-        repaired = coerced.value
-        if self._fits_shape(repaired):
-            return Fit(repaired, repaired).after(coerced)
-        return self._refusal(repaired, lambda: self._why_not_shape(repaired)).after(coerced)
+            return self._refusal_by_shape(data, shape)
+        if not fits(coerced.value, shape):
+            return self._refusal_by_shape(coerced.value, shape).after(coerced)
+        return self._with_exact_integers(coerced.value, options, source or text).after(coerced)
+
+    def _with_exact_integers(self, data: Any, options: FitOptions, text: str) -> Fit:
+        """The verdict on data that fits, once each large float is the integer that was written."""
+        if not self.reads_digits or largest_float(data) < EXACT_INTEGERS:
+            return Fit(data, data)
+        try:
+            exact = with_exact_numbers(data, self.shape, text)
+        except InexactNumberError as error:
+            return error.refusal(data)
+        if not exact.is_changed:
+            return Fit(data, data)
+        return self.fit(exact.value, options, None, text).after(exact)
 
     def part(self, layout: Shape) -> Schema:
         """See `Schema.part`."""

@@ -10,7 +10,6 @@ which nothing can be lost, and takes all the values at one shape together, as a 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,7 +19,6 @@ from .fit import Violation
 from .shape import Branch, Shape
 from .strings import decoded, held_scalar, is_loose_json
 from .subschemas import FIELD_NAMES
-from .validators import holds_infinity
 
 _Column: TypeAlias = tuple[list[Any], Shape]
 
@@ -34,6 +32,11 @@ class Loss(NamedTuple):
     branch: Branch
 
 
+def fits(value: Any, shape: Shape) -> bool:
+    """Whether the schema accepts the value, and loses none of it. It may raise RecursionError."""
+    return shape.validator.accepts(value) and not (shape.may_lose and has_loss(value, shape))
+
+
 def has_loss(value: Any, shape: Shape) -> bool:
     """Whether anything in the value would be lost. It may raise RecursionError."""
     if not shape.may_lose:
@@ -43,18 +46,18 @@ def has_loss(value: Any, shape: Shape) -> bool:
         pending: list[_Column] = []
         if _in_column([value], shape.objects[0], pending):
             return True
-        return bool(pending) and _LossSearch(value).in_columns(pending)
-    return _LossSearch(value).in_columns([([value], shape)])
+        return bool(pending) and _LossSearch().in_columns(pending)
+    return _LossSearch().in_columns([([value], shape)])
 
 
 def any_has_loss(values: list[Any], shape: Shape) -> bool:
     """`has_loss` for many values of one shape."""
-    return shape.may_lose and _LossSearch(values).in_columns([(values, shape)])
+    return shape.may_lose and _LossSearch().in_columns([(values, shape)])
 
 
 def find_losses(root: Any, root_shape: Shape) -> Iterator[Loss]:
     """Each loss, in the order of the text, with that of an object before those inside it."""
-    search = _LossSearch(root)
+    search = _LossSearch()
     pending: list[tuple[Path, Any, Shape]] = [((), root, root_shape)]
     while pending:
         path, value, shape = pending.pop()
@@ -69,8 +72,7 @@ def find_losses(root: Any, root_shape: Shape) -> Iterator[Loss]:
 
 
 class _LossSearch:
-    def __init__(self, root: Any) -> None:
-        self._root = root
+    def __init__(self) -> None:
         self._in_unions: dict[tuple[int, Shape], bool] = {}
 
     def in_columns(self, pending: list[_Column]) -> bool:
@@ -101,7 +103,7 @@ class _LossSearch:
             likely = [branch for branch in likely if not branch.missing(value)] or likely
         if len(likely) == 1:
             return likely
-        taking = [one for one in likely if one.validator.test(self._is_finite)(value)] or likely
+        taking = [one for one in likely if one.validator.accepts(value)] or likely
         if isinstance(value, list):
             return taking
         known = {branch: _count_known_keys(value, branch) for branch in likely}
@@ -135,10 +137,6 @@ class _LossSearch:
     def _in_branch(self, value: Any, branch: Branch) -> bool:
         pending: list[_Column] = []
         return _in_column([value], branch, pending) or self.in_columns(pending)
-
-    @cached_property
-    def _is_finite(self) -> bool:
-        return not holds_infinity(self._root)
 
 
 def _in_column(values: list[Any], branch: Branch, pending: list[_Column]) -> bool:
@@ -224,7 +222,7 @@ def _misreads_json(value: Any, branch: Branch) -> bool:
         held = decoded(value)
     except ValueError:
         return is_loose_json(value)  # the schema refuses any other text for itself
-    return not shape.validator.accepts(held) or has_loss(held, shape)
+    return not fits(held, shape)
 
 
 def _count_known_keys(members: dict[str, Any], branch: Branch) -> int:

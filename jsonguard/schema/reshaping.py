@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 from ..grammar.values import same
 from ..mending.bracket_search import names_a_list
+from .echo import describes_a_field, is_echo
 from .shape import Branch, Shape
 from .spelling import is_same_noun, plain_key, rough_key, words_of
 from .strings import decoded, looks_like_json
 from .subschemas import ALL_TYPES
-from .violations import describes_a_field, is_echo
 
 # A key with one of these words in it, or that is one of the others, says that it holds no answer.
 _NO_ANSWER_WORDS = frozenset(
@@ -41,11 +41,11 @@ _ANSWER_WORDS = frozenset("answer result output response json content payload".s
 _LONGEST_SIMILAR_KEY = 64
 
 # An envelope is a tool call, or a schema with values in it: one payload, with labels beside it.
-_CALL_PAYLOADS = frozenset(
+_SCHEMA_PAYLOADS = frozenset(("properties", "items", "value"))
+_PAYLOADS = _SCHEMA_PAYLOADS | frozenset(
     "arguments args parameters params input function tool_input toolInput action_input "
     "function_call schema".split()
 )
-_SCHEMA_PAYLOADS = frozenset(("properties", "items", "value"))
 _TOOL_LABELS = frozenset("name tool tool_name toolName function action recipient_name".split())
 _CALL_LABELS = _TOOL_LABELS | {"id", "call_id", "toolCallId"}
 _ENVELOPE_TYPES = ALL_TYPES | {"function", "function_call", "tool_call", "tool_use"}
@@ -217,11 +217,6 @@ def key_of_json(members: dict[str, Any], branch: Branch) -> str | None:
     return key if held - {key} and held <= branch.properties else None
 
 
-def keys_but_labels(members: dict[str, Any], shape: Shape) -> list[str]:
-    """The keys that could not be an envelope's own. A value that has just opened is empty."""
-    return [key for key, value in members.items() if not is_label(key, value, shape)]
-
-
 def is_label(key: str, value: Any, shape: Shape) -> bool:
     """Whether the member could be an envelope's own, beside its payload."""
     if type(value) is not _LABEL_TYPES.get(key):
@@ -235,11 +230,15 @@ def payload_key(
     members: dict[str, Any], shape: Shape, name: str | None, tool: CalledTool | None
 ) -> str | None:
     """The key of the one member that could hold the whole value, if the rest are only labels."""
-    keys = list(members) if len(members) == 1 else keys_but_labels(members, shape)
+    keys = list(members)
+    if len(keys) > 1:
+        if _PAYLOADS.isdisjoint(keys):
+            return None
+        keys = [key for key in keys if not is_label(key, members[key], shape)]
     if len(keys) != 1 or is_echo(members, shape):
         return None
     (key,) = keys
-    if len(members) > 1 and key not in _CALL_PAYLOADS and key not in _SCHEMA_PAYLOADS:
+    if len(members) > 1 and key not in _PAYLOADS:
         return None
     if key in _SCHEMA_PAYLOADS and not _is_filled_schema(members, key):
         return None

@@ -31,7 +31,7 @@ from .subschemas import (
     describe_types,
     type_of,
 )
-from .validators import Validator, Validators
+from .validators import Node, Validator, Validators
 
 # Gives a value that may be unfinished its type. A container's entries have theirs already.
 Sketcher: TypeAlias = Callable[[Any], Any]
@@ -81,6 +81,7 @@ class Shapes:
         self.draft = validators.draft
         self.behind_validators = behind_validators
         self._made: dict[frozenset[frozenset[int]], Shape] = {}
+        self._of_node: dict[int, Shape] = {}
         self.root = self.of([(validators.document,)])
         self.anything = self.of([()])
         self.nothing = self.of([])
@@ -92,6 +93,12 @@ class Shapes:
         if key not in self._made:
             self._made[key] = Shape(self, tuple(distinct.values()))
         return self._made[key]
+
+    def of_node(self, node: Node) -> Shape:
+        """The shape of a value that must fit this one subschema."""
+        if id(node) not in self._of_node:
+            self._of_node[id(node)] = self.of([(node,)])
+        return self._of_node[id(node)]
 
     @cached_property
     def without_formats(self) -> Shapes:
@@ -187,6 +194,12 @@ class Shape:
     def max_length(self) -> float:
         """The length of the longest string that may stand here, or 0 if none may."""
         return max((one.max_length for one in self.branches if "string" in one.types), default=0)
+
+    @cached_property
+    def held_json(self) -> Shape | None:
+        """The shape of the JSON that a string here must hold, if any branch asks for JSON."""
+        held = [branch.held_json for branch in self.branches if branch.held_json]
+        return self.shapes.union(held) if held else None
 
     @cached_property
     def has_sketchers(self) -> bool:

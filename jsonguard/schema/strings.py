@@ -3,6 +3,7 @@
 import json
 import re
 from decimal import Decimal
+from math import inf
 from typing import Any
 
 import jiter
@@ -12,9 +13,9 @@ from ..grammar.repairs import RepairKind
 from ..grammar.valid import DECLINED, decode_valid
 from ..mending.mend import mend_string
 from .fit import Coerced, Coercion
+from .floats import largest_float
 from .shape import Shape
 from .spelling import case_has_meaning, plain_spelling
-from .validators import holds_infinity
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]{1,300})?([eE][-+]?[0-9]{1,3})?")
 _WORDS = {"true": True, "false": False, "True": True, "False": False, "null": None}
@@ -84,7 +85,7 @@ def held_container(text: str, shape: Shape) -> tuple[Any, list[Coercion]]:
     value = decode_valid(text, _GRAMMAR)
     if value is DECLINED:
         value = _repaired(text, shape, repairs)
-    if holds_infinity(value):
+    if largest_float(value) == inf:
         raise ValueError("a number is too large to keep")
     return value, repairs
 

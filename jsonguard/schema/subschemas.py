@@ -21,6 +21,8 @@ FIELD_NAMES = "x-jsonguard-names"
 MEANS_DEFAULT = "x-jsonguard-means-default"
 # Holds the schema of the JSON that a string must hold.
 HOLDS_JSON = "x-jsonguard-holds-json"
+# Marks the subschema of a `Decimal`.
+EXACT_NUMBER = "x-jsonguard-exact-number"
 # Each holds a `LossCheck`. The second is for a value that only a validator can have let through.
 LOSS_CHECK = "x-jsonguard-loss"
 LOSS_CHECK_BEHIND_VALIDATOR = "x-jsonguard-loss-behind"
@@ -100,7 +102,7 @@ class Subschemas:
         return [
             subschema
             for pattern, subschema in node.get("patternProperties", {}).items()
-            if self._validators.for_rule({"pattern": pattern}).accepts_finite(key)
+            if self._validators.for_rule({"pattern": pattern}).accepts(key)
         ]
 
     def member_schemas(self, node: Node, key: str) -> list[Node]:

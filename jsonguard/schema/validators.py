@@ -10,20 +10,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import cached_property
-from math import inf, isinf
+from math import inf
 from typing import Any, TypeAlias
 
 from ..grammar.repairs import Path
+from .floats import largest_float
 
 Node: TypeAlias = Any  # a subschema: a dict or a bool
 Formats: TypeAlias = dict[str, Callable[[str], bool]]
 
-# Far beyond the default `max_depth`, and far short of what overflows a thread's stack.
-MAX_CHECKED_DEPTH = 1000
-
 _DOCUMENT_URI = "https://jsonguard.invalid/schema"  # only a name: validators are offline
 DRAFT_NAMES = {4: "Draft4", 6: "Draft6", 7: "Draft7", 2019: "Draft201909", 2020: "Draft202012"}
-_REFERENCES = frozenset({"$ref", "$dynamicRef", "$recursiveRef"})
+REFERENCES = frozenset({"$ref", "$dynamicRef", "$recursiveRef"})
 _ON_NUMBERS = frozenset(
     {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 )
@@ -42,28 +40,19 @@ class Validator:
         self._is_valid = compiled.is_valid
         self._must_inspect = must_inspect
 
-    def test(self, is_finite: bool) -> Callable[[Any], bool]:
-        """The quickest test for a value that is known, or not, to hold no infinity."""
-        return self.accepts_finite if is_finite else self.accepts
-
     def accepts(self, value: Any) -> bool:
         """Whether any JSON value fits. RecursionError if it is too deep to check."""
-        if self._must_inspect and holds_infinity(value):
-            return self.accepts_finite(_with_stand_ins(value))
-        if self.accepts_finite(value):
-            return True
-        if self._must_inspect or not holds_infinity(value):
-            return False
-        return self.accepts_finite(_with_stand_ins(value))
-
-    def accepts_finite(self, value: Any) -> bool:
-        """A quicker `accepts`, for a value in which `holds_infinity` has found nothing."""
+        if self._must_inspect and largest_float(value) == inf:
+            value = _with_stand_ins(value)
         try:
-            return self._is_valid(value)  # type: ignore[no-any-return]
+            if self._is_valid(value):
+                return True
         except UnicodeEncodeError:
-            return self.accepts_finite(_with_stand_ins(value))
+            return self.accepts(_with_stand_ins(value))
         except ValueError as error:  # it compares values only to a depth of 255
             raise RecursionError(str(error)) from None
+        may_be_wrong = not self._must_inspect and largest_float(value) == inf
+        return may_be_wrong and self.accepts(_with_stand_ins(value))
 
 
 class Validators:
@@ -126,6 +115,11 @@ class Validators:
     def is_recursive(self) -> bool:
         """Whether some chain of references may go on for ever."""
         return _is_recursive(self.document, self.references)
+
+    @cached_property
+    def asks_for_integers(self) -> bool:
+        """Whether any subschema has the type `integer`."""
+        return any("integer" in str(node.get("type")) for _, node in objects_in(self.document))
 
     @cached_property
     def _must_inspect(self) -> bool:
@@ -200,28 +194,6 @@ def objects_in(document: Node) -> Iterator[tuple[Path, Mapping[str, Any]]]:
             pending.extend(((*path, index), child) for index, child in enumerate(node))
 
 
-def holds_infinity(value: Any) -> bool:
-    """Whether an infinity is anywhere in `value`. RecursionError if it is too deep to check."""
-    found = False
-    level = [value]
-    for _ in range(MAX_CHECKED_DEPTH + 1):
-        inner: list[Any] = []
-        for one in level:
-            kind = type(one)
-            if kind is str:
-                continue
-            if kind is dict:
-                inner += one.values()
-            elif kind is list:
-                inner += one
-            elif kind is float and isinf(one):
-                found = True
-        level = inner
-        if not level:
-            return found
-    raise RecursionError(f"a schema checks at most {MAX_CHECKED_DEPTH} levels")
-
-
 def _with_stand_ins(value: Any) -> Any:
     """A copy in which what jsonschema-rs cannot take is replaced by something that acts alike."""
     if isinstance(value, str):
@@ -245,7 +217,7 @@ def _is_recursive(document: Node, references: References) -> bool:
 
     leads_to: TopologicalSorter[Any] = TopologicalSorter()
     for path, node in objects_in(document):
-        for keyword in _REFERENCES.intersection(node):
+        for keyword in REFERENCES.intersection(node):
             target = references.target(node) if keyword == "$ref" else None
             if target is None:
                 return True

@@ -8,14 +8,15 @@ subschemas that say no, and in a union only the branch that the value comes clos
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
 from .fit import MAX_VIOLATIONS, Violation
 from .shape import SHORT_LIMIT, Shape, Shapes
-from .subschemas import ALL_TYPES, describe_types, type_of
-from .validators import Node, holds_infinity
+from .subschemas import describe_types, type_of
+from .validators import REFERENCES, Node, Validator
 
 # The keywords that hold no subschema, and what is said of a value that breaks each.
 _RULES = {
@@ -46,8 +47,6 @@ _LAST_RESORTS = {
 _VALUES = reprlib.Repr()
 _VALUES.maxlevel, _VALUES.maxstring = 2, 60
 
-_DEFINING = ("$ref", "anyOf", "oneOf", "allOf", "enum")
-
 
 class _Failure(NamedTuple):
     """A subschema that refuses a value, for reasons still to be found."""
@@ -58,15 +57,23 @@ class _Failure(NamedTuple):
     keyword: str | None  # the keyword that holds the subschema
 
 
-_Findings: TypeAlias = Iterator[Violation | _Failure]
+class _Rule(NamedTuple):
+    """One keyword that holds no subschema, ready to be checked apart from its neighbours."""
+
+    validator: Validator
+    keyword: str
+    words: str
+
+
+_Findings: TypeAlias = Iterable[Violation | _Failure]
 
 
 def find_violations(value: Any, shape: Shape) -> list[Violation]:
     """The first reasons why `shape` refuses `value`. There is always at least one."""
-    search = _Search(shape.shapes, is_finite=not holds_infinity(value))
+    search = _search_of(shape.shapes)
     found: dict[Violation, None] = {}
     seen: set[tuple[int, Path]] = set()
-    stack = [search.in_union(shape.sources, value, (), "anyOf")]
+    stack = [iter(search.in_union(shape.sources, value, (), "anyOf"))]
     while stack and len(found) < MAX_VIOLATIONS:
         finding = next(stack[-1], None)
         if finding is None:
@@ -75,14 +82,19 @@ def find_violations(value: Any, shape: Shape) -> list[Violation]:
             found[finding] = None
         elif (id(finding.node), finding.path) not in seen:
             seen.add((id(finding.node), finding.path))
-            stack.append(search.in_subschema(finding))
+            stack.append(iter(search.in_subschema(finding)))
     return list(found) or [_violation(value, (), "does not fit the schema", None)]
 
 
+@lru_cache(128)
+def _search_of(shapes: Shapes) -> _Search:
+    return _Search(shapes)
+
+
 class _Search:
-    def __init__(self, shapes: Shapes, *, is_finite: bool) -> None:
+    def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
-        self._is_finite = is_finite
+        self._rules: dict[int, dict[str, _Rule]] = {}  # by the `id` of their subschema
 
     def in_subschema(self, failure: _Failure) -> _Findings:
         node, value, path, holder = failure
@@ -90,11 +102,16 @@ class _Search:
             yield _violation(value, path, "is not allowed here", holder)
             return
         ignores_siblings = "$ref" in node and self._shapes.draft < 2019
+        rules = self._rules_of(node)
         is_explained = False
         for keyword in ["$ref"] if ignores_siblings else node:
-            for finding in self._in_keyword(node, keyword, value, path):
+            if (rule := rules.get(keyword)) is None:
+                for finding in self._in_keyword(node, keyword, value, path):
+                    is_explained = True
+                    yield finding
+            elif not rule.validator.accepts(value):
                 is_explained = True
-                yield finding
+                yield _violation(value, path, rule.words, rule.keyword)
         if not is_explained:
             last = next((keyword for keyword in _LAST_RESORTS if keyword in node), None)
             words = _LAST_RESORTS[last].format(SHORT_LIMIT.repr(node[last])) if last else ""
@@ -106,50 +123,49 @@ class _Search:
             union = self._shapes.of(options)
             if type_of(value) not in union.types and not union.options:
                 words = f"is not of type {describe_types(union.types)}"
-                return iter([_violation(value, path, words, "type")])
+                return [_violation(value, path, words, "type")]
             if union.options and not union.admits(value):
-                return iter([_broken_rule(value, path, "enum", union.options)])
+                return [_violation(value, path, _words("enum", union.options), "enum")]
             if (unknown_tag := _unknown_tag(value, union, path)) is not None:
-                return iter([unknown_tag])
+                return [unknown_tag]
             options = [max(options, key=lambda nodes: _closeness(value, self._shapes.of([nodes])))]
         return self._failing([node for nodes in options for node in nodes], value, path, keyword)
 
     def _in_keyword(self, node: Node, keyword: str, value: Any, path: Path) -> _Findings:
         setting = node[keyword]
-        if keyword in _RULES and (setting is not True or not keyword.startswith("exclusive")):
-            yield from self._in_rule(node, keyword, value, path)
-        elif keyword in ("$ref", "$dynamicRef", "$recursiveRef"):
+        if keyword in REFERENCES:
             target = self._shapes.validators.references.target(node, keyword)
-            yield from self._failing([] if target is None else [target], value, path, keyword)
-        elif keyword == "allOf":
-            yield from self._failing(setting, value, path, keyword)
-        elif keyword in ("anyOf", "oneOf"):
+            return self._failing([] if target is None else [target], value, path, keyword)
+        if keyword == "allOf":
+            return self._failing(setting, value, path, keyword)
+        if keyword in ("anyOf", "oneOf"):
             fitting = sum(self._accepts(option, value) for option in setting)
             if not fitting:
-                yield from self.in_union([(one,) for one in setting], value, path, keyword)
-            elif fitting > 1 and keyword == "oneOf":
-                yield _violation(value, path, "fits more than one of the given schemas", keyword)
-        elif keyword == "not" and self._accepts(setting, value):
-            yield _violation(value, path, f"must not fit {SHORT_LIMIT.repr(setting)}", keyword)
-        elif keyword == "if" and self._shapes.draft >= 7:
+                return self.in_union([(one,) for one in setting], value, path, keyword)
+            if fitting > 1 and keyword == "oneOf":
+                return [_violation(value, path, "fits more than one of the given schemas", keyword)]
+        if keyword == "not" and self._accepts(setting, value):
+            return [_violation(value, path, f"must not fit {SHORT_LIMIT.repr(setting)}", keyword)]
+        if keyword == "if" and self._shapes.draft >= 7:
             outcome = "then" if self._accepts(setting, value) else "else"
-            yield from self._failing([node.get(outcome, True)], value, path, outcome)
-        elif isinstance(value, dict):
-            yield from self._in_object(node, keyword, value, path)
-        elif isinstance(value, list):
-            yield from self._in_array(node, keyword, value, path)
+            return self._failing([node.get(outcome, True)], value, path, outcome)
+        if isinstance(value, dict):
+            return self._in_object(node, keyword, value, path)
+        return self._in_array(node, keyword, value, path) if isinstance(value, list) else ()
 
-    def _in_rule(self, node: Node, keyword: str, value: Any, path: Path) -> _Findings:
-        setting = node[keyword]
-        if setting is False and keyword != "const":
-            return
-        if node.get(f"exclusive{keyword.title()}") is True:  # as draft 4 writes it
-            rule = {keyword: setting, f"exclusive{keyword.title()}": True}
-            keyword = f"exclusive{keyword.title()}"
-        else:
-            rule = {keyword: setting}
-        if not self._shapes.validators.for_rule(rule).accepts(value):
-            yield _broken_rule(value, path, keyword, setting)
+    def _rules_of(self, node: Node) -> dict[str, _Rule]:
+        if id(node) not in self._rules:
+            # Draft 4 writes `exclusiveMinimum` as a flag, which belongs to the rule of `minimum`.
+            flags = [k for k in node if k.startswith("exclusive") and isinstance(node[k], bool)]
+            keywords = _RULES.keys() & node.keys() - set(flags)
+            self._rules[id(node)] = {keyword: self._rule(node, keyword) for keyword in keywords}
+        return self._rules[id(node)]
+
+    def _rule(self, node: Node, keyword: str) -> _Rule:
+        rule, setting = {keyword: node[keyword]}, node[keyword]
+        if node.get(flag := f"exclusive{keyword.title()}") is True:
+            rule[flag], keyword = True, flag
+        return _Rule(self._shapes.validators.for_rule(rule), keyword, _words(keyword, setting))
 
     def _in_object(self, node: Node, keyword: str, members: Any, path: Path) -> _Findings:
         setting = node[keyword]
@@ -167,7 +183,8 @@ class _Search:
                     yield _violation(key, (*path, key), "is not an allowed key", keyword)
         elif keyword == "properties":
             for key in filter(members.__contains__, setting):
-                yield from self._failing([setting[key]], members[key], (*path, key), keyword)
+                if not self._accepts(setting[key], members[key]):
+                    yield _Failure(setting[key], members[key], (*path, key), keyword)
         elif keyword == "patternProperties":
             for key, member in members.items():
                 yield from self._failing(
@@ -192,16 +209,16 @@ class _Search:
             for index, (subschema, item) in enumerate(zip(first, items, strict=False)):
                 yield from self._failing([subschema], item, (*path, index), keyword)
         elif node[keyword] is rest:
-            accepts = self._shapes.of([(rest,)]).validator.test(self._is_finite)
+            accepts = self._shapes.of_node(rest).validator.accepts
             for index in range(len(first), len(items)):
                 if not accepts(items[index]):
                     yield _Failure(rest, items[index], (*path, index), keyword)
 
     def _failing(self, nodes: list[Node], value: Any, path: Path, keyword: str) -> _Findings:
-        return (_Failure(n, value, path, keyword) for n in nodes if not self._accepts(n, value))
+        return [_Failure(n, value, path, keyword) for n in nodes if not self._accepts(n, value)]
 
     def _accepts(self, node: Node, value: Any) -> bool:
-        return self._shapes.of([(node,)]).validator.test(self._is_finite)(value)
+        return self._shapes.of_node(node).validator.accepts(value)
 
 
 def _closeness(value: Any, option: Shape) -> tuple[bool, bool, int]:
@@ -222,7 +239,7 @@ def _unknown_tag(value: Any, union: Shape, path: Path) -> Violation | None:
         if all(key in branch.tags for branch in branches):
             tag = union.child_among(branches, key)
             if not tag.admits(value[key]):
-                return _broken_rule(value[key], (*path, key), "enum", tag.options)
+                return _violation(value[key], (*path, key), _words("enum", tag.options), "enum")
     return None
 
 
@@ -234,57 +251,11 @@ def _missing(keys: list[str], members: Any, path: Path, keyword: str) -> _Findin
             )
 
 
-def _broken_rule(value: Any, path: Path, keyword: str, setting: Any) -> Violation:
+def _words(keyword: str, setting: Any) -> str:
     is_list_of_types = keyword == "type" and isinstance(setting, list)
     limit = ", ".join(map(repr, setting)) if is_list_of_types else SHORT_LIMIT.repr(setting)
-    return _violation(value, path, _RULES[keyword].format(limit), keyword)
+    return _RULES[keyword].format(limit)
 
 
 def _violation(value: Any, path: Path, words: str, keyword: str | None) -> Violation:
     return Violation(path, f"the value {words}", keyword, f"{_VALUES.repr(value)} {words}")
-
-
-def describes_a_field(value: Any) -> bool:
-    """Whether the value is a subschema, or the name of a type. One with a `value` is filled in."""
-    if isinstance(value, str):
-        return value in ALL_TYPES - {"null"}
-    if not isinstance(value, dict) or "value" in value or isinstance(value.get("items"), list):
-        return False
-    named = value.get("type")
-    types = named if isinstance(named, list) else [named]
-    return any(name in types for name in ALL_TYPES) or any(key in value for key in _DEFINING)
-
-
-def is_echo(value: Any, shape: Shape) -> bool:
-    """Whether the value describes the fields or the items that `shape` asks for."""
-    if not isinstance(value, dict):
-        return False
-    if value.get("type") == "array" and describes_a_field(value.get("items")):
-        return "array" in shape.types and "object" not in shape.types
-    fields = value["properties"] if isinstance(value.get("properties"), dict) else value
-    is_declared = any(not branch.properties.isdisjoint(fields) for branch in shape.branches)
-    return is_declared and all(map(describes_a_field, fields.values()))
-
-
-def with_echo_named(violations: list[Violation], data: Any, shape: Shape) -> list[Violation]:
-    """The violations, led by one that says so if an echo of the schema is the cause."""
-    path = _echo_along(violations[0].path, data, shape)
-    if path is None:
-        return violations
-    message = "the model sent back the schema itself, instead of a value that fits it"
-    return [Violation(path, message, violations[0].keyword), *violations]
-
-
-def _echo_along(path: Path, value: Any, shape: Shape) -> Path | None:
-    # A response format holds its schema under a key.
-    if isinstance(value, dict) and any(is_echo(member, shape) for member in value.values()):
-        return ()
-    for depth, step in enumerate(path):
-        if is_echo(value, shape):
-            return path[:depth]
-        if step not in (value if isinstance(value, dict) else range(len(value))):
-            return None
-        value, shape = value[step], shape.child(step)
-        if not isinstance(value, (dict, list)):
-            return None
-    return path if is_echo(value, shape) else None

@@ -7,6 +7,7 @@ from support.data import outside
 from support.parsing import assert_same, pushed
 
 import jsonguard
+from jsonguard.schema.base import FitOptions
 from jsonguard.schema.prepare import prepare_schema
 
 DRAFTS = {"draft7": "http://json-schema.org/draft-07/schema#", "draft2020-12": None}
@@ -75,13 +76,17 @@ def test_the_parts_of_a_valid_value_are_valid(draft):
             schema = prepare_schema(document)
             for step in data if isinstance(data, dict) else range(len(data)):
                 assert (
-                    schema.part(schema.layout.child(step)).fit(data[step], may_repair=False).ok
+                    schema.part(schema.layout.child(step))
+                    .fit(data[step], FitOptions(may_repair=False))
+                    .ok
                 ), name
 
 
 @pytest.mark.parametrize("draft", DRAFTS)
 def test_every_violation_names_its_keyword(draft):
     for name, document, case in schema_cases(draft):
-        violations = prepare_schema(document).fit(case["data"], may_repair=False).violations()
+        violations = (
+            prepare_schema(document).fit(case["data"], FitOptions(may_repair=False)).violations()
+        )
         assert bool(violations) != case["valid"], name
         assert all(violation.keyword for violation in violations), name

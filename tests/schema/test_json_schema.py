@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jsonguard
+from jsonguard.schema.base import FitOptions
 from jsonguard.schema.coercion import coerce
 from jsonguard.schema.prepare import prepare_schema
 from jsonguard.schema.validators import Validator
@@ -18,7 +19,8 @@ DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
 def reasons(data, schema):
     return [
-        (v.path, v.keyword) for v in prepare_schema(schema).fit(data, may_repair=False).violations()
+        (v.path, v.keyword)
+        for v in prepare_schema(schema).fit(data, FitOptions(may_repair=False)).violations()
     ]
 
 
@@ -110,12 +112,12 @@ def tree(depth, **leaf):
 
 @pytest.mark.parametrize("leaf", [{"size": "1"}, {"size": "x"}, {"kind": "z"}])
 def test_work_under_a_recursive_union_grows_with_the_depth(leaf, monkeypatch):
-    asked, ask = [], Validator.accepts_finite
-    monkeypatch.setattr(Validator, "accepts_finite", lambda *args: asked.append(1) or ask(*args))
+    asked, ask = [], Validator.accepts
+    monkeypatch.setattr(Validator, "accepts", lambda *args: asked.append(1) or ask(*args))
     counts = []
     for depth in (10, 40):
         asked.clear()
-        fit = prepare_schema(tree_schema()).fit(tree(depth, **leaf), may_repair=True)
+        fit = prepare_schema(tree_schema()).fit(tree(depth, **leaf), FitOptions())
         paths = [path for _, path in fit.repairs] + [v.path for v in fit.violations()]
         assert paths == [("children", 0) * depth + tuple(leaf)]
         counts.append(len(asked))
@@ -158,7 +160,7 @@ def test_reasons(schema, data, expected):
 
 def test_reasons_are_bounded():
     schema = prepare_schema({"items": {"enum": list(range(5_000))}})
-    violations = schema.fit(["x" * 10_000] * 1_000, may_repair=False).violations()
+    violations = schema.fit(["x" * 10_000] * 1_000, FitOptions(may_repair=False)).violations()
     assert len(violations) == 20
     assert max(len(violation.message) for violation in violations) < 250
 

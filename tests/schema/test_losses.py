@@ -286,14 +286,37 @@ def test_an_item_keeps_its_digits_before_the_verdict():
     assert list(chunks) == ["{}]"]
 
 
-@pytest.mark.parametrize("written", ["9007199254740993.0", "9.007199254740993e15"])
-def test_a_large_integer_that_is_written_as_a_float_keeps_its_digits(written):
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("9007199254740993.0", 2**53 + 1),
+        ("-12345678901234567890.0", -12345678901234567890),
+        ("1.2345678901234567e19", 12345678901234567000),
+        ("123456789e10", 123456789 * 10**10),
+        ("1E+23", 10**23),
+    ],
+)
+def test_a_large_integer_that_is_written_as_a_float_keeps_its_digits(written, meant):
     behind = Annotated[int, WrapValidator(lambda value, run: run(value))]
-    for schema in (list[int], list[behind], list[int | None]):
-        assert in_any_chunking(f"[{written}, 2.0]", schema).value == [2**53 + 1, 2]
-    assert jsonguard.loads(f'"{written}"', Json[int]) == 2**53 + 1
-    assert jsonguard.loads("[1.23456789e18]", list[int]) == [123456789 * 10**10]
-    assert not jsonguard.parse("[9007199254740993.5]", list[int]).ok
+    for schema in (*both_kinds(list[int]), *both_kinds(list[int | None]), list[behind]):
+        text = f"[{written}, 2.0]"
+        assert in_any_chunking(text, schema).value == jsonguard.loads(text, schema) == [meant, 2]
+        assert list(jsonguard.stream(list(text), schema).items()) == [meant, 2]
+    for schema in both_kinds(list[Invoice]):
+        rows = jsonguard.loads(f"Here: {{rows: [{{Total: {written}}}]}}", schema)
+        assert dict(rows[0]) == {"total": meant}
+    assert jsonguard.loads(f'"{written}"', Json[int]) == meant
+    assert jsonguard.loads(written, {"type": ["integer", "number"]}) == float(written)
+
+
+def test_a_large_float_is_checked_as_it_was_written():
+    for schema in both_kinds(list[int]):
+        assert not jsonguard.parse("[9007199254740993.5]", schema).ok
+        assert jsonguard.loads('["1.2345678901234567e19"]', schema) == [12345678901234567000]
+    bounded = {"type": "integer", "maximum": 2**53}
+    assert jsonguard.parse("9007199254740993.0", bounded).errors[0].keyword == "maximum"
+    assert jsonguard.loads("9007199254740993.0", bounded, repair="none") == 2**53
+    assert jsonguard.parse("6.022e23", {"type": "integer", "enum": [6.022e23]}).status == "valid"
 
 
 def test_digits_that_cannot_be_told_apart_are_rejected():

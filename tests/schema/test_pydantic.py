@@ -29,11 +29,12 @@ from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
 import jsonguard
+from jsonguard.schema.base import FitOptions
 from jsonguard.schema.prepare import prepare_schema, prepare_tools
 
 
 def fit(data, schema):
-    return prepare_schema(schema).fit(data, may_repair=True)
+    return prepare_schema(schema).fit(data, FitOptions())
 
 
 def model(field=..., **config):
@@ -201,8 +202,8 @@ def test_null_leaves_out_a_tool_s_optional_field():
 
     aliased = model(3, alias_generator=to_camel, populate_by_name=True)
     tools = prepare_tools({"query": Query, "aliased": aliased})
-    assert tools["query"].fit({"page": None}, may_repair=False).value == {}
-    assert tools["aliased"].fit({"zipCode": None}, may_repair=False).value.zip_code == 3
+    assert tools["query"].fit({"page": None}, FitOptions(may_repair=False)).value == {}
+    assert tools["aliased"].fit({"zipCode": None}, FitOptions(may_repair=False)).value.zip_code == 3
 
 
 def test_the_context_reaches_every_check():

@@ -14,6 +14,7 @@ from support.reshaping import assert_stops_only_for_nested_structure, misshapen
 from workloads import tokens
 
 import jsonguard
+from jsonguard.schema.base import FitOptions
 from jsonguard.schema.prepare import prepare_schema
 from jsonguard.schema.validators import Validator
 
@@ -396,15 +397,15 @@ def test_typed_views_of_a_wrapped_answer():
     [lambda one: {"a": one}, lambda one: [one], lambda one: {"Name": "a", "children": one}],
 )
 def test_work_grows_in_step_with_the_depth(around, leaf, monkeypatch):
-    asked, ask = [], Validator.accepts_finite
-    monkeypatch.setattr(Validator, "accepts_finite", lambda *args: asked.append(1) or ask(*args))
+    asked, ask = [], Validator.accepts
+    monkeypatch.setattr(Validator, "accepts", lambda *args: asked.append(1) or ask(*args))
     counts = []
     for depth in (10, 40):
         value = leaf
         for _ in range(depth):
             value = around(value)
         asked.clear()
-        fit = prepare_schema(Node.model_json_schema()).fit(value, may_repair=True)
+        fit = prepare_schema(Node.model_json_schema()).fit(value, FitOptions())
         assert not (fit.ok and leaf["name"] == 1)
         counts.append(len(asked))
     assert counts[1] < 5 * counts[0]

@@ -17,6 +17,7 @@ from ...grammar.repairs import Path
 from ..subschemas import (
     ANY_OF_KEYS,
     BEHIND_VALIDATOR,
+    EXACT_NUMBER,
     FIELD_NAMES,
     HOLDS_JSON,
     LOSS_CHECK,
@@ -24,7 +25,7 @@ from ..subschemas import (
     MEANS_DEFAULT,
 )
 from ..validators import Formats, Node
-from .conversions import EXACT_NUMBER, TIME_CHECKS, alias_check, boolean_check, key_check, lax_check
+from .conversions import TIME_CHECKS, alias_check, boolean_check, key_check, lax_check
 
 # Holds a `CoreOrigin`. A note on a subschema that is not JSON is a tuple, which validators skip.
 ORIGIN = "x-jsonguard-origin"
@@ -64,6 +65,7 @@ class Outline:
         self._null_means_default = null_means_default
         self.has_nulls_for_defaults = False
         self.has_decimals = False
+        self.has_json_strings = False
         self.has_parts_behind_validators = False
         self.formats: Formats = {}  # the test for each `format` that the document names
         self.definitions: list[Any] = core["definitions"] if core["type"] == "definitions" else []
@@ -101,6 +103,7 @@ class Outline:
             case "any":
                 return {}
             case "json":
+                self.has_json_strings = True
                 return {"format": "json", HOLDS_JSON: self._node(core.get("schema"), config)}
             case "missing-sentinel":
                 return {"allOf": [False]}

@@ -20,20 +20,16 @@ from pydantic_core import (
     to_json,
 )
 
-from ...grammar.repairs import Path, RepairKind
-from ..base import Schema
+from ...grammar.repairs import Path
+from ..base import FitOptions, Schema
 from ..coercion import coerce, name_at
-from ..fit import MAX_VIOLATIONS, Coerced, Fit, Violation, with_repaired_parts
-from ..losses import Loss, find_losses, has_loss
+from ..digits import InexactNumberError, may_round_a_decimal, with_exact_numbers
+from ..fit import MAX_VIOLATIONS, Coerced, Fit, with_repaired_parts
+from ..floats import EXACT_INTEGERS, largest_float
+from ..losses import Loss, find_losses, fits, has_loss
 from ..shape import Branch, Shape, Shapes, Sketcher
 from ..subschemas import FIELD_NAMES, HOLDS_JSON, MEANS_DEFAULT
 from ..validators import Validators
-from .conversions import (
-    InexactNumberError,
-    may_round_a_decimal,
-    may_round_an_integer,
-    with_exact_numbers,
-)
 from .errors import is_from_a_validator, raise_if_too_deep, reached_unchanged, violations_of
 from .outline import (
     ORIGIN,
@@ -51,20 +47,6 @@ _ALREADY_TYPED = frozenset({"any", "none", "bool", "int", "str", "nullable", "de
 _COMPOSITE = frozenset({"lax-or-strict", "json-or-python"})
 
 
-class _FitSettings:
-    """What one call of `fit` was told, which each run of pydantic within it needs."""
-
-    __slots__ = ("context", "name", "refused", "text")
-
-    def __init__(
-        self, text: str, name: str | None, refused: frozenset[RepairKind], context: Any
-    ) -> None:
-        self.text = text
-        self.name = name
-        self.refused = refused
-        self.context = context
-
-
 class PydanticType(Schema):
     """A pydantic type, or one part of it."""
 
@@ -75,7 +57,7 @@ class PydanticType(Schema):
         validators = Validators(outline.document, formats=outline.formats)
         layouts = Shapes(validators, behind_validators=True, make_sketcher=self._make_sketcher)
         super().__init__(Shapes(validators).root, layouts.root)
-        self.reads_digits = outline.has_decimals
+        self.reads_digits |= outline.has_decimals
         self._outline = outline
         self._validate_json = validator.validate_json
         self._has_choices = has_choices(origin.core)
@@ -102,62 +84,55 @@ class PydanticType(Schema):
             raise TypeError(f"pydantic cannot validate {annotation!r}: {reason}") from error
         return cls(adapter.validator, CoreOrigin(adapter.core_schema, {}), null_means_default)
 
-    def fit(
-        self,
-        data: Any,
-        *,
-        may_repair: bool,
-        source: str | None = None,
-        text: str = "",
-        name: str | None = None,
-        refused: frozenset[RepairKind] = frozenset(),
-        context: Any = None,
-    ) -> Fit:
+    def fit(self, data: Any, options: FitOptions, source: str | None = None, text: str = "") -> Fit:
         """See `Schema.fit`."""
-        settings = _FitSettings(source or text, name, refused, context)
-        is_lossy = may_repair and has_loss(data, self.shape)
+        text = source or text
+        is_lossy = options.may_repair and has_loss(data, self.shape)
         strict = None
         if not (is_lossy or self._asks_outline_first):
-            strict = self._validate(data, source, settings, strict=True)
+            strict = self._validate(data, options, source, text, strict=True)
             if strict.ok:
                 return strict
         if not is_lossy and self.shape.validator.accepts(data):
             if strict is not None:
-                return self._validate(data, source, settings, strict=None)
-            return self._validate_well_typed(data, source, settings, may_repair)
-        coerced = self._repair(data, name, refused) if may_repair else None
+                return self._validate(data, options, source, text)
+            return self._validate_well_typed(data, options, source, text)
+        coerced = self._repair(data, options) if options.may_repair else None
         if coerced is None:
-            return self._misfit(data, settings, is_lossy, strict)
+            return self._misfit(data, options, text, is_lossy, strict)
         repaired = coerced.value
-        if self._fits_shape(repaired):
-            return self._validate_well_typed(repaired, None, settings, True).after(coerced)
-        return self._misfit(repaired, settings, has_loss(repaired, self.shape), None).after(coerced)
+        if fits(repaired, self.shape):
+            return self._validate_well_typed(repaired, options, None, text).after(coerced)
+        is_lossy = has_loss(repaired, self.shape)
+        return self._misfit(repaired, options, text, is_lossy, None).after(coerced)
 
-    def _misfit(self, data: Any, settings: _FitSettings, is_lossy: bool, strict: Fit | None) -> Fit:
+    def _misfit(
+        self, data: Any, options: FitOptions, text: str, is_lossy: bool, strict: Fit | None
+    ) -> Fit:
         """The verdict on data that the outline refuses, in pydantic's words where that will do."""
         if not (is_lossy or self._has_costly_errors):
-            strict = strict or self._validate(data, None, settings, strict=True)
+            strict = strict or self._validate(data, options, None, text, strict=True)
             if not (strict.ok and self._strict_mode_misses):
                 return strict
-        return self._refusal(data, partial(self._why_not_shape, data))
+        return self._refusal_by_shape(data, self.shape)
 
     def _validate_well_typed(
-        self, data: Any, source: str | None, settings: _FitSettings, may_repair: bool
+        self, data: Any, options: FitOptions, source: str | None, text: str
     ) -> Fit:
         """Validate data that the outline accepts."""
-        if may_repair and self._outline.has_parts_behind_validators:
+        if options.may_repair and self._outline.has_parts_behind_validators:
             losses = list(find_losses(data, self.layout))
             if losses:
-                return self._validate_doubtful(data, source, settings, losses)
+                return self._validate_doubtful(data, options, source, text, losses)
         if self._has_choices:
             # Lax mode may pick the branch of a union that it has to convert the value for.
-            strict = self._validate(data, source, settings, strict=True)
+            strict = self._validate(data, options, source, text, strict=True)
             if strict.ok or strict.value is None or is_from_a_validator(strict.value):
                 return strict
-        return self._validate(data, source, settings, strict=None)
+        return self._validate(data, options, source, text)
 
     def _validate_doubtful(
-        self, data: Any, source: str | None, settings: _FitSettings, losses: list[Loss]
+        self, data: Any, options: FitOptions, source: str | None, text: str, losses: list[Loss]
     ) -> Fit:
         """Validate data that has these losses, unless the user's validators see to them.
 
@@ -165,62 +140,62 @@ class PydanticType(Schema):
         """
         has_objects = any(isinstance(loss.value, dict) for loss in losses)
         extra: Literal["forbid"] | None = "forbid" if has_objects else None
-        trial = self._validate(data, source, settings, strict=True, extra=extra)
+        trial = self._validate(data, options, source, text, strict=True, extra=extra)
         failure = trial.value if isinstance(trial.value, ValidationError) else None
         reached = reached_unchanged(losses, failure, data)
         if not reached:
             # A validator that catches errors must not take a harmless "7" for one.
-            is_harmless = has_objects or any(self._repaired(one, settings) for one in losses)
+            is_harmless = has_objects or any(self._repaired(one, options) for one in losses)
             if trial.ok and not is_harmless:
                 return trial
-            return self._validate(data, source, settings, strict=None)
+            return self._validate(data, options, source, text)
         objects = [loss for loss in reached if isinstance(loss.value, dict)]
         repairs: dict[Path, Coerced] = {}
         for loss in objects or reached:
             if not any(loss.path[:length] in repairs for length in range(len(loss.path) + 1)):
-                if (coerced := self._repaired(loss, settings)) is None:
+                if (coerced := self._repaired(loss, options)) is None:
                     violations = [one.violation for one in reached if one.path not in repairs]
-                    return self._refusal(data, lambda: violations[:MAX_VIOLATIONS])  # noqa: B023
+                    return self._refusal(data, violations[:MAX_VIOLATIONS].copy)
                 repairs[loss.path] = coerced
         repaired = with_repaired_parts(data, list(repairs.items()))
         if objects:
-            return self._validate_well_typed(repaired.value, None, settings, True).after(repaired)
+            return self._validate_well_typed(repaired.value, options, None, text).after(repaired)
         # The validators still get each scalar as it was written, and pydantic converts it alike.
-        fit = self._validate(data, source, settings, strict=None)
+        fit = self._validate(data, options, source, text)
         fit.data = repaired.value
         return fit.after(repaired)
 
-    def _repaired(self, loss: Loss, settings: _FitSettings) -> Coerced | None:
+    def _repaired(self, loss: Loss, options: FitOptions) -> Coerced | None:
         """The value as it would be repaired if no validator stood before it."""
         own = tuple(node for node in loss.branch.nodes if "type" in node or HOLDS_JSON in node)
-        name = name_at(loss.path) if loss.path else settings.name
+        name = name_at(loss.path) if loss.path else options.name
         coerced = coerce(loss.value, self.shape.shapes.of([own]), name, self.tool)
-        return coerced if coerced.is_changed and not coerced.needs_any(settings.refused) else None
+        return coerced if coerced.is_changed and not coerced.needs_any(options.refused) else None
 
     def _validate(
         self,
         data: Any,
+        options: FitOptions,
         source: str | None,
-        settings: _FitSettings,
-        *,
-        strict: bool | None,
+        text: str,
+        strict: bool | None = None,
         extra: Literal["forbid"] | None = None,
     ) -> Fit:
         """One run of pydantic. If it fails, the `value` is its error."""
-        given = data
-        if self._outline.has_nulls_for_defaults and (source is None or "null" in source):
+        given, outline = data, self._outline
+        if outline.has_nulls_for_defaults and (source is None or "null" in source):
             given = _without_default_nulls(given, self.layout)
-        text = source if source and given is data else _as_json(given)
         try:
             # Only lax mode makes an integer of a float.
-            if (self.reads_digits and may_round_a_decimal(settings.text)) or (
-                not strict and may_round_an_integer(text)
+            if (outline.has_decimals and may_round_a_decimal(text)) or (
+                not strict and (outline.has_json_strings or largest_float(given) >= EXACT_INTEGERS)
             ):
-                text = _as_json(with_exact_numbers(given, self.layout, settings.text))
-            value = self._validate_json(text, strict=strict, extra=extra, context=settings.context)
+                exact = with_exact_numbers(given, self.layout, text)
+                given = exact.value if exact.is_changed else given
+            source = source if source and given is data else _as_json(given)
+            value = self._validate_json(source, strict=strict, extra=extra, context=options.context)
         except InexactNumberError as error:
-            message = "write the number as a string, since its digits cannot be kept otherwise"
-            return Fit(None, data, partial(list, [Violation(error.path, message, "type")]))
+            return error.refusal(data)
         except ValidationError as error:
             raise_if_too_deep(error)
             return self._refusal(data, partial(violations_of, error, data), error)
