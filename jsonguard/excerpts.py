@@ -28,6 +28,7 @@ def excerpt_at(text: str, offset: int) -> str:
 
 
 def describe_shape(source: object) -> str:
+    """What a source is, for a `TypeError`. A dict may be a parsed answer, so no key is named."""
     if isinstance(source, dict):
-        return f"a dict with the keys {printable(str(list(source)[:12]))}"
+        return "this dict"
     return f"an object of type {type(source).__name__}"

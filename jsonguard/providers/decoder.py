@@ -172,9 +172,7 @@ class Decoder:
                 if self._provider is not None or self._recognises(event):
                     yield from self._read(event)
                 elif not self._unknown_shape:
-                    self._unknown_shape = (
-                        repr(event[:60]) if isinstance(event, str) else describe_shape(event)
-                    )
+                    self._unknown_shape = repr(event)[:120]
         except BrokenWireError as error:
             self.is_broken = True
             message, is_limit = str(error), error.is_limit

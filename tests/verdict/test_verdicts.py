@@ -159,6 +159,13 @@ def test_a_source_of_unknown_shape(source):
         jsonguard.parse(source)
 
 
+@pytest.mark.parametrize("read", [jsonguard.parse, jsonguard.stream])
+def test_the_keys_of_a_parsed_answer_stay_out_of_the_error(read):
+    with pytest.raises(TypeError, match="cannot read") as caught:
+        read({"Ada Lovelace": {"born": 1815}})
+    assert "Ada" not in str(caught.value)
+
+
 def test_a_result_is_frozen_and_a_parser_closes_once():
     parser = jsonguard.Parser()
     parser.feed("[]")
