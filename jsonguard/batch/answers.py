@@ -45,8 +45,6 @@ BodyFormat: TypeAlias = Literal["text", "response", "sse", "ndjson"]
 # Where gateways and libraries put a whole response, or a list of completions.
 _ENVELOPE_KEYS = ("data", "body", "result", "outputs", "generations")
 _WRAPPER_KEYS = RESPONSE_KEYS | RESULT_KEYS | {*_ENVELOPE_KEYS, "text", "content", "response"}
-# A text is decoded, to see if it is a provider's message, only if it has one of these keys.
-_WRAPPER_KEY = re.compile(rf"""["'](?:{"|".join(_WRAPPER_KEYS)})["']\s*:""")
 _LOGGED_EXCEPTION = re.compile(
     r"Error code: \d{3}|(?:ERROR|Error|Exception):|[\w.]+(?:Error|Exception)[:(]"
     r"|Traceback \(most recent call last\)|An error occurred \(\w+\)|[45]\d\d [A-Z_]{6,}\."
@@ -155,8 +153,9 @@ class AnswerFinder:
     def _in_encoded(self, text: str) -> list[StoredAnswer] | None:
         """The outputs in a wrapper that was stored as JSON, or as Python prints it."""
         is_printed = text.startswith(PRINTED_BY_PYTHON)
-        if not (_WRAPPER_KEY.search(text) or (is_printed and text[0] == "[")):
-            return None
+        quoted = text.replace("'", '"').split('"')
+        if _WRAPPER_KEYS.isdisjoint(quoted) and not (is_printed and text[0] == "["):
+            return None  # which saves decoding most answers
         value = decode_stored(text)
         if value is None:
             is_stream = _is_ndjson(text)

@@ -3,66 +3,75 @@
 import difflib
 import re
 import shlex
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from typing import Any
 
 from ..excerpts import printable
 from ..guard import Guard
+from ..result import ProblemKind
 from .answers import AnswerFinder, holds_json_text, texts_in
-from .read.fields import MISSING, WHOLE_ROW, decode_stored, lookup, usual_keys
+from .read.fields import MISSING, WHOLE_ROW, decode_if_text, decode_stored, lookup, usual_keys
+from .read.inputs import SavedFile
 from .read.logs import NoAnswerError, WrongFieldError, log_format_of
-from .read.messages import LOOKS_LIKE_JSON, PROMPT_ROLES
-from .rows import JudgedAnswer, RowJudge
+from .read.messages import LOOKS_LIKE_JSON, PROMPT_ROLES, is_response
+from .rows import InputRow, OpenedRow, RowJudge
 
-ROWS_SEARCHED = 20
+_ROWS_AWAITED = 256  # by then, some row must have had an answer
+_ROWS_SEARCHED = 20
 _DEEPEST_PATH = 6
 _PATHS_SHOWN = 6
 _NEAR_MISS = 0.75  # how alike, from 0 to 1, a name must be to a field to count as a typing error
 
 # A sheet with no header has its first row's data for keys, so only what looks like a name is shown.
 _NAME = re.compile(r"[\w $@#()/-]{0,32}(?:\.[\w $@#()/-]{1,32})*")
-# Words in the keys of a record that a program has put around a model's output.
-_LOG_WORDS = re.compile(
-    r"(?<![a-z])(?:raw|output|completion|generat(?:ion|ed)|response|reply|prediction|llm|model"
-    r"|prompt|usage|token|latency|cost|seconds|elapsed|duration|finish)s?(?![a-z])"
-)
-_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 # How sure we are that a path holds the model's output.
 _ANY_TEXT, _JSON_WITHIN, _JSON_OR_MESSAGE = range(3)
 
 
-class FirstRows(NamedTuple):
-    """What the first block of rows shows about the caller's flags."""
+def checked_fields(
+    rows: Iterable[InputRow],
+    judge: RowJudge,
+    others: Sequence[str],
+    complain: Callable[[str], None],
+) -> Iterator[InputRow]:
+    """Pass the rows on, and complain of a field that was named wrongly as soon as they show it.
 
-    mistake: str | None = None
-    fields: str = ""  # what the rows have, in words
+    `others` are the fields that the caller named beside that of the answer.
+    """
+    rows, missing = iter(rows), list(others)
+    answered: list[Any] = []
+    misplaced: list[Any] = []
 
+    def check(is_end: bool) -> None:
+        if misplaced and not answered:
+            complain(_no_answers(misplaced, judge.fields.answer))
+            misplaced.clear()
+        # A field that only some rows have may first appear later, but not one that is misspelt.
+        keys = _keys_of(answered)
+        wrong = [n for n in missing if is_end or difflib.get_close_matches(n, keys, 1, _NEAR_MISS)]
+        if wrong and answered:
+            names = " or ".join(map(repr, wrong))
+            complain(
+                f"no row has the field {names}{'' if is_end else ' so far'}. {_fields(answered)}"
+            )
+            missing[:] = set(missing).difference(wrong)
 
-class WrapperSign(NamedTuple):
-    """The field may hold a wrapper that was stored as text, which would pass as valid JSON."""
-
-    message: str
-    is_sure: bool
-
-
-def check_first_rows(
-    judged: Sequence[JudgedAnswer], field: str | None, others: Sequence[str]
-) -> FirstRows:
-    """`others` are the fields that the caller named beside `field`, that of the answer."""
-    misplaced = [each.record for each in judged if isinstance(each.no_answer, WrongFieldError)]
-    answered = [each for each in judged if each.no_answer is None]
-    if misplaced and not any(each.result.text or each.result.tool_calls for each in answered):
-        return FirstRows(mistake=_no_answers(misplaced[:ROWS_SEARCHED], field))
-    records = [each.record for each in answered[:ROWS_SEARCHED]]
-    fields = _describe_fields(records) if records else ""
-    # A field that only some rows have may first appear later, but not one that is misspelt.
-    for name in others:
-        is_missing = all(each.field(name) is MISSING for each in judged)
-        if is_missing and difflib.get_close_matches(name, _keys_of(records), 1, _NEAR_MISS):
-            return FirstRows(mistake=f"no row has the field {name!r} so far. {fields}")
-    return FirstRows(fields=fields)
+    for number, (file, given, arguments) in enumerate(rows, 1):
+        row = judge.for_request(arguments).open(given)
+        missing[:] = [name for name in missing if row.field(name) is MISSING]
+        if isinstance(row.no_answer, WrongFieldError) and number <= _ROWS_AWAITED:
+            misplaced[_ROWS_SEARCHED - 1 :] = [row.record]
+        elif any(answer.source != "" for answer in row.answers):
+            answered[_ROWS_SEARCHED - 1 :] = [row.record]
+        if number == _ROWS_AWAITED:
+            check(is_end=False)
+        yield file, given, arguments
+        if not missing and (answered or number >= _ROWS_AWAITED):
+            yield from rows
+    check(is_end=True)
 
 
 def _no_answers(records: list[Any], field: str | None) -> str:
@@ -73,7 +82,7 @@ def _no_answers(records: list[Any], field: str | None) -> str:
         lines = [f"the field {field!r} holds neither text nor a provider's message."]
     else:
         lines = [f"no row has the field {field!r} so far."]
-    lines[0] += f" {_describe_fields(records)}"
+    lines[0] += f" {_fields(records)}"
     log = log_format_of(records[0])
     if field and log and lookup(records[0], log.answer) is not MISSING:
         return f"{lines[0]}\nThis is a log of {log.name}, which needs no --field."
@@ -85,7 +94,7 @@ def _no_answers(records: list[Any], field: str | None) -> str:
     return "\n".join(lines)
 
 
-def _describe_fields(records: list[Any]) -> str:
+def _fields(records: list[Any]) -> str:
     if not (keys := _keys_of(records)):
         return "They are no objects."
     names = dict.fromkeys(key if _NAME.fullmatch(key) else "..." for key in keys)
@@ -103,7 +112,7 @@ def _flags_for(records: list[Any]) -> list[str]:
     if len(records) == 1:  # it may be a document that holds the rows
         for path, value in _values_in(records[0], ()):
             if isinstance(value, list) and value and all(isinstance(v, dict) for v in value):
-                inner = _text_flags(value[:ROWS_SEARCHED])
+                inner = _text_flags(value[:_ROWS_SEARCHED])
                 flags = [f"--rows-at {_as_argument(path)} {each}" for each in inner] + [
                     each for each in flags if f"{_as_argument(path)}.".strip("'") not in each
                 ]
@@ -159,43 +168,57 @@ def _as_argument(path: tuple[Any, ...]) -> str:
     return shlex.quote(printable(".".join(map(str, path))))
 
 
-def wrapper_signs(judged: Sequence[JudgedAnswer], judge: RowJudge) -> Iterator[WrapperSign]:
-    """Look in a file's first rows for a path that holds JSON as text in half of them or more.
+def without_stored_wrappers(rows: Iterable[InputRow], judge: RowJudge) -> Iterator[InputRow]:
+    """Pass the rows on, but raise `ValueError` for a file whose outputs may be wrappers.
 
-    A model may be asked for that too, and one row cannot show who wrote it. So the sign is sure
-    only if several rows have the path, in a list or among keys that logs use.
+    A program's own wrapper that was stored as a string is valid JSON, whatever became of the output
+    in it. The sign is an output at the same path in half of a file's first rows. A model may have
+    been asked for just that, and nothing in the rows can tell, so the caller must say.
     """
-    if judge.fields.is_parsed:
+    if judge.fields.is_parsed or judge.guard._config.tools is not None:
+        yield from rows
         return
-    answered = [each for each in judged if each.no_answer is None][:ROWS_SEARCHED]
-    for (field, *path), found in _texts_by_path(answered, judge).items():
-        if 2 * sum(holds_json_text(text) for _, text in found) >= len(answered):
-            message = (
-                f"the values in {field!r} hold JSON as text. If that is the model's output, pass "
-                f"--field {_as_argument((field, *path))}. If the model wrote the whole value, "
-                "pass --parsed or --schema"
-            )
-            yield WrapperSign(message, len(found) > 1 and _is_like_a_log(found[0][0], path))
+    # The files of a folder that hold one output each are looked at together.
+    for _, of_file in groupby(rows, lambda row: type(row[1]) is SavedFile or row[0]):
+        first = list(islice(of_file, _ROWS_SEARCHED))
+        paths, answered = Counter[tuple[Any, ...]](), 0
+        for _, given, arguments in first:
+            row = (own_judge := judge.for_request(arguments)).open(given)
+            answered += bool(row.answers)
+            paths.update(_inner_outputs(row, own_judge))
+        for path, count in paths.most_common(1):
+            if 2 * count >= answered:
+                raise ValueError(
+                    "the rows hold JSON as text within JSON. If the inner text is the model's "
+                    f"output, pass --field {_as_argument(path)}. If the model wrote the whole "
+                    "value, pass --parsed, or a --schema that names that key"
+                )
+        yield from first
+        yield from of_file  # noqa: B031 (this is the rest of it)
 
 
-def _texts_by_path(
-    answered: Sequence[JudgedAnswer], judge: RowJudge
-) -> dict[tuple[Any, ...], list[tuple[Any, str]]]:
-    """The texts within the answers that the schema has no place for, each with its answer."""
-    found = defaultdict(list)
-    for each in answered:
-        log = log_format_of(each.record)
-        field = judge.fields.answer or (log and log.answer)
-        if not field or lookup(each.record, field) != each.result.text:
-            continue  # the text came out of a wrapper that we know
-        answer = decode_stored(each.result.text)
-        for path, text in _values_in(answer, ()):
-            if isinstance(text, str) and not judge.finder.schema_has(path[0]):
-                found[field, *path].append((answer, text))
-    return found
+def _inner_outputs(row: OpenedRow, judge: RowJudge) -> Iterator[tuple[Any, ...]]:
+    """The paths of what may be outputs in a row's answer, where the schema has no place for one."""
+    field = judge.fields.answer or (row.log and row.log.answer)
+    held, outer = row.record, []
+    if field and (named := lookup(decode_if_text(row.record), field)) is not MISSING:
+        held, outer = named, [field]
+    if len(row.answers) != 1 or row.earlier or not isinstance(held, str):
+        return
+    text = row.answers[0].source
+    if not isinstance(text, str) or text not in (held, decode_stored(held)):
+        return  # it came out of a wrapper that we know
+    for path, value in _values_in(decode_if_text(held), ()):
+        if not judge.finder.schema_has(path[0]) and _is_output(value):
+            yield *outer, *path
 
 
-def _is_like_a_log(answer: Any, path: Sequence[Any]) -> bool:
-    names = [str(step) for step in path if not isinstance(step, int)]
-    keys = " ".join([*names, *_keys_of([answer])])
-    return not names or _LOG_WORDS.search(_WORD_START.sub(" ", keys).lower()) is not None
+def _is_output(value: Any) -> bool:
+    """Whether this is a response, or a text that gives JSON as its answer, unlike most code."""
+    if not isinstance(value, str):
+        return isinstance(value, dict) and is_response(value)
+    if not holds_json_text(value):
+        return False
+    result = Guard().parse(value)
+    is_cut = any(error.kind is ProblemKind.CUT_OFF for error in result.errors)
+    return result.ok or is_cut or LOOKS_LIKE_JSON.match(value) is not None

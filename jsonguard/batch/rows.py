@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..ending import Ending
@@ -15,6 +16,7 @@ from .read.fields import (
     NULL_MARKERS,
     as_reasons,
     decode_json,
+    decode_stored,
     lookup,
     usual_id,
     usual_reasons,
@@ -47,20 +49,35 @@ class FieldNames(NamedTuple):
     is_parsed: bool = False
 
 
-class JudgedAnswer(NamedTuple):
-    """What came of one output, or of a row that has none."""
+# A row's file, the row, and the JSON of its request's schema and tools.
+InputRow = tuple[str | None, Any, str | None]
 
-    id: Any
-    result: Result[Any]
+
+@dataclass(slots=True)
+class OpenedRow:
+    """A row with its outputs, or with the reason why it has none. A skipped row has neither."""
+
     record: Any  # the row as it came in
-    sample: int | None = None  # its place among several outputs of one row
-    earlier: dict[str, Any] | None = None  # our own report, if the row was taken from one
+    id: Any = None
+    answers: Sequence[StoredAnswer] = ()
+    reasons: Sequence[str] = ()  # the finish reasons that stand around the answers
     no_answer: NoAnswerError | None = None
+    log: LogFormat | None = None
+    earlier: dict[str, Any] | None = None  # our own report, if the row was taken from one
 
     def field(self, name: str) -> Any:
         """A field of the row, or else of the earlier report, or `MISSING`."""
         found = lookup(self.record, name)
         return lookup(self.earlier, name) if found is MISSING and self.earlier else found
+
+
+class JudgedAnswer(NamedTuple):
+    """What came of one output, or of a row that has none."""
+
+    row: OpenedRow
+    result: Result[Any]
+    sample: int | None = None  # its place among several outputs of one row
+    no_answer: NoAnswerError | None = None
 
 
 class RowJudge:
@@ -70,39 +87,31 @@ class RowJudge:
         self.guard = guard or Guard()
         self.fields = fields
         self.finder = AnswerFinder(self.guard, parsed=fields.is_parsed)
-        self._last_asked = "", self
+        self._last_request = "", self
+        self._bad_request: NoAnswerError | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RowJudge, (self.guard, self.fields)
 
-    def __call__(self, row: Any) -> list[JudgedAnswer]:
+    def __call__(self, given: Any) -> list[JudgedAnswer]:
         """A verdict for each output in the row. A log's record of anything else gets none."""
-        if isinstance(row, SkippedFile):
-            return []
-        record, row_id, earlier = row, None, None
+        row = self.open(given)
+        if no_answer := row.no_answer or (row.answers and self._bad_request):
+            return [JudgedAnswer(row, rejection(no_answer, self.guard), None, no_answer)]
+        if len(row.answers) == 1:
+            return [self._judge(row, 0, row.earlier.get("sample") if row.earlier else None)]
+        return [self._judge(row, number, number) for number in range(len(row.answers))]
+
+    def open(self, given: Any) -> OpenedRow:
+        """Decode a row, and find its id and its outputs."""
+        row = OpenedRow(given)
         try:
-            if isinstance(row, SavedFile):
-                row_id, record = row.name, row.body.decode(errors="backslashreplace")
-                if self.fields.answer is None:
-                    answers = self.finder.in_field(saved_text(row.body))
-                    return self._judged(answers, (), row_id, record)
-                row = JsonLine(row.body.decode("utf-8-sig", errors="surrogateescape"))
-            record = decoded(row)
-            if is_report(record):
-                earlier, row_id = record, record.get("id")
-                record = earlier.get("input", earlier)
-                return self._judge_again(earlier, record)
-            own_id, log = self.id_of(record), log_format_of(record)
-            row_id = row_id if own_id is None else own_id
-            if log is not None and not log.is_generation(record):
-                return []
-            return self._judged(*self._find(record, self.fields.answer, log), row_id, record)
+            self._fill(row)
         except Exception as error:  # one odd row must not end the run
-            no_answer = _as_no_answer(error)
-        if isinstance(record, (UnreadableRow, JsonLine)):
-            record = record.text if isinstance(record, UnreadableRow) else str(record)
-        result = rejection(no_answer, self.guard)
-        return [JudgedAnswer(row_id, result, record, None, earlier, no_answer)]
+            row.no_answer = _as_no_answer(error)
+            if isinstance(row.record, UnreadableRow):
+                row.record = row.record.text
+        return row
 
     def id_of(self, record: Any) -> Any:
         """The id of a decoded row, or None."""
@@ -113,37 +122,65 @@ class RowJudge:
         found = lookup(record, self.fields.id)
         return None if found is MISSING else found
 
-    def with_guard_arguments(self, arguments: str) -> "RowJudge":
-        """The judge of a row whose request had its own schema or tools, given as JSON."""
-        last_arguments, judge = self._last_asked
+    def for_request(self, arguments: str | None) -> "RowJudge":
+        """The judge of a row whose request may have had its own schema or tools, given as JSON."""
+        if arguments is None:
+            return self
+        last_arguments, judge = self._last_request
         if arguments != last_arguments:
-            guard = Guard(**{**self.guard._arguments[1], **json.loads(arguments)})
-            judge = RowJudge(guard, self.fields)
-            self._last_asked = arguments, judge
+            try:
+                guard = Guard(**{**self.guard._arguments[1], **json.loads(arguments)})
+                judge = RowJudge(guard, self.fields)
+            except (TypeError, ValueError) as error:
+                message = "The row's request has a schema or tools that cannot be used"
+                judge = RowJudge(self.guard, self.fields)
+                judge._bad_request = NoAnswerError(ProblemKind.SCHEMA, message, str(error))
+            self._last_request = arguments, judge
         return judge
 
-    def _judged(
-        self, answers: list[StoredAnswer], reasons: Sequence[str], row_id: Any, record: Any
-    ) -> list[JudgedAnswer]:
-        judged = []
-        for number, answer in enumerate(answers):
-            reason = _reason_for(number, len(answers), reasons) if reasons else None
-            sample = number if len(answers) > 1 else None
-            try:
-                judged.append(
-                    JudgedAnswer(row_id, answer.judged_by(self.guard, reason), record, sample)
-                )
-            except Exception as error:  # as from the user's own validator
-                no_answer = _as_no_answer(error)
-                text = answer.source if isinstance(answer.source, str) else ""
-                result = rejection(no_answer, self.guard, text)
-                judged.append(JudgedAnswer(row_id, result, record, sample, None, no_answer))
-        return judged
+    def _fill(self, row: OpenedRow) -> None:
+        """What is known stays in `row` if a later step raises."""
+        given, field = row.record, self.fields.answer
+        if isinstance(given, SkippedFile):
+            return
+        if isinstance(given, SavedFile):
+            body = saved_text(given.body)
+            row.id, row.record = given.name, body.decode(errors="backslashreplace")
+            if field is None:
+                row.answers = self.finder.in_field(body)
+                return
+            given = JsonLine(body.decode(errors="surrogateescape"))
+        row.record = record = decoded(given)
+        if is_report(record):
+            row.earlier, row.id, row.record = record, record.get("id"), record.get("input", record)
+            self._fill_from_report(row, record)
+            return
+        if (own_id := self.id_of(record)) is not None:
+            row.id = own_id
+        row.log = log_format_of(record)
+        if row.log is None or row.log.is_generation(record):
+            row.answers, row.reasons = self._find(record, field, row.log)
+
+    def _judge(self, row: OpenedRow, number: int, sample: int | None) -> JudgedAnswer:
+        answer = row.answers[number]
+        reason = _reason_for(number, len(row.answers), row.reasons) if row.reasons else None
+        try:
+            return JudgedAnswer(row, answer.judged_by(self.guard, reason), sample)
+        except Exception as error:  # as from the user's own validator
+            no_answer = _as_no_answer(error)
+        text = answer.source if isinstance(answer.source, str) else ""
+        return JudgedAnswer(row, rejection(no_answer, self.guard, text), sample, no_answer)
 
     def _find(
         self, record: Any, field: str | None, log: LogFormat | None
     ) -> tuple[list[StoredAnswer], list[str]]:
         """A row's outputs, and the finish reasons that stand around them."""
+        if (
+            isinstance(record, str)
+            and field
+            and lookup(decode_stored(record), field) is not MISSING
+        ):
+            record = decode_stored(record)  # the whole row was stored as a string
         if isinstance(record, (str, bytes)):
             return self.finder.in_field(record), []
         field = field or (log and log.answer)
@@ -154,7 +191,7 @@ class RowJudge:
                 raise_logged_failure(record)
                 raise
         *outer, held = walk(record, field)
-        if any(get(message, "role") in PROMPT_ROLES for message in outer[1:]):
+        if outer[1:] and any(get(message, "role") in PROMPT_ROLES for message in outer[1:]):
             raise WrongFieldError(f"The row has a prompt in {field!r}, not the model's reply")
         if _is_empty(held, record):
             if log is not None and log.error and get(record, log.error):
@@ -181,29 +218,26 @@ class RowJudge:
                 return reasons
         return as_reasons(lookup(records[0], log.reason)) if log and log.reason else []
 
-    def _judge_again(self, report: dict[str, Any], row: Any) -> list[JudgedAnswer]:
+    def _fill_from_report(self, row: OpenedRow, report: dict[str, Any]) -> None:
         """One of our own reports is judged by the row that it keeps, or else by its text."""
         field = self.fields.answer
         field = None if field in ("input", "text") else field and field.removeprefix("input.")
         has_text, sample = has_model_text(report), report.get("sample")
-        if isinstance(row, str) and not has_text and report["errors"][0]["kind"] == "syntax":
-            row = decoded(JsonLine(row))  # it could not be read then, and is no answer now
-        if row is report and field is None:
-            answers, reasons = [_answer_in_report(report)], list[str]()
+        if isinstance(row.record, str) and not has_text and report["errors"][0]["kind"] == "syntax":
+            row.record = decoded(JsonLine(row.record))  # an unreadable line is still no answer
+        row.log = log_format_of(row.record)
+        if row.record is report and field is None:
+            row.answers = [_answer_in_report(report)]
         else:
             try:
-                answers, reasons = self._find(row, field, log_format_of(row))
+                row.answers, row.reasons = self._find(row.record, field, row.log)
             except WrongFieldError:
                 if field is not None or not has_text:
                     raise
-                answers, reasons = [_answer_in_report(report)], []
+                row.answers = [_answer_in_report(report)]
         if sample is not None:
-            answers, reasons = answers[sample : sample + 1] or answers, []
-        reasons = reasons or as_reasons(report.get("finish_reason"))
-        judged = self._judged(answers, reasons, report.get("id"), row)
-        if sample is not None:
-            judged = [each._replace(sample=sample) for each in judged]
-        return [each._replace(earlier=report) for each in judged]
+            row.answers, row.reasons = row.answers[sample : sample + 1] or row.answers, ()
+        row.reasons = row.reasons or as_reasons(report.get("finish_reason"))
 
 
 def is_report(record: Any) -> bool:

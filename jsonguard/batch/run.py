@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from ..guard import Guard
-from .hints import FirstRows
 from .read.fields import decode_stored
 from .read.inputs import (
     FORMATS,
@@ -21,15 +20,16 @@ from .read.inputs import (
 )
 from .read.json_files import JsonLine
 from .read.tables import frame_rows, import_extra, is_frame
-from .rows import FieldNames, RowJudge
+from .rows import FieldNames, InputRow, RowJudge
 from .summary import Summary, merge
-from .work import InputRow, Job, JudgedBlock
+from .work import Job
 from .write.outputs import check_targets, json_line, whole_or_not_at_all
-from .write.resubmit import SentRequests
-from .write.table import Columns, as_frame, table_writer
 
+# Tables and requests are loaded on use, since a plain run starts sooner without them.
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+    from .write.resubmit import SentRequests
 
 
 class UnreadableInputError(ValueError):
@@ -66,7 +66,7 @@ def parse_rows(
     job = Job(judge, wants=frozenset(["reports"]))
     given = ((None, row, None) for row in (frame_rows(rows) if is_frame(rows) else rows))
     # These may be a few rows of many, so a field that none of them has need not be a mistake.
-    for block in _checked(job, job.in_order(given, executor, max_pending), _warn):
+    for block in job.in_order(given, executor, max_pending, _warn):
         yield from block.reports
 
 
@@ -86,15 +86,17 @@ def parse_frame(
 
     It has a row for each output, with the columns in `keep`. A pandas index is kept.
     """
+    from .write.table import Columns, as_frame
+
     if not is_frame(frame):
         raise TypeError(f"expected a pandas, polars or pyarrow frame, not {type(frame).__name__}")
     import_extra("pyarrow")
     judge = RowJudge(guard, FieldNames(field, id_field, finish_reason_field, parsed))
     columns = Columns(judge.guard, _names(keep), is_frame=True)
     job = Job(judge, _names(keep), columns=columns)
-    blocks = job.in_order(((None, row, None) for row in frame_rows(frame)), executor, max_pending)
-    rows = [row for block in _checked(job, blocks, _refuse) for row in block.table_rows]
-    return as_frame(columns, rows, frame)
+    given = ((None, row, None) for row in frame_rows(frame))
+    blocks = job.in_order(given, executor, max_pending, _refuse)
+    return as_frame(columns, [row for block in blocks for row in block.table_rows], frame)
 
 
 def parse_files(
@@ -134,7 +136,11 @@ def parse_files(
     wanted = {"values" if values else "lines": output, "rejects": rejects, "outcomes": resubmit}
     wants = frozenset(name for name, target in wanted.items() if target is not None)
     judge = RowJudge(guard, FieldNames(field, id_field, finish_reason_field, parsed))
-    columns = None if table is None else Columns(judge.guard, _names(keep))
+    columns = None
+    if table is not None:
+        from .write.table import Columns, table_writer
+
+        columns = Columns(judge.guard, _names(keep))
     job = Job(judge, _names(keep), group_by, wants, columns)
     named = [*filter(None, [field]), *job.named_fields()]
     rows = Inputs(inputs, ReadOptions(input_format, encoding, rows_at, named))
@@ -146,14 +152,16 @@ def parse_files(
     with ExitStack() as stack:
         files = stack.enter_context(whole_or_not_at_all(targets))
         output_file, rejects_file, summary_file, table_file, resubmit_file = files
-        sent = (
-            None if requests is None else stack.enter_context(closing(SentRequests(request_rows)))
-        )
+        sent = None
+        if requests is not None:
+            from .write.resubmit import SentRequests
+
+            sent = stack.enter_context(closing(SentRequests(request_rows)))
         if table is not None and columns is not None:
             is_csv = ending_of(table) == ".csv"
             write_table = stack.enter_context(table_writer(columns, table_file, is_csv))
-        blocks = job.in_order(_with_requests(rows, judge, sent), executor, max_pending)
-        for block in _checked(job, blocks, _refuse):
+        given = _with_requests(rows, judge, sent)
+        for block in job.in_order(given, executor, max_pending, _refuse):
             for file, data in ((output_file, block.output), (rejects_file, block.rejects)):
                 if file is not None:
                     file.write(data)
@@ -191,36 +199,8 @@ def _with_requests(rows: Inputs, judge: RowJudge, sent: SentRequests | None) -> 
     return ((file, row, arguments_for(row)) for file, row in rows)
 
 
-def _checked(
-    job: Job, blocks: Iterator[JudgedBlock], complain: Callable[[str], None]
-) -> Iterator[JudgedBlock]:
-    """Complain of a field that was named wrongly as soon as the rows show it."""
-    missing, first = job.named_fields(), FirstRows()
-
-    def check_missing() -> None:
-        if missing and first.fields:
-            complain(f"no row has the field {' or '.join(map(repr, missing))}. {first.fields}")
-        missing.clear()
-
-    for block in blocks:
-        if block.first_rows is not None:
-            first = block.first_rows
-            if first.mistake:
-                complain(first.mistake)
-        for sign in block.wrapper_signs:
-            if sign.is_sure:  # going on would accept outputs that were never judged
-                _refuse(sign.message)
-        for sign in block.wrapper_signs[:1]:
-            _warn(sign.message)
-        missing[:] = [name for name in missing if name not in block.fields_found]
-        if block.is_last:
-            check_missing()
-        yield block
-    check_missing()
-
-
 def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=4)
+    warnings.warn(message, stacklevel=7)
 
 
 def _refuse(message: str) -> None:

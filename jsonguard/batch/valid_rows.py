@@ -5,22 +5,18 @@ its number, id and value. Any doubt leaves the row to `RowJudge`, and a property
 the two agree.
 """
 
-import re
 from typing import Any
 
 from ..grammar.valid import decode_valid
+from ..grammar.values import copied, same
 from .read.logs import log_format_of
 from .rows import RowJudge, decoded, is_report
-
-# A number too large for a float is not reported as it was read.
-_MAY_BE_HUGE = re.compile(r"[0-9](?:[eE]\+?[0-9]{3}|[0-9]{199})")
 
 
 class ValidRows:
     """The shortcut for one block of rows."""
 
     def __init__(self, judge: RowJudge) -> None:
-        self.records: list[dict[str, Any]] = []  # those that it has taken
         self._judge = judge
         self._field = judge.fields.answer
         self._config = judge.guard._config
@@ -45,14 +41,15 @@ class ValidRows:
             return None
         reasons = tuple(self._judge.reasons([record], None))
         if reasons not in self._by_reasons:
-            first = self._judge(row)[0].result.to_dict()
+            first = {"row": None, "id": None, **self._judge(row)[0].result.to_dict()}
             is_usual = first["status"] == "valid" and "text" not in first
             self._by_reasons[reasons] = first if is_usual else None
         if (shared := self._by_reasons[reasons]) is None:
             return None
-        self.records.append(record)
-        own = {"value": value, "repairs": [], "errors": [], "tool_calls": []}
-        return {"row": number, "id": self._judge.id_of(record), **shared, **own}
+        report = shared.copy()
+        report["row"], report["id"], report["value"] = number, self._judge.id_of(record), value
+        report["repairs"], report["errors"], report["tool_calls"] = [], [], []
+        return report
 
     def _value_of(self, text: str) -> dict[str, Any] | None:
         config = self._config
@@ -61,7 +58,6 @@ class ValidRows:
         value = decode_valid(text, config.grammar)
         if type(value) is not dict or not value or self._judge.finder.in_wrapper(value) is not None:
             return None
-        if config.schema is not None and not config.schema.shape.validator.accepts(value):
-            return None  # `fit` would search for repairs, and the long way would search again
         fit = config.fit(value, text)
-        return value if fit.ok and not fit.repairs and not _MAY_BE_HUGE.search(text) else None
+        # A number too large for a float is not reported as it was read.
+        return value if fit.ok and not fit.repairs and same(value, copied(value, True)) else None

@@ -7,14 +7,14 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from .. import __version__
 from ..excerpts import printable
-from . import batch, bench, repair, report, serve
 from .options import WRONG_CALL
 
-_COMMANDS = {"repair": repair, "batch": batch, "report": report, "bench": bench, "serve": serve}
+_COMMANDS = ("repair", "batch", "report", "bench", "serve")  # each is a module here
 _EPILOG = (
     "exit status: 0 all ok, 1 something rejected, 2 a wrong call or an unreadable file, "
     "3 nothing rejected but something partial"
@@ -26,7 +26,7 @@ _PIPE_CLOSED = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command that `argv` names, and return its exit status."""
-    arguments = build_parser().parse_args(argv)
+    arguments = _parse_arguments(sys.argv[1:] if argv is None else argv)
     _unwind_on_signals()
     warnings.showwarning = _show_warning
     try:
@@ -70,8 +70,7 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def build_parser() -> argparse.ArgumentParser:
-    """The parser of the whole command line."""
+def _parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="jsonguard",
         description="Parse, repair and validate JSON from language models.",
@@ -79,7 +78,9 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"jsonguard {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
+    # Only the help and a wrong call need all of the commands to be loaded.
+    for name in argv[:1] if argv and argv[0] in _COMMANDS else _COMMANDS:
+        module = import_module(f".{name}", __package__)
         command = commands.add_parser(
             name,
             help=module.__doc__,
@@ -89,4 +90,4 @@ def build_parser() -> argparse.ArgumentParser:
         )
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    return parser
+    return parser.parse_args(argv)

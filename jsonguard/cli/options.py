@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..guard import Guard
-from ..options.settings import OPTIONS, choices_of
+from ..options.settings import OPTIONS, check_options, choices_of
 
 ALL_OK, REJECTED, WRONG_CALL, PARTIAL = range(4)
 
@@ -35,7 +35,7 @@ def add_guard_options(parser: argparse.ArgumentParser, without: Container[str] =
         group.add_argument("--schema", metavar="FILE", help="a JSON Schema file, or module:Class")
     for name, option in OPTIONS.items():
         if name not in without and (form := _OWN_FORMS.get(name) or _form_of(option)):
-            group.add_argument(f"--{name.replace('_', '-')}", **form)
+            group.add_argument(as_flag(name), **form)
 
 
 def _form_of(option: Field[Any]) -> dict[str, Any] | None:
@@ -65,7 +65,7 @@ def guard_from(arguments: argparse.Namespace) -> Guard[Any]:
     """The guard that the flags describe."""
     given = vars(arguments)
     options: Any = {name: given[name] for name in OPTIONS if name in given}
-    _check_flags(options)
+    check_options(options, as_flag)
     options.setdefault("excerpts", sys.stderr.isatty())  # anywhere else, messages end up in a log
     if "tools" in options:
         options["tools"] = _load(options["tools"])
@@ -76,15 +76,10 @@ def guard_from(arguments: argparse.Namespace) -> Guard[Any]:
     return Guard(schema, **options)
 
 
-def _check_flags(options: dict[str, Any]) -> None:
-    """A guard refuses the same, but in the words of Python."""
-    for name, value in options.items():
-        if type(value) is int and value < (least := OPTIONS[name].metadata["least"]):
-            raise ValueError(f"--{name.replace('_', '-')} must be at least {least}")
-    if options.get("text_calls") and "tools" not in options:
-        raise ValueError("--text-calls needs --tools, to tell a call from other text")
-    if options.get("backslashes") == "literal" and options.get("repair") == "none":
-        raise ValueError("--backslashes literal is a repair, which --repair none forbids")
+def as_flag(name: str, value: object = None) -> str:
+    """An option as it is written on a command line, where a switch takes no value."""
+    flag = f"--{name.replace('_', '-')}"
+    return f"{flag} {value}" if isinstance(value, str) else flag
 
 
 def exit_status(statuses: Container[str]) -> int:

@@ -123,20 +123,30 @@ def choices_of(option: Field[Any]) -> tuple[str, ...]:
     return get_args(option.type) if get_origin(option.type) is Literal else ()
 
 
-def check_options(options: Mapping[str, Any]) -> None:
-    """Raise `TypeError` or `ValueError` for the caller's first mistake."""
+def _as_keyword(name: str, value: object = None) -> str:
+    return name if value is None else f"{name}={value!r}".replace("'", '"')
+
+
+def check_options(options: Mapping[str, Any], spelt: Callable[..., str] = _as_keyword) -> None:
+    """Raise `TypeError` or `ValueError` for the caller's first mistake.
+
+    `spelt` writes an option's name, alone or with a value, as the caller would.
+    """
     for name, value in options.items():
         if name not in OPTIONS:
             raise TypeError(f"unknown option {name!r}; the options are {', '.join(OPTIONS)}")
-        _check_value(OPTIONS[name], value)
+        _check_value(OPTIONS[name], spelt(name), value)
     if options.get("text_calls") and options.get("tools") is None:
-        raise ValueError("text_calls=True needs tools=..., to tell a call from other text")
+        raise ValueError(
+            f"{spelt('text_calls', True)} needs {spelt('tools')}, to tell a call from other text"
+        )
     if options.get("backslashes") == "literal" and options.get("repair") == "none":
-        raise ValueError('backslashes="literal" is a repair, which repair="none" forbids')
+        literal, no_repair = spelt("backslashes", "literal"), spelt("repair", "none")
+        raise ValueError(f"{literal} is a repair, which {no_repair} forbids")
 
 
-def _check_value(option: Field[Any], value: Any) -> None:
-    name, types = option.name, get_args(option.type) or (option.type,)
+def _check_value(option: Field[Any], name: str, value: Any) -> None:
+    types = get_args(option.type) or (option.type,)
     if choices := choices_of(option):
         if value not in choices:
             raise ValueError(f"{name} must be one of {choices}, not {value!r}")
@@ -155,7 +165,7 @@ def _check_value(option: Field[Any], value: Any) -> None:
             raise TypeError(f"{name} must be a number of seconds, not {value!r}")
         if not value > 0:
             raise ValueError(f"{name} must be more than 0, not {value}")
-    elif name == "on_result" and not callable(value):
+    elif option.name == "on_result" and not callable(value):
         raise TypeError(f"{name} must be a function, not {value!r}")
 
 

@@ -297,7 +297,7 @@ def test_the_shortcut_for_valid_rows_gives_the_same_reports(rows, schema, option
     for text, beside in rows:
         if (quick := shortcut.report(1, row := {"out": text, **beside})) is not None:
             (judged,) = judge(row)
-            expected = {"row": 1, "id": judged.id, **judged.result.to_dict()}
+            expected = {"row": 1, "id": judged.row.id, **judged.result.to_dict()}
             assert json.dumps(quick) == json.dumps(expected)
 
 
@@ -310,7 +310,7 @@ def test_valid_rows_need_no_turn():
     assert [(r["id"], r["value"], r["ok"]) for r in found] == [
         (n, {"n": n}, True) for n in range(1024)
     ]
-    assert parse.call_count < 300  # the first block is looked at closely
+    assert parse.call_count == 4  # once for each block
 
 
 def test_on_result_sees_every_row_once():

@@ -71,13 +71,17 @@ def test_failed_requests_at_the_start_are_no_mistake(tmp_path):
         (lambda text: {"raw": text, "prompt": "SECRET"}, "out.raw"),
         (lambda text: {"texte": text, "latencyMs": 3}, "out.texte"),
         (lambda text: {"call": {"completion": text}}, "out.call.completion"),
+        (lambda text: {"svar": text}, "out.svar"),
+        (lambda text: {"llm": chat(text), "n": 1}, "out.llm"),
+        (lambda text: {"response": text, "done": True}, "out.response"),
     ],
 )
 def test_a_wrapper_that_was_stored_as_text_stops_the_run(wrap, path, printed, schema):
     rows = [{"out": printed(wrap(text))} for text in (WHOLE, f"Voici : {CUT}", "Non.")]
     guard = jsonguard.Guard(schema)
-    with pytest.raises(ValueError, match=f"pass --field {path}. "):
-        next(parse_rows(rows, guard, field="out"))
+    for some in (rows, rows[:1], rows[1:2]):
+        with pytest.raises(ValueError, match=f"pass --field {path}. "):
+            next(parse_rows(some, guard, field="out"))
     assert [report["ok"] for report in parse_rows(rows, guard, field=path)] == [True, False, False]
 
 
@@ -87,7 +91,6 @@ def test_a_list_of_outputs_that_was_stored_as_text_stops_the_run():
     assert (done.returncode, done.stdout, "pass --field out.0. " in done.stderr) == (2, b"", True)
 
 
-@pytest.mark.filterwarnings("ignore:the values in")
 @pytest.mark.parametrize("before", [10, 255, 300])
 def test_each_file_is_checked_for_such_a_wrapper(tmp_path, before):
     write_lines(tmp_path / "a.jsonl", [{"out": WHOLE}] * before)
@@ -111,11 +114,30 @@ def test_the_user_can_say_that_the_model_wrote_the_wrapper(how):
     assert [r["value"] for r in parse_rows(rows, field="out", **how)] == [{"response": WHOLE}] * 3
 
 
-def test_json_as_text_under_keys_that_no_log_has_is_the_models_own():
-    answer = {"name": "label", "arguments": WHOLE}
-    with pytest.warns(UserWarning, match="pass --field out.arguments"):
-        reports = list(parse_rows([{"out": json.dumps(answer)}] * 3, field="out"))
-    assert [report["value"] for report in reports] == [answer] * 3
+@pytest.mark.parametrize("place", ["row", "saved file", "encoded twice"])
+def test_such_a_wrapper_is_noticed_wherever_it_stands(tmp_path, place):
+    wrapper = json.dumps({"svar": CUT})
+    if place == "saved file":
+        (tmp_path / "1.json").write_text(wrapper)
+    else:
+        row = wrapper if place == "row" else {"out": json.dumps(wrapper)}
+        write_lines(tmp_path / "in.jsonl", [row])
+    wrong, right = ("out", "out.svar") if place == "encoded twice" else (None, "svar")
+    with pytest.raises(ValueError, match=f"pass --field {right}. "):
+        parse_files(tmp_path, None, field=wrong)
+    assert parse_files(tmp_path, None, field=right).errors == {"cut_off": 1}
+
+
+@pytest.mark.parametrize("text", ['total = df["price"].sum()', 'd = {"a": 1}\nprint(d)'])
+def test_brackets_in_code_are_no_sign_of_a_wrapper(text):
+    (report,) = parse_rows([{"out": json.dumps({"reply": text})}], field="out")
+    assert report["value"] == {"reply": text}
+
+
+def test_a_call_may_have_its_arguments_as_text():
+    guard = jsonguard.Guard(tools={"label": {}}, text_calls=True)
+    (report,) = parse_rows([json.dumps({"name": "label", "arguments": WHOLE})], guard)
+    assert report["value"][0]["arguments"] == json.loads(WHOLE)
 
 
 def test_records_that_only_resemble_a_logs_get_a_hint_too():

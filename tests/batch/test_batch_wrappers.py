@@ -174,9 +174,10 @@ def test_what_holds_no_usable_answer_says_why(held, kind):
         [],
     ],
 )
-@pytest.mark.filterwarnings("ignore:the values in")
 def test_an_answer_that_only_resembles_a_wrapper_is_left_alone(answer):
-    (written,) = parse_rows([{"out": json.dumps(answer)}], field="out")
+    written, *_ = parse_rows(
+        [{"out": text} for text in (json.dumps(answer), "1", "2")], field="out"
+    )
     (parsed,) = parse_rows([{"out": answer}], field="out", parsed=True)
     assert outcome(written) == outcome(parsed) == ("valid", answer)
 

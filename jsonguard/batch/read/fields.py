@@ -57,8 +57,10 @@ def decode_stored(text: str) -> Any:
 
 
 def decode_if_text(held: Any) -> Any:
-    """A container, whether it was stored as it is or as text."""
-    return decode_stored(held) if isinstance(held, str) else held
+    """A container, whether it was stored as it is or as text, however often that was encoded."""
+    while isinstance(held, str):
+        held = decode_stored(held)
+    return held
 
 
 class UsualKeys(NamedTuple):

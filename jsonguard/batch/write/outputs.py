@@ -31,15 +31,14 @@ def json_line(value: Any, *, indent: int | None = None) -> bytes:
 
 def report_lines(reports: Iterable[dict[str, Any]]) -> bytes:
     """`json_line` of each report. Reports hold no infinite number, so a faster encoder will do."""
-    from pydantic_core import to_json
+    import msgspec  # `repair` has no use for it
 
+    encode, add_spaces = msgspec.json.Encoder(enc_hook=str).encode, msgspec.json.format
     lines = []
     for report in reports:
         try:
-            # An indent gives the spaces that `json` writes, and no string holds a raw line break.
-            line = to_json(report, indent=0, inf_nan_mode="null", fallback=str)
-            lines.append(line.replace(b",\n", b", ").replace(b"\n", b""))
-        except ValueError:  # a lone surrogate, or very deep nesting
+            lines.append(add_spaces(encode(report), indent=0))
+        except (ValueError, RecursionError):  # a lone surrogate, or very deep nesting
             lines.append(json_line(report)[:-1])
     return _made_safe(b"\n".join([*lines, b""]))
 

@@ -38,10 +38,8 @@ class RowOutcome(NamedTuple):
     attempt: bytes | None  # pickled; None if the request is not worth sending again
 
 
-def outcome_of(judged: JudgedAnswer) -> RowOutcome | None:
-    """Ask the retry rules about one row. A row with no id cannot be matched to a request."""
-    if judged.id is None:
-        return None
+def outcome_of(judged: JudgedAnswer) -> RowOutcome:
+    """Ask the retry rules about a row that has an id."""
     retries = Retries[Any](Config(), attempts=2)
     if judged.no_answer is None:
         retries.record(judged.result)
@@ -49,9 +47,9 @@ def outcome_of(judged: JudgedAnswer) -> RowOutcome | None:
     is_hopeless = judged.no_answer is not None and not judged.no_answer.may_pass
     attempt = None if is_hopeless else retries.attempt
     if attempt is None:
-        return RowOutcome(_as_key(judged.id), judged.result.ok, None)
+        return RowOutcome(_as_key(judged.row.id), judged.result.ok, None)
     attempt = replace(attempt, previous=None)
-    return RowOutcome(_as_key(judged.id), False, pickle.dumps(attempt))
+    return RowOutcome(_as_key(judged.row.id), False, pickle.dumps(attempt))
 
 
 class SentRequests:
