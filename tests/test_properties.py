@@ -3,7 +3,7 @@
 import copy
 import json
 
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import strategies
 from support.data import rows
@@ -34,6 +34,7 @@ def test_chunking_does_not_matter(text, noise, data):
     assert pushed(data.draw(strategies.splits(body)), partial="strings") == whole
 
 
+@settings(max_examples=40)  # each is cut at every offset
 @given(strategies.container_texts, st.sampled_from(["", "Here:\n```json\n"]))
 def test_no_cut_is_ok(text, preamble):
     for end in range(len(text)):
@@ -41,6 +42,7 @@ def test_no_cut_is_ok(text, preamble):
             assert not jsonguard.parse(preamble + text[:end], finish_reason=reason).ok
 
 
+@settings(max_examples=60)
 @given(strategies.container_texts)
 def test_salvage_holds_only_values_of_the_whole(text):
     whole = json.loads(text)

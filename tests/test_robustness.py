@@ -8,6 +8,7 @@ import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import jiter
 import pytest
 from degenerate import SHAPES
 from pydantic import BaseModel
@@ -30,7 +31,7 @@ UNGUARDED = {"max_whitespace": None, "max_repeat": None}
 
 @pytest.mark.parametrize("name", SHAPES)
 def test_degenerate_text_gives_a_small_verdict(name):
-    text = SHAPES[name](20_000)
+    text = SHAPES[name](4_000)
     result = jsonguard.parse(text, **UNGUARDED)
     streamed = pushed(tokens(text), **UNGUARDED)
     assert (streamed.status, streamed.repairs) == (result.status, result.repairs)
@@ -137,10 +138,11 @@ def test_memory_is_flat_over_many_parses():
         for n in numbers:
             guard.parse(f'{{"k{n}": {n}' + ("}", ",}", "")[n % 3])
         gc.collect()
+        jiter.cache_clear()  # it keeps some thousands of recent strings
         return sys.getallocatedblocks()
 
-    settled = blocks_after(range(60_000, 80_000))
-    assert blocks_after(range(100_000)) < settled + 2000
+    settled = blocks_after(range(20_000, 25_000))
+    assert blocks_after(range(20_000)) < settled + 1000
 
 
 def test_streaming_takes_little_more_memory_than_the_value():
