@@ -13,6 +13,7 @@ from ..scan.segments import NOT_JSON, Markup
 from .answer import judge_answer
 from .arguments import add_repair, judge_arguments
 from .findings import CallFindings, Findings, TextFindings
+from .left_arguments import reject_calls_that_lack_them
 from .verdict import MAX_PROBLEMS, Verdict
 from .wording import CutPlace, Wording
 
@@ -23,6 +24,8 @@ _LEFT_UNREAD = (ProblemKind.LIMIT, ProblemKind.BLOCKED)
 def judge_calls(findings: Findings, config: Config) -> Verdict:
     """With `tools`, the answer is all the calls. Without, it is the only one."""
     verdicts = [judge_call(call, findings.end, config) for call in findings.calls]
+    if verdicts and findings.words is not None and findings.calls[0].markup is None:
+        reject_calls_that_lack_them(verdicts, findings.words)
     calls = tuple(
         ToolCall(call.id, call.name, verdict.result())
         for call, verdict in zip(findings.calls, verdicts, strict=True)

@@ -31,8 +31,8 @@ _TOKEN = r"<[｜|][^\s<>]{1,40}[｜|]>|<end_of_turn>"
 # What a server has left of a closing tag or token that it only partly took away.
 _HALF_AN_END = rf'(?:</{_PREFIX}(?:parameter|arg_value)|</[｜|][^\s<>]*+|(?<=\w)<\|"?\|?)\Z'
 _ENDS_REPLY = ("think", "s")  # special tokens that look like ordinary tags
-_NEXT_ARGUMENT = (
-    rf"<{_PREFIX}parameter(?: name)?=[\"']?(?P<key>[^\"'<>\n]{{1,128}}+)[\"']?[^<>]{{0,32}}+>"
+ARGUMENT_START = (
+    rf"<{_PREFIX}param(?:eter)?(?: name)?=[\"']?(?P<key>[^\"'<>\n]{{1,128}}+)[\"']?[^<>]{{0,32}}+>"
     r"|<arg_key>(?P<glm_key>[^<>]{1,128}+)</arg_key>\s*+<arg_value>"
 )
 # A closing tag, and straight after it the next argument or the end of a call. JSON has `\n` there.
@@ -110,7 +110,7 @@ def _any_mark() -> re.Pattern[str]:
     from ..scan.call_formats.formats import CLOSER, GEMMA_QUOTE, INNER_CLOSER, MARKED_START
 
     return re.compile(
-        rf"(?P<argument>{_NEXT_ARGUMENT})|(?P<start>{MARKED_START})"
+        rf"(?P<argument>{ARGUMENT_START})|(?P<start>{MARKED_START})"
         rf"|(?P<end>{CLOSER}|{INNER_CLOSER}|</arg_key>|{_HALF_AN_END})"
         rf"|(?P<token>{_TOKEN}|{GEMMA_QUOTE})"
         r"|</(?P<tag>[\w.-]{1,128}+)>"

@@ -7,6 +7,7 @@ from ..result import Result, ToolCall
 from ..turn.call_list import repeats_in_a_loop
 from ..turn.tool_calls import PendingCall
 from ..turn.turn import Turn
+from ..verdict.left_arguments import keys_in_text
 from .live import View
 
 
@@ -87,6 +88,9 @@ class FinishedCalls:
         calls = self._turn.calls
         call = calls[number].settle()
         if call is None:
+            return []
+        if not self._settled and keys_in_text(self._turn.text.text()):
+            self._waits_for_verdict = True  # which says whether any call lacks those arguments
             return []
         self._settled.add(calls[number])
         if call.result.ok:

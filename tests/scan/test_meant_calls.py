@@ -144,6 +144,11 @@ def test_a_call_that_may_not_be_meant_does_not_run(text, reason):
     assert with_option_off(text).errors[0].kind == "text_call"
 
 
+def test_no_call_runs_that_may_rest_on_one_that_did_not():
+    result = in_any_chunking(f"{CALL}\nIt lists a.txt.\n<tool_call>ping</tool_call>", **ON)
+    assert ([error.kind for error in result.errors], runnable(result)) == (["text_call"] * 2, [])
+
+
 def test_of_two_turns_in_one_reply_only_the_first_call_may_run():
     result = in_any_chunking(
         f"{CALL}<|im_end|>\n<|im_start|>assistant\n<tool_call>ping</tool_call>", **ON
@@ -186,6 +191,23 @@ def test_of_two_turns_in_one_reply_only_the_first_call_may_run():
         '`run(command="ls")`',
         'Next:\n```python\nrun(command="ls")\n```',
         'Hm.assistantcommentary to=functions.run json{"command": "ls"}',
+        '{"name": "ping"}',
+        '[{"type": "function", "function": {"name": "ping"}}]',
+        'Un instant.\n```json\n{"tool": "ping"}\n```',
+        '{"method": "search", "params": ["tides"]}',
+        "<ping/>",
+        "<tool>ping</tool>",
+        "[ping]",
+        "**Tool call:** `ping`",
+        "functions.ping",
+        "CALL ping()",
+        'Ich rufe search(query="Gezeiten")\nEinen Moment bitte.',
+        'Code:\n```py\nhits = search(query="tides")\nprint(hits)\n```<end_code>',
+        'Called search with args: {"query": "tides"}\nResult: none',
+        "Herramienta: run\nParámetros:\n- `command`: ls\n- **timeout** = 2",
+        "I will look.\n<execute_run>\nls\n</execute_run>",
+        "<search_tool><query>tides</query></search_tool>",
+        "[run]ls[/run]",
         'other:0<|tool_call_argument_begin|>{"a": 1}<|tool_call_end|>',
     ],
 )
@@ -217,6 +239,15 @@ def test_a_tools_name_in_unknown_markup_is_never_a_finished_reply(text):
         'I did a search with {"query": "tides"} and found nothing.',
         "Links: [search](/find?query=tides)",
         "Try:\n```sql\nSELECT 1 WHERE at > ping();\n```",
+        "ping",
+        '{"kind": "ping"}',
+        '{"name": "Ana", "input": "hello"}',
+        "Tool used: search",
+        "The host is up. [ping]",
+        "<search_results>none</search_results>",
+        "```js\nconsole.log(ping());\n```",
+        'I made these calls:\n- search(query="a")\nAll done.',
+        "Tool: search\n- query: what to look for\n\nTool: run\n- command: a line of shell",
         "Status: run complete. Action: none.",
         "<think>\n</think>Bonjour !",
         "Wrap it in <tool_call> and </tool_call> tags.",
@@ -233,6 +264,16 @@ def test_a_name_in_unknown_markup_may_be_spelled_otherwise(name):
     tools = {"read_file": {"properties": {"path": {}}}}
     result = jsonguard.parse(f"Tool: {name}\npath: a.txt", tools=tools, text_calls=True)
     assert [error.kind for error in result.errors] == ["text_call"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["{}(a)", '{}(path: "a")', "### {}\npath: a", "$ {} --path a", '*uses {} with path="a"*'],
+)
+def test_a_name_that_is_no_ordinary_word_needs_less_markup(form):
+    for name, is_call in (("read_file", True), ("book", False)):
+        tools = {name: {"properties": {"path": {}}}}
+        assert jsonguard.parse(form.format(name), tools=tools, text_calls=True).ok != is_call
 
 
 def test_an_answer_may_name_a_tool():

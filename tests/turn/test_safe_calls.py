@@ -95,6 +95,47 @@ def test_what_means_nothing_may_stand_beside_them(text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        '{"dry_run": true}',
+        ', "dry_run": true}\nDone.',
+        'Ich prüfe das nur:\n```json\n{"path": "a", "dry_run": true}\n```',
+        '<tool_call>{"name": "delete", "arguments": {"path": "a", "keep": ["b c"]}}</tool_call>',
+        "<parameter=dry_run>true</parameter></function></tool_call>",
+        'First a trial.\n<parameter name="keep">["b"]</parameter>\nThat is all.',
+        "<arg_key>dry_run</arg_key><arg_value>true</arg_value>",
+        "<dry_run>true</dry_run>\n</invoke>",
+        ',keep:[<|"|>b c<|"|>]}<tool_call|>',
+        "<think>Careful.</think>[delete(path='a', dry_run=True)]",
+    ],
+)
+def test_a_call_does_not_run_without_arguments_that_were_left_in_the_text(text):
+    calls = [("delete", '{"path": "a"}'), ("pay", '{"amount": 1}')]
+    assert [call.result.ok for call in result_of(calls, text).tool_calls] == [False, True]
+    answer = jsonguard.stream(testing.chunks(text, calls=calls), tools=TOOLS)
+    assert yielded(answer) == ([{"amount": 1}], True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No dry_run this time (keep nothing).",
+        'The call with {"path": "a", "dry_run": true} went well, so now for real.',
+        'The tool said:\n{"path": "a", "dry_run": true, "files": 3}',
+        'I leave out `"dry_run": true`',
+        '{"path": "a", "dry_run": null}',
+        '<think>{"dry_run": true}</think>',
+        '{"name": "delete", "arguments": {"path": "b", "keep": []}}',
+        "<parameter=path>a</parameter></function><parameter=path>b</parameter><parameter=keep>[]",
+    ],
+)
+def test_text_that_quotes_arguments_or_copies_a_call_takes_nothing_from_it(text):
+    assert result_of(
+        [("delete", '{"path": "a"}'), ("delete", '{"path": "b", "keep": []}')], text
+    ).ok
+
+
+@pytest.mark.parametrize(
     ("path", "meant"),
     [
         ("a</parameter>", {"path": "a"}),

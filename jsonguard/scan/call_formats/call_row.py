@@ -77,7 +77,7 @@ class CallStartMatch(NamedTuple):
                 bool(self.group("beside")) or not parameters_of(config).isdisjoint(ARGUMENT_KEYS)
             )
             return self.is_offered(config) and not is_asked_for
-        return self.is_offered(config) or not self.group("tool")
+        return self.is_offered(config) or not (self.group("tool") or self.group("plain"))
 
 
 def find_start(source: CallText, places: Container[StartsAt]) -> Steps[CallStartMatch | None]:

@@ -74,6 +74,7 @@ class CallFormat:
     """In `start`, the group `name` is the tool, and `list` is a bracket around several calls.
 
     With the group `tool` in place of `name`, the start is believed only if that tool is on offer.
+    So is one with the group `plain`, which is a value that cannot be an object of arguments.
     """
 
     name: str
@@ -244,7 +245,8 @@ _ROWS: tuple[tuple[str, StartsAt, str, Body], ...] = (
     (
         "bare JSON",
         _REPLY,
-        rf"{_ENVELOPES}(?={_ENVELOPE_START}{_NAMED}\s*+,{_IGNORED}{_ARGUMENTS})",
+        rf"{_ENVELOPES}(?={_ENVELOPE_START}{_NAMED}\s*+,{_IGNORED}{_ARGUMENTS}"
+        r"(?P<plain>\"[^{\"]|\d)?)",
         _ENVELOPE,
     ),
     (

@@ -19,6 +19,8 @@ from .source import CallSink, CallStoppedError, CallText, Steps
 # Half of a marker is told from prose once it is as long as `<tool`.
 _SHORTEST_CUT_MARKER = 5
 _DATA_FENCES = ("", "json", "xml")
+_TEXT_FOLLOWS = "text follows it, so it may be only quoted or proposed"
+_FOLLOWS_UNMADE_CALL = "it may rest on an earlier one that was not run"
 
 _OPENER = Marker(OPENER)
 _MARKED_START = Marker(MARKED_START)
@@ -77,9 +79,9 @@ class CallReader:
         segments = self._state.segments.between(0, len(text))
         said = [one for one in segments if one.kind in WORDS or one.kind == VALUE]
         last = next((one for one in said[::-1] if not text[one.start : one.end].isspace()), None)
-        for call in self.calls:
-            if last is not None and call.start < last.start:
-                call.doubt = "text follows it, so it may be only quoted or proposed"
+        if last is not None and self.calls and self.calls[0].start < last.start:
+            for call in self.calls:
+                call.doubt = _TEXT_FOLLOWS if call.start < last.start else _FOLLOWS_UNMADE_CALL
         if last is not None and not (stray.doubt or stray.fault or stray.is_cut):
             stray.doubt = find_unread_call(text, segments, self._config)
         return stray
