@@ -93,15 +93,6 @@ class RowJudge:
     def __reduce__(self) -> tuple[Any, ...]:
         return RowJudge, (self.guard, self.fields)
 
-    def __call__(self, given: Any) -> list[JudgedAnswer]:
-        """A verdict for each output in the row. A log's record of anything else gets none."""
-        row = self.open(given)
-        if no_answer := row.no_answer or (row.answers and self._bad_request):
-            return [JudgedAnswer(row, rejection(no_answer, self.guard), None, no_answer)]
-        if len(row.answers) == 1:
-            return [self._judge(row, 0, row.earlier.get("sample") if row.earlier else None)]
-        return [self._judge(row, number, number) for number in range(len(row.answers))]
-
     def open(self, given: Any) -> OpenedRow:
         """Decode a row, and find its id and its outputs."""
         row = OpenedRow(given)
@@ -112,6 +103,14 @@ class RowJudge:
             if isinstance(row.record, UnreadableRow):
                 row.record = row.record.text
         return row
+
+    def verdicts(self, row: OpenedRow) -> list[JudgedAnswer]:
+        """A verdict for each output in the row. A log's record of anything else gets none."""
+        if no_answer := row.no_answer or (row.answers and self._bad_request):
+            return [JudgedAnswer(row, rejection(no_answer, self.guard), None, no_answer)]
+        if len(row.answers) == 1:
+            return [self._judge(row, 0, row.earlier.get("sample") if row.earlier else None)]
+        return [self._judge(row, number, number) for number in range(len(row.answers))]
 
     def id_of(self, record: Any) -> Any:
         """The id of a decoded row, or None."""

@@ -5,10 +5,11 @@ its number, id and value. Any doubt leaves the row to `RowJudge`, and a property
 the two agree.
 """
 
+from math import isinf
 from typing import Any
 
 from ..grammar.valid import decode_valid
-from ..grammar.values import copied, same
+from ..schema.floats import largest_float
 from .read.logs import log_format_of
 from .rows import RowJudge, decoded, is_report
 
@@ -20,44 +21,53 @@ class ValidRows:
         self._judge = judge
         self._field = judge.fields.answer
         self._config = judge.guard._config
-        self._by_reasons: dict[tuple[str, ...], dict[str, Any] | None] = {}
+        # For a row's keys and finish reasons, the report of the first such row if it was valid.
+        self._first_reports: dict[tuple[Any, ...], dict[str, Any] | None] = {}
 
     @staticmethod
     def suits(judge: RowJudge) -> bool:
         """False if the user's own code must see each answer, or the value is not the JSON."""
         config = judge.guard._config
         is_plain = config.schema is None or not config.schema.makes_objects
-        return is_plain and config.wants_one_value and config.on_result is None
+        has_one_value = config.wants_one_value and judge.fields.answer is not None
+        return is_plain and has_one_value and config.on_result is None
 
     def report(self, number: int, row: Any) -> dict[str, Any] | None:
         """The row's report, or None if it must go the long way."""
+        judge = self._judge
         try:
             record = decoded(row)
-            text = record.get(self._field) if isinstance(record, dict) and self._field else None
-            value = self._value_of(text) if type(text) is str else None
+            value = self._value_of(record.get(self._field)) if isinstance(record, dict) else None
         except Exception:  # the long way meets it too, and reports it
             return None
-        if value is None or is_report(record) or log_format_of(record):
+        if value is None:
             return None
-        reasons = tuple(self._judge.reasons([record], None))
-        if reasons not in self._by_reasons:
-            first = {"row": None, "id": None, **self._judge(row)[0].result.to_dict()}
-            is_usual = first["status"] == "valid" and "text" not in first
-            self._by_reasons[reasons] = first if is_usual else None
-        if (shared := self._by_reasons[reasons]) is None:
+        like = (*record, tuple(judge.reasons([record], None)))
+        if like not in self._first_reports:
+            self._first_reports[like] = self._first_report(row, record)
+        if (first := self._first_reports[like]) is None:
             return None
-        report = shared.copy()
-        report["row"], report["id"], report["value"] = number, self._judge.id_of(record), value
+        report = first.copy()
+        report["row"], report["id"], report["value"] = number, judge.id_of(record), value
         report["repairs"], report["errors"], report["tool_calls"] = [], [], []
         return report
 
-    def _value_of(self, text: str) -> dict[str, Any] | None:
+    def _value_of(self, text: Any) -> Any:
         config = self._config
-        if len(text) > config.max_chars or "<" in text:  # markup may have leaked into a value
+        # Markup may have leaked into a value.
+        if type(text) is not str or len(text) > config.max_chars or "<" in text:
             return None
         value = decode_valid(text, config.grammar)
         if type(value) is not dict or not value or self._judge.finder.in_wrapper(value) is not None:
             return None
+        if config.repair == "none" and isinf(largest_float(value)):
+            return None  # a report cannot hold it as it was read
         fit = config.fit(value, text)
-        # A number too large for a float is not reported as it was read.
-        return value if fit.ok and not fit.repairs and same(value, copied(value, True)) else None
+        return value if fit.ok and fit.value is value and not fit.repairs else None
+
+    def _first_report(self, row: Any, record: dict[Any, Any]) -> dict[str, Any] | None:
+        if is_report(record) or log_format_of(record):
+            return None
+        (judged,) = self._judge.verdicts(self._judge.open(row))
+        report = {"row": None, "id": None, **judged.result.to_dict()}
+        return report if report["status"] == "valid" and "text" not in report else None

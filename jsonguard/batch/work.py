@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..result import plain_value
@@ -44,6 +45,12 @@ class JudgedBlock(NamedTuple):
     table_rows: list[dict[str, Any]]
     outcomes: list[RowOutcome]
     summary: Summary
+
+
+class _Reported(NamedTuple):
+    answer: JudgedAnswer
+    file: str | None
+    report: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -94,39 +101,47 @@ class Job:
             yield outcome(*pending.popleft())
 
     def __call__(self, block: RowBlock) -> JudgedBlock:
+        # Each step is taken for all the rows at once, which keeps its code in the CPU's cache.
         wants = self.wants
-        judged: list[tuple[JudgedAnswer, dict[str, Any]]] = []
-        reports, table_rows, best_answers, skipped = [], [], [], 0
-        has_shortcut = self._needs_only_reports() and ValidRows.suits(self.judge)
-        shortcut = ValidRows(self.judge).report
-        for number, (file, row, arguments) in enumerate(block.rows, block.first_number):
-            if has_shortcut and arguments is None and (report := shortcut(number, row)):
-                reports.append(report)
-                continue
-            answers = self.judge.for_request(arguments)(row)
-            skipped += not answers
-            for answer in answers:
-                reports.append(report := self._report(number, file, answer))
-                judged.append((answer, report))
-                if self.columns is not None:
-                    table_rows.append(self.columns.row(report, file, _model(answer, report)))
-            if "outcomes" in wants and answers and answers[0].row.id is not None:
-                best_answers.append(min(answers, key=lambda each: not each.result.ok))
+        quick, others = self._take_shortcut(block)
+        opened = [
+            (number, file, judge := self.judge.for_request(arguments), judge.open(row))
+            for number, (file, row, arguments) in others
+        ]
+        by_row = [(number, file, judge.verdicts(row)) for number, file, judge, row in opened]
+        judged = [
+            _Reported(answer, file, self._report(number, file, answer))
+            for number, file, answers in by_row
+            for answer in answers
+        ]
+        reports = sorted([*quick, *(each.report for each in judged)], key=itemgetter("row"))
         summary = summarise(reports, excerpts=self.judge.guard._config.excerpts)
-        summary.skipped = skipped
+        summary.skipped = sum(not answers for _, _, answers in by_row)
         output = report_lines(reports) if "lines" in wants else b""
         return JudgedBlock(
             reports if "reports" in wants else [],
             _values(judged) if "values" in wants else output,
             _rejects(judged) if "rejects" in wants else b"",
-            table_rows,
-            _outcomes(best_answers) if best_answers else [],
+            [] if self.columns is None else _table_rows(judged, self.columns),
+            _outcomes(answers for _, _, answers in by_row) if "outcomes" in wants else [],
             summary,
         )
 
-    def _needs_only_reports(self) -> bool:
-        is_more = self.keep or self.group_by is not None or self.columns is not None
-        return not is_more and self.wants.isdisjoint(["values", "outcomes"])
+    def _take_shortcut(
+        self, block: RowBlock
+    ) -> tuple[list[dict[str, Any]], list[tuple[int, InputRow]]]:
+        """The reports of the plainly valid rows, and the other rows with their numbers."""
+        rows = enumerate(block.rows, block.first_number)
+        needs_rows = self.keep or self.group_by is not None or self.columns is not None
+        if needs_rows or self.wants & {"values", "outcomes"} or not ValidRows.suits(self.judge):
+            return [], list(rows)
+        reports, others, shortcut = [], [], ValidRows(self.judge).report
+        for number, (file, row, arguments) in rows:
+            if arguments is None and (report := shortcut(number, row)):
+                reports.append(report)
+            else:
+                others.append((number, (file, row, arguments)))
+        return reports, others
 
     def _report(self, number: int, file: str | None, answer: JudgedAnswer) -> dict[str, Any]:
         report = {"row": number, "id": answer.row.id, **answer.result.to_dict()}
@@ -162,23 +177,27 @@ def _model(answer: JudgedAnswer, report: dict[str, Any]) -> Any:
     return report.get("model") or usual_model(answer.row.record)
 
 
-def _outcomes(answers: list[JudgedAnswer]) -> list[RowOutcome]:
-    from .write.resubmit import outcome_of  # few runs need the rules for retries
-
-    return list(map(outcome_of, answers))
-
-
-def _values(judged: list[tuple[JudgedAnswer, dict[str, Any]]]) -> bytes:
-    accepted = (answer for answer, report in judged if report["status"] != "rejected")
+def _values(judged: list[_Reported]) -> bytes:
+    accepted = (answer for answer, _, report in judged if report["status"] != "rejected")
     return b"".join(json_line(plain_value(answer.result)) for answer in accepted)
 
 
-def _rejects(judged: list[tuple[JudgedAnswer, dict[str, Any]]]) -> bytes:
+def _rejects(judged: list[_Reported]) -> bytes:
     return b"".join(
         json_line({**report, "input": answer.row.record})
-        for answer, report in judged
+        for answer, _, report in judged
         if report["status"] == "rejected"
     )
+
+
+def _table_rows(judged: list[_Reported], columns: Columns) -> list[dict[str, Any]]:
+    return [columns.row(report, file, _model(answer, report)) for answer, file, report in judged]
+
+
+def _outcomes(by_row: Iterable[list[JudgedAnswer]]) -> list[RowOutcome]:
+    from .write.resubmit import outcome_of  # few runs need the rules for retries
+
+    return [outcome_of(answers) for answers in by_row if answers and answers[0].row.id is not None]
 
 
 def _blocks(rows: Iterable[InputRow]) -> Iterator[RowBlock]:

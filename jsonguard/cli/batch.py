@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what is written").add_argument
     add("-o", "--output", metavar="OUT", help="the reports, as JSON Lines (default: print them)")
     add("--values", action="store_true", help="write only the accepted values, not reports")
-    add("--rejects", metavar="FILE", help="each rejected row, with its input")
+    add("--rejects", metavar="FILE", help="each rejected row; no other output has whole rows")
     add("--summary", metavar="FILE", help="the closing summary, as JSON")
     add("--table", metavar="FILE", help="a .parquet or .csv table, with a row for each row")
     keep = "fields of the input to copy into the table and the reports"

@@ -1,6 +1,8 @@
 """Picks the command, and turns whatever goes wrong into a message and an exit status."""
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -27,6 +29,7 @@ _PIPE_CLOSED = 141
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command that `argv` names, and return its exit status."""
     arguments = _parse_arguments(sys.argv[1:] if argv is None else argv)
+    atexit.register(gc.freeze)  # or Python searches all of its objects for garbage before it exits
     _unwind_on_signals()
     warnings.showwarning = _show_warning
     try:
@@ -42,7 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
     except RecursionError:
         message = "the value nests too deeply to write; lower --max-depth"
-    except (OSError, TypeError, ValueError) as error:
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except (TypeError, ValueError) as error:
         message = str(error)
     lines = [printable(line, 1000) for line in message.split("\n")]
     print("jsonguard:", "\n".join(lines), file=sys.stderr)

@@ -268,6 +268,7 @@ MEMBERS = [
     *('"s": "\\frac{1}"', '"s": "x</parameter>"', '"s": "{\\"n\\": 1}"', '"s": "[...]"'),
     *('"role": "assistant"', '"content": "7"', '"type": "expired"', '"text": "1"', "n: 1"),
     *('"finish_reason": "length"', '"in": {"n": 1}', f'"n": {"9" * 400}.5', '"n": [[[1]]]'),
+    '"n": 12345678901234567890.0',
 ]
 ANSWERS = st.builds(
     lambda members, frame: frame.replace("@", ", ".join(members)),
@@ -296,7 +297,7 @@ def test_the_shortcut_for_valid_rows_gives_the_same_reports(rows, schema, option
     shortcut = ValidRows(judge)
     for text, beside in rows:
         if (quick := shortcut.report(1, row := {"out": text, **beside})) is not None:
-            (judged,) = judge(row)
+            (judged,) = judge.verdicts(judge.open(row))
             expected = {"row": 1, "id": judged.row.id, **judged.result.to_dict()}
             assert json.dumps(quick) == json.dumps(expected)
 

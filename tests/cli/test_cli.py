@@ -82,6 +82,7 @@ def test_each_repair_is_shown_with_its_place():
         ("[[1]]", ["--max-depth", "1"], "--max-depth"),
         ("[]", ["--max-chars", "0"], "--max-chars must be at least 1"),
         ("[]", ["--text-calls"], "--text-calls needs --tools"),
+        ("[]", ["--schema", "typo.json"], "jsonguard: typo.json: No such file"),
         ("[]", "--backslashes literal --repair none".split(), "which --repair none forbids"),
         (
             'partial="values" max_depth',

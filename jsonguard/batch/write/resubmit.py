@@ -38,8 +38,9 @@ class RowOutcome(NamedTuple):
     attempt: bytes | None  # pickled; None if the request is not worth sending again
 
 
-def outcome_of(judged: JudgedAnswer) -> RowOutcome:
-    """Ask the retry rules about a row that has an id."""
+def outcome_of(answers: list[JudgedAnswer]) -> RowOutcome:
+    """Ask the retry rules about a row that has an id. One output that is ok is enough."""
+    judged = min(answers, key=lambda each: not each.result.ok)
     retries = Retries[Any](Config(), attempts=2)
     if judged.no_answer is None:
         retries.record(judged.result)
