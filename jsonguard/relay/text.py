@@ -1,14 +1,13 @@
 """The text that a client is sent of one choice: what may go on at once, and what has to wait."""
 
 import re
-from typing import Any
 
 from ..monitors.changes import ViewRequest
 from ..scan.scanner import Scanner
 from ..scan.segments import CALL, MARKUP, REASONING, VALUE, WORDS
 from ..turn.text import LiveChannel
 from ..turn.turn import Turn
-from .json_text import JsonWriter, value_of
+from .json_text import JsonWriter, continued, json_of
 
 # Prose and code open with a bracket too: `[sighs]`, `{name} is`, `[0, 1) is`. So a text counts as
 # JSON if it has only brackets and scalars up to a string, a key or a comment, or up to its end.
@@ -139,9 +138,7 @@ class StreamedJson(OutgoingText):
         sent, channel = self.sent(), self._channel()
         if text.startswith(sent):
             return text
-        data: Any = value_of(text) if is_answer else channel.value()
-        rest = self._writer.rest(sent, data, channel.text())
-        return None if rest is None else sent + rest
+        return continued(sent, text if is_answer else json_of(channel.value(), channel.text()))
 
     def _new_text(self) -> str:
         channel = self._channel()

@@ -278,8 +278,26 @@ def test_what_the_verdict_may_read_otherwise_is_not_sent_early(text, size):
     assert json.loads(seen.text) == jsonguard.loads(text, schema)
 
 
+@pytest.mark.parametrize("size", [1, 7])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"checks": ["oil", "tyres", "verdict": "pass"}',
+        '{"rows": [{"id": 1}], {"id": 2}], "n": 2}',
+        '{"rows": [{"id": 1}, "größe": 3}], "n": 1}',
+        '{"rows": ["id": 1}, {"id": 2}]}',
+        '{"user": "name": "Al"}, "n": 1}',
+        '{"a": [[1, 2, [3, 4]], "n": 1}',
+        '{"a": [[1, 2], 3, 4], [5, 6]], "n": 1}',
+    ],
+)
+def test_a_misplaced_bracket_is_mended_in_a_stream_too(text, size):
+    seen = ask("chat", True, reply_of("chat", True, text, size=size), schema={})
+    assert json.loads(seen.text) == jsonguard.loads(text)
+
+
 def test_json_that_cannot_be_finished_truthfully_is_an_error():
-    text = '{"a": [[1, 2, [3, 4]], "n": 1}'  # the bracket belongs before what was sent
+    text = '{"a": [1, 2], [3, 4]], "n": 1}'  # the bracket belongs before what was sent
     assert json.loads(ask("chat", False, reply_of("chat", False, text), schema={}).text)["n"] == 1
     error = rejection("chat", True, reply_of("chat", True, text), schema={})
     assert (type(error), error.result.value["a"]) == (jsonguard.MalformedError, [[1, 2], [3, 4]])
