@@ -5,13 +5,14 @@ Each has a module of its own that adds its base classes to the ones here.
 """
 
 import inspect
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
 from time import monotonic
 from types import ModuleType
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar, NoReturn, Unpack
 
 from ..options.settings import Options
 from ..relay.relay import Relay, relay_for
@@ -30,155 +31,159 @@ _RETRY_COUNT_HEADER = "x-stainless-retry-count"
 _last_rejection: ContextVar[tuple[bytes, GuardError] | None] = ContextVar("rejection", default=None)
 
 
-class _RelayedBody:
-    """The body that a client reads, made from those of the server's one or more responses."""
+class _RelayedBody(ABC):
+    """The body that a client reads, made from those of the server's one or more responses.
+
+    It is written once, with coroutines. For a sync client they block and never suspend, so they
+    need no event loop.
+    """
 
     def __init__(
         self, guard: "ClientGuard", send: Any, request: Any, response: Any, relay: Relay
     ) -> None:
         self.client_response: Any = None
+        self.relay = relay
         self._library = guard.library
         self._on_result = guard.on_result
         self._send = send
         self._request = request
         self._response = response
-        self.relay = relay
+        self._pieces: Any = None  # of the response, once reading has begun
+        self._has_ended = False
 
-    def _next_request(self) -> Any:
+    @abstractmethod
+    async def _next_piece(self) -> bytes | None:
+        """None at the end of the server's body."""
+
+    @abstractmethod
+    async def _close_response(self) -> None: ...
+
+    @abstractmethod
+    async def _outcome_of(self, returned: Any) -> Any:
+        """What a call gives, which for an async client may have to be awaited."""
+
+    async def _next_output(self) -> bytes | None:
+        """The next bytes for the client, or None at the end."""
+        relay, output = self.relay, b""
+        try:
+            while not output:
+                if relay.error is not None:
+                    self._raise(relay.error)
+                if self._has_ended:
+                    return None
+                output = await self._relay_piece()
+                if relay.error or relay.next_request:
+                    await self._close_response()  # at once, so that the model stops writing
+                if relay.results:
+                    await self._report()
+        except Exception:
+            await self._close()
+            raise
+        return output
+
+    async def _relay_piece(self) -> bytes:
+        relay, start, failure = self.relay, monotonic(), None
+        try:
+            is_answered = relay.next_request is None or await self._ask_again()
+            piece = await self._next_piece() if is_answered else None
+        except Exception as error:
+            piece, failure = None, error
+        if piece is not None:
+            return relay.feed(piece, monotonic() - start)
+        output = relay.end(failure)
+        self._has_ended = relay.next_request is None
+        return output
+
+    async def _ask_again(self) -> bool:
+        """Send the relay's next request, and say whether the server has taken it."""
         first = self._request
-        return self._library.Request(
+        request = self._library.Request(
             first.method,
             first.url,
             headers=_without_body_headers(first.headers),
             content=self.relay.next_request,
             extensions=first.extensions,
         )
+        self._response, self._pieces = await self._outcome_of(self._send(request)), None
+        return bool(self._response.status_code == 200)
 
     def _can_read_raw(self) -> bool:
         """Whether the body needs no decompression. `iter_bytes` would cost time on each event."""
         response = self._response
         return not response.is_stream_consumed and "content-encoding" not in response.headers
 
-    def _report(self) -> list[object]:
+    async def _report(self) -> None:
         """Give the callback each final result, once."""
-        on_result, results = self._on_result, self.relay.results
-        if on_result is None or not results:
-            return []
-        self._on_result = None
-        return [on_result(result) for result in results]
+        on_result, self._on_result = self._on_result, None
+        if on_result is not None:
+            for result in self.relay.results:
+                await self._outcome_of(on_result(result))
 
-    def _raise_error(self) -> None:
-        if (error := self.relay.error) is not None:
-            if isinstance(error, GuardError):
-                _last_rejection.set((self._request.content, error))
-            raise error
+    def _raise(self, error: Exception) -> NoReturn:
+        if isinstance(error, GuardError):
+            _last_rejection.set((self._request.content, error))
+        raise error
 
-    def _note_closed(self) -> None:
-        self.relay.abandon()
-        with suppress(RuntimeError):  # only a response that a client has made knows its time
-            self.client_response.elapsed = self._response.elapsed
+    async def _close(self) -> None:
+        try:
+            await self._close_response()
+        finally:
+            self.relay.abandon()
+            with suppress(RuntimeError):  # only a response that a client has made knows its time
+                self.client_response.elapsed = self._response.elapsed
+            await self._report()
 
 
 class SyncRelayedBody(_RelayedBody):
     def __iter__(self) -> Iterator[bytes]:
-        relay = self.relay
-        try:
-            pieces = self._pieces()
-            while True:
-                start, piece = monotonic(), None
-                try:
-                    piece = next(pieces, None)
-                except Exception as failure:
-                    output = relay.end(failure)
-                else:
-                    output = (
-                        relay.end() if piece is None else relay.feed(piece, monotonic() - start)
-                    )
-                if relay.error or relay.next_request:
-                    self._response.close()  # at once, so that the model stops writing
-                if relay.results:
-                    self._report()
-                if output:
-                    yield output
-                self._raise_error()
-                if relay.next_request:
-                    pieces = self._pieces_of_next_attempt()
-                elif piece is None:
-                    return
-        except Exception:
-            self.close()
-            raise
+        while (output := _run(self._next_output())) is not None:
+            yield output
 
     def close(self) -> None:
+        _run(self._close())
+
+    async def _next_piece(self) -> bytes | None:
+        if self._pieces is None:
+            response = self._response
+            self._pieces = iter(response.stream if self._can_read_raw() else response.iter_bytes())
+        return next(self._pieces, None)
+
+    async def _close_response(self) -> None:
         self._response.close()
-        self._note_closed()
-        self._report()
 
-    def _pieces(self) -> Iterator[bytes]:
-        response = self._response
-        body: Iterable[bytes] = response.stream if self._can_read_raw() else response.iter_bytes()
-        return iter(body)
-
-    def _pieces_of_next_attempt(self) -> Iterator[bytes]:
-        self._response = self._send(self._next_request())
-        if self._response.status_code == 200:
-            yield from self._pieces()
+    async def _outcome_of(self, returned: Any) -> Any:
+        return returned
 
 
 class AsyncRelayedBody(_RelayedBody):
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        relay = self.relay
-        try:
-            pieces = self._pieces()
-            while True:
-                start, piece = monotonic(), None
-                try:
-                    piece = await anext(pieces, None)
-                except Exception as failure:
-                    output = relay.end(failure)
-                else:
-                    output = (
-                        relay.end() if piece is None else relay.feed(piece, monotonic() - start)
-                    )
-                if relay.error or relay.next_request:
-                    await self._response.aclose()
-                if relay.results:
-                    await self._report_and_wait()
-                if output:
-                    yield output
-                self._raise_error()
-                if relay.next_request:
-                    pieces = self._pieces_of_next_attempt()
-                elif piece is None:
-                    return
-        except Exception:
-            await self.aclose()
-            raise
+        while (output := await self._next_output()) is not None:
+            yield output
 
     async def aclose(self) -> None:
-        try:
-            await self._response.aclose()
-        finally:
-            self._note_closed()
-            await self._report_and_wait()
+        await self._close()
 
-    def _pieces(self) -> AsyncIterator[bytes]:
-        response = self._response
-        body: AsyncIterable[bytes] = (
-            response.stream if self._can_read_raw() else response.aiter_bytes()
-        )
-        return aiter(body)
+    async def _next_piece(self) -> bytes | None:
+        if self._pieces is None:
+            response = self._response
+            self._pieces = aiter(
+                response.stream if self._can_read_raw() else response.aiter_bytes()
+            )
+        return await anext(self._pieces, None)
 
-    async def _pieces_of_next_attempt(self) -> AsyncIterator[bytes]:
-        self._response = await self._send(self._next_request())
-        if self._response.status_code == 200:
-            async for piece in self._pieces():
-                yield piece
+    async def _close_response(self) -> None:
+        await self._response.aclose()
 
-    async def _report_and_wait(self) -> None:
-        for outcome in self._report():
-            if inspect.isawaitable(outcome):
-                await outcome
+    async def _outcome_of(self, returned: Any) -> Any:
+        return await returned if inspect.isawaitable(returned) else returned
+
+
+def _run(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """What a coroutine returns, if it never suspends."""
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        return end.value
 
 
 class ClientGuard:

@@ -81,6 +81,31 @@ class Rewriter(ABC):
         """A copy of a whole response, with the repairs made."""
 
 
+class PassThrough(Rewriter):
+    """Changes nothing. From a call or a cut on, it holds the events until the verdict."""
+
+    def __init__(self, choices: Mapping[int, Choice]) -> None:
+        super().__init__(choices)
+        self._held: list[WireFrame] = []
+
+    def take(self, frame: WireFrame) -> list[WireFrame]:
+        turns = [choice.turn for choice in self._choices.values()]
+        if self._held or any(turn.calls or turn.has_reported_cut() for turn in turns):
+            self._held.append(frame)
+            return []
+        return [frame]
+
+    def release(self, deliveries: Mapping[int, Delivery], usage: Json | None) -> list[WireFrame]:
+        return self._held
+
+    def restart(self) -> list[WireFrame]:
+        self._held = []
+        return []
+
+    def stored(self, body: Json, deliveries: Mapping[int, Delivery], usage: Json | None) -> Json:
+        return body
+
+
 class CallMatcher:
     """Finds the verdict's call for each call that the server sent, asked in their order."""
 

@@ -121,4 +121,4 @@ class Choice:
 
     def _is_plain_refusal(self, result: Result[Any]) -> bool:
         """Whether a refusal or a filter left no JSON. The API's own fields then tell the client."""
-        return result.ending in BLOCKED and not self.turn.verdict().starts
+        return result.ending in BLOCKED and not result.data and result.cut_path is None

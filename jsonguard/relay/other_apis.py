@@ -1,40 +1,14 @@
 """Replies of the APIs that are checked but not rewritten, and the table of all the writers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import ClassVar
 
 from .anthropic import AnthropicReplyWriter
-from .base import ReplyWriter, Rewriter, Script, arguments_object
+from .base import ReplyWriter, Script, arguments_object
 from .chat import ChatReplyWriter
-from .choice import Choice, Delivery
-from .frames import Json, WireFrame
+from .frames import Json
 from .ollama import OllamaReplyWriter
 from .responses import ResponsesReplyWriter
-
-
-class PassThrough(Rewriter):
-    """Changes nothing. From a call or a cut on, it holds the events until the verdict."""
-
-    def __init__(self, choices: Mapping[int, Choice]) -> None:
-        super().__init__(choices)
-        self._held: list[WireFrame] = []
-
-    def take(self, frame: WireFrame) -> list[WireFrame]:
-        turns = [choice.turn for choice in self._choices.values()]
-        if self._held or any(turn.calls or turn.has_reported_cut() for turn in turns):
-            self._held.append(frame)
-            return []
-        return [frame]
-
-    def release(self, deliveries: Mapping[int, Delivery], usage: Json | None) -> list[WireFrame]:
-        return self._held
-
-    def restart(self) -> list[WireFrame]:
-        self._held = []
-        return []
-
-    def stored(self, body: Json, deliveries: Mapping[int, Delivery], usage: Json | None) -> Json:
-        return body
 
 
 class GeminiReplyWriter(ReplyWriter):

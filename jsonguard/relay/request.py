@@ -47,6 +47,12 @@ class GuardedRequest:
     resume: Resume | None
     client_recovers: bool  # the client has its own way to finish a cut or refused reply
 
+    @property
+    def is_editable(self) -> bool:
+        """False for a bare completion, and for a reply that the client may itself go on from."""
+        is_completion = "prompt" in self.body and "messages" not in self.body
+        return not (is_completion or self.client_recovers)
+
     def wire_format(self, media_type: str) -> WireFormat | None:
         """How the reply is streamed, if it is. Not every server labels its stream."""
         if media_type in _WIRE_FORMATS:
