@@ -198,8 +198,10 @@ def read_request(body: Any) -> ModelRequest | None:
         # Gemini's Interactions take a format for each medium.
         text_format = next((one for one in formats if find(one, "type")[1] == "text"), None)
         body = body | {"response_format": text_format}
-    schema = next(map(_schema_to_check, formats_in(body)), None)
-    asks_for_json = schema is not None or any(json_modes_in(body))
+    schema, asks_for_json = None, False
+    if not _FORMAT_KEYS.isdisjoint(body):
+        schema = next(map(_schema_to_check, formats_in(body)), None)
+        asks_for_json = schema is not None or any(json_modes_in(body))
     lists = (find(body, location)[1] for location in _TOOL_LISTS)
     tools = [tool for entries in lists if isinstance(entries, list) for tool in entries]
     return ModelRequest(asks_for_json, schema, tools, bool(tools) and _requires_call(body))
@@ -373,3 +375,5 @@ _TOKEN_LIMITS = _of_all(lambda shape: shape.token_limits)
 _TOOL_LISTS = _of_all(lambda shape: shape.tool_lists)
 _TOOL_CHOICES = _of_all(lambda shape: shape.tool_choices)
 _FORMAT_SETTINGS = _of_all(lambda shape: [*(s.field for s in shape.formats), *shape.json_modes])
+# A body with none of these has no format, which spares most requests the search.
+_FORMAT_KEYS = frozenset(key for location in _FORMAT_SETTINGS for key in spellings(location)[0])
