@@ -18,6 +18,7 @@ from ..schema import reshaping
 from ..schema.base import Schema
 from ..schema.coercion import RESTRUCTURING, coerce
 from ..schema.fit import Violation
+from ..schema.keys import declared_key, near_miss
 from ..schema.shape import Branch, Shape
 from ..schema.strings import looks_like_json, may_hold_a_value
 from ..schema.subschemas import describe_types, type_of
@@ -132,7 +133,7 @@ class FailFastMonitor:
             return branch.child(step) if step < branch.max_items else self._root.shapes.nothing
         if step in branch.properties or RepairKind.KEY_SPELLING in self._refused:
             return branch.child(step)
-        shape = branch.child(reshaping.declared_key(step, branch) or step)
+        shape = branch.child(declared_key(step, branch) or step)
         # In a call, a forbidden key may yet be renamed, or dropped for being empty.
         is_undecided = self._tool is not None and len(shape.branches) == 0
         return self._root.shapes.anything if is_undecided else shape
@@ -158,7 +159,7 @@ class FailFastMonitor:
     def _may_leave_out(self, branch: Branch, step: str | int) -> bool:
         if isinstance(step, int) or RepairKind.PLACEHOLDER in self._refused:
             return False
-        return reshaping.may_leave_out(reshaping.declared_key(step, branch) or step, branch)
+        return (declared_key(step, branch) or step) in branch.optional_keys
 
     def _leave(self, path: Path, value: Any) -> Violation | None:
         lack = None
@@ -178,10 +179,8 @@ class FailFastMonitor:
             return Violation(path, f"the list has fewer than {branch.min_items} items", "minItems")
         missing = branch.missing(value)
         if len(missing) > 0 and RepairKind.KEY_SPELLING not in self._refused:
-            missing = branch.missing(value | {reshaping.declared_key(k, branch): 0 for k in value})
-        if len(missing) == 0 or (
-            self._tool is not None and reshaping.near_miss(list(value), branch)
-        ):
+            missing = branch.missing(value | {declared_key(k, branch): 0 for k in value})
+        if len(missing) == 0 or (self._tool is not None and near_miss(list(value), branch)):
             return None
         return Violation((*path, missing[0]), f"{missing[0]!r} is a required property", "required")
 

@@ -19,6 +19,7 @@ from ..grammar.repairs import Path, RepairKind
 from ..grammar.values import same
 from . import reshaping
 from .fit import Coerced, CoercedPart
+from .keys import is_empty, near_miss, respelled_keys
 from .losses import any_has_loss, fits
 from .reshaping import CalledTool
 from .shape import Branch, Shape
@@ -154,30 +155,27 @@ class _Walk:
         self, members: dict[str, Any], branch: Branch
     ) -> dict[str, tuple[str, RepairKind]]:
         """What each key that is not the schema's own should be, and the repair that makes it so."""
-        respelled = reshaping.respelled_keys(members, branch)
+        respelled = respelled_keys(members, branch)
         new_keys = {key: (new, RepairKind.KEY_SPELLING) for key, new in respelled.items()}
         if self._tool is not None:
-            near = reshaping.near_miss([respelled.get(key, key) for key in members], branch)
+            near = near_miss([respelled.get(key, key) for key in members], branch)
             if near is not None:
                 written, key = near
                 value = members[written]
-                if (
-                    not reshaping.is_empty(value)
-                    and self._unmoved(value, branch.child(key), key).may_fit
-                ):
+                if not is_empty(value) and self._unmoved(value, branch.child(key), key).may_fit:
                     new_keys[written] = (key, RepairKind.RENAMED_KEY)
         return new_keys
 
     def _refused_member(self, key: str, value: Any, branch: Branch) -> Coerced:
         shape = branch.child(key)
         if not shape.branches and key not in branch.properties:
-            is_dropped = self._tool is not None and reshaping.is_empty(value)
+            is_dropped = self._tool is not None and is_empty(value)
             return _LEFT_OUT if is_dropped else Coerced(value, False)
         member = self.repair(value, shape, key)
         if _is_from_a_sibling(member, key, branch):
             member = Coerced(value, False)
-        is_empty = not member.may_fit and reshaping.is_placeholder(value, self._tool)
-        return _LEFT_OUT if is_empty and reshaping.may_leave_out(key, branch) else member
+        is_placeholder = not member.may_fit and reshaping.is_placeholder(value, self._tool)
+        return _LEFT_OUT if is_placeholder and key in branch.optional_keys else member
 
     def _decoded(self, text: str, shape: Shape, name: str | None) -> Coerced:
         try:
@@ -242,7 +240,10 @@ class _Walk:
         inner = self.visit(value[key], shape, name)
         if not (inner.may_fit and reshaping.loses_nothing(value, key, inner.value, shape)):
             return
-        if _key_may_matter(inner) and not reshaping.adds_no_meaning(key, shape, name):
+        if not reshaping.adds_no_meaning(key, shape, name) and (
+            _key_may_matter(inner)
+            or reshaping.may_be_content(key, value[key], inner.value, shape, self._tool)
+        ):
             return
         # A field that can hold its value is no wrapper, unless the object then lacks the others.
         fields = [

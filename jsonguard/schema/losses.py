@@ -14,10 +14,11 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
-from . import reshaping
 from .fit import Violation
+from .keys import declared_key, doubtful_keys, grouping_keys, misspelled_keys, similar_keys
+from .reshaping import key_of_json
 from .shape import Branch, Shape
-from .strings import decoded, held_scalar, is_loose_json
+from .strings import accepts_unquoted, decoded, is_loose_json
 from .subschemas import FIELD_NAMES
 
 _Column: TypeAlias = tuple[list[Any], Shape]
@@ -171,15 +172,15 @@ def _in_objects(objects: list[dict[str, Any]], branch: Branch, pending: list[_Co
         pending += [(members, shape) for shape, members in others.items()]
     if not branch.may_ignore_members:
         return False
-    if 1 in map(len, objects) and any(reshaping.key_of_json(one, branch) for one in objects):
+    if 1 in map(len, objects) and any(key_of_json(one, branch) for one in objects):
         return True
     unknown = set().union(*objects) - branch.properties
-    for key in unknown:
-        if reshaping.declared_key(key, branch) or reshaping.similar_key(key, branch):
-            return any(True for one in objects for _ in _reasons(one, branch))
-    if not (unknown and branch.may_ignore_all_members):
-        return False
-    return any(_is_foreign(one, branch) for one in filter(branch.properties.isdisjoint, objects))
+    is_suspect = bool(unknown) and (
+        any(declared_key(key, branch) or similar_keys(key, branch) for key in unknown)
+        or any(map(branch.properties.isdisjoint, objects))
+        or any(type(one[key]) is dict for one in objects for key in unknown.intersection(one))
+    )
+    return is_suspect and any(True for one in objects for _ in _reasons(one, branch))
 
 
 def _reasons(value: Any, branch: Branch) -> Iterator[Violation]:
@@ -191,13 +192,18 @@ def _reasons(value: Any, branch: Branch) -> Iterator[Violation]:
         yield Violation((), "the JSON in the string does not fit as it stands", "contentSchema")
     if not (isinstance(value, dict) and branch.may_ignore_members):
         return
-    misspelled = reshaping.misspelled_keys(value, branch) | reshaping.doubtful_keys(value, branch)
+    misspelled = doubtful_keys(value, branch) | misspelled_keys(value, branch)
     for key, declared in misspelled.items():
-        yield Violation((key,), f"the key should be spelled {declared!r}", "additionalProperties")
+        message = f"the key is not in the schema, and may be a misspelling of {declared!r}"
+        yield Violation((key,), message, "additionalProperties")
     if not misspelled and _is_foreign(value, branch):
         message = f"the object has none of the properties {sorted(branch.properties)[:30]}"
         yield Violation((), message, "properties")
-    if (holder := reshaping.key_of_json(value, branch)) is not None:
+    else:
+        for key in grouping_keys(value, branch):
+            message = "the key is not in the schema, and holds properties that belong beside it"
+            yield Violation((key,), message, "additionalProperties")
+    if (holder := key_of_json(value, branch)) is not None:
         message = "the string is JSON with properties that belong beside it"
         yield Violation((holder,), message, "contentMediaType")
 
@@ -229,9 +235,7 @@ def _count_known_keys(members: dict[str, Any], branch: Branch) -> int:
     """How many of the object's keys the branch reads, in any spelling. A map reads them all."""
     if not branch.properties:
         return len(members)
-    return sum(
-        key in branch.properties or bool(reshaping.declared_key(key, branch)) for key in members
-    )
+    return sum(key in branch.properties or bool(declared_key(key, branch)) for key in members)
 
 
 def _fills_a_fuller_branch(members: dict[str, Any], taking: Branch, shape: Shape) -> bool:
@@ -242,15 +246,6 @@ def _fills_a_fuller_branch(members: dict[str, Any], taking: Branch, shape: Shape
     return any(
         branch.properties.intersection(members) > kept
         and not branch.missing(members)
-        and all(_fits_unquoted(member, branch.child(key)) for key, member in members.items())
+        and all(accepts_unquoted(member, branch.child(key)) for key, member in members.items())
         for branch in shape.objects
     )
-
-
-def _fits_unquoted(value: Any, shape: Shape) -> bool:
-    if shape.validator.accepts(value):
-        return True
-    try:
-        return isinstance(value, str) and shape.validator.accepts(held_scalar(value))
-    except ValueError:
-        return False

@@ -7,38 +7,21 @@ fit.
 from __future__ import annotations
 
 import re
-from collections import Counter
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ..grammar.values import same
 from ..mending.bracket_search import names_a_list
 from .echo import describes_a_field, is_echo
+from .keys import is_empty
 from .shape import Branch, Shape
-from .spelling import is_same_noun, plain_key, rough_key, words_of
-from .strings import decoded, looks_like_json
+from .spelling import is_same_noun, plain_key, plain_spelling, stems_of
+from .strings import accepts_unquoted, decoded, looks_like_json
 from .subschemas import ALL_TYPES
+from .vocabulary import says_no_answer
 
-# A key with one of these words in it, or that is one of the others, says that it holds no answer.
-_NO_ANSWER_WORDS = frozenset(
-    "error errors err exception exceptions failure failed refusal refused warning warnings not "
-    "example examples invalid wrong incorrect previous old exclude excluded rejected removed "
-    "deleted sample template draft original except excluding excludes exclusions skip skipped "
-    "ignore ignored omit omitted unless missing denied blocked forbidden besides "
-    "erreurs errores erros exclus excluidos hormis sans menos".split()
-)
-_NO_ANSWER_KEYS = frozenset(
-    "fault detail problem before thinking thought thoughts reasoning unknown no never without "
-    "avoid keep but nin ne other others".split()
-)
-# One of these words makes a key mean something else than it does without the word.
-_QUALIFIERS = _NO_ANSWER_WORDS | frozenset(
-    "no non min max parent next last ms millis milliseconds sec seconds minutes hours days weeks "
-    "months years cents percent kb mb gb count".split()
-)
 _ITEM_KEYS = ("item", "items")
-_ANSWER_WORDS = frozenset("answer result output response json content payload".split())
-_LONGEST_SIMILAR_KEY = 64
+# Prompts and frameworks put an answer of any kind under a key that ends in one of these.
+_ANSWER_STEMS = frozenset(stems_of("answer result output response json content payload data"))
 
 # An envelope is a tool call, or a schema with values in it: one payload, with labels beside it.
 _SCHEMA_PAYLOADS = frozenset(("properties", "items", "value"))
@@ -84,7 +67,10 @@ class Targets:
         # A wrapper is known by what it holds. A map's keys are data, so none is a wrapper.
         self.may_be_wrapped = "array" in shape.types or bool(self.fields)
         titled = [*self.objects, *shape.arrays]
-        self.titles = {plain_key(title) for branch in titled for title in branch.keyword("title")}
+        titles = [title for branch in titled for title in branch.keyword("title")]
+        self.titles = set(map(plain_key, titles))
+        # A wrapper's key that ends in one of these words names the answer, and is no part of it.
+        self.stems = _ANSWER_STEMS.union(*map(stems_of, [*titles, *self.fields]))
 
 
 @lru_cache(4096)
@@ -99,108 +85,6 @@ def is_placeholder(value: Any, tool: CalledTool | None = None) -> bool:
     The default of a tool's parameter may do more than was asked, so only null stands for it.
     """
     return value is None or (tool is None and value in ("", "null", {}))
-
-
-def is_empty(value: Any) -> bool:
-    """Whether a value says nothing. Zero and false do."""
-    return value in (None, "", {}, [])
-
-
-def may_leave_out(key: str, branch: Branch) -> bool:
-    """Whether `key` is an optional field."""
-    is_field = key in branch.properties and bool(branch.child(key).branches)
-    return is_field and not any(key in keys for keys in branch.needed_keys)
-
-
-def declared_key(key: str, branch: Branch) -> str | None:
-    """The one property that an undeclared key spells in another style."""
-    if key in branch.properties or not branch.properties:
-        return None
-    # A field that pydantic takes under two such names is one field.
-    alike = branch.spellings.get(plain_key(key))
-    return alike[0] if alike and len(branch.distinct_fields(alike)) == 1 else None
-
-
-def misspelled_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
-    """The undeclared keys that spell a property which the object lacks, each with that property."""
-    alike = {key: declared for key in members if (declared := declared_key(key, branch))}
-    if not alike:
-        return alike
-    given = {branch.field_of(key) for key in members if key in branch.properties}
-    is_complete = not branch.missing(members)
-    return {
-        key: declared
-        for key, declared in alike.items()
-        if branch.field_of(declared) not in given
-        and not (is_complete and _is_entry_of_map(key, members[key], branch))
-    }
-
-
-def similar_key(key: str, branch: Branch) -> str | None:
-    """The optional property that an undeclared key nearly spells, as `tag` does `tags`."""
-    is_name = key[:1].isalpha() and len(key) <= _LONGEST_SIMILAR_KEY  # `_id` and `@id` are not
-    return _similar_key(key, branch) if is_name else None
-
-
-@lru_cache(4096)  # an unrelated extra key tends to come in every answer
-def _similar_key(key: str, branch: Branch) -> str | None:
-    return None if key in branch.properties else _optional_keys(branch).get(rough_key(key))
-
-
-@lru_cache(4096)
-def _optional_keys(branch: Branch) -> dict[str, str]:
-    """The optional properties by their rough form. None counts if other keys are welcome."""
-    keys = [] if branch.expects_other_keys else sorted(branch.properties)
-    return {rough: key for key in keys if may_leave_out(key, branch) and (rough := rough_key(key))}
-
-
-def doubtful_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
-    """The undeclared keys that may hold an optional property's value, each with that property.
-
-    Such a key nearly spells a property that the object lacks, or gives one a second value in
-    another style. To respell it would be a guess, and to ignore it may lose content.
-    """
-    given = {branch.field_of(key): members[key] for key in branch.properties.intersection(members)}
-    doubtful = {}
-    for key, value in members.items():
-        if (declared := similar_key(key, branch)) is None or is_empty(value):
-            continue
-        field, shape = branch.field_of(declared), branch.child(declared)
-        if field in given:
-            is_rival = declared_key(key, branch) == declared and not same(given[field], value)
-        else:
-            differs_in_number = type(value) is list or shape.child(0).takes_type_of(value)
-            is_rival = differs_in_number or shape.takes_type_of(value)
-        if is_rival:
-            doubtful[key] = declared
-    return doubtful
-
-
-def _is_entry_of_map(key: str, value: Any, branch: Branch) -> bool:
-    """Whether the schema gives the other keys a type, so that this one is data."""
-    return not branch.takes_anything_at(key) and branch.child(key).validator.accepts(value)
-
-
-def respelled_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
-    """The new name of each misspelled key that no other key competes with."""
-    misspelled = misspelled_keys(members, branch)
-    claims = Counter(misspelled.values())
-    return {key: declared for key, declared in misspelled.items() if claims[declared] == 1}
-
-
-def near_miss(keys: list[str], branch: Branch) -> tuple[str, str] | None:
-    """The one unknown key that shares its words with the one missing key, and that key."""
-    missing = branch.missing(dict.fromkeys(keys))
-    if len(missing) != 1:
-        return None
-    wanted = set(words_of(missing[0]))
-    unknown = [(key, set(words_of(key))) for key in keys if key not in branch.properties]
-    near = [(key, words) for key, words in unknown if words and (words <= wanted or words > wanted)]
-    if len(near) != 1 or not wanted:
-        return None
-    key, words = near[0]
-    is_qualified = any(word in _QUALIFIERS or word.isdigit() for word in words - wanted)
-    return None if is_qualified else (key, missing[0])
 
 
 def key_of_json(members: dict[str, Any], branch: Branch) -> str | None:
@@ -262,13 +146,60 @@ def _may_be_payload(key: str, value: Any, shape: Shape, name: str | None) -> boo
     is_title = any(is_same_noun(key, title) for title in targets.titles)
     if name is not None:
         return targets.may_be_wrapped and (is_title or key in ("item", "properties"))
-    if is_title or _says_no_answer(key):
-        return is_title and targets.may_be_wrapped
-    if targets.fields:
-        return True  # the keys inside show what it is
-    # Scalars show nothing, so the key must name a list or an answer, which `except` does not.
-    is_named = names_a_list(key) or not _ANSWER_WORDS.isdisjoint(words_of(key)[-1:])
-    return targets.may_be_wrapped and is_named
+    return targets.may_be_wrapped and (is_title or not says_no_answer(key))
+
+
+def may_be_content(
+    key: str, written: Any, inner: Any, shape: Shape, tool: CalledTool | None
+) -> bool:
+    """Whether a wrapper's key may be a part of the answer, as in `{"Ada": {"age": 36}}`.
+
+    `written` is what the key held, and `inner` is that value once it fits.
+    """
+    targets = targets_of(shape)
+    is_tools_name = tool is not None and plain_key(key) == plain_key(tool.name)
+    is_known = (
+        key in _PAYLOADS
+        or key in _ITEM_KEYS
+        or any(is_same_noun(key, title) for title in targets.titles)
+    )
+    if is_known or is_tools_name or not targets.stems.isdisjoint(stems_of(key)[-1:]):
+        return False
+    if isinstance(inner, dict):
+        return _may_be_a_field(key, inner, shape, is_list=False)
+    if inner and all(isinstance(one, dict) for one in inner) and targets.fields:
+        is_list = isinstance(written, list)
+        return all(_may_be_a_field(key, one, shape.child(0), is_list) for one in inner)
+    # Plain items show nothing. `$nin` and `2024` name no list, and one string may be a message.
+    is_name = key.replace(" ", "_").replace("-", "_").isidentifier()
+    may_be_message = len(inner) == 1 and isinstance(inner[0], str)
+    return not is_name or ((may_be_message or isinstance(written, dict)) and not names_a_list(key))
+
+
+def _may_be_a_field(key: str, record: dict[str, Any], shape: Shape, is_list: bool) -> bool:
+    """Whether the key over a record, or over its list, may be the value of one of its fields."""
+    spelled = plain_spelling(key)
+    if any(
+        type(one) in (str, int) and plain_spelling(str(one)) == spelled for one in record.values()
+    ):
+        return False  # the record repeats it
+    # A key in small letters is written as the name of a kind is. So is any key over a list.
+    names_a_kind = is_list or (key[:1].islower() and key.replace("_", "").isalpha())
+    for branch in shape.branches_for(record):
+        given = {field for field, one in branch.fields_in(record).items() if not is_empty(one)}
+        lacking = [one for one in branch.ordered_keys if branch.field_of(one) not in given]
+        if any(spelled in branch.child(one).word_spellings for one in lacking):
+            return True
+        places = [one for one in branch.ordered_keys if accepts_unquoted(key, branch.child(one))]
+        if names_a_kind:
+            # It may still be the record's own name, for which a schema has its first text field.
+            is_open = bool(places) and places[0] in lacking
+        else:
+            has_a_name = any(isinstance(record.get(one), str) for one in places)
+            is_open = not has_a_name or any(one in lacking for one in places)
+        if is_open:
+            return True
+    return False
 
 
 def _names_another_tool(members: dict[str, Any], key: str, tool: CalledTool) -> bool:
@@ -369,7 +300,7 @@ def _resembles(members: dict[str, Any], branch: Branch) -> bool:
 def _is_whole_object(members: dict[str, Any], branch: Branch) -> bool:
     """Whether the object is one of the branch's, and not a wrapper that shares a key with it."""
     others = [key for key in members if key not in branch.properties]
-    if any(map(_says_no_answer, others)):
+    if any(map(says_no_answer, others)):
         return False
     if not branch.properties:
         is_typed_map = any(branch.child(key).types != ALL_TYPES for key in others)
@@ -380,10 +311,6 @@ def _is_whole_object(members: dict[str, Any], branch: Branch) -> bool:
 
 def _declaring(key: str, shape: Shape) -> list[Branch]:
     return [branch for branch in targets_of(shape).objects if key in branch.properties]
-
-
-def _says_no_answer(key: str) -> bool:
-    return key.lower() in _NO_ANSWER_KEYS or not _NO_ANSWER_WORDS.isdisjoint(words_of(key))
 
 
 def _only_items(shape: Shape) -> list[Shape]:

@@ -312,7 +312,8 @@ class Branch:
         self.needed_keys: list[list[str]] = [[key] for key in self.required] + [
             keys for fields in self.keyword(ANY_OF_KEYS) for keys in fields
         ]
-        self.properties = {key for declared in self.keyword("properties") for key in declared}
+        self.ordered_keys = [key for declared in self.keyword("properties") for key in declared]
+        self.properties = set(self.ordered_keys)
         self.min_items = max(self.keyword("minItems"), default=0)
         self.max_items = min(self.keyword("maxItems"), default=inf)
         self.min_length = max(self.keyword("minLength"), default=0)
@@ -380,6 +381,16 @@ class Branch:
     def missing(self, members: dict[str, Any]) -> list[str]:
         """The required keys that an object lacks. A field with aliases goes by its first."""
         return [keys[0] for keys in self.needed_keys if members.keys().isdisjoint(keys)]
+
+    @cached_property
+    def optional_keys(self) -> list[str]:
+        """The properties that may be given or left out, in the order of the schema."""
+        needed = {key for keys in self.needed_keys for key in keys}
+        return [key for key in self.ordered_keys if key not in needed and self.child(key).branches]
+
+    def fields_in(self, members: dict[str, Any]) -> dict[str, Any]:
+        """The values of an object's declared keys, by the field that each sets."""
+        return {self.field_of(k): value for k, value in members.items() if k in self.properties}
 
     def field_of(self, key: str) -> str:
         """The field that a key sets. pydantic may take one field under several keys."""

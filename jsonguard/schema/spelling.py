@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from functools import lru_cache
+from os.path import commonprefix
 
 # One separator between two words. Between two digits it has a meaning, as in `1-2`, so it stays.
 _SEPARATOR = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W_])|(?<=\d)[ _-](?=[^\W\d_])")
@@ -32,10 +34,46 @@ def plain_key(key: str) -> str:
     return plain_spelling(key.strip(_AROUND_A_KEY))
 
 
-def rough_key(key: str) -> str:
-    """One form for keys that differ in accents, doubled letters or plurals, as well as in style."""
+def nearly_spells(key: str, declared: str) -> bool:
+    """Whether two keys differ only in style, accents, doubled letters, plurals and one typo."""
+    plain, rough = _forms_of(key)
+    declared_plain, declared_rough = _forms_of(declared)
+    if "".join(rough) == "".join(declared_rough):
+        return bool(rough)
+    return _has_one_typo(plain, declared_plain) or _has_one_typo(rough, declared_rough)
+
+
+def stems_of(key: str) -> list[str]:
+    """The words of a key without accents, doubled letters or the endings of plurals."""
     letters = _ACCENT_OR_DOUBLED_LETTER.sub("", unicodedata.normalize("NFD", key))
-    return "".join(_ENDING.sub("", word) for word in words_of(letters.replace("y", "i")))
+    return [_ENDING.sub("", word) for word in words_of(letters.replace("y", "i"))]
+
+
+@lru_cache(4096)
+def _forms_of(key: str) -> tuple[list[str], list[str]]:
+    return words_of(key), stems_of(key)
+
+
+def _has_one_typo(written: list[str], words: list[str]) -> bool:
+    """Whether the words differ by two swapped letters, or one added, left out or replaced.
+
+    A short word is one letter from many others, as `id` is from `ip` and `date` from `data`. So is
+    a word from its rhymes, as `height` is from `weight`. Neither counts as a typo.
+    """
+    typed, meant = "".join(written), "".join(words)
+    if not meant or abs(len(typed) - len(meant)) > 1:
+        return False
+    at = len(commonprefix([typed, meant]))  # noqa: RUF071 (not paths)
+    typed, meant = typed[at:], meant[at:]
+    for word in words:  # ends on the word in which they first differ, with `at` counted in it
+        if at < len(word):
+            break
+        at -= len(word)
+    if typed == meant[1::-1] + meant[2:]:
+        return len(word) >= 3
+    if typed == meant[1:] or typed[1:] == meant:
+        return len(word) >= 4
+    return typed[1:] == meant[1:] and len(word) >= 5 and at > 0
 
 
 def grouped(texts: Iterable[str], spelling: Callable[[str], str]) -> dict[str, list[str]]:

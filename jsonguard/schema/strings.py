@@ -74,6 +74,16 @@ def held_scalar(text: str) -> Any:
     raise ValueError("no JSON scalar")
 
 
+def accepts_unquoted(value: Any, shape: Shape) -> bool:
+    """Whether the shape accepts the value, or the number or literal that it spells."""
+    if shape.validator.accepts(value):
+        return True
+    try:
+        return isinstance(value, str) and shape.validator.accepts(held_scalar(value))
+    except ValueError:
+        return False
+
+
 def held_container(text: str, shape: Shape) -> tuple[Any, list[Coercion]]:
     """The whole object or array that the text holds, and the repairs it needed, or ValueError."""
     text = text.strip()

@@ -14,6 +14,7 @@ from pydantic import (
     OnErrorOmit,
     TypeAdapter,
     WrapValidator,
+    create_model,
     model_validator,
 )
 from support.parsing import in_any_chunking
@@ -81,7 +82,7 @@ def parsed(value, schema, **options):
         (Job, {"path": "a", "dryRun": True}, {"path": "a", "dry_run": True}),
         (Job, {"path": "a", "DRY-RUN": "true", "x": 1}, {"path": "a", "dry_run": True, "x": 1}),
         (Filter, {"Größe cm": 3}, {"größe_cm": 3}),
-        (Filter, {"Ausgabe": {"größe_cm": 3}}, {"größe_cm": 3}),
+        (Filter, {"output": {"größe_cm": 3}}, {"größe_cm": 3}),
         (Filter, {"note": '{"größe_cm": 3}'}, {"größe_cm": 3}),
         (
             dict[str, list[Filter | None]],
@@ -124,6 +125,8 @@ def test_what_would_be_ignored_is_repaired(annotation, written, meant):
         (list[int], {"between": [1, 2]}, ()),
         (list[str], {"错误": ["没有文本"]}, ()),
         (Job, {"path": '{"dry_run": true}'}, ("path",)),
+        (Job, {"path": "a", "options": {"dryRun": True}}, ("options",)),
+        (list[Job], [{"path": "a"}, {"path": "b", "flags": {"dry_run": True}}], (1, "flags")),
         (Filter, {"colour": "red"}, ()),
         (Filter, {"error": {"note": "n"}}, ()),
         (list[Filter], [{}, {"außer": {"note": "n"}}], (1,)),
@@ -147,8 +150,9 @@ def test_without_repairs_the_specification_decides(written):
     [
         (Job, {"path": "a", "owner": "b", "options": {"x": 1}}),
         (Job, {"path": "a", "dry_run": True, "dryRun": True}),
+        (Job, {"path": "a", "parent": {"path": "b", "dry_run": True}}),
         (Job, {"path": '{"dry_run": true}', "dry_run": False}),
-        (Chart, {"ward": "a", "wards": ["b"], "count": "3", "country": "UK", "counties": 2}),
+        (Chart, {"ward": "a", "wards": ["b"], "bounty": "3", "state": "UK", "counties": 2}),
         (Chart, {"ward": "a", "county": "Kent", "counties": "all", "drug_allergy": None}),
         (Chart, {"ward": "a", "_county": "Kent"}),
         (Filter, {}),
@@ -178,6 +182,56 @@ def test_honest_values_are_left_alone(annotation, written):
 )
 def test_a_schema_may_provide_for_other_keys(rest):
     assert parsed({"b": 1}, {"properties": {"a": {}}, **rest}).status == "valid"
+
+
+def with_optional(key):
+    return both_kinds(create_model("Row", n=int, **{key: (str, "")}))
+
+
+@pytest.mark.parametrize(
+    ("typed", "declared"),
+    [
+        ("emial", "email"),
+        ("emal", "email"),
+        ("mail", "email"),
+        ("emsil", "email"),
+        ("ulr", "url"),
+        ("tgas", "tags"),
+        ("colour", "color"),
+        ("fristName", "first_name"),
+        ("phone_numbr", "phoneNumber"),
+        ("adderses", "address"),
+        ("Telefonnumer", "telefonnummer"),
+        ("фамиия", "фамилия"),
+    ],
+)
+def test_a_typo_in_an_optional_key_is_rejected(typed, declared):
+    for schema in with_optional(declared):
+        for value in ("x", 5):
+            (error,) = jsonguard.parse(json.dumps({"n": 1, typed: value}), schema).errors
+            assert error.path == (typed,)
+            assert repr(declared) in error.message
+        assert jsonguard.parse(json.dumps({"n": 1, typed: "x", declared: "y"}), schema).ok
+        assert jsonguard.parse(json.dumps({"n": 1, typed: None}), schema).ok
+
+
+@pytest.mark.parametrize(
+    ("extra", "declared"),
+    [
+        ("weight", "height"),
+        ("data", "date"),
+        ("user_ip", "user_id"),
+        ("y_offset", "x_offset"),
+        ("max_price", "min_price"),
+        ("line3", "line2"),
+        ("bcc", "cc"),
+        ("role", "rule"),
+        ("created_by", "created_at"),
+    ],
+)
+def test_another_word_is_no_typo(extra, declared):
+    for schema in with_optional(declared):
+        assert jsonguard.parse(json.dumps({"n": 1, extra: "x"}), schema).status == "valid"
 
 
 def test_a_field_is_known_by_its_name_and_its_alias():

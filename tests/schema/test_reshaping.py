@@ -254,6 +254,60 @@ def test_traps(annotation, written):
         assert {error.kind for error in result.errors} == {"schema"}
 
 
+class Member(BaseModel):
+    name: str | None = None
+    age: int
+    role: Literal["guest", "host"] = "guest"
+    city: str = ""
+
+
+class Age(BaseModel):
+    age: int
+
+
+ADA = {"name": "Ada", "age": 36}
+
+
+@pytest.mark.parametrize(
+    ("annotation", "key", "inner", "is_read"),
+    [
+        (Member, "Ada", {"age": 36}, False),
+        (Member, "ada", {"name": None, "age": 36}, False),
+        (Member, "小明", {"age": 36}, False),
+        (Member, "London", ADA, False),
+        (Member, "host", ADA, False),
+        (Age, "Ada", {"age": 36}, False),
+        (Age, "2024", {"age": 36}, False),
+        (list[Member], "Ada", {"age": 36}, False),
+        (list[Member], "Ada", [{"age": 36}], False),
+        (Member, "Ada", ADA, True),
+        (Member, "person", ADA, True),
+        (Member, "Mitglied", {**ADA, "city": "London"}, True),
+        (Member, "Member", {"age": 36}, True),
+        (Member, "final_result", {"age": 36}, True),
+        (Age, "persona", {"age": 36}, True),
+        (list[Member], "Leute", [ADA], True),
+        (list[int], "Zahlen", [1, 2], True),
+        (list[int], "数字", [1], True),
+        (list[str], "शब्द", ["a", "b"], True),
+        (list[str], "mots clés", [], True),
+        (list[list[int]], "matrix", [[1]], True),
+        (list[int], "кроме", [1, 2], False),
+        (list[int], "以外", [1, 2], False),
+        (list[int], "range", [1, 5], False),
+        (list[int], "$gt", [1], False),
+        (list[int], "2024", [1, 2], False),
+        (list[int], "Ada", {"scores": [1, 2]}, False),
+        (list[str], "Fehlermeldungen", ["a", "b"], False),
+        (list[str], "kosa", ["Hakuna maandishi"], False),
+    ],
+)
+def test_a_key_at_the_root_is_dropped_unless_it_may_be_content(annotation, key, inner, is_read):
+    for schema in both_kinds(annotation):
+        result = jsonguard.parse(json.dumps({key: inner}), schema)
+        assert (result.data if result.ok else None) == (inner if is_read else None)
+
+
 def test_tool_arguments():
     def f(town: str, days: list[datetime.date], since: datetime.date | None = None): ...
 

@@ -1,0 +1,58 @@
+"""Words that show a key to have a meaning of its own. They only ever refuse a repair.
+
+Nothing but its key tells `{"außer": [1, 2]}` from `{"Zahlen": [1, 2]}`. The nouns that may name an
+answer are endless, but a language has few words for a fault, an exception or a range.
+"""
+
+import re
+
+from .spelling import words_of
+
+# Any one word of a key: faults, what is not meant as the answer, exceptions, and then ranges.
+_NO_ANSWER_WORDS = frozenset(
+    "error errors err exception exceptions failure failed refusal refused warning warnings invalid "
+    "wrong incorrect errores erro erros errore errori eroare erori fout fouten fel feil fejl hata "
+    "hatalar hiba hibák chyba chyby błąd błędy lỗi kesalahan galat "
+    "example examples previous old sample template draft original borrador brouillon bozza "
+    "rascunho vorher "
+    "not except unless besides rejected removed deleted skip skipped ignore ignored omit omitted "
+    "missing denied blocked forbidden nicht außer ausser ohne sauf hormis sans excepto exceto "
+    "salvo menos tranne eccetto senza behalve zonder niet utom utan unntatt uten undtagen uden "
+    "paitsi ilman oprócz poza bez kromě okrem osim kivéve nélkül fără hariç dışında kecuali selain "
+    "tanpa trừ кроме крім окрім освен без не εκτός χωρίς إلا عدا باستثناء بدون جز חוץ מלבד ללא "
+    "between zwischen entre tra fra tussen mellan mellom mellem między mezi между між között "
+    "arasında antara μεταξύ بين".split()
+)
+# The whole key, since these are harmless as one word among others.
+_NO_ANSWER_KEYS = frozenset(
+    "fault detail problem before after thinking thought thoughts reasoning unknown no never none "
+    "without avoid keep but nin ne other others minus above below under over from to until range "
+    "interval bounds kein keine bereich intervall non pas plage intervalle sin sem não rango "
+    "intervalo intervallo bereik zakres диапазон интервал".split()
+)
+# Any part of a key, for words that are inflected, joined or written without spaces.
+_NO_ANSWER_STEMS = re.compile(
+    "exclu|esclus|fehler|warnung|ausgeschlossen|ausnahme|ungültig|beispiel|entwurf|erreur|exempl"
+    "|ejemplo|esempi|voorbeeld|uitgesloten|virhe|przykład|wyklucz|ошибк|помилк|грешк|исключ|пример"
+    "|черновик|σφάλμ|خطأ|أخطاء|خطا|مثال|שגיא|त्रुटि|छोड़|सिवाय|अलावा|उदाहरण|ผิดพลาด|ยกเว้น|错误|錯誤|失败"
+    "|失敗|警告|排除|除了|除外|以外|之外|不含|不包|示例|草稿|之间|范围|範圍|範囲|区间|エラー|除く|下書き|오류|에러|제외"
+    "|예시|범위"
+)
+_UNITS_AND_LIMITS = frozenset(
+    "no non min max parent next last ms millis milliseconds sec seconds minutes hours days weeks "
+    "months years cents percent kb mb gb count".split()
+)
+
+
+def says_no_answer(key: str) -> bool:
+    """Whether the key says that what it holds is not the answer, or not all of it."""
+    lower = key.lower()
+    if lower in _NO_ANSWER_KEYS or _NO_ANSWER_STEMS.search(lower):
+        return True
+    return not _NO_ANSWER_WORDS.isdisjoint(words_of(key))
+
+
+def changes_meaning(word: str) -> bool:
+    """Whether a key means something else with this word than without it, as `timeout_ms` does."""
+    is_listed = word in _UNITS_AND_LIMITS or word in _NO_ANSWER_WORDS
+    return is_listed or word.isdigit() or bool(_NO_ANSWER_STEMS.search(word))
