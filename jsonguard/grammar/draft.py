@@ -91,6 +91,7 @@ class Draft:
         self.has_bare_words = False
         self.knows_paths = True  # False while tokens are read apart from their brackets
         self.has_placeholder = False  # `<name>` or `...` where a value belongs
+        self.has_bad_number = False  # it is infinite, or NaN, where it cannot be
         self.has_unconfirmed_number = False  # the newest value may go on after a comma: 1,250
         self.escapes_underscores = False  # its keys are written like\_this, as in Markdown
         self.doubles_quotes = False  # its keys are written ""like this"", as in a CSV cell

@@ -47,6 +47,8 @@ if TYPE_CHECKING:
 _EXACT_DIGITS: Final = 15
 _LONGEST_LITERAL: Final = 5
 
+_OVERFLOWS: Final = (inf, -inf)
+
 _PLACEHOLDER: Final = LazyPattern(r"<(?!\|\")[\w\s|,./:'\"-]+>|\.\.\.|…")
 _TYPE_NAME: Final = LazyPattern(TYPE_NAME)
 _RUNS_TO_THE_END: Final = LazyPattern(r"[^\r\n,\]}<`]*\Z|[-+]?[0-9.,]+\Z")
@@ -150,6 +152,10 @@ def read_number(draft: Draft, text: str, i: i64) -> i64:
     value: object
     if j > digits_end or j - first > _EXACT_DIGITS:
         value = float(text[i:j]) if point >= 0 or j > digits_end else int(text[i:j])
+        if value in _OVERFLOWS and not draft.options.trusts_valid_json:
+            draft.has_bad_number = True
+            draft.fail(draft.cursor.base + i, "a number is too large for a float")
+            return i
     elif point >= 0:
         value = float(mantissa) / (scale if first == i else -scale)
     else:
@@ -240,6 +246,7 @@ def _read_loose(draft: Draft, text: str, i: i64) -> i64:
         return i
     doubt = _doubt_about(scalar, draft) if draft.knows_paths else None
     if doubt is not None:
+        draft.has_bad_number = scalar.kind == RepairKind.NON_JSON_VALUE
         draft.fail(cursor.base + i, doubt)
         return i
     if not tree.top.is_object and _is_doubtful_item(draft, scalar):
@@ -253,7 +260,7 @@ def _read_loose(draft: Draft, text: str, i: i64) -> i64:
 def _doubt_about(scalar: Scalar, draft: Draft) -> str | None:
     """Why this reading cannot stand at the next path, if it cannot."""
     path = draft.tree.next_path()
-    if scalar.kind == RepairKind.NON_JSON_VALUE and scalar.value is not None:
+    if scalar.value in _OVERFLOWS:
         return "JSON has no infinite numbers"
     is_type_name = scalar.kind == RepairKind.BARE_VALUE and _TYPE_NAME.fullmatch(str(scalar.value))
     if is_type_name and draft.tree.top.is_object and not draft.options.has_enum_at(path):

@@ -31,6 +31,7 @@ class Frame:
         self.key = ""
         self.start: i64 = 0  # the offset of its opening bracket
         self.extra_braces: i64 = 0  # 1 if it was opened by a template's `{{`
+        self.has_labels = False  # a comment has led up to one of its items
         self.subscription: Subscription | None = None  # if anything inside is subscribed to
         self.path: Path | None = None  # worked out when it is first needed
 

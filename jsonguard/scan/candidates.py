@@ -276,7 +276,7 @@ class CandidateBuilder:
         """Whether a fault here means broken JSON, and not a bracket in prose."""
         if self.draft.has_quotes or isinstance(self.tree.root, str):
             return True
-        has_entries = bool(self.tree.root) or self.tree.top.key != ""
+        has_entries = bool(self.tree.root) or self.tree.top.key != "" or self.draft.has_bad_number
         return self.placement.opens_block and has_entries and not self.draft.has_bare_words
 
 

@@ -24,6 +24,7 @@ MENDED = [
         [r"docs\notes.txt", r".\tests", r"\\nas\team", r"C:\Users", r"bin\release", r"src\test"],
     ),
     (r'["C:\Users", "Saved to ..\tools\new now"]', [r"C:\Users", r"Saved to ..\tools\new now"]),
+    (r'["~\Music\new", "$out\Data\names"]', [r"~\Music\new", r"$out\Data\names"]),
     # A raw line break beside a LaTeX command is evidence too.
     ('["\\theta", "So\n\\boxed{7}"]', [r"\theta", "So\n\\boxed{7}"]),
     ('["\\f", "one\nothing\\nnext\\tcolumn"]', ["\f", "one\nothing\nnext\tcolumn"]),
@@ -61,6 +62,10 @@ TWO_READINGS = [
     r'["it\xe2\x80\x99s"]',
     r'{"\top": 1, "b": "\pi"}',
     r'["cd C:\Users\me\ndir\necho done"]',
+    r'["cd %TEMP%\ndir"]',
+    r'["%NAME%\nthanks"]',
+    r'["$out\tax"]',
+    r'["\\nas\tax"]',
     r'["Arzel\u0000e0 theorem"]',
     r'["50\%", "\d"]',
     r'{"a": "50\%", "b": 1',
@@ -114,6 +119,19 @@ LOST_IN_VALID_JSON = [
     r"..\tests\run.py",
     r"src\build\tree.js",
     r"\\nas\temp",
+    r"\\nas\tax\north.xlsx",
+    r"%APPDATA%\npm",
+    r"%ProgramFiles(x86)%\tor",
+    r"Add %APPDATA%\npm to the path",
+    r"$env:LOCALAPPDATA\nomad",
+    r"$HOME\training",
+    r"$(SolutionDir)\native",
+    r"${out}\names.txt",
+    r"~\nest",
+    r".\network",
+    r"..\tax\north",
+    r"C:\nessus",
+    r"HKCU\network",
 ]
 MEANT_IN_VALID_JSON = [
     "func main() {\r\n\text := path.Ext(name)\r\n\top := 1\r\n\treturn\r\n}\r\n",
@@ -147,6 +165,14 @@ MEANT_IN_VALID_JSON = [
     "a\0abc\0e2e",
     "C:\\temp\\new and \\frac{1}{2} \\theta\nnext",
     "\ud83d\n",
+    "echo %PATH%\necho done",
+    "@echo off\ncd %TEMP%\ndir",
+    "cd ..\npm2 start app",
+    "cd ~\nls",
+    "echo $HOME\ntop",
+    "up 5%\ndown",
+    "done.\nnext",
+    "\text{\n\t\tv = 1",
 ]
 
 

@@ -253,6 +253,11 @@ UNSETTLED_BY_SCHEMA = [
     ('{"a": 1,234,567}', dict[str, list[int]], "syntax", "more than one reading"),
     ('{"a": 3,14}', dict[str, list[float]], "syntax", "more than one reading"),
     ('{"a": NaN}', {"properties": {"a": {"type": "number"}}}, "syntax", "NaN"),
+    ("[NaN]", list[float], "syntax", "NaN"),
+    ("[1e999,]", None, "syntax", "too large"),
+    ('{"a": -1.5E+400}', NUMBER, "syntax", "too large"),
+    ('{"a": +1e999}', None, "syntax", "infinite"),
+    (f"[{'9' * 400}.0]", None, "syntax", "too large"),
     ('{"a": "0.12345678901234567890123"}', NUMBER, "schema", "not of type 'number'"),
     ('{"a": 1}, {"a": "x"}', INTEGER, "multiple_values", "2 different values"),
 ]

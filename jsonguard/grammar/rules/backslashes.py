@@ -26,6 +26,7 @@ from .notations import (
     has_doubtful_end,
     has_garbled_unicode,
     lost_backslashes,
+    may_be_path_or_lines,
     path_spans,
     starts_known_command,
     sure_path_spans,
@@ -173,6 +174,10 @@ def _has_paths(source: RawString) -> bool:
     return len(source.paths) > 0
 
 
+def _may_be_path(source: RawString) -> bool:
+    return not source.evidence & LATEX and may_be_path_or_lines(source.raw)
+
+
 def _has_raw_latex(source: RawString) -> bool:
     return source.has_raw_latex
 
@@ -276,6 +281,7 @@ BACKSLASH_RULES: Final[
 ] = [
     (_is_garbled, _reject),
     (_has_paths, _read_paths),
+    (_may_be_path, _reject),
     (_has_raw_latex, _read_unescaped),
     (_has_only_slips, _read_slips),
     (_has_only_foreign_escapes, _read_foreign_escapes),

@@ -6,6 +6,7 @@ while `\top` may well be a tab before the word "op". So some names count alone, 
 with mathematics or a path around them.
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import groupby
@@ -39,8 +40,9 @@ _COMMANDS: Final = _PLAIN_COMMANDS | _WORDLIKE_COMMANDS
 _SHORT_COMMANDS: Final = frozenset(name for name in _COMMANDS if len(name) == 2)
 # Files and folders whose first letter JSON takes for an escape, and that are common in paths.
 _FILE_NAMES: Final = (
-    "new news notes node_modules temp tmp test tests target tools templates".split()
-)
+    "new news nginx node_modules nodejs notes npm nuget nvm "
+    "target temp templates test tests tmp tools"
+).split()
 
 
 def _any_of(names: Iterable[str], depth: int = 3) -> str:
@@ -54,7 +56,7 @@ def _any_of(names: Iterable[str], depth: int = 3) -> str:
     return f"(?:{'|'.join(branches)})"
 
 
-_FILE_NAME: Final = rf"{_any_of(_FILE_NAMES)}(?![a-z])"
+_FILE_NAME: Final = rf"{_any_of(_FILE_NAMES)}(?![a-z]|(?<=npm)2)"  # pm2 is a command
 # `\u00e9` with two more zeros, which leaves a NUL and the rest of the number in a word.
 _GARBLED: Final = r"u0000(?:[c-f][0-9]|fc|df)"
 _NAMES_AFTER_N_OR_T: Final = _any_of(
@@ -64,7 +66,7 @@ _NAMES_AFTER_N_OR_T: Final = _any_of(
 )
 _SUSPECT: Final = (
     rf"\\(?:b|f|r[a-zV]|{_GARBLED}|{_NAMES_AFTER_N_OR_T}(?![a-z])|n[eiu](?![A-Za-z=.,:)]| =)"
-    r"|[nt][a-z](?<=\b[A-Za-z]:\\..))"
+    r"|[nt][a-z](?:(?<=\b[A-Za-z]:\\..)|(?<=[A-Za-z)]%\\..)|(?P<last_step>[\w.$-]*+(?:\"|\Z))))"
 )
 # All valid text is searched for this, so a plain test of three characters goes first.
 _SUSPECT_ESCAPE: Final = LazyPattern(rf"\\[bfnrtu][A-Za-z0(\[\\](?<![^b]\\)(?<=(?={_SUSPECT})...)")
@@ -97,7 +99,7 @@ _REAL_BACKSPACE: Final = LazyPattern(r"(.)\\b\1(?:(.)\\b\2|\b)|_\\b.(?:_\\b|\b)|
 _WORD_BOUNDARY: Final = LazyPattern(r"\\b(?:[A-Za-z]{2}|\(\??:?\w|\[\w|\\\\[dw])")
 # What marks a wordlike command as mathematics even with no formula around it.
 _USED_AS_COMMAND: Final = LazyPattern(
-    r"\\(?:[ft][a-z]++|ref)\{|\\tfrac\d|\\tanh?[(^]|(?:(?<=\^)|(?<=\^\{))\\top"
+    r"\\(?:[ft][a-z]++|ref)\{(?!\\n(?![a-z]))|\\tfrac\d|\\tanh?[(^]|(?:(?<=\^)|(?<=\^\{))\\top"
     r"|(?<=\S )\\(?:to|tanh?|neq) [^=\s]|(?<=\b\w)(?<!\\.)\\neq \w"
 )
 # Where even `\tau` and `\theta` may be a tab and a word: in a row of words, or as indentation.
@@ -108,11 +110,20 @@ _BEFORE_WORD: Final = LazyPattern(
 _IN_ESCAPED_PATH: Final = LazyPattern(r"\b[A-Za-z]:(?:\\\\[\w.$ -]++)++\Z")
 _OPERATORS: Final = " $({=_^"
 
+_WINDOWS_FOLDER: Final = (
+    r"%\w{0,24}(?i:data|dir|drive|files(?:\(x86\))?|home(?:path)?|profile|public|root|te?mp)%"
+)
+# What can only be a folder. Any other variable may as well end a line of a script or a template.
+_FOLDER: Final = (
+    rf"{_WINDOWS_FOLDER}|(?<![^\s'])(?:~|\.\.?)|\$env:\w++"
+    r"|\$[{(]?\w{0,24}(?:HOME|DIR|ROOT|PROFILE|Dir|Root|Folder)[})]?"
+)
+_VARIABLE: Final = r"(?:%\w{1,40}%|\$[{(]?[A-Za-z_]\w++[})]?)"
+_SHARE: Final = r"\\\\[\w.$-]+"
 _PATH_START: Final = LazyPattern(
-    # A drive, a variable, a dot or a registry hive, before a single backslash.
-    r"(?:\b[A-Za-z]:(?!\\n)|\b[C-Zcd]:(?=\\n[a-z])|%\w{1,40}%|(?<![^\s'])\.\.?|\bHK[A-Z_]{2,20})"
-    r"(?=\\(?!\\))"
-    r"|\A\\\\[\w.$-]+(?=\\(?!\\))"  # a network share
+    # A drive, a folder's variable or a registry hive, before a single backslash.
+    rf"(?:\b[A-Za-z]:(?!\\n)|\b[C-Zcd]:(?=\\n[a-z])|{_FOLDER}|%\w{{1,40}}%|\bHK[A-Z_]{{2,20}}"
+    rf"|\A{_SHARE}|\A{_VARIABLE}(?=[\w.\\-]++\Z))(?=\\(?!\\))"
     r"|\A(?=[\w .-]*+(?:\\[\w .-]++)++(?<=\w)\Z)(?=.*\.\w{1,5}\Z)"  # a relative file name
     rf"|\A(?=[\w-]++\\(?:r[a-z]|{_FILE_NAME})[\w.\\-]*+\Z)"  # a relative folder
 )
@@ -131,12 +142,19 @@ _MAY_START_PATH: Final = LazyPattern(
 _STEPS: Final = r"(?:\\[bfnrt][\w.$-]*+)"
 _TELLING_STEP: Final = rf"(?={_STEPS}*?\\(?:[bfr][a-z]|{_FILE_NAME}))"
 _EXTENSION: Final = r"(?<=\w)\.[A-Za-z]\w{0,4}\b"
+_ONLY_STEPS: Final = r"(?:\\[bfnrt][a-z][\w.$-]*+)++\Z"
 _SURE_PATH: Final = LazyPattern(
-    rf"(?:[A-Za-z]:|%\w+%|\.\.?|HK\w+|\\\\[\w.$-]+){_TELLING_STEP}"
+    rf"(?:[A-Za-z]:|{_FOLDER}|HK\w+|{_SHARE}|{_VARIABLE}){_TELLING_STEP}"
     rf"|[C-Z]:(?=\\t[\w.\\$-]*?{_EXTENSION})"
-    rf"|\A[C-Z]:(?=(?:\\[nt][a-z][\w.$-]*+){{2,}}+\Z|\\n[\w-]++{_EXTENSION}\Z)"
+    rf"|\A(?:[C-H]:|{_FOLDER}|HK\w+){_ONLY_STEPS}"
+    rf"|\A(?:[C-Z]:|{_SHARE}|{_VARIABLE})(?={_ONLY_STEPS}).*{_EXTENSION}\Z"
+    rf"|\A[C-Z]:(?=(?:\\[nt][a-z][\w.$-]*+){{2,}}+\Z)"
     rf"|\A[\w-]++{_TELLING_STEP}(?=[\w.\\-]*?{_EXTENSION}\Z)"
 )
+# All of a string, with no space in it, that is a root and names.
+_WHOLE_PATH: Final = LazyPattern(rf"(?:{_FOLDER}|HK\w+|{_SHARE}|{_VARIABLE}){_ONLY_STEPS}")
+# `%TEMP%\ndir` in a sentence or a command, when nothing else shows how backslashes are written.
+_ONE_STEP_IN_TEXT: Final = LazyPattern(rf"[^\\]*{_WINDOWS_FOLDER}\\[nt][a-z][^\\]*+\Z")
 # After a path in running text, `\ndir` is as likely a new line as a folder.
 _STEP_OR_LINE: Final = LazyPattern(rf"(?<!\\Users)\\(?!{_FILE_NAME})n[\w-]++(?!\.[A-Za-z]|\\[^n])")
 
@@ -146,10 +164,17 @@ def has_suspect_escape(text: str) -> bool:
     match = _SUSPECT_ESCAPE.search(text)
     while match is not None:
         start = match.start()
-        if text[start - 1 : start] != "\\" or text[max(start - 2, 0) : start] == "\\\\":
+        is_escaped = text[start - 1 : start] == "\\" and text[max(start - 2, 0) : start] != "\\\\"
+        if not is_escaped and (match["last_step"] is None or _ends_whole_path(text, match)):
             return True
-        match = _SUSPECT_ESCAPE.search(text, match.end())  # that backslash was itself escaped
+        match = _SUSPECT_ESCAPE.search(text, match.end())
     return False
+
+
+def _ends_whole_path(text: str, step: re.Match[str]) -> bool:
+    """Whether the string that ends with this escape and a name is all one path."""
+    nearby = text[max(0, step.start() - _LONGEST_PATH) : step.end("last_step")]
+    return _WHOLE_PATH.match(nearby.removesuffix('"').rpartition('"')[2]) is not None
 
 
 def may_be_reread(raw: str) -> bool:
@@ -157,6 +182,11 @@ def may_be_reread(raw: str) -> bool:
     return has_suspect_escape(raw) or bool(
         _MAY_BE_PATH.fullmatch(raw) or _MAY_START_PATH.search(raw)
     )
+
+
+def may_be_path_or_lines(raw: str) -> bool:
+    """Whether a string that is no sure path reads as well as one as it does as lines or columns."""
+    return bool(_WHOLE_PATH.match(raw) or _ONE_STEP_IN_TEXT.match(raw))
 
 
 def has_garbled_unicode(raw: str) -> bool:

@@ -56,6 +56,9 @@ _LIKELY_OMISSION: Final = LazyPattern(
     r"|\A\W*(?:更多|其余|还有)",
     re.IGNORECASE,
 )
+_RANGE: Final = LazyPattern(r"\d ?(?:[-–—~～]|\.\.+|[^\W\d]{1,6}) ?\d")
+_ONLY_RANGE: Final = LazyPattern(r"\W*+\d++ ?(?:[-–—~～]|\.\.+|[^\W\d]{1,6}) ?\d++\W*+\Z")
+_ITEM_WITH_REMARK: Final = LazyPattern(r"\s*+(?:\"[^\"\n]*+\"|[^\n\]\"])*?(?:/[/*]|#)")
 _CLOSER_FOLLOWS: Final = LazyPattern(r"[ \t\r\n,]*+[\]})］｝]")
 _REST_OF_STRING: Final = LazyPattern(r'[^"\r\n](?:[^"\\\r\n]|\\.)*+"(?=[ \t]*+,?[ \t]*+\r?\n)')
 _VALUE_WITHOUT_COLON: Final = LazyPattern(VALUE_WITHOUT_COLON)
@@ -129,36 +132,59 @@ def read_comment(document: Document, text: str, i: i64) -> i64:
         # The last character may be the first half of `*/`.
         return document.cursor.wait(len(text) - 1) if text.endswith("*") else len(text)
     after = end if document.comment_end == "\n" else end + 2
-    if document.cursor.lacks(text, after) and not text[after:].strip(" \t\r\n,"):
+    if document.cursor.lacks(text, after) and (
+        _is_after_item(document) or not text[after:].strip(" \t\r\n,")
+    ):
         return document.cursor.wait(end)
     document.state = document.state_after_comment
     start = document.comment_start
     words = document.cursor.transcript.between(
         start, min(document.cursor.base + end, start + LOOKAHEAD)
     )
-    is_last = _CLOSER_FOLLOWS.match(text[after : after + LOOKAHEAD]) is not None
-    if _stands_for_entries(document, words, is_last):
+    if _stands_for_entries(document, words, text[after : after + LOOKAHEAD]):
         document.draft.note_in_container(RepairKind.ELLIPSIS, start)
     return after
 
 
-def _stands_for_entries(document: Document, words: str, is_last: bool) -> bool:
+def _is_after_item(document: Document) -> bool:
+    """Whether the open comment follows an item's comma, in an array that has had no labels."""
+    top = document.tree.top
+    return document.state_after_comment == NEXT_ENTRY and not (top.is_object or top.has_labels)
+
+
+def _stands_for_entries(document: Document, words: str, ahead: str) -> bool:
     """Whether a comment takes the place of entries, in whatever language it says so.
 
-    A remark follows its entry on the same line, or leads up to the next entry. A comment that
-    does neither is all that there is of the entries that were due.
+    A remark follows its entry on the same line, and a label leads up to the next entry. A comment
+    that does neither is all that there is of the entries that were due.
     """
-    top = document.tree.top
-    has_own_line = document.line_start > document.last_token_end
     if _OMISSION.search(words):
         return True
-    if not (has_own_line or top.is_empty()) and document.state == AFTER_VALUE:
-        return is_last and not top.is_object and _LIKELY_OMISSION.search(words) is not None
-    if has_own_line or top.is_empty():
-        return is_last or (not top.is_empty() and _LIKELY_OMISSION.search(words) is not None)
-    # It follows a comma. With a remark on the last item, the others have one too.
-    is_first = document.draft.repairs.tallies[RepairKind.COMMENT].count == 1
-    return is_last and ((is_first and not top.is_object) or bool(_LIKELY_OMISSION.search(words)))
+    top = document.tree.top
+    has_own_line = document.line_start > document.last_token_end
+    is_likely = _LIKELY_OMISSION.search(words) is not None
+    if _CLOSER_FOLLOWS.match(ahead):
+        if has_own_line or top.is_empty():
+            return True
+        if document.state == AFTER_VALUE:
+            return is_likely and not top.is_object
+        # With a remark after the last item's comma, the others have one too.
+        return is_likely or (_is_first_comment(document) and not top.is_object)
+    ends_line = ahead.lstrip(" \t\r").startswith("\n")
+    if ends_line and not (has_own_line or top.is_empty()):
+        is_alone = _is_first_comment(document) and _ITEM_WITH_REMARK.match(ahead) is None
+        return _is_after_item(document) and is_alone and _ONLY_RANGE.match(words) is not None
+    if has_own_line and is_likely and not top.is_empty():
+        return True
+    # Labels start at the first item, or come in a row. One alone among items is in an item's place.
+    if _is_after_item(document) and (_RANGE.search(words) or not _ITEM_WITH_REMARK.match(ahead)):
+        return True
+    top.has_labels = top.has_labels or document.state != AFTER_VALUE
+    return False
+
+
+def _is_first_comment(document: Document) -> bool:
+    return document.draft.repairs.tallies[RepairKind.COMMENT].count == 1
 
 
 def repeated_line(document: Document, text: str, i: i64) -> i64:
