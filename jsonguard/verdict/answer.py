@@ -11,11 +11,10 @@ from ..result import Problem
 from ..scan.candidates import Candidate
 from ..scan.mended import mend
 from ..schema.fit import Fit
-from . import placement
+from . import cuts, omissions
 from .checks import SchemaChecks
 from .findings import TextFindings
 from .leaked_markup import leak_in_answer
-from .omissions import first_omission
 from .salvage import finished_parts
 from .selection import select
 from .verdict import MAX_PROBLEMS, Verdict
@@ -75,12 +74,13 @@ class _AnswerJudge:
         joined = None
         if not self._is_plain:
             candidates = [self._with_root_brace(candidate) for candidate in chosen]
-            chosen, joined, mention = select(
-                candidates, scan, self._checks, self._config, verdict.log
-            )
+            selection = select(candidates, scan, self._checks, self._config, verdict.log)
+            chosen, joined = selection.chosen, selection.joined
             if not chosen:
-                self._reject_without_answer(mention)
+                self._reject_without_answer(selection.mention)
                 return
+            if selection.corrected_at is not None:
+                verdict.reject(verdict.wording.corrected(selection.corrected_at))
             self._note_wrappers(chosen[0])
         if self._found.stop is not None and self._has_runaway_after_value():
             verdict.log.add(RepairKind.PROSE, len(scan.text))
@@ -122,7 +122,7 @@ class _AnswerJudge:
             fit = self._checks.fit(candidate)
             verdict.data = fit.data
             if fit.is_lone_item:
-                goes_on = placement.promises_more_items(candidate, verdict.text)
+                goes_on = omissions.promises_more_items(candidate, verdict.text)
                 self._doubt_list_without_brackets(verdict, goes_on)
             self._doubt_omissions(verdict, candidate.repairs, fit)
         else:
@@ -186,13 +186,13 @@ class _AnswerJudge:
     def _doubt_after_cut(self, answer: Candidate) -> None:
         """Reject a closed value that cannot be the answer of a cut turn."""
         verdict, scan = self._verdict, self._found.scan
-        doubt = placement.doubt_after_cut(answer, scan, self._end.ending in RUNAWAYS)
+        doubt = cuts.doubt_after_cut(answer, scan, self._end.ending in RUNAWAYS)
         has_dropped_values = RepairKind.MULTIPLE_VALUES in verdict.log.tallies
         if self._config.multiple == "last" and has_dropped_values:
             doubt = CutPlace.BEFORE_LAST_VALUE
         if doubt is not None:
             verdict.reject(*verdict.wording.cut_off(doubt))
-        elif not placement.ends_text(answer, scan.text):
+        elif not cuts.ends_text(answer, scan.text):
             verdict.log.add(RepairKind.VALUE_BEFORE_CUT, answer.start)
 
     def _doubt_list_without_brackets(self, verdict: Verdict, promises_more: bool) -> None:
@@ -202,15 +202,17 @@ class _AnswerJudge:
 
     def _doubt_omissions(self, verdict: Verdict, written: RepairLog, fit: Fit) -> None:
         """Entries that the model left out are as missing as those that a cut took."""
-        path = None if written.is_empty() else first_omission(written, fit, self._config.schema)
-        if path is not None and verdict.cut_path is None:
+        if RepairKind.ELLIPSIS not in written.tallies or verdict.cut_path is not None:
+            return
+        path = omissions.first_omission(written, fit, self._config.schema)
+        if path is not None:
             self._take_as_cut(verdict, [verdict.wording.omission(path)], path)
 
     def _doubt_row(self, values: list[Candidate]) -> None:
         """Values with no brackets around them may have some left out between or after them."""
         verdict = self._verdict
         for value in values:
-            if verdict.cut_path is None and placement.precedes_omission(value, verdict.text):
+            if verdict.cut_path is None and omissions.precedes_omission(value, verdict.text):
                 verdict.log.add(RepairKind.ELLIPSIS, value.end)
                 self._take_as_cut(verdict, [verdict.wording.omission(())])
 

@@ -27,8 +27,9 @@ _BARE_PLACEHOLDER = "|".join(
 _PLACEHOLDER_OR_TEXT = LazyPattern(
     rf"(?P<found>[:,\[]\s*+(?:{_BARE_PLACEHOLDER}))|{_STRING}|//.*|#.*"
 )
-_QUOTED_PLACEHOLDER = LazyPattern(r"\.\.\.|…|<[\w\s|,/]++>|\[[^\W\d][\w\s]*+\]|\{\w++\}")
-_TYPE_NAME = LazyPattern(_TYPE)
+_QUOTED_PLACEHOLDER = LazyPattern(
+    rf"\.\.\.|…|<[\w\s|,/]++>|\[[^\W\d][\w\s]*+\]|\{{\w++\}}|(?P<type_name>{_TYPE})"
+)
 # The grammar may give up at the start of a placeholder, so it is looked for a little further on.
 _PLACEHOLDER_CHARS = 48
 
@@ -53,10 +54,9 @@ def holds_only_placeholders(root: Any, may_be_data: bool) -> bool:
         value = pending.pop()
         if isinstance(value, (dict, list)):
             pending.extend(_entries(value))
-        elif isinstance(value, str) and _QUOTED_PLACEHOLDER.fullmatch(value):
-            marks += 1
-        elif isinstance(value, str) and _TYPE_NAME.fullmatch(value):
-            type_names += 1
+        elif isinstance(value, str) and (match := _QUOTED_PLACEHOLDER.fullmatch(value)):
+            type_names += match.lastgroup is not None
+            marks += match.lastgroup is None
         elif value:
             return False
     # {"type": "string"} is a likely answer.
@@ -94,6 +94,12 @@ def keys_of(value: Any) -> set[str]:
     """The keys of an object, or of a list's first object."""
     first = value[0] if isinstance(value, list) and value else value
     return set(first) if isinstance(first, dict) else set()
+
+
+def members_as_text(objects: list[dict[str, Any]]) -> set[str]:
+    """The scalars among the members of these objects, as prose in lower case would give them."""
+    members = (one for value in objects for one in value.values())
+    return {str(one).lower() for one in members if not isinstance(one, (dict, list))}
 
 
 def identity_of(value: Any) -> str:

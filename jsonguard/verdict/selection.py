@@ -7,6 +7,7 @@ The steps, in order:
 2. Join values that can only be one list.
 3. Leave out echoes, templates and what is plainly about something else (`likeness.py`).
 4. Count equal values once, and apply the `multiple` option. Several that remain are rivals.
+5. See that the choice is no mere illustration, and that no words take it back (`corrections.py`).
 
 Fitting the schema is never a reason to prefer one value to another that was meant to fit it.
 """
@@ -16,8 +17,7 @@ from __future__ import annotations
 import json
 import re
 from bisect import bisect_left
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Final, final
 
 from ..grammar.draft import Fault
 from ..grammar.patterns import LazyPattern
@@ -29,8 +29,9 @@ from ..scan.candidates import Candidate, Placement, Scan
 from ..schema.fit import Fit
 from . import likeness
 from .checks import SchemaChecks
+from .corrections import find_correction
 from .marks import Mark, find_marks
-from .placement import Prose, Role, is_plainly_the_answer
+from .placement import Prose, Role
 
 if TYPE_CHECKING:
     from ..schema.shape import Shape
@@ -45,51 +46,70 @@ _RECORD_LINE = LazyPattern(
     r'[ \t]*+(?P<line>\{|(?:\[.*\]|".*"|null|true|false)(?=[ \t,\r]*+$))', re.M
 )
 _NEXT_RECORD_LINE = LazyPattern(rf"[ \t,\r]*+\n\s*+{_RECORD_LINE.pattern}", re.M)
-_LONGEST_BARE_VALUE = 200
+_LONGEST_BARE_VALUE: Final = 200
 
 
-class Selection(NamedTuple):
+@final
+class Selection:
     """Several values are the items of `joined`, or all the values asked for, or else rivals."""
 
-    chosen: list[Candidate]
-    joined: Fit | None = None  # the check of all the chosen as one list
-    mention: Candidate | None = None  # if nothing is chosen, a value that was passed over
+    def __init__(
+        self, chosen: list[Candidate], joined: Fit | None = None, mention: Candidate | None = None
+    ) -> None:
+        self.chosen = chosen
+        self.joined = joined  # the check of all the chosen as one list
+        self.mention = mention  # if nothing is chosen, a value that was passed over
+        self.repeated: Candidate | None = None  # the last of its copies and rivals
+        self.corrected_at: int | None = None  # the offset of words that take the answer back
 
 
 def select(
     candidates: list[Candidate], scan: Scan, checks: SchemaChecks, config: Config, log: RepairLog
 ) -> Selection:
     """Choose among the candidates, and log each one that is left out as a repair."""
-    marks = find_marks(scan)
+    prose, marks = Prose(scan, candidates), find_marks(scan)
     has_no_choice = len(candidates) == 1 and not marks and config.multiple != "all"
-    if has_no_choice and is_plainly_the_answer(candidates[0], scan.text):
-        return Selection(candidates)
-    return _Selector(candidates, scan, checks, config, log).select(marks)
+    if has_no_choice and prose.is_set_apart(candidates[0]):
+        selection = Selection(candidates)
+    else:
+        selection = _Selector(candidates, scan, prose, checks, config, log).select(marks)
+    chosen = selection.chosen
+    if not chosen:
+        return selection
+    if prose.is_illustration(chosen[0]):
+        return Selection([], mention=chosen[0])
+    last = selection.repeated or chosen[-1]
+    if last.is_closed() and config.multiple != "first" and (words := prose.words_after(last)):
+        answer = chosen[0].value if len(chosen) == 1 else [one.value for one in chosen]
+        if (index := find_correction(answer, words)) is not None:
+            selection.corrected_at = last.end + index
+    return selection
 
 
+@final
 class _Selector:
     def __init__(
         self,
         candidates: list[Candidate],
         scan: Scan,
+        prose: Prose,
         checks: SchemaChecks,
         config: Config,
         log: RepairLog,
     ) -> None:
         self._candidates = candidates
-        self._starts = [one.start for one in candidates]
         self._scan = scan
         self._text = scan.text
         self._checks = checks
         self._config = config
         self._shape = None if config.schema is None else config.schema.layout
         self._log = log
-        self._prose = Prose(scan, candidates)
-        self._roles = self._prose.roles()
+        self._prose = prose
+        self._roles = prose.roles()
 
     def select(self, marks: list[Mark]) -> Selection:
         """Go through the steps that the module describes."""
-        found = self._marked(marks) or self._offered()
+        found = (self._marked(marks) if marks else None) or self._offered()
         if len(found) < 2 and (word := self._whole_reply_as_word(found)) is not None:
             if word.repairs.is_empty():
                 self._log.add(RepairKind.PROSE, word.end)  # for what stands around it
@@ -100,9 +120,8 @@ class _Selector:
         for one in self._candidates:
             if one not in kept:
                 is_data = self._roles.get(one, Role.WEAK) is not Role.WEAK
-                self._log.add(
-                    RepairKind.OUTRANKED_VALUE if is_data else RepairKind.PROSE, one.start
-                )
+                kind = RepairKind.OUTRANKED_VALUE if is_data else RepairKind.PROSE
+                self._log.add(kind, one.start)
         if self._config.multiple == "all":
             found = self._with_unreadable_records(found)
         if len(found) == 1:
@@ -112,35 +131,40 @@ class _Selector:
             return Selection(found, joined)
         if self._config.multiple == "all":
             return Selection(self._records(found))
-        return Selection(self._answers(found))
+        return self._answers(found)
 
     # What the text puts forward.
 
     def _marked(self, marks: list[Mark]) -> list[Candidate]:
+        starts = [one.start for one in self._candidates]
+        offered = [one for one, role in self._roles.items() if role is Role.ANSWER]
+        objects = [one for one in offered if isinstance(one.value, dict)]
+        has_object = any(one.has_quotes for one in objects)
+        members = likeness.members_as_text([one.value for one in objects])
         found: list[Candidate] = []
         for mark in marks:
-            found += self._inside(mark, mark is marks[-1])
+            inside = self._candidates[
+                bisect_left(starts, mark.start) : bisect_left(starts, mark.end)
+            ]
+            if mark.is_box and has_object and not any(one.has_quotes for one in inside):
+                continue  # an interval or a vector in the working, beside the JSON
+            # `<answer>B</answer>` may only say again one member of an object.
+            if inside or self._text[mark.start : mark.end].strip().lower() not in members:
+                found += self._inside(mark, inside, mark is marks[-1])
         if not found:
             return []
         # A model that corrects itself does not always mark the new value.
-        later = [one for one in self._roles if one.start > found[-1].start]
-        offered = [one for one in later if self._roles[one] is Role.ANSWER]
-        return found + self._corrections(found[-1], offered)
+        later = [one for one in offered if one.start > found[-1].start]
+        return found + self._corrections(found[-1], later)
 
-    def _inside(self, mark: Mark, is_last: bool) -> list[Candidate]:
+    def _inside(self, mark: Mark, inside: list[Candidate], is_last: bool) -> list[Candidate]:
         """The values in a mark. What cannot be read there still outranks all that is not marked."""
-        first, end = bisect_left(self._starts, mark.start), bisect_left(self._starts, mark.end)
-        inside = self._candidates[first:end]
-        if mark.is_box and self._has_object and not any(one.has_quotes for one in inside):
-            return []  # an interval or a vector in the working, beside the JSON that was asked for
         if len(inside) == 1 and _fills(inside[0], mark, self._text):
             return inside
         if values := [one for one in inside if one in self._roles]:
             return values
         if is_last and (skipped := self._value_in_code(mark)) is not None:
             return [skipped]
-        if self._is_summary(mark):
-            return []
         word = self._bare_value(mark.start, mark.end, mark.is_answer_tag)
         if word is not None:
             return [word]
@@ -160,14 +184,9 @@ class _Selector:
         start = mark.end - len(content.lstrip())
         return Candidate(value, start, start + len(content.strip()), Placement(), RepairLog())
 
-    def _is_summary(self, mark: Mark) -> bool:
-        """Whether the mark only says again one member of an object, as `<answer>B</answer>` may."""
-        is_short = mark.end - mark.start <= _LONGEST_BARE_VALUE
-        return is_short and self._text[mark.start : mark.end].strip().lower() in self._members
-
     def _is_unreadable_answer(self, mark: Mark) -> bool:
         content = self._text[_start_of_value(self._text, mark.start, mark.end) : mark.end]
-        if mark.is_box or not content or not self._roles:
+        if mark.is_box or not self._roles:
             return False  # a box of mathematics is no attempt at JSON
         if content.startswith(("{", "[")):
             return True
@@ -177,17 +196,6 @@ class _Selector:
         is_spoken_of = after.partition("\n")[0].strip()[:1].isalpha()
         is_last_word = next(reversed(self._roles)).start < mark.start
         return mark.is_answer_tag and is_last_word and not is_spoken_of
-
-    @cached_property
-    def _members(self) -> set[str]:
-        objects = [one.value for one, role in self._roles.items() if role is Role.ANSWER]
-        members = (one for value in objects if isinstance(value, dict) for one in value.values())
-        return {str(one).lower() for one in members if not isinstance(one, (dict, list))}
-
-    @cached_property
-    def _has_object(self) -> bool:
-        offered = (one for one, role in self._roles.items() if role is Role.ANSWER)
-        return any(one.has_quotes and isinstance(one.value, dict) for one in offered)
 
     def _offered(self) -> list[Candidate]:
         roles = self._roles
@@ -205,6 +213,8 @@ class _Selector:
         is_weak = roles[first] is Role.WEAK and not first.placement.starts_line
         if first.is_closed() and (is_weak or self._prose.runs_on(first)):
             self._log.add(RepairKind.INLINE_VALUE, first.start)
+        if len(found) == len(roles):
+            return found
         kept = set(found)
         others = [one for one in roles if one not in kept and roles[one] is not Role.EXAMPLE]
         if self._config.multiple == "all":
@@ -227,7 +237,7 @@ class _Selector:
 
     def _whole_reply_as_word(self, found: list[Candidate]) -> Candidate | None:
         """`positive` for an enum, or `12,111` for an integer, where that is the whole reply."""
-        if self._shape is None or any(map(self._fits, found)):
+        if self._shape is None or (found and (found[0].has_quotes or self._fits(found[0]))):
             return None
         start = self._scan.reasoning[-1][1] if self._scan.reasoning else 0
         return self._bare_value(start, len(self._text), False)
@@ -292,7 +302,7 @@ class _Selector:
             self._log.add(RepairKind.MULTIPLE_VALUES, records[1].start)
         return records
 
-    def _answers(self, found: list[Candidate]) -> list[Candidate]:
+    def _answers(self, found: list[Candidate]) -> Selection:
         multiple = self._config.multiple
         rivals = found
         # Values joined by commas are one list that lost its brackets, so none is left out.
@@ -301,10 +311,12 @@ class _Selector:
         self._note_unused(found, rivals, RepairKind.OUTRANKED_VALUE)
         chosen = self._distinct(rivals[::-1] if multiple == "last" else rivals)
         self._note_unused(rivals, chosen, RepairKind.DUPLICATE_VALUE)
-        if multiple == "reject":
-            return chosen
-        self._note_unused(chosen, chosen[:1], RepairKind.MULTIPLE_VALUES)
-        return chosen[:1]
+        if multiple != "reject":
+            self._note_unused(chosen, chosen[:1], RepairKind.MULTIPLE_VALUES)
+            chosen = chosen[:1]
+        selection = Selection(chosen)
+        selection.repeated = rivals[-1]
+        return selection
 
     def _without_echoes(self, found: list[Candidate]) -> list[Candidate]:
         """Leave out the schema, templates, and the parts that an answer was put together from."""

@@ -8,7 +8,8 @@ Only advice names options, so only advice has a second wording for the command l
 
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from functools import cache
+from typing import Final, final
 
 from ..ending import RUNAWAYS, Ending
 from ..excerpts import dotted, excerpt_at, line_and_column, printable
@@ -77,11 +78,17 @@ class CutPlace(StrEnum):
     IN_MARKUP = "in a tool call's markup"
 
 
-class _Quote(NamedTuple):
-    words: str
-    otherwise: str = ""
+_OUTSIDE_TEXT = (CutPlace.AMONG_CALLS, CutPlace.IN_MARKUP)
 
 
+@final
+class _Quote:
+    def __init__(self, words: str, otherwise: str = "") -> None:
+        self.words: Final = words
+        self.otherwise: Final = otherwise
+
+
+@final
 class Wording:
     """Words the problems of one text, which ended in one way."""
 
@@ -89,6 +96,7 @@ class Wording:
         self._config = config
         self._text = text
         self._end = end
+        self._masks: dict[Path, Path] = {(): ()}
 
     # How the turn ended.
 
@@ -130,8 +138,7 @@ class Wording:
             cause = cause_of(end.exception)
         elif end.ending is Ending.UNKNOWN and end.is_cut_short:
             cause = f"The provider ended the output ({printable(end.finish_reason or '')})"
-        is_outside_text = place in (CutPlace.AMONG_CALLS, CutPlace.IN_MARKUP)
-        position = "" if is_outside_text else self._position(offset)
+        position = "" if place in _OUTSIDE_TEXT else self._position(offset)
         parts = f"{cause} {place}", self._inside(", in", path), position, "."
         cut = self._problem(ProblemKind.CUT_OFF, *parts, path=path, offset=offset)
         return [self._provider_error(), cut] if end.ending is Ending.PROVIDER_ERROR else [cut]
@@ -164,9 +171,7 @@ class Wording:
 
     def only_mentioned(self, offset: int) -> Problem:
         """The text has JSON, but does not give it as its answer."""
-        words = (
-            "The output holds no JSON answer, only a value in mid-sentence that may be an example"
-        )
+        words = "The output holds no JSON answer, only a value that may be an example"
         return self._problem(ProblemKind.NO_JSON, words, self._position(offset), ".", offset=offset)
 
     def fault(self, fault: Fault) -> Problem:
@@ -199,7 +204,12 @@ class Wording:
     def multiple_values(self, count: int, offset: int) -> Problem:
         """Several values could be the answer. `offset` is that of the second."""
         words = f"The output holds {count} different values; the second is at "
-        parts = words, self._position(offset, "{}"), "."
+        parts = words, self._position(offset, "", ""), "."
+        return self._problem(ProblemKind.MULTIPLE_VALUES, *parts, offset=offset)
+
+    def corrected(self, offset: int) -> Problem:
+        """Words after the answer take it back."""
+        parts = "The words after the JSON correct it or take it back", self._position(offset), "."
         return self._problem(ProblemKind.MULTIPLE_VALUES, *parts, offset=offset)
 
     def violation(self, violation: Violation, offset: int, has_position: bool = True) -> Problem:
@@ -272,6 +282,11 @@ class Wording:
         words = "The arguments must be one JSON object, with nothing beside it"
         parts = words, self._position(offset), "."
         return self._problem(ProblemKind.MULTIPLE_VALUES, *parts, offset=offset)
+
+    def arguments_left_in_text(self) -> Problem:
+        """The provider's call lacks an argument that stands in the message's text."""
+        words = "Some of the call's arguments were left in the text beside it."
+        return self._problem(ProblemKind.MULTIPLE_VALUES, words)
 
     def markup_in_arguments(self, path: Path) -> Problem:
         """Markup has leaked into the arguments, and has no one reading."""
@@ -373,23 +388,30 @@ class Wording:
         said = _Quote(f": {printable(end.error, 400)}", in_brief)
         return self._problem(ProblemKind.PROVIDER, "The provider reported", said, excerpt=end.error)
 
+    def _masked(self, path: Path) -> Path:
+        if path not in self._masks:
+            self._masks[path] = masked_path(path, self._config)
+        return self._masks[path]
+
     def _path(self, path: Path) -> _Quote:
-        return _Quote(dotted(path), dotted(masked_path(path, self._config)))
+        return _Quote(dotted(path), dotted(self._masked(path)))
 
-    def _inside(self, lead: str, path: Path) -> _Quote:
+    def _inside(self, lead: str, path: Path) -> str | _Quote:
         """The path after `lead`, unless nothing but `*` and indexes would be left of it."""
-        known = masked_path(path, self._config)
-        says_nothing = not path or {step for step in known if isinstance(step, str)} == {"*"}
-        return _Quote(
-            f"{lead} {dotted(path)}" if path else "",
-            "" if says_nothing else f"{lead} {dotted(known)}",
-        )
+        if not path:
+            return ""
+        full, known = f"{lead} {dotted(path)}", self._masked(path)
+        if known == path:
+            return full
+        has_name = any(isinstance(step, str) and step != "*" for step in known)
+        return _Quote(full, f"{lead} {dotted(known)}" if has_name else "")
 
-    def _position(self, offset: int, frame: str = " ({})") -> _Quote:
-        place = "line {}, column {}".format(*line_and_column(self._text, offset))
+    def _position(self, offset: int, opener: str = " (", closer: str = ")") -> _Quote:
+        line, column = line_and_column(self._text, offset)
+        place = f"{opener}line {line}, column {column}"
         excerpt = excerpt_at(self._text, offset)
         near = f", near `{printable(excerpt)}`" if excerpt else ""
-        return _Quote(frame.format(place + near), frame.format(place))
+        return _Quote(place + near + closer, place + closer)
 
     def _problem(
         self,
@@ -401,14 +423,17 @@ class Wording:
         excerpt: str | None = None,
         safe_path: Path | None = None,
     ) -> Problem:
-        full = "".join(part if isinstance(part, str) else part.words for part in parts)
-        safe = "".join(part if isinstance(part, str) else part.otherwise for part in parts)
+        full = safe = ""
+        for part in parts:
+            full += part if isinstance(part, str) else part.words
+            safe += part if isinstance(part, str) else part.otherwise
         if excerpt is None and offset is not None:
             excerpt = excerpt_at(self._text, offset)
         message = full if self._config.excerpts else safe
-        safe_path = safe_path or masked_path(path, self._config)
+        safe_path = safe_path or self._masked(path)
         return Problem(kind, message, path, offset, keyword, excerpt or None, safe_path, full, safe)
 
 
+@cache
 def _advice(sentence: str, named: Advice = NO_ADVICE) -> Advice:
     return Advice(sentence.format(named.in_python), sentence.format(named.on_command_line))

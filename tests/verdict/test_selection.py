@@ -104,6 +104,7 @@ def test_half_of_a_list_is_not_the_list(text):
         ("Draft:\nOTHER\n<answer>[[0, 0 x; 1</answer>", None),
         ("Draft:\nOTHER\n<answer>{total is 12 or so}</answer>", Invoice),
         ("Draft:\nOTHER\n<answer>There is no solution</answer>", None),
+        ("OTHER\n<answer></answer>", None),
         ("OTHER\n<answer>I cannot tell</answer>", Invoice),
         ("So:\n[1, 2]\n<answer>1, 3</answer>", list[int]),
         ('OTHER\n<answer>{"total": "many"}</answer>', Invoice),
@@ -194,6 +195,16 @@ def test_the_parts_that_an_answer_is_put_together_from_are_no_rivals():
         "抱歉，没有提供发票。例如：\nOTHER",
         "I cannot read it. It would look like this:\n```json\nOTHER\n```",
         "Example:\nOTHER\nI could not read your invoice.",
+        "テキストがありません。出力例：\n```json\nOTHER\n```",
+        "Nie widzę faktury. Oto przykład odpowiedzi:\nOTHER",
+        "Fatura eksik, ama işte bir örnek: OTHER",
+        "Nothing came with your message. For example:\n```json\nOTHER\n```",
+        "I cannot read it. For example:\nOTHER\nAnd again:\nOTHER",
+        'Hakuna ankara. Jibu lingekuwa:\n{"total": "<jumla>"}',
+        "Nie mogę zwrócić OTHER bez faktury.",
+        "OTHERを返すことはできません。",
+        "<!-- OTHER -->\nNo data.",
+        "~~OTHER~~",
         "Step one: OTHER.\nThe final answer is 7.",
     ],
 )
@@ -219,6 +230,9 @@ def test_a_value_in_mid_sentence_is_an_example(text, schema):
         ("I added the lines.\nOutput -> GOOD", True),
         ("We cannot skip the tax. So it will look like this:\nGOOD", False),
         ("Sure! GOOD", False),
+        ("Of course! Here is an example:\nGOOD", False),
+        ("Claro, aquí tienes un ejemplo:\nGOOD", False),
+        ("I added the lines. Following your example:\nGOOD", False),
         ("I couldn't find a tax (e.g., VAT), so here is the rest:\nGOOD", False),
         ("No tax was included. It looks like this:\nGOOD", False),
         ("I added the lines. The extracted record is GOOD.", True),
@@ -332,6 +346,35 @@ def test_other_bare_text_is_no_answer(text, schema):
 def test_an_interval_is_no_answer():
     assert kinds(judged("Scores must lie in [0, 1].")) == ["no_json"]
     assert judged("Sorting results in [0, 1].").value == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Sources: [1]",
+        "Źródła: [1, 2]",
+        "I found no numbers.\n\n**References:**\n[3]",
+        "Sijapata nambari. Vyanzo: [1]",
+        "The study lists no numbers [2, 5].",
+    ],
+)
+def test_a_citation_is_no_answer(text):
+    assert kinds(judged(text, list[int])) == ["no_json"]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("Matching rows: [3]", [3]),
+        ("I checked each row. Answer: [3]", [3]),
+        ("I checked each row. The matches are: [3]", [3]),
+        ("I checked each row. Matches: [3, 4]", [3, 4]),
+        ("Die Zahlen sind [3, 4].", [3, 4]),
+        ("[3, 4]\nSources: [1, 2]", [3, 4]),
+    ],
+)
+def test_small_numbers_that_the_words_lead_up_to_are_no_citation(text, value):
+    assert judged(text, list[int]).value == value
 
 
 def test_a_template_alone_is_no_answer():
