@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ...ending import Ending
 from ...providers.base import as_text, get, list_at
-from ...providers.deltas import Call, Finish, Refusal
+from ...providers.deltas import DONE_WITHOUT_REASON, Call, Finish, Refusal
 from ...providers.endings import end_of
 from ...providers.registry import ErrorBody, provider_of
 from ...result import ProblemKind
@@ -54,7 +54,9 @@ def is_response(value: Any) -> bool:
     choices = list_at(value, "choices", "candidates")
     if "model" in value or any(_is_message(get(each, "message", "content")) for each in choices):
         return True
-    return any(isinstance(delta, (Finish, Call, Refusal)) for delta in provider(0).read(value))
+    # A model's own object may say `"done": true`, but it gives no provider's reason.
+    deltas = (delta for delta in provider(0).read(value) if delta is not DONE_WITHOUT_REASON)
+    return any(isinstance(delta, (Finish, Call, Refusal)) for delta in deltas)
 
 
 def is_unanswered(items: list[Any]) -> bool:
