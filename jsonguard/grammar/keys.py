@@ -104,18 +104,20 @@ def read_unusual_key(draft: Draft, text: str, i: i64) -> i64:
     cursor = draft.cursor
     if ord(text[i]) == QUOTE:
         match = _JSON_STRING.match(text, i)
-        if match is None:
+        if match is not None:
+            end = match.end()
+            reach = min(len(text), end + LOOKAHEAD)
+            after = skip_spaces(text, end, reach)
+            while after < reach and text[after] in ODD_SPACES:
+                after = skip_spaces(text, after + 1, reach)
+            if after == reach and cursor.lacks(text, end):
+                return cursor.wait(i)
+            if after == reach or text[after] in ":：":
+                draft.has_quotes = True
+                return accept_key(draft, match.group(1), None, i, end)
+        elif not (cursor.final and RepairKind.MISSING_QUOTE in draft.repairs.tallies):
+            # A key that never closes is cut, unless the text has left out such a quote before.
             return cursor.wait(i)
-        end = match.end()
-        reach = min(len(text), end + LOOKAHEAD)
-        after = skip_spaces(text, end, reach)
-        while after < reach and text[after] in ODD_SPACES:
-            after = skip_spaces(text, after + 1, reach)
-        if after == reach and cursor.lacks(text, end):
-            return cursor.wait(i)
-        if after == reach or text[after] in ":：":
-            draft.has_quotes = True
-            return accept_key(draft, match.group(1), None, i, end)
     if cursor.lacks(text, i):
         return cursor.wait(i)
     window = text[i : i + LOOKAHEAD]
