@@ -111,6 +111,7 @@ class BracketSearch:
     def _make(self, change: BracketChange) -> None:
         settled, tokens = self._settled, self._tokens
         settled.read_to(change.index)
+        self._budget.steps -= settled.depth()
         path = settled.container_path()
         settled.make(change)
         self._pairing.make(change)
@@ -140,8 +141,8 @@ class BracketSearch:
         if spans_all and slips == {"+{", "+}"}:
             return True  # the members were written with no braces around them
         # Within one run of closers, only the number that is closed in the end matters.
-        between = self._tokens[earlier.index : change.index]
-        return slips <= {"+}", "-}", "}"} and all(one.symbol in CLOSERS for one in between)
+        between = (self._tokens[index].symbol for index in range(earlier.index, change.index))
+        return slips <= {"+}", "-}", "}"} and all(symbol in CLOSERS for symbol in between)
 
     def _slip(self, change: BracketChange) -> str:
         """`+` adds, `-` removes and no sign replaces; `{` is any opener, and `}` any closer."""

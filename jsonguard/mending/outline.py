@@ -91,6 +91,8 @@ class _TokenReader:
         self._openers: Final[list[str]] = []  # a rough record, as the brackets may be wrong
         self._follows_key = False
         self._read_to = 0
+        # What a failed scalar ran over is read again, which must not happen at every token.
+        self._may_reread = 2 * len(text)
 
     def read(self, start: int) -> Token:
         """The token at `start`, or END."""
@@ -103,7 +105,7 @@ class _TokenReader:
         elif mark and mark in CLOSERS:
             del self._openers[-1:]
             token = Token(mark, "", start, start + 1)
-        elif mark:
+        elif mark and self._may_reread > 0:
             token = self._key_or_scalar(start)
         self._follows_key = token is not None and token.symbol == KEY
         return token or Token(END, "", start, max(start, self._read_to))
@@ -137,6 +139,7 @@ class _TokenReader:
         end = document.read(self._text, start)
         self._read_to = max(self._read_to, len(self._text) if self._has_run_out() else end)
         if document.state != CLOSED or document.draft.fault is not None:
+            self._may_reread -= end - start
             return None
         top = document.tree.top
         value = top.container()[top.newest_step()]

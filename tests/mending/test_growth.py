@@ -1,0 +1,17 @@
+"""The search for brackets takes work in step with the text, however it is broken."""
+
+import pytest
+from support.work import lines_run
+
+import jsonguard
+from jsonguard.mending import mend
+
+
+@pytest.mark.parametrize(
+    ("start", "unit"), [('{"k": "\\d', '": "'), ("[", "\\n`Answer: ")], ids=["deep", "unclosed"]
+)
+def test_work_grows_in_step(start, unit, monkeypatch):
+    monkeypatch.setattr(mend, "_STEPS_FOR_ANY_TEXT", 0)
+    small, large = (start + unit * count + '"}' for count in (40, 160))
+    jsonguard.parse(small)  # patterns are compiled when they are first used
+    assert lines_run(lambda: jsonguard.parse(large)) < 5 * lines_run(lambda: jsonguard.parse(small))
