@@ -70,20 +70,25 @@ class _AnswerJudge:
     def run(self) -> None:
         """Decide the value, the repairs and the errors."""
         verdict, scan = self._verdict, self._found.scan
-        chosen = scan.candidates
-        joined = None
-        if not self._is_plain:
-            candidates = [self._with_root_brace(candidate) for candidate in chosen]
-            selection = select(candidates, scan, self._checks, self._config, verdict.log)
-            chosen, joined = selection.chosen, selection.joined
-            if not chosen:
-                self._reject_without_answer(selection.mention)
-                return
-            if selection.corrected_at is not None:
-                verdict.reject(verdict.wording.corrected(selection.corrected_at))
-            self._note_wrappers(chosen[0])
+        if self._is_plain:
+            self._take_chosen(scan.candidates, None)
+            return
+        candidates = [self._with_root_brace(candidate) for candidate in scan.candidates]
+        selection = select(candidates, scan, self._checks, self._config, verdict.log)
+        if not selection.chosen:
+            self._reject_without_answer(selection.mention)
+            return
+        self._note_wrappers(selection.chosen[0])
+        self._take_chosen(selection.chosen, selection.joined)
+        if selection.is_part:
+            self._take_as_incomplete(selection.chosen[-1])
+        if selection.corrected_at is not None:
+            verdict.errors.append(verdict.wording.corrected(selection.corrected_at))
+
+    def _take_chosen(self, chosen: list[Candidate], joined: Fit | None) -> None:
+        verdict = self._verdict
         if self._found.stop is not None and self._has_runaway_after_value():
-            verdict.log.add(RepairKind.PROSE, len(scan.text))
+            verdict.log.add(RepairKind.PROSE, len(self._found.scan.text))
         if joined is not None:
             self._take_as_one_list(chosen, joined)
         elif self._config.multiple == "all":
@@ -210,11 +215,16 @@ class _AnswerJudge:
 
     def _doubt_row(self, values: list[Candidate]) -> None:
         """Values with no brackets around them may have some left out between or after them."""
-        verdict = self._verdict
         for value in values:
-            if verdict.cut_path is None and omissions.precedes_omission(value, verdict.text):
-                verdict.log.add(RepairKind.ELLIPSIS, value.end)
-                self._take_as_cut(verdict, [verdict.wording.omission(())])
+            if omissions.precedes_omission(value, self._verdict.text):
+                self._take_as_incomplete(value)
+
+    def _take_as_incomplete(self, last: Candidate) -> None:
+        """The text says that entries are left out after this value."""
+        verdict = self._verdict
+        if verdict.cut_path is None:
+            verdict.log.add(RepairKind.ELLIPSIS, last.end)
+            self._take_as_cut(verdict, [verdict.wording.omission(())])
 
     def _take_as_cut(self, verdict: Verdict, problems: list[Problem], path: Path = ()) -> None:
         """The value is sound as far as it goes, but more may belong at this path."""

@@ -49,6 +49,20 @@ DENIES_PREVIOUS: Final = LazyPattern(
     r"(?:not|wrong|incorrect\w?|invalid\w?|rejected|nicht|falsch|faux)\b)|ではな|ではあり"
     r"|を[^。\n]{0,20}できません)"
 )
+# The value before this is the subject of a sentence.
+SPEAKS_OF_PREVIOUS: Final = LazyPattern(r"[\s`*]*+(?:is|would|ist|wäre|est|serait|es|sería) ")
+
+# These say that the value after them, or the one before them, is only a part of the answer.
+INTRODUCES_A_PART: Final = LazyPattern(
+    r"(?:\b(?:first|showing|ersten|primer[oa]s|premi[eè]re?s|первые) \d++(?: [^\W\d]++){1,4} "
+    r"|\b(?:part|page|batch|chunk|teil|seite|parte|partie|página|часть) \d++ ?(?:/|[^\W\d]{2,3}) ?"
+    r"(?!1\b))\d"
+)
+FOLLOWS_A_PART: Final = LazyPattern(
+    r"[\s`]*+(?:[(\[]?(?:\.\.\.|…).{0,24}?(?:\d|\bmore\b|\bso on\b|\betc\b)"
+    r"|\W{0,8}(?:(?:and|plus) \d++ (?:more|other)|and so on|etc\b|to be continued"
+    r"|(?:\w++ ){0,3}(?:truncated\W*+(?:\n|\Z)|\w++ for brevity)))"
+)
 
 ANNOUNCES: Final = LazyPattern(
     r"(?:^\W*+here\b(?!.*\b(?:format|schema|template)\b).*"

@@ -28,6 +28,7 @@ _ENDS_QUESTION: Final = LazyPattern(r"[`*]{0,2}[?？]")
 # A full stop ends a sentence only before a space, and not in `e.g.` or `z. B.`.
 _SENTENCE_BREAK: Final = LazyPattern(r"(?:(?<!\b\w)\.|[!?…])(?=\s)|[。！？\n]")
 _DECORATION: Final = " \t*_`$\\\"'“(（"
+_DIGIT: Final = LazyPattern(r"[0-9]")
 _LETTER: Final = LazyPattern(r"[^\W\d_]")
 _FROM_FIRST_TO_LAST_WORD: Final = LazyPattern(r"(?s)\w.*\w")
 # A whole clause and the start of another, after a greeting such as "Sure," or "Of course!".
@@ -37,6 +38,7 @@ _TWO_CLAUSES: Final = LazyPattern(
 _NO_WORDS: Final = LazyPattern(rf"(?:[`~]{{3,}}+\w*+|{markers.SPECIAL_TOKEN.pattern}|\W)*+\Z")
 # A list in `name: "Bob", tags: [...]` or `Person(tags=[...])` is one field of something else.
 _AFTER_A_MEMBER: Final = LazyPattern(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
+_YAML_KEY: Final = LazyPattern(r"[ -]*+[a-z][\w-]*+:(?: ++|\r?\Z)")
 
 # `\boxed{7}`, `#### 7`, `The final answer is seven`, `Answer: B`; but not `The answer is above`.
 _ANOTHER_ANSWER: Final = LazyPattern(
@@ -94,7 +96,7 @@ class Prose:
         if placement.in_code or not (placement.opens_block or isinstance(candidate.value, dict)):
             return False
         if candidate.end == len(self._text):
-            return placement.stands_apart
+            return placement.starts_line or (placement.stands_apart and "\n" not in self._text)
         return placement.starts_line and _ENDS_OWN_LINE.match(self._text, candidate.end) is not None
 
     def runs_on(self, candidate: Candidate) -> bool:
@@ -124,11 +126,12 @@ class Prose:
         That is so if the model declines. In any language, it is also so for an example or a
         template that follows some other statement, since it then illustrates that statement.
         """
-        if candidate.placement.opens_text or not candidate.is_closed():
+        is_subject = phrases.SPEAKS_OF_PREVIOUS.match(self._text, candidate.end) is not None
+        if not candidate.is_closed() or (candidate.placement.opens_text and not is_subject):
             return False
         introduction = self._introduction(candidate).rpartition(", so ")[2]
         is_template = likeness.holds_only_placeholders(candidate.value, True)
-        if not (is_template or phrases.SHOWS_A_FORM.search(introduction)):
+        if not (is_template or is_subject or phrases.SHOWS_A_FORM.search(introduction)):
             return False
         # A refusal is short. Far from the value, the same words are a step in some reasoning.
         before = self._words()[max(0, candidate.start - _REFUSAL_CHARS) : candidate.start]
@@ -139,6 +142,12 @@ class Prose:
             return False
         before = markers.SPECIAL_TOKEN.sub(" ", _without_opening_fence(before))
         return _TWO_CLAUSES.match(before) is not None
+
+    def is_introduced_as_part(self, candidate: Candidate) -> bool:
+        """Whether the words before a value count it as one part of several: "the first 3 of 50"."""
+        start = candidate.start
+        has_number = _DIGIT.search(self._text, max(0, start - _SENTENCE_CHARS), start) is not None
+        return has_number and bool(phrases.INTRODUCES_A_PART.search(self._introduction(candidate)))
 
     def _role(self, candidate: Candidate, has_neighbour: bool) -> Role:
         if self.is_set_apart(candidate):
@@ -155,7 +164,8 @@ class Prose:
         if role is Role.EXAMPLE or candidate.placement.fenced or not candidate.is_closed():
             return role
         is_denied = phrases.DENIES_PREVIOUS.match(self._text, candidate.end) is not None
-        return Role.MENTION if is_denied or self._is_superseded(candidate) else role
+        is_offered = not (is_denied or self._is_yaml_member(candidate))
+        return role if is_offered and not self._is_superseded(candidate) else Role.MENTION
 
     def _role_by_form(self, candidate: Candidate, has_neighbour: bool) -> Role:
         """`has_neighbour` says that another value stands right before or after it."""
@@ -229,6 +239,14 @@ class Prose:
         return (
             role if self._is_one_sentence() and not phrases.REFUSES.search(rest) else Role.MENTION
         )
+
+    def _is_yaml_member(self, candidate: Candidate) -> bool:
+        """Whether the value follows a key in lower case, and the line beside it has one too."""
+        above, _, line = self._before(candidate, _SENTENCE_CHARS).rpartition("\n")
+        if _YAML_KEY.fullmatch(line) is None or phrases.ANNOUNCES.search(line):
+            return False
+        below = self._text[candidate.end : candidate.end + _NEARBY_CHARS].partition("\n")[2]
+        return bool(_YAML_KEY.match(above.rpartition("\n")[2]) or _YAML_KEY.match(below))
 
     def _is_superseded(self, candidate: Candidate) -> bool:
         """Whether a value shares its line with prose, and the text goes on to another answer."""

@@ -27,7 +27,7 @@ from ..options.config import Config
 from ..scan import markers
 from ..scan.candidates import Candidate, Placement, Scan
 from ..schema.fit import Fit
-from . import likeness
+from . import likeness, phrases
 from .checks import SchemaChecks
 from .corrections import find_correction
 from .marks import Mark, find_marks
@@ -47,6 +47,7 @@ _RECORD_LINE = LazyPattern(
 )
 _NEXT_RECORD_LINE = LazyPattern(rf"[ \t,\r]*+\n\s*+{_RECORD_LINE.pattern}", re.M)
 _LONGEST_BARE_VALUE: Final = 200
+_REMARK_CHARS: Final = 100
 
 
 @final
@@ -60,6 +61,7 @@ class Selection:
         self.joined = joined  # the check of all the chosen as one list
         self.mention = mention  # if nothing is chosen, a value that was passed over
         self.repeated: Candidate | None = None  # the last of its copies and rivals
+        self.is_part = False  # the words around it say that entries are left out
         self.corrected_at: int | None = None  # the offset of words that take the answer back
 
 
@@ -79,7 +81,11 @@ def select(
     if prose.is_illustration(chosen[0]):
         return Selection([], mention=chosen[0])
     last = selection.repeated or chosen[-1]
-    if last.is_closed() and config.multiple != "first" and (words := prose.words_after(last)):
+    words = prose.words_after(last) if last.is_closed() else ""
+    selection.is_part = prose.is_introduced_as_part(chosen[0]) or (
+        words != "" and phrases.FOLLOWS_A_PART.match(words[:_REMARK_CHARS].lower()) is not None
+    )
+    if words and config.multiple != "first":
         answer = chosen[0].value if len(chosen) == 1 else [one.value for one in chosen]
         if (index := find_correction(answer, words)) is not None:
             selection.corrected_at = last.end + index

@@ -205,6 +205,9 @@ def test_the_parts_that_an_answer_is_put_together_from_are_no_rivals():
         "OTHERを返すことはできません。",
         "<!-- OTHER -->\nNo data.",
         "~~OTHER~~",
+        "I could not find an invoice.\n```json\nOTHER\n```\nis the format I would use.",
+        "name: Ann\ninvoice: OTHER",
+        "invoice: OTHER\nname: Ann",
         "Step one: OTHER.\nThe final answer is 7.",
     ],
 )
@@ -230,6 +233,7 @@ def test_a_value_in_mid_sentence_is_an_example(text, schema):
         ("I added the lines.\nOutput -> GOOD", True),
         ("We cannot skip the tax. So it will look like this:\nGOOD", False),
         ("Sure! GOOD", False),
+        ("thought: I add the lines\nanswer: GOOD", False),
         ("Of course! Here is an example:\nGOOD", False),
         ("Claro, aquí tienes un ejemplo:\nGOOD", False),
         ("I added the lines. Following your example:\nGOOD", False),
@@ -352,13 +356,14 @@ def test_an_interval_is_no_answer():
     "text",
     [
         "Sources: [1]",
+        'name: Ann\nids: ["1"]',
         "Źródła: [1, 2]",
         "I found no numbers.\n\n**References:**\n[3]",
         "Sijapata nambari. Vyanzo: [1]",
         "The study lists no numbers [2, 5].",
     ],
 )
-def test_a_citation_is_no_answer(text):
+def test_a_citation_or_a_field_is_no_answer(text):
     assert kinds(judged(text, list[int])) == ["no_json"]
 
 
