@@ -12,6 +12,6 @@ from jsonguard.mending import mend
 )
 def test_work_grows_in_step(start, unit, monkeypatch):
     monkeypatch.setattr(mend, "_STEPS_FOR_ANY_TEXT", 0)
-    small, large = (start + unit * count + '"}' for count in (40, 160))
+    small, large = (start + unit * count + '"}' for count in (100, 400))
     jsonguard.parse(small)  # patterns are compiled when they are first used
     assert lines_run(lambda: jsonguard.parse(large)) < 5 * lines_run(lambda: jsonguard.parse(small))
