@@ -1,12 +1,15 @@
 """Which property an undeclared key stands for, or may stand for."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from ..grammar.repairs import Path
 from ..grammar.values import same
 from .shape import Branch
 from .spelling import is_same_noun, nearly_spells, plain_key, words_of
+from .strings import accepts_unquoted
 from .vocabulary import changes_meaning
 
 _LONGEST_SIMILAR_KEY = 64
@@ -54,24 +57,23 @@ def respelled_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
 
 
 def similar_keys(key: str, branch: Branch) -> list[str]:
-    """The optional properties that an undeclared key nearly spells, as `tgas` does `tags`."""
+    """The optional properties that a stray key nearly spells, or that share its words."""
     is_name = key[:1].isalpha() and len(key) <= _LONGEST_SIMILAR_KEY  # `_id` and `@id` are not
-    return _similar_keys(key, branch) if is_name and key not in branch.properties else []
+    return _similar_keys(key, branch) if is_name else []
 
 
 @lru_cache(4096)  # an unrelated extra key tends to come in every answer
 def _similar_keys(key: str, branch: Branch) -> list[str]:
-    return [declared for declared in branch.optional_keys if nearly_spells(key, declared)]
+    optional = [] if branch.provides_for(key) else branch.optional_keys
+    return [one for one in optional if nearly_spells(key, one) or _shares_words(key, one)]
 
 
 def doubtful_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
-    """The undeclared keys that may hold an optional property's value, each with that property.
+    """The stray keys that may hold an optional property's value, each with that property.
 
     To respell such a key would be a guess, since `form` is a word as well as `from`. To ignore it
-    may lose content. If the schema welcomes other keys, it keeps them, and nothing is lost.
+    may lose content.
     """
-    if branch.expects_other_keys:
-        return {}
     given = branch.fields_in(members)
     return {
         key: declared
@@ -82,18 +84,16 @@ def doubtful_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
 
 
 def _may_be_for(key: str, value: Any, declared: str, given: dict[str, Any], branch: Branch) -> bool:
-    field = branch.field_of(declared)
+    field, shape = branch.field_of(declared), branch.child(declared)
     if field in given:  # then only the same key in another style is a second value for it
         return declared_key(key, branch) == declared and not same(given[field], value)
     is_count = type(value) is int and len(key) > len(declared) and is_same_noun(key, declared)
-    return not is_count or branch.child(declared).takes_type_of(value)
+    return (nearly_spells(key, declared) and not is_count) or accepts_unquoted(value, shape)
 
 
 def grouping_keys(members: dict[str, Any], branch: Branch) -> list[str]:
-    """The undeclared keys whose objects are mostly of the properties that this one lacks."""
-    groups = [k for k, one in members.items() if type(one) is dict and k not in branch.properties]
-    if not groups or branch.expects_other_keys:
-        return []
+    """The stray keys whose objects are mostly of the properties that this one lacks."""
+    groups = [k for k, one in members.items() if type(one) is dict and not branch.provides_for(k)]
     given = branch.fields_in(members).keys()
 
     def holds_what_is_lacking(group: dict[str, Any]) -> bool:
@@ -105,15 +105,30 @@ def grouping_keys(members: dict[str, Any], branch: Branch) -> list[str]:
     return [key for key in groups if holds_what_is_lacking(members[key])]
 
 
+def misplaced_keys(members: dict[str, Any], branch: Branch) -> Iterator[Path]:
+    """The stray keys that are optional properties one level up or down, and are lacking there."""
+    for key, too_deep, too_high in branch.nested_strays:
+        if type(inner := members.get(key)) is not dict:
+            continue
+        for stray in too_deep.intersection(inner):
+            if stray not in members and not is_empty(inner[stray]):
+                yield key, stray
+        for stray in too_high.intersection(members):
+            if stray not in inner and not is_empty(members[stray]):
+                yield (stray,)
+
+
 def near_miss(keys: list[str], branch: Branch) -> tuple[str, str] | None:
     """The one unknown key that shares its words with the one missing key, and that key."""
     missing = branch.missing(dict.fromkeys(keys))
     if len(missing) != 1:
         return None
-    wanted = set(words_of(missing[0]))
-    unknown = [(key, set(words_of(key))) for key in keys if key not in branch.properties]
-    near = [(key, words) for key, words in unknown if words and (words <= wanted or words > wanted)]
-    if len(near) != 1 or not wanted:
-        return None
-    key, words = near[0]
-    return None if any(map(changes_meaning, words - wanted)) else (key, missing[0])
+    near = [key for key in keys if key not in branch.properties and _shares_words(key, missing[0])]
+    return (near[0], missing[0]) if len(near) == 1 else None
+
+
+def _shares_words(key: str, declared: str) -> bool:
+    """Whether one has all the words of the other, as `file_path` and `path`, and means the same."""
+    words, wanted = set(words_of(key)), set(words_of(declared))
+    is_within = bool(words and wanted) and (words <= wanted or words > wanted)
+    return is_within and not any(map(changes_meaning, words - wanted))

@@ -15,7 +15,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
 from .fit import Violation
-from .keys import declared_key, doubtful_keys, grouping_keys, misspelled_keys, similar_keys
+from .keys import (
+    declared_key,
+    doubtful_keys,
+    grouping_keys,
+    misplaced_keys,
+    misspelled_keys,
+    similar_keys,
+)
 from .reshaping import key_of_json
 from .shape import Branch, Shape
 from .strings import accepts_unquoted, decoded, is_loose_json
@@ -170,6 +177,10 @@ def _in_objects(objects: list[dict[str, Any]], branch: Branch, pending: list[_Co
             if key not in branch.properties:
                 others.setdefault(branch.child(key), []).append(member)
         pending += [(members, shape) for shape, members in others.items()]
+    if branch.nested_strays and any(
+        path for one in objects for path in misplaced_keys(one, branch)
+    ):
+        return True
     if not branch.may_ignore_members:
         return False
     if 1 in map(len, objects) and any(key_of_json(one, branch) for one in objects):
@@ -190,7 +201,12 @@ def _reasons(value: Any, branch: Branch) -> Iterator[Violation]:
             yield Violation((), check.message, check.keyword)
     if _misreads_json(value, branch):
         yield Violation((), "the JSON in the string does not fit as it stands", "contentSchema")
-    if not (isinstance(value, dict) and branch.may_ignore_members):
+    if not isinstance(value, dict):
+        return
+    for path in sorted(misplaced_keys(value, branch)):
+        message = f"the key is not in the schema here, but one level {'up' if path[1:] else 'down'}"
+        yield Violation(path, message, "additionalProperties")
+    if not branch.may_ignore_members:
         return
     misspelled = doubtful_keys(value, branch) | misspelled_keys(value, branch)
     for key, declared in misspelled.items():
@@ -212,7 +228,7 @@ def _is_foreign(members: dict[str, Any], branch: Branch) -> bool:
     """Whether the object has members, and none that the branch knows."""
     if not (members and branch.may_ignore_all_members and branch.properties.isdisjoint(members)):
         return False
-    if not branch.expects_other_keys:
+    if not any(map(branch.provides_for, members)):
         return True
     # Other keys are welcome, so only a plain wrapper around the wanted object is suspect.
     key, inner = next(iter(members.items()))

@@ -6,7 +6,6 @@ fit.
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,11 +16,11 @@ from .shape import Branch, Shape
 from .spelling import is_same_noun, plain_key, plain_spelling, stems_of
 from .strings import accepts_unquoted, decoded, looks_like_json
 from .subschemas import ALL_TYPES
-from .vocabulary import says_no_answer
+from .vocabulary import reads_as_one_item, says_no_answer
 
 _ITEM_KEYS = ("item", "items")
-# Prompts and frameworks put an answer of any kind under a key that ends in one of these.
-_ANSWER_STEMS = frozenset(stems_of("answer result output response json content payload data"))
+# Prompts and frameworks put an answer of any kind under these.
+_ANSWER_KEYS = ("answer", "result", "output", "response", "json", "content", "payload", "data")
 
 # An envelope is a tool call, or a schema with values in it: one payload, with labels beside it.
 _SCHEMA_PAYLOADS = frozenset(("properties", "items", "value"))
@@ -39,10 +38,6 @@ _LABEL_TYPES: dict[str, type] = {
 }
 # These are so common as fields that a schema which declares one still lets it be a label.
 _SHARED_LABELS = ("name", "type", "title", "description")
-
-# Signs that a string holds several items, in words or in a notation of its own, or says "none".
-_NOT_ONE_ITEM = re.compile(r'[,;|\n\t，、；"]| (?:and|or|&|/|\+) |[.!?] \w|</|^\(|^[Nn]o ')
-_NOTHING = frozenset(("", "null", "none", "nil", "n/a", "na", "-", "undefined", "unknown", "empty"))
 
 
 class CalledTool(NamedTuple):
@@ -70,7 +65,9 @@ class Targets:
         titles = [title for branch in titled for title in branch.keyword("title")]
         self.titles = set(map(plain_key, titles))
         # A wrapper's key that ends in one of these words names the answer, and is no part of it.
-        self.stems = _ANSWER_STEMS.union(*map(stems_of, [*titles, *self.fields]))
+        self.stems = {
+            stem for key in (*_ANSWER_KEYS, *titles, *self.fields) for stem in stems_of(key)
+        }
 
 
 @lru_cache(4096)
@@ -240,7 +237,10 @@ def adds_no_meaning(key: str, shape: Shape, name: str | None) -> bool:
     """Whether a key tells nothing about a scalar or a list under it, as `usd` or `dislikes` do."""
     targets = targets_of(shape)
     is_item_key = key in _ITEM_KEYS and bool(targets.items or targets.lists)
-    return is_item_key or key == "value" or (name is not None and is_same_noun(key, name))
+    if name is None:
+        # For a list or an object, a lone string under such a key may well be a message.
+        return is_item_key or key == "value" or (key in _ANSWER_KEYS and not targets.may_be_wrapped)
+    return is_item_key or key == "value" or is_same_noun(key, name)
 
 
 def is_one_item(value: Any, item: Shape) -> bool:
@@ -252,8 +252,7 @@ def is_one_item(value: Any, item: Shape) -> bool:
     if item.named_types == {"object"}:
         return False  # a scalar would fit only because the schema leaves out its `type`
     if isinstance(value, str) and not item.options:
-        is_nothing = value.strip().lower() in _NOTHING
-        return not (is_nothing or looks_like_json(value) or _NOT_ONE_ITEM.search(value))
+        return reads_as_one_item(value) and not looks_like_json(value)
     return value is not None
 
 

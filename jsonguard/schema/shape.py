@@ -43,9 +43,10 @@ _IMPLIED_TYPES = {
 }
 # With one of these, a schema provides for keys that its `properties` do not name.
 _ABOUT_OTHER_KEYS = (
-    "additionalProperties patternProperties unevaluatedProperties propertyNames if dependencies "
-    "dependentSchemas $dynamicRef $recursiveRef"
-).split()
+    "additionalProperties patternProperties unevaluatedProperties propertyNames".split()
+)
+# Behind one of these, it may declare more properties than a branch knows of.
+_UNFOLLOWED = "if dependencies dependentSchemas $dynamicRef $recursiveRef".split()
 _UNNAMED_KEY = "\0"  # stands for any key that the schema does not name
 _BOUNDS = {
     "minimum": (operator.ge, "at least"),
@@ -408,10 +409,35 @@ class Branch:
         """Whether a member with this key is allowed, and checked for nothing."""
         return self.child(key).types == ALL_TYPES
 
+    def provides_for(self, key: str) -> bool:
+        """Whether the schema itself gives this key a place, so that it is no stray one."""
+        if key in self.properties or key in self.required or self._welcomes_other_keys:
+            return True
+        return any(map(self.keyword, _UNFOLLOWED)) and key in self._shapes.validators.keys
+
     @cached_property
-    def expects_other_keys(self) -> bool:
-        """Whether the schema says for itself that an object may have keys that it does not name."""
+    def _welcomes_other_keys(self) -> bool:
         return any(one is not False for name in _ABOUT_OTHER_KEYS for one in self.keyword(name))
+
+    @cached_property
+    def nested_strays(self) -> list[tuple[str, set[str], set[str]]]:
+        """For each property that is an object, the optional keys that a misplaced brace would lose.
+
+        The first set has this object's, which that one would ignore. The second is the reverse.
+        """
+        found = []
+        for key in self.ordered_keys:
+            if len(objects := self.child(key).objects) == 1 and objects[0].properties:
+                found.append((key, objects[0].ignored_of(self), self.ignored_of(objects[0])))
+        return [
+            (key, too_deep, too_high) for key, too_deep, too_high in found if too_deep or too_high
+        ]
+
+    def ignored_of(self, other: Branch) -> set[str]:
+        """The other branch's optional keys that this one would accept and ignore."""
+        return {
+            k for k in other.optional_keys if self.takes_anything_at(k) and not self.provides_for(k)
+        }
 
     @cached_property
     def may_ignore_members(self) -> bool:

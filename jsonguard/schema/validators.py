@@ -122,6 +122,11 @@ class Validators:
         return any("integer" in str(node.get("type")) for _, node in objects_in(self.document))
 
     @cached_property
+    def keys(self) -> set[str]:
+        """The keys of all its objects, among which is every property that it declares anywhere."""
+        return {key for _, node in objects_in(self.document) for key in node}
+
+    @cached_property
     def _must_inspect(self) -> bool:
         """Whether a "yes" can be trusted only after looking for infinities and deep nesting."""
         return self.is_recursive or any(

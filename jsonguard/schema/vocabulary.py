@@ -1,4 +1,4 @@
-"""Words that show a key to have a meaning of its own. They only ever refuse a repair.
+"""Words that show a key or a string to have a meaning of its own. They only refuse a repair.
 
 Nothing but its key tells `{"außer": [1, 2]}` from `{"Zahlen": [1, 2]}`. The nouns that may name an
 answer are endless, but a language has few words for a fault, an exception or a range.
@@ -42,6 +42,24 @@ _UNITS_AND_LIMITS = frozenset(
     "no non min max parent next last ms millis milliseconds sec seconds minutes hours days weeks "
     "months years cents percent kb mb gb count".split()
 )
+
+# Signs that a string holds several items, by its punctuation or its words, or denies having any.
+_NOT_ONE_ITEM = re.compile(
+    r'[,;|\n\t，、；،؛·•・"]|[.!?] \w|</|^\(|\s[#@]\w|[^\W\d_]{2}[和及或与や][^\W\d_]{2}'
+    r"| (?:and|or|&|/|\+|und|oder|et|ou|y|o|e|en|och|og|ja|i|és|ve|dan|và|и|или|та|και|و|और) "
+    r"|^(?i:no|not|none|keine?|nicht|aucune?|pas|ningun[oa]|ningún|nenhuma?|não|geen|нет|не) "
+)
+_NOTHING = frozenset(
+    "null none nil n/a na - — ? undefined unknown unspecified empty nothing keine kein unbekannt "
+    "aucun aucune inconnu néant ninguno ninguna nada desconocido nenhum nenhuma nessuno nessuna "
+    "geen ingen brak yok нет немає 无 無 没有 未知 なし 不明 없음".split()
+)
+
+
+def reads_as_one_item(text: str) -> bool:
+    """Whether a string that stands for a list is one item of it, and not several or none."""
+    words = text.strip().rstrip(".。").lower()
+    return bool(words) and words not in _NOTHING and not _NOT_ONE_ITEM.search(text)
 
 
 def says_no_answer(key: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import pytest
 from pydantic import (
+    AliasChoices,
     BaseModel,
     BeforeValidator,
     Field,
@@ -68,6 +69,11 @@ class Scan(BaseModel):
     data: dict[str, Any]
 
 
+class Queue(BaseModel):
+    job: Job
+    retries: int = 0
+
+
 def both_kinds(annotation):
     return annotation, TypeAdapter(annotation).json_schema()
 
@@ -119,12 +125,16 @@ def test_what_would_be_ignored_is_repaired(annotation, written, meant):
         (Job, {"path": "a", "dry_runs": True}, ("dry_runs",)),
         (Chart, {"ward": "a", "drug_allergy": "iodine"}, ("drug_allergy",)),
         (list[Chart], [{"ward": "a", "drugAlergies": ["iodine"]}], (0, "drugAlergies")),
+        (Chart, {"ward": "a", "allergies": ["iodine"]}, ("allergies",)),
+        (Chart, {"ward": "a", "county_name": "Kent"}, ("county_name",)),
         (Chart, {"ward": "a", "counties": ["Kent"]}, ("counties",)),
         (Chart, {"ward": "a", "prenom": "Zoé"}, ("prenom",)),
         (list[int], {"außer": [1, 2]}, ()),
         (list[int], {"between": [1, 2]}, ()),
         (list[str], {"错误": ["没有文本"]}, ()),
         (Job, {"path": '{"dry_run": true}'}, ("path",)),
+        (Queue, {"job": {"path": "a", "retries": 3}}, ("job", "retries")),
+        (list[Queue], [{"job": {"path": "a"}, "dry_run": True}], (0, "dry_run")),
         (Job, {"path": "a", "options": {"dryRun": True}}, ("options",)),
         (list[Job], [{"path": "a"}, {"path": "b", "flags": {"dry_run": True}}], (1, "flags")),
         (Filter, {"colour": "red"}, ()),
@@ -154,7 +164,9 @@ def test_without_repairs_the_specification_decides(written):
         (Job, {"path": '{"dry_run": true}', "dry_run": False}),
         (Chart, {"ward": "a", "wards": ["b"], "bounty": "3", "state": "UK", "counties": 2}),
         (Chart, {"ward": "a", "county": "Kent", "counties": "all", "drug_allergy": None}),
+        (Chart, {"ward": "a", "county_known": False, "previous_county": "Kent"}),
         (Chart, {"ward": "a", "_county": "Kent"}),
+        (Queue, {"job": {"path": "a", "retries": 3, "dry_run": True}, "retries": 1, "dry_run": 0}),
         (Filter, {}),
         (Filter, {"note": '{"level": 3}'}),
         (Filter | dict[str, int], {"a": 1}),
@@ -234,6 +246,12 @@ def test_another_word_is_no_typo(extra, declared):
         assert jsonguard.parse(json.dumps({"n": 1, extra: "x"}), schema).status == "valid"
 
 
+def test_a_condition_provides_only_for_the_keys_that_it_declares():
+    schema = {"properties": {"email": {}}, "if": {}, "then": {"properties": {"email_type": {}}}}
+    assert parsed({"email_type": "work"}, schema).status == "valid"
+    assert parsed({"email_type": "work", "emial": "a"}, schema).errors[0].path == ("emial",)
+
+
 def test_a_field_is_known_by_its_name_and_its_alias():
     class User(BaseModel):
         id: int = 0
@@ -245,6 +263,8 @@ def test_a_field_is_known_by_its_name_and_its_alias():
     assert parsed({"id": 1, "nick": "a"}, User).value.nick == "a"
     assert parsed({"nick": "a", "handle": "a"}, Lenient).status == "valid"
     assert not parsed({"nick": "a", "handle": "b"}, Lenient).ok
+    either = create_model("Either", n=(int, Field(validation_alias=AliasChoices("a", "b"))))
+    assert [parsed({"a": 1, "b": b}, either).ok for b in (1, 2)] == [True, False]
 
 
 def test_a_typed_map_keeps_its_keys():

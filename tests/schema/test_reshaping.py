@@ -191,6 +191,12 @@ TRAPS = [
     (Booking, booking(tags="red, green")),
     (Booking, booking(tags="red and green")),
     (Booking, booking(tags="N/A")),
+    *(
+        (Booking, booking(tags=text))
+        for text in ("rot und grün", "أحمر، أخضر", "红色和绿色", "#a #b")
+    ),
+    *((Booking, booking(tags=text)) for text in ("Keine.", "无", "not specified")),
+    (list[str], {"response": "Sorry"}),
     (Booking, booking(tags="[unknown]")),
     (Booking, booking(tags='["a", "b')),
     (Booking, booking(tags='["\\ud800",]')),
@@ -287,6 +293,8 @@ ADA = {"name": "Ada", "age": 36}
         (Member, "final_result", {"age": 36}, True),
         (Age, "persona", {"age": 36}, True),
         (list[Member], "Leute", [ADA], True),
+        (int, "answer", 3, True),
+        (int, "weeks", 3, False),
         (list[int], "Zahlen", [1, 2], True),
         (list[int], "数字", [1], True),
         (list[str], "शब्द", ["a", "b"], True),

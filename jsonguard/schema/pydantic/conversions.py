@@ -86,13 +86,13 @@ def key_check(keys: Any, config: Any, kind: str) -> LossCheck:
 
 
 def alias_check(pairs: list[tuple[str, str]]) -> LossCheck:
-    """Finds an object that gives a field one value under its alias, and another under its name."""
+    """Finds an object that gives a field different values under two of its names and aliases."""
 
     def has_both(members: Any) -> bool:
         return type(members) is dict and any(
-            alias in members and name in members and not same(members[alias], members[name])
-            for alias, name in pairs
+            one in members and other in members and not same(members[one], members[other])
+            for one, other in pairs
         )
 
-    message = "a field is given twice, under its name and its alias, with different values"
+    message = "a field is given under two of its names, with different values"
     return LossCheck((dict,), has_both, message, "propertyNames")

@@ -8,12 +8,14 @@ The one thing that an outline refuses on purpose is a lax conversion between JSO
 from collections.abc import Iterator
 from enum import Enum
 from functools import cached_property
+from itertools import combinations
 from math import isfinite
 from typing import Any, NamedTuple
 
 from pydantic_core import SchemaValidator, ValidationError, core_schema, to_json
 
 from ...grammar.repairs import Path
+from ..spelling import grouped
 from ..subschemas import (
     ANY_OF_KEYS,
     BEHIND_VALIDATOR,
@@ -238,7 +240,8 @@ class Outline:
             "required": list(dict.fromkeys(keys[0] for keys in needed if len(keys) == 1)),
             FIELD_NAMES: names,
         }
-        if pairs := [(key, name) for key, name in names.items() if key != name == names.get(name)]:
+        synonyms = grouped(names, names.__getitem__).values()
+        if pairs := [pair for keys in synonyms for pair in combinations(keys, 2)]:
             node[LOSS_CHECK] = alias_check(pairs)
         if choices := [keys for keys in needed if len(keys) > 1]:
             node[ANY_OF_KEYS] = choices
