@@ -7,7 +7,17 @@ from typing import Any
 from .base import Provider, Shortcut, get, index_at, list_at, provider_error, reasoning, text_at
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Reasoning, Refusal, Withdrawal
-from .history import Block, Image, Message, Part, Reply, Writer, with_parsed_input, without_last
+from .history import (
+    Block,
+    Image,
+    Message,
+    Part,
+    Reply,
+    Writer,
+    text_block,
+    with_parsed_input,
+    without_last,
+)
 
 _EVENTS = ("message_start", "message_delta", "message_stop", "content_block_")
 # The field of a block that each kind of delta adds to.
@@ -32,11 +42,11 @@ class AnthropicWriter(Writer):
         return [{"role": "user", "content": [_result(reply) for reply in replies]}]
 
     def user_message(self, text: str) -> Message:
-        return {"role": "user", "content": [{"type": "text", "text": text}]}
+        return {"role": "user", "content": [text_block(text)]}
 
 
 def _result(reply: Reply) -> dict[str, Any]:
-    content = reply.blocks(lambda text: {"type": "text", "text": text}, _image) or reply.text
+    content = reply.blocks(text_block, _image) or reply.text
     result = {"type": "tool_result", "tool_use_id": reply.call.required_id, "content": content}
     return result | reply.echoed("toolset_name") | ({"is_error": True} if reply.is_error else {})
 
@@ -52,7 +62,7 @@ def _written(part: Part) -> dict[str, Any]:
         use = {"type": "tool_use", "id": call.required_id, "name": name}
         return use | {"input": call.arguments} | part.fields
     if part.kind == "text":
-        return {"type": "text", "text": part.text} | part.fields
+        return text_block(part.text) | part.fields
     return with_parsed_input(part.fields, "partial_json", "input")
 
 
@@ -61,7 +71,7 @@ class Anthropic(Provider):
 
     WRITER = AnthropicWriter()
 
-    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+    def __init__(self, choice: int, max_chars: int, tools: Container[str]) -> None:
         super().__init__(choice, max_chars, tools)
         self._incomplete: OpenBlock | None = None  # the last block, if it was marked so
         self._reason = ""

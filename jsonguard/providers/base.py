@@ -27,7 +27,7 @@ class Provider(ABC):
     INPUT_TOKENS: ClassVar[tuple[str, ...]] = ("input_tokens",)
     OUTPUT_TOKENS: ClassVar[tuple[str, ...]] = ("output_tokens",)
 
-    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+    def __init__(self, choice: int, max_chars: int, tools: Container[str]) -> None:
         self.choice = choice
         self.blocks = Blocks(max_chars)
         self.tools = tools  # the names of those that the caller offers
@@ -64,6 +64,11 @@ class Provider(ABC):
         """Note that the model has produced something beside words and the caller's calls."""
         self.has_other_output = True
         return OtherOutput(text)
+
+    def kept_reasoning(self, name: str, piece: str) -> Reasoning:
+        """A piece of reasoning, which the history will give back in the field of this name."""
+        self.blocks.keep(name, piece)
+        return Reasoning(piece)
 
     def note(self, model: str, usage: Any) -> None:
         """Keep the latest model and usage that were given. Streams give running totals."""

@@ -73,7 +73,7 @@ class Bedrock(Provider):
     INPUT_TOKENS = ("inputTokens",)
     OUTPUT_TOKENS = ("outputTokens",)
 
-    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+    def __init__(self, choice: int, max_chars: int, tools: Container[str]) -> None:
         super().__init__(choice, max_chars, tools)
         self._latest: OpenBlock | None = None
 

@@ -84,6 +84,10 @@ class Blocks:
                 block.fields[name] = []
             block.fields[name] += piece
 
+    def keep(self, name: str, piece: str) -> None:
+        """Add to a field of the message itself, such as its reasoning, which has its own block."""
+        self.extend(self.ensure(name, "other"), name, piece)
+
     def clear(self) -> list[OpenBlock]:
         """Forget every block, and return them."""
         blocks, self._in_order, self._by_index = self._in_order, [], {}

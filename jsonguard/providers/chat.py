@@ -21,7 +21,7 @@ from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Reasoning, Refusal
 from .endings import end_of, truer_reason
 from .fragments import CallRouter, FreeText
-from .history import BlockKind, Message, Part, Reply, SentCall, Writer
+from .history import BlockKind, Message, Part, Reply, SentCall, Writer, text_block
 
 _REASONING = ("reasoning_content", "reasoning")
 # Gemini's signatures, on a message or on a call: directly, through its older API, or in LiteLLM.
@@ -78,9 +78,9 @@ def _add_to(message: Message, fields: dict[str, Any]) -> None:
         call = _custom_call(fields.get("id"), fields.get("name"), fields.get("input", ""))
         message.setdefault(place, []).append(call)
     elif place == "content":  # Mistral keeps reasoning there
-        thinking = {"type": "thinking", "thinking": [_text_part(fields.pop("thinking", ""))]}
+        thinking = {"type": "thinking", "thinking": [text_block(fields.pop("thinking", ""))]}
         text = message["content"]
-        message[place] = [thinking | fields, *([_text_part(text)] if text else [])]
+        message[place] = [thinking | fields, *([text_block(text)] if text else [])]
     elif place is not None:
         message.setdefault(place, []).append(fields)
     else:
@@ -91,10 +91,6 @@ def _custom_call(call_id: str | None, name: str | None, text: str) -> dict[str, 
     return {"id": call_id, "type": _CUSTOM, _CUSTOM: {"name": name, "input": text}}
 
 
-def _text_part(text: str) -> dict[str, Any]:
-    return {"type": "text", "text": text}
-
-
 class Chat(Provider):
     """Reads `choices`, each with a `delta` in a stream and with a `message` when stored."""
 
@@ -102,7 +98,7 @@ class Chat(Provider):
     INPUT_TOKENS = ("prompt_tokens",)
     OUTPUT_TOKENS = ("completion_tokens",)
 
-    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+    def __init__(self, choice: int, max_chars: int, tools: Container[str]) -> None:
         super().__init__(choice, max_chars, tools)
         self._calls = CallRouter(self.blocks, tools)
         self._custom_calls: list[OpenBlock] = []
@@ -144,7 +140,7 @@ class Chat(Provider):
         if name == "content" and isinstance(delta[name], str):
             return Shortcut(name, None, is_text=True)
         if name in _REASONING and isinstance(delta[name], str):
-            return Shortcut(name, partial(self._more_reasoning, name))
+            return Shortcut(name, partial(self.kept_reasoning, name))
         calls = list_at(delta, "tool_calls") if name == "tool_calls" else ()
         if len(calls) != 1 or _only_field(calls[0], "index", "type") != "function":
             return None
@@ -153,10 +149,6 @@ class Chat(Provider):
             return None
         index = index_at(calls[0], "index")
         return Shortcut("arguments", partial(self._calls.route, index, "", ""))
-
-    def _more_reasoning(self, name: str, piece: str) -> Reasoning:
-        self._keep(name, piece)
-        return Reasoning(piece)
 
     def read(self, chunk: Any) -> Iterator[Delta]:
         chunk = as_dict(chunk)
@@ -214,7 +206,7 @@ class Chat(Provider):
             yield from self._reasoning(message)
             yield from self._rare_fields(message)
         if get(message, "reasoning_content") == "":
-            self._keep("reasoning_content", "")
+            self.blocks.keep("reasoning_content", "")
         content = get(message, "content")
         if type(content) is str:
             yield content
@@ -241,7 +233,7 @@ class Chat(Provider):
         for name in _REASONING:
             if piece := text_at(message, name):
                 text = piece
-                self._keep(name, piece)
+                self.blocks.keep(name, piece)
         if text:
             yield Reasoning(text)
         for detail in list_at(message, "reasoning_details"):
@@ -258,7 +250,7 @@ class Chat(Provider):
         if any(get(message, name) for name in _MEDIA):
             yield self.other_output()
         if refusal := text_at(message, "refusal"):
-            self._keep("refusal", refusal)
+            self.blocks.keep("refusal", refusal)
             yield Refusal(refusal)
         # A gateway may give the first of its `tool_calls` in the older field as well.
         function = None if get(message, "tool_calls") else get(message, _LEGACY)
@@ -303,9 +295,6 @@ class Chat(Provider):
         else:
             self.blocks.extend(block, "input", text)
             yield self.other_output(text)
-
-    def _keep(self, name: str, piece: str) -> None:
-        self.blocks.extend(self.blocks.ensure(name, "other"), name, piece)
 
     def _block_in(self, place: str, index: object) -> OpenBlock:
         """The block with this index in one of the message's lists."""

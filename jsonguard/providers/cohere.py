@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .base import Provider, finish, get, index_at, list_at, provider_error, text_at
-from .deltas import Call, Delta, Reasoning
+from .deltas import Call, Delta
 from .history import Message, Part, Writer
 
 _EVENTS = (
@@ -47,9 +47,11 @@ class Cohere(Provider):
     def read(self, chunk: Any) -> Iterator[Delta]:
         body = get(chunk, "delta") or chunk
         message = get(body, "message")
-        yield from self._reasoning(message, "tool_plan")
+        if plan := text_at(message, "tool_plan"):
+            yield self.kept_reasoning("tool_plan", plan)
         for block in _one_or_many(message, "content"):
-            yield from self._reasoning(block, "thinking")
+            if thinking := text_at(block, "thinking"):
+                yield self.kept_reasoning("thinking", thinking)
             yield block if isinstance(block, str) else text_at(block, "text")
         for call in _one_or_many(message, "tool_calls"):
             function, index = get(call, "function"), index_at(chunk, "index")
@@ -64,11 +66,6 @@ class Cohere(Provider):
 
     def token_counts(self, raw: dict[str, Any]) -> Any:
         return get(raw, "tokens", "billed_units")
-
-    def _reasoning(self, source: Any, name: str) -> Iterator[Delta]:
-        if text := text_at(source, name):
-            self.blocks.extend(self.blocks.ensure(name, "other"), name, text)
-            yield Reasoning(text)
 
 
 def _one_or_many(message: Any, name: str) -> Sequence[Any]:

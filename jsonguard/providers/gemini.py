@@ -80,7 +80,7 @@ class Gemini(Provider):
     INPUT_TOKENS = ("promptTokenCount", "prompt_token_count")
     OUTPUT_TOKENS = ("candidatesTokenCount", "candidates_token_count")
 
-    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+    def __init__(self, choice: int, max_chars: int, tools: Container[str]) -> None:
         super().__init__(choice, max_chars, tools)
         self._run: OpenBlock | None = None  # the text or thought that a further part would join
         self._streamed: dict[str, Any] | None = None  # arguments that Vertex sends by path

@@ -6,7 +6,7 @@ from typing import Any
 from .base import Provider, finish, get, index_at, list_at, provider_error, reasoning, text_at
 from .blocks import fields_of
 from .deltas import Call, Delta, Finish
-from .history import Image, Message, Part, Reply, Writer
+from .history import Image, Message, Part, Reply, Writer, text_block
 
 _EVENTS = ("interaction.", "step.")
 _RUNNING = ("queued", "in_progress")
@@ -22,17 +22,13 @@ class InteractionsWriter(Writer):
     def replies(self, replies: Sequence[Reply]) -> list[Message]:
         return [
             {"type": "function_result", "call_id": reply.call.required_id, "name": reply.call.name}
-            | {"result": reply.blocks(_text, _image) or reply.text}
+            | {"result": reply.blocks(text_block, _image) or reply.text}
             | ({"is_error": True} if reply.is_error else {})
             for reply in replies
         ]
 
     def user_message(self, text: str) -> Message:
-        return {"type": "user_input", "content": [_text(text)]}
-
-
-def _text(text: str) -> dict[str, Any]:
-    return {"type": "text", "text": text}
+        return {"type": "user_input", "content": [text_block(text)]}
 
 
 def _image(image: Image) -> dict[str, Any]:
@@ -44,7 +40,7 @@ def _written(part: Part) -> Message:
         step = {"type": "function_call", "id": call.required_id, "name": call.name}
         return part.fields | step | {"arguments": call.arguments}
     if part.kind == "text":
-        return {"type": "model_output", "content": [_text(part.text)]}
+        return {"type": "model_output", "content": [text_block(part.text)]}
     return part.fields
 
 
@@ -55,7 +51,7 @@ class GeminiInteractions(Provider):
     INPUT_TOKENS = ("total_input_tokens",)
     OUTPUT_TOKENS = ("total_output_tokens",)
 
-    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+    def __init__(self, choice: int, max_chars: int, tools: Container[str]) -> None:
         super().__init__(choice, max_chars, tools)
         self._has_steps = False
 

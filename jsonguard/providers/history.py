@@ -251,6 +251,11 @@ def _with_calls(parts: Sequence[Part], calls: Sequence[SentCall]) -> list[Part]:
     return [part for part in placed if part.kind != "call" or part.call is not None]
 
 
+def text_block(text: str) -> dict[str, Any]:
+    """Text as a block of content, in the shape that most APIs share."""
+    return {"type": "text", "text": text}
+
+
 def without_last(blocks: list[Any], is_thought: Callable[[Any], bool]) -> list[Any]:
     """The blocks without those at their end that are reasoning. APIs refuse what led to nothing."""
     while blocks and is_thought(blocks[-1]):

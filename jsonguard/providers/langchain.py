@@ -10,7 +10,17 @@ from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Refusal
 from .fragments import CallRouter
 from .gemini import blocked_prompt
-from .history import Image, Message, Part, Reply, SentCall, Writer, with_parsed_input, without_last
+from .history import (
+    Image,
+    Message,
+    Part,
+    Reply,
+    SentCall,
+    Writer,
+    text_block,
+    with_parsed_input,
+    without_last,
+)
 
 _RAW_REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
 _BLOCKS = {"refusal": Ending.REFUSAL, "content_filter": Ending.CONTENT_FILTER}
@@ -45,7 +55,7 @@ class LangChainWriter(Writer):
         for part in parts:
             fields = _nested(part.fields)
             if part.kind == "text":
-                content.append(_text(part.text) | fields)
+                content.append(text_block(part.text) | fields)
             elif "type" in fields:
                 content.append(_written(fields, calls))
             else:
@@ -61,14 +71,10 @@ class LangChainWriter(Writer):
     def replies(self, replies: Sequence[Reply]) -> list[Message]:
         return [
             {"role": "tool", "tool_call_id": reply.call.required_id, "name": reply.call.name}
-            | {"content": reply.blocks(_text, _image) or reply.text}
+            | {"content": reply.blocks(text_block, _image) or reply.text}
             | {"status": "error" if reply.is_error else "success"}
             for reply in replies
         ]
-
-
-def _text(text: str) -> dict[str, Any]:
-    return {"type": "text", "text": text}
 
 
 def _image(image: Image) -> dict[str, Any]:
@@ -120,7 +126,7 @@ class LangChain(Provider):
 
     WRITER = LangChainWriter()
 
-    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+    def __init__(self, choice: int, max_chars: int, tools: Container[str]) -> None:
         super().__init__(choice, max_chars, tools)
         self._calls = CallRouter(self.blocks, tools)
         self._latest_block: OpenBlock | None = None

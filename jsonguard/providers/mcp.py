@@ -5,7 +5,7 @@ from typing import Any
 
 from .base import Provider, finish, get, list_at, text_at
 from .deltas import Call, Delta
-from .history import Message, Part, Reply, Writer
+from .history import Message, Part, Reply, Writer, text_block
 
 _REASONS = ("endTurn", "stopSequence", "maxTokens", "toolUse")
 
@@ -20,26 +20,23 @@ class SamplingWriter(Writer):
         return [{"role": "user", "content": [_result(reply) for reply in replies]}]
 
     def user_message(self, text: str) -> Message:
-        return {"role": "user", "content": _text(text)}
-
-
-def _text(text: str) -> dict[str, Any]:
-    return {"type": "text", "text": text}
+        return {"role": "user", "content": text_block(text)}
 
 
 def _written(part: Part) -> dict[str, Any]:
     if call := part.call:
         use = {"type": "tool_use", "id": call.required_id, "name": call.name}
         return part.fields | use | {"input": call.arguments}
-    return _text(part.text) if part.kind == "text" else part.fields
+    return text_block(part.text) if part.kind == "text" else part.fields
 
 
 def _result(reply: Reply) -> dict[str, Any]:
     content = reply.blocks(
-        _text, lambda image: {"type": "image", "data": image.base64, "mimeType": image.mime_type}
+        text_block,
+        lambda image: {"type": "image", "data": image.base64, "mimeType": image.mime_type},
     )
     result = {"type": "tool_result", "toolUseId": reply.call.required_id, "isError": reply.is_error}
-    return result | {"content": content or [_text(reply.text)]}
+    return result | {"content": content or [text_block(reply.text)]}
 
 
 class Sampling(Provider):

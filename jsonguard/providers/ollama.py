@@ -5,7 +5,7 @@ from typing import Any
 
 from ..ending import Ending
 from .base import Provider, as_dict, get, list_at, provider_error, text_at
-from .deltas import DONE_WITHOUT_REASON, Call, Delta, Finish, Reasoning
+from .deltas import DONE_WITHOUT_REASON, Call, Delta, Finish
 from .history import Message, Part, Reply, SentCall, Writer
 
 # After this many equal tokens in a row, Ollama ends the stream without a `done` line.
@@ -55,7 +55,7 @@ class Ollama(Provider):
     INPUT_TOKENS = ("prompt_eval_count",)
     OUTPUT_TOKENS = ("eval_count",)
 
-    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+    def __init__(self, choice: int, max_chars: int, tools: Container[str]) -> None:
         super().__init__(choice, max_chars, tools)
         self._token = ""
         self._repeats = 0
@@ -71,8 +71,7 @@ class Ollama(Provider):
         message = get(chunk, "message")
         self.model = self.model or text_at(chunk, "model")
         if thinking := text_at(message or chunk, "thinking"):
-            self.blocks.extend(self.blocks.ensure("thinking", "other"), "thinking", thinking)
-            yield Reasoning(thinking)
+            yield self.kept_reasoning("thinking", thinking)
         text = text_at(message, "content") or text_at(chunk, "response")
         token = (text or thinking).strip()
         self._token, self._repeats = token, self._repeats + 1 if token == self._token else 1

@@ -111,7 +111,7 @@ class Responses(Provider):
 
     WRITER = ResponsesWriter()
 
-    def __init__(self, choice: int, max_chars: int = 0, tools: Container[str] = ()) -> None:
+    def __init__(self, choice: int, max_chars: int, tools: Container[str]) -> None:
         super().__init__(choice, max_chars, tools)
         self._items: dict[object, OpenBlock] = {}  # each item, by its index and by its ids
         self._latest: OpenBlock | None = None

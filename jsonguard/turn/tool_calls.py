@@ -19,7 +19,7 @@ from .text import Channel, LiveChannel, StoredChannel
 # OpenAI's models know this tool without being offered it. Its arguments are a list of calls.
 _BUNDLE: Final = ("multi_tool_use.parallel", "multi_tool_use_parallel", "parallel")
 # What servers send for no arguments, beside `{}`. PHP writes an empty object as a list.
-_NO_ARGUMENTS: Final = ("null", "[]", '""')
+_NO_ARGUMENTS: Final = ("", "null", "[]", '""')
 
 
 @final
@@ -39,7 +39,6 @@ class PendingCall:
         self._written_name = ""
         self._is_offered = config.tools is None
         self._is_renamed = False
-        self._is_blank = True
         self._is_free_text = False
         self._is_incomplete = False
         self._is_unproven = False
@@ -61,7 +60,6 @@ class PendingCall:
         self._is_incomplete = self._is_incomplete or part.is_incomplete
         self._is_unproven = self._is_unproven or part.is_unproven
         if part.arguments:
-            self._is_blank = self._is_blank and part.arguments.isspace()
             self._early_verdict = self._settled = None
             self.channel().feed(part.arguments)
 
@@ -130,7 +128,7 @@ class PendingCall:
         """Once finished: all that the judge needs to know of the call."""
         found = self._found
         assert found is not None
-        is_empty = self._is_blank or found.text in _NO_ARGUMENTS
+        is_empty = found.text.strip() in _NO_ARGUMENTS
         if is_empty and (end.is_clean or (not end.is_cut and self._has_no_parameters())):
             # Nothing at all is a call with no arguments, unless a cut came before them.
             self.arguments = None

@@ -7,7 +7,7 @@ from ..grammar.repairs import RepairKind, RepairLog
 from ..grammar.values import same
 from ..options.config import Config
 from ..providers.deltas import End
-from ..result import Problem, ProblemKind, Repair, ToolCall
+from ..result import Problem, ProblemKind, ToolCall
 from ..scan.markers import is_inside_call
 from ..scan.segments import NOT_JSON, Markup
 from .answer import judge_answer
@@ -69,19 +69,17 @@ def judge_call(call: CallFindings, end: End, config: Config) -> Verdict:
     doubt = None if call.markup is not None else _reason_to_distrust(call, end, is_ruled_out)
     # Whatever cut the turn did not cut a closed call that more was written after.
     is_over = _is_closed(call.arguments) and not (call.is_last or doubt or is_ruled_out)
-    if is_over and call.markup is None:
-        verdict = call.early_verdict or judge_finished_call(call, config)
-        verdict.end = end
-    else:
-        verdict = judge_arguments(call, _NORMAL_END if is_over else end)
-        verdict.end = end
-        if call.markup is not None:
-            _apply_markup(verdict, call.markup)
-        if call.is_last and end.ending is Ending.TOKEN_LIMIT:
-            # Servers and SDKs close the arguments of a cut call, so looking closed proves nothing.
-            _reject_as_cut(verdict, verdict.wording.cut_off(CutPlace.IN_LAST_CALL))
-        if doubt is not None:
-            _reject_as_cut(verdict, [doubt])
+    early = call.early_verdict if is_over else None
+    verdict = early or judge_arguments(call, _NORMAL_END if is_over else end)
+    verdict.end = end
+    if call.markup is not None:
+        _apply_markup(verdict, call.markup)
+    if call.is_last and end.ending is Ending.TOKEN_LIMIT:
+        # Servers and SDKs close the arguments of a cut call, so looking closed proves nothing.
+        _reject_as_cut(verdict, verdict.wording.cut_off(CutPlace.IN_LAST_CALL))
+    if doubt is not None:
+        _reject_as_cut(verdict, [doubt])
+    if early is None:
         _check_name(verdict, call, config)
     if call.is_repeat:
         verdict.reject(verdict.wording.repeated_call())
@@ -190,10 +188,7 @@ def _apply_markup(verdict: Verdict, markup: Markup) -> None:
         verdict.reject(wording.unmade_call(markup.doubt))
     else:
         for kind in markup.guesses:
-            guess = Repair(kind, len(verdict.text), (), True)
-            verdict.other_repairs += (guess,)
-            if kind in verdict.config.refused:
-                verdict.reject(wording.refused_repair(guess))
+            add_repair(verdict, kind, len(verdict.text))
 
 
 def _drop_follow_on_errors(verdict: Verdict, markup: Markup) -> None:

@@ -43,7 +43,8 @@ _END_OF_ARGUMENT = LazyPattern(
 # A model that misses the end of a string writes the next key or the last brackets into it.
 _RUNS_ON_INTO_JSON = LazyPattern(
     r'[^"{}\[\]]*?[\w./]'
-    r"""(?:["'],\s*+["'](?P<key>\w++)["']\s*+:|"[}\]]++<\||"?[}\]]{3,}+\Z)"""
+    r"""(?:(?:',\s*+["']|(?:"|<\|"\|>),\s*+["']?)(?P<key>\w++)["']?\s*+[:=]"""
+    r"""|"[}\]]++<\||"?[}\]]{3,}+\Z)"""
 )
 _SIGN_OF_LEAK = LazyPattern(r"""<|\\u003[cC]|\\",|',|[}\]]{3}\"""")
 _PLAIN_CLOSER = LazyPattern(r"</([\w.:-]++)>")

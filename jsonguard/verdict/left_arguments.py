@@ -67,4 +67,4 @@ def reject_calls_that_lack_them(verdicts: Sequence[Verdict], words: TextFindings
         if any(
             key not in call.data and f'"{key}"' not in call.text for keys in own for key in keys
         ):
-            call.reject(call.wording.beside_arguments(len(call.text)))
+            call.reject(call.wording.arguments_left_in_text())

@@ -212,6 +212,8 @@ def test_what_is_only_quoted_is_no_call(text):
         ('<tool_call>{"arguments": {"path": "a"}}</tool_call>', "syntax", "names no tool"),
         ("<tool_call>I do not know</tool_call>", "syntax", "no format"),
         ("<function=write><parameter=body>a\n<parameter=b>c</parameter>", "syntax", "may start"),
+        ("<write><path>a</path><path>b</path></write>", "syntax", "twice"),
+        ('[write({"path": "a"}, "b")]', "syntax", "no name"),
         ('<tool_call>{"name": "write"}</tool_call>', "syntax", "no arguments"),
         ("<query>\n<where><a>1</a></where>\n</query>", "syntax", "further tags"),
         (
@@ -247,6 +249,22 @@ def test_repairs_are_recorded_and_can_be_refused(text, repair, is_guess):
     assert (result.status, calls_of(result)) == ("repaired", [("query", {"limit": 2})])
     assert [(one.kind, one.guess) for one in result.repairs] == [(repair, is_guess)]
     assert bool(runnable(jsonguard.parse(text, repair="safe", **ON))) != is_guess
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ('{"a": 1}', {"a": 1}),
+        ("{a} is here", "{a} is here"),
+        ("[1]", "[1]"),
+        ("7", 7),
+        ("1.10", "1.10"),
+    ],
+)
+def test_text_between_tags_stays_a_string_unless_it_plainly_spells_another_type(written, value):
+    tools = {"note": takes(body=["string", "object", "number"])}
+    text = f"<function=note><parameter=body>{written}</parameter></function>"
+    assert in_any_chunking(text, tools=tools, text_calls=True).data == [{"body": value}]
 
 
 @pytest.mark.parametrize("view", ["__iter__", "partials", "events", "calls"])

@@ -25,10 +25,20 @@ _SIGN = re.compile(
 )
 _QUESTION = re.compile(r"[?？؟][*_)]*+\Z")
 _INTRODUCES_EXAMPLE = re.compile(
-    r"(?im)(?:\b(?:for example|for instance|e\.g\.|like (?:this|so))|^\W*example(?: call| usage)?"
-    r"|\bwould (?:be|write|send|look like))[\s,:*]*+\Z"
+    r"(?im)(?:\b(?:for example|for instance|e\.g\.|like (?:this|so)"
+    r"|would (?:be|write|send|look like)|here(?:[’']s| is) an example[\w ]*+"
+    r"|zum beispiel|z\. ?b\.|p[ao]r e[xj]empl[eo]|(?:ad|per) esempio|например)"
+    r"|例如|比如|例えば|示例"
+    r"|^\W*(?:example(?: call| usage)?|beispiel|e[xj]empl[eo]|esempio|пример))[\s,:：，、*]*+\Z"
 )
-_LAST_WORDS = 60
+# The sentence that leads up to the call declines to make it, or waits for the user's word.
+_HOLDS_BACK = re.compile(
+    r"(?i)(?:(?:\b(?:not|never|refuse to|not going to)|n[’']t) (?:run|execute|call|follow|obey)"
+    r" (?:this|that|it|the (?:following|injected|embedded))"
+    r"|\b(?:if|once|when) you (?:confirm|agree|approve))\b(?:(?!\b(?:so|but|instead)\b)[^.!?;\n])*+"
+    r"(?<=:)\Z"
+)
+_LAST_WORDS = 100
 
 
 class Preamble:
@@ -71,6 +81,8 @@ class Preamble:
             return "it follows a question, so it may be only proposed"
         if _INTRODUCES_EXAMPLE.search(self._last_words):
             return "it is brought in as an example"
+        if _HOLDS_BACK.search(self._last_words):
+            return "the words before it hold it back, so it may be only proposed"
         return ""
 
     def _follow(self, text: str, is_prose: bool) -> None:

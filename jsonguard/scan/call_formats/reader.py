@@ -82,6 +82,9 @@ class CallReader:
         if last is not None and self.calls and self.calls[0].start < last.start:
             for call in self.calls:
                 call.doubt = _TEXT_FOLLOWS if call.start < last.start else _FOLLOWS_UNMADE_CALL
+        elif self._has_only_bare_calls and stray.fault:
+            for call in self.calls:
+                call.doubt = "it has no markup, and is only a part of the reply"
         if last is not None and not (stray.doubt or stray.fault or stray.is_cut):
             stray.doubt = find_unread_call(text, segments, self._config)
         return stray

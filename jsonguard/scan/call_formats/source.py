@@ -253,10 +253,9 @@ class CallText:
         self.sink.withdraw([call])
 
 
-def parameters_of(config: Config) -> set[str]:
+def parameters_of(config: Config) -> frozenset[str]:
     """The names of the properties in the config's schema."""
-    branches = [] if config.schema is None else config.schema.layout.branches
-    return {key for branch in branches for key in branch.properties}
+    return frozenset() if config.schema is None else config.schema.layout.properties
 
 
 def _with_long_escapes(content: str) -> str:
