@@ -2,7 +2,7 @@
 
 Position decides first (`placement.py`), and these settle what it cannot. Most of them refuse a
 value. The two that accept one, `ANNOUNCES` and `LINKS`, cost only a rejection when they miss.
-All read text in lower case, which is several times faster than a search that ignores case.
+They read text in lower case, which is several times faster than a search that ignores case.
 """
 
 from typing import Final
@@ -10,17 +10,19 @@ from typing import Final
 from ..grammar.patterns import LazyPattern
 
 _EXAMPLE: Final = (
-    r"e[xjk]s?[ae]mpl[eoua]|e(?:x|ks)empel|esempio|beispiel|voorbeeld|przykład|p[řr]íklad|primj?er"
-    r"|példa|például|esimerk|örne[kğ]|contoh|ví dụ|halimbawa|mfano|пример|приклад|παράδειγμα"
-    r"|مثال|דוגמ|उदाहरण|উদাহরণ|ตัวอย่าง|예시|예를|예제|例"
+    r"e(?<!countere)[xjk]s?[ae]mpe?l|esempio|beispiel|voorbeeld|przykład|p[řr]íklad|primjer|példa"
+    r"|például|esimerk|örne[kğ]|contoh|ví dụ|halimbawa|mfano|пример|приклад|παράδειγμα|مثال|דוגמ"
+    r"|उदाहरण|উদাহরণ|ตัวอย่าง|예(?:시|를|제|(?=:))|例(?<![比条案]例)"
 )
 NAMES_AN_EXAMPLE: Final = LazyPattern(rf"{_EXAMPLE}|for instance|such as|e\.g\b")
 SHOWS_A_FORM: Final = LazyPattern(
     rf"{NAMES_AN_EXAMPLE.pattern}|looks? like|be like|something like|expected format|sample output"
+    r"|this format|following format|format w\w+ be"
 )
 # The last words before a colon. "The example" and "your example" are those of the prompt.
 INTRODUCES_AN_EXAMPLE: Final = LazyPattern(
-    rf"(?<!the )(?<!this )(?<!your )(?:(?!examples)(?:{_EXAMPLE})\w{{0,6}}|for instance|e\.g\.)"
+    r"(?<!the )(?<!this )(?<!your )(?<!im )(?<!el )(?<!l')"
+    rf"(?:(?!examples)(?:{_EXAMPLE})\w{{0,7}}|for instance|e\.g\.)"
     r"(?: [^\W\d]+){0,2}[ *]*[:：][ *]*\Z"
 )
 
@@ -34,6 +36,7 @@ REFUSES: Final = LazyPattern(
     r"|(?:please|could you|once you) (?:provide|send|paste|share|attach|upload) (?:the|your)"
     rf"|you (?:did|have)(?: not|n[’']t) \w+ (?:any|the|a) {_INPUT}"
     rf"|there is no {_INPUT}|no {_INPUT} (?:was|has been) \w+"
+    rf"|i do(?: not|n[’']t) see (?:any|the|an?) {_INPUT}"
     r"|(?:text|eingabe|dokument) fehlt|bitte (?:senden|schicken)|il manque le texte"
     r"|veuillez (?:fournir|envoyer)|por favor,? (?:proporcion|env[ií])\w+|пришлите)\b"
     r"|我(?:无法|不能)|请提供|[没未]有?提供|できません|수 없"
@@ -49,18 +52,21 @@ DENIES_PREVIOUS: Final = LazyPattern(
     r"(?:not|wrong|incorrect\w?|invalid\w?|rejected|nicht|falsch|faux)\b)|ではな|ではあり"
     r"|を[^。\n]{0,20}できません)"
 )
-# The value before this is the subject of a sentence.
-SPEAKS_OF_PREVIOUS: Final = LazyPattern(r"[\s`*]*+(?:is|would|ist|wäre|est|serait|es|sería) ")
+# These go on to speak of the value before them, and are matched in the text as it was written.
+SPEAKS_OF_PREVIOUS: Final = LazyPattern(
+    r"[\s`*]*+(?:(?:is|would|ist|wäre|est|serait|es|sería) |This is (?:just |only )?an example)"
+)
 
 # These say that the value after them, or the one before them, is only a part of the answer.
 INTRODUCES_A_PART: Final = LazyPattern(
     r"(?:\b(?:first|showing|ersten|primer[oa]s|premi[eè]re?s|первые) \d++(?: [^\W\d]++){1,4} "
-    r"|\b(?:part|page|batch|chunk|teil|seite|parte|partie|página|часть) \d++ ?(?:/|[^\W\d]{2,3}) ?"
-    r"(?!1\b))\d"
+    r"|(?:^\W*+|\(|s )(?:part|page|batch|chunk|teil|seite|parte|partie|página|часть) "
+    r"\d++ ?(?:/|[^\W\d]{2,3}) ?(?!1\b))\d"
 )
 FOLLOWS_A_PART: Final = LazyPattern(
     r"[\s`]*+(?:[(\[]?(?:\.\.\.|…).{0,24}?(?:\d|\bmore\b|\bso on\b|\betc\b)"
-    r"|\W{0,8}(?:(?:and|plus) \d++ (?:more|other)|and so on|etc\b|to be continued"
+    r"|\W{0,8}(?:(?:and |plus )?\d++ (?:more|other)|and so on|etc\b|to be continued"
+    r"|(?:the )?(?:remaining|rest of) (?:\w++ ){1,4}omitted"
     r"|(?:\w++ ){0,3}(?:truncated\W*+(?:\n|\Z)|\w++ for brevity)))"
 )
 
@@ -91,12 +97,15 @@ NAMES_AN_INTERVAL: Final = LazyPattern(
     r"(?:\b(?:(?:lies?|falls?|is|are|be) in|within|interval)|∈)\Z"
 )
 
-# These open a clause that takes back what was just said.
+# These open a clause that takes back what was just said. An apology does so if a value follows.
 RETRACTS: Final = LazyPattern(
-    r"[\n.!?,(>—。！？，（][\W_]{0,8}+(?P<words>(?:actually|oops|scratch that|i meant|my mistake"
-    r"|on second thoughts?|that(?:[’']s| is| was) (?:wrong|incorrect)|en realidad|en fait"
-    r"|na verdade|in realtà|anzi|eigentlich|на самом деле|точнее)\b"
+    r"[\n.!?,(>—。！？，（][\W_]{0,8}+(?P<words>(?:(?<!, )actually|actually(?=,)|oops|no wait"
+    r"|(?:scratch|(?:please )?(?:ignore|disregard)) (?:that|the above)|i meant?|my mistake"
+    r"|on second thoughts?|that(?:[’']s| is| was) (?:wrong|incorrect|not right)|en realidad"
+    r"|en fait|na verdade|in realtà|anzi|eigentlich|на самом деле|точнее)\b"
     r"|(?:wait|correction|erratum|korrektur|moment|corrección|correção|correzione|correctie"
-    r"|rectification|poprawka|korekta|rättelse|düzeltme|исправление|поправка|정정)[ *]*+[-–—:,.!…]"
+    r"|rectification|poprawka|korekta|rättelse|düzeltme|исправление|поправка|정정) ?[-–—:,.!…*]"
+    r"|(?:sorry|ups|pardon|perdón|désolée?|desculp[ae]|scusa|entschuldigung|przepraszam|извините"
+    r"|抱歉|すみません)[,，、][^\n.。]{0,60}?\d"
     r"|更正|纠正|不对|訂正|正しくは)"
 )

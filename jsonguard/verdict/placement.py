@@ -202,8 +202,8 @@ class Prose:
             return Role.ANSWER
         if has_neighbour and not placement.starts_line:
             return Role.PROSE  # a row of citations
-        may_cite = _may_be_citation(value)
-        if may_cite and phrases.NAMES_SOURCES.search(self._introduction(candidate)):
+        are_integers = isinstance(value, list) and set(map(type, value)) == {int}
+        if are_integers and phrases.NAMES_SOURCES.search(self._introduction(candidate)):
             return Role.PROSE
         if has_own_line or has_neighbour:
             role = Role.WEAK if is_single and not placement.follows_comma else Role.ANSWER
@@ -213,15 +213,18 @@ class Prose:
                 value or placement.starts_line
             )
             role = Role.PROSE if is_single or (in_sentence and not is_introduced) else Role.WEAK
-        is_in_doubt = may_cite and role is Role.WEAK and not placement.starts_line
-        return Role.MENTION if is_in_doubt and not self._is_tied_in(candidate) else role
+        may_cite = are_integers and role is Role.WEAK and not placement.starts_line
+        return Role.MENTION if may_cite and self._may_be_citation(candidate) else role
 
-    def _is_tied_in(self, candidate: Candidate) -> bool:
-        """Whether a list that looks like a citation is what the words before it lead up to."""
+    def _may_be_citation(self, candidate: Candidate) -> bool:
+        """Whether small numbers count upwards, as in `[2, 5]`, and no words lead up to them."""
+        numbers: list[int] = candidate.value
+        if numbers != sorted(set(numbers)) or numbers[0] < 1 or numbers[-1] > _HIGHEST_CITATION:
+            return False
         lead = self._sentence_before(candidate)
         if phrases.LINKS.search(lead) or phrases.ANNOUNCES.search(lead):
-            return True
-        return lead.endswith((":", "：")) and (not _is_single(candidate) or self._is_one_sentence())
+            return False
+        return not lead.endswith((":", "：")) or (len(numbers) == 1 and not self._is_one_sentence())
 
     def _role_in_sentence(self, candidate: Candidate, role: Role) -> Role:
         """A value that runs on counts only if its sentence announces it, or is the whole reply."""
@@ -330,10 +333,3 @@ def _without_opening_fence(lead: str) -> str:
 def _is_single(candidate: Candidate) -> bool:
     value = candidate.value
     return isinstance(value, list) and len(value) == 1 and not isinstance(value[0], (dict, list))
-
-
-def _may_be_citation(value: object) -> bool:
-    """Whether this is a list of small numbers that count upwards, as `[2, 5]` does."""
-    if not (isinstance(value, list) and value and all(type(one) is int for one in value)):
-        return False
-    return 0 < value[0] <= value[-1] <= _HIGHEST_CITATION and value == sorted(set(value))

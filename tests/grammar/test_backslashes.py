@@ -25,6 +25,7 @@ MENDED = [
     ),
     (r'["C:\Users", "Saved to ..\tools\new now"]', [r"C:\Users", r"Saved to ..\tools\new now"]),
     (r'["~\Music\new", "$out\Data\names"]', [r"~\Music\new", r"$out\Data\names"]),
+    (r'["\\?\C:\temp"]', [r"\\?\C:\temp"]),
     # A raw line break beside a LaTeX command is evidence too.
     ('["\\theta", "So\n\\boxed{7}"]', [r"\theta", "So\n\\boxed{7}"]),
     ('["\\f", "one\nothing\\nnext\\tcolumn"]', ["\f", "one\nothing\nnext\tcolumn"]),
@@ -132,6 +133,9 @@ LOST_IN_VALID_JSON = [
     r"..\tax\north",
     r"C:\nessus",
     r"HKCU\network",
+    r"\temp\new",
+    r"src\types\node.ts",
+    r"%~dp0\tax",
 ]
 MEANT_IN_VALID_JSON = [
     "func main() {\r\n\text := path.Ext(name)\r\n\top := 1\r\n\treturn\r\n}\r\n",

@@ -55,6 +55,8 @@ def test_an_omission_is_a_cut(text, kept, path):
         "Here are the first 2 primes:\n[2, 3]\nAsk if you want 10 more.",
         "Only 2 of 50 rows match:\n[7, 9]\nThe others were omitted, as they are empty.",
         'Page 1 of 1:\n{"a": 1.5}\nDecimals are truncated to one place.',
+        '[{"a": 1},\n // second\n {"a": 2},\n // third\n {"a": 3}]',
+        "From page 3 of 10:\n[7, 9]",
         "[/* x */ 1, /* y */ 2]",
         "[255, /* red */ 128, /* green */ 0]",
         "[5, // 0-10\n 7 // 0-10\n]",

@@ -41,7 +41,7 @@ _SHORT_COMMANDS: Final = frozenset(name for name in _COMMANDS if len(name) == 2)
 # Files and folders whose first letter JSON takes for an escape, and that are common in paths.
 _FILE_NAMES: Final = (
     "new news nginx node_modules nodejs notes npm nuget nvm "
-    "target temp templates test tests tmp tools"
+    "target tasks temp templates test tests tmp tools types"
 ).split()
 
 
@@ -115,17 +115,17 @@ _WINDOWS_FOLDER: Final = (
 )
 # What can only be a folder. Any other variable may as well end a line of a script or a template.
 _FOLDER: Final = (
-    rf"{_WINDOWS_FOLDER}|(?<![^\s'])(?:~|\.\.?)|\$env:\w++"
+    rf"{_WINDOWS_FOLDER}|(?<![^\s'])(?:~|\.\.?)|\$env:\w++|%~dp0"
     r"|\$[{(]?\w{0,24}(?:HOME|DIR|ROOT|PROFILE|Dir|Root|Folder)[})]?"
 )
 _VARIABLE: Final = r"(?:%\w{1,40}%|\$[{(]?[A-Za-z_]\w++[})]?)"
-_SHARE: Final = r"\\\\[\w.$-]+"
+_SHARE: Final = r"\\\\[\w.$?-]+"
 _PATH_START: Final = LazyPattern(
     # A drive, a folder's variable or a registry hive, before a single backslash.
     rf"(?:\b[A-Za-z]:(?!\\n)|\b[C-Zcd]:(?=\\n[a-z])|{_FOLDER}|%\w{{1,40}}%|\bHK[A-Z_]{{2,20}}"
     rf"|\A{_SHARE}|\A{_VARIABLE}(?=[\w.\\-]++\Z))(?=\\(?!\\))"
     r"|\A(?=[\w .-]*+(?:\\[\w .-]++)++(?<=\w)\Z)(?=.*\.\w{1,5}\Z)"  # a relative file name
-    rf"|\A(?=[\w-]++\\(?:r[a-z]|{_FILE_NAME})[\w.\\-]*+\Z)"  # a relative folder
+    rf"|\A(?=(?:[\w-]++\\r[a-z]|[\w-]*+\\{_FILE_NAME})[\w.\\-]*+\Z)"  # a relative folder
 )
 # Names joined by backslashes: a path or a namespace, if one of them is an invalid escape.
 _JOINED_NAMES: Final = LazyPattern(r"(?<![^\s'(])[\w.-]++(?:\\(?!n(?![a-z]))[\w.-]++){2,}+")
@@ -146,8 +146,9 @@ _ONLY_STEPS: Final = r"(?:\\[bfnrt][a-z][\w.$-]*+)++\Z"
 _SURE_PATH: Final = LazyPattern(
     rf"(?:[A-Za-z]:|{_FOLDER}|HK\w+|{_SHARE}|{_VARIABLE}){_TELLING_STEP}"
     rf"|[C-Z]:(?=\\t[\w.\\$-]*?{_EXTENSION})"
-    rf"|\A(?:[C-H]:|{_FOLDER}|HK\w+){_ONLY_STEPS}"
+    rf"|\A(?:[C-MPS-XZ]:|{_FOLDER}|HK\w+){_ONLY_STEPS}"
     rf"|\A(?:[C-Z]:|{_SHARE}|{_VARIABLE})(?={_ONLY_STEPS}).*{_EXTENSION}\Z"
+    rf"|\A(?=\\{_FILE_NAME}{_ONLY_STEPS})"
     rf"|\A[C-Z]:(?=(?:\\[nt][a-z][\w.$-]*+){{2,}}+\Z)"
     rf"|\A[\w-]++{_TELLING_STEP}(?=[\w.\\-]*?{_EXTENSION}\Z)"
 )

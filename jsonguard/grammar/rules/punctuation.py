@@ -58,7 +58,7 @@ _LIKELY_OMISSION: Final = LazyPattern(
 )
 _RANGE: Final = LazyPattern(r"\d ?(?:[-–—~～]|\.\.+|[^\W\d]{1,6}) ?\d")
 _ONLY_RANGE: Final = LazyPattern(r"\W*+\d++ ?(?:[-–—~～]|\.\.+|[^\W\d]{1,6}) ?\d++\W*+\Z")
-_ITEM_WITH_REMARK: Final = LazyPattern(r"\s*+(?:\"[^\"\n]*+\"|[^\n\]\"])*?(?:/[/*]|#)")
+_ANOTHER_COMMENT: Final = LazyPattern(r"(?:\"[^\"\n]*+\"|[^\]\"])*?(?:/[/*]|#)")
 _CLOSER_FOLLOWS: Final = LazyPattern(r"[ \t\r\n,]*+[\]})］｝]")
 _REST_OF_STRING: Final = LazyPattern(r'[^"\r\n](?:[^"\\\r\n]|\\.)*+"(?=[ \t]*+,?[ \t]*+\r?\n)')
 _VALUE_WITHOUT_COLON: Final = LazyPattern(VALUE_WITHOUT_COLON)
@@ -172,12 +172,12 @@ def _stands_for_entries(document: Document, words: str, ahead: str) -> bool:
         return is_likely or (_is_first_comment(document) and not top.is_object)
     ends_line = ahead.lstrip(" \t\r").startswith("\n")
     if ends_line and not (has_own_line or top.is_empty()):
-        is_alone = _is_first_comment(document) and _ITEM_WITH_REMARK.match(ahead) is None
+        is_alone = _is_first_comment(document) and _ANOTHER_COMMENT.match(ahead) is None
         return _is_after_item(document) and is_alone and _ONLY_RANGE.match(words) is not None
     if has_own_line and is_likely and not top.is_empty():
         return True
     # Labels start at the first item, or come in a row. One alone among items is in an item's place.
-    if _is_after_item(document) and (_RANGE.search(words) or not _ITEM_WITH_REMARK.match(ahead)):
+    if _is_after_item(document) and (_RANGE.search(words) or not _ANOTHER_COMMENT.match(ahead)):
         return True
     top.has_labels = top.has_labels or document.state != AFTER_VALUE
     return False
