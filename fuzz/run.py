@@ -14,7 +14,6 @@ import jsonschema
 
 with atheris.instrument_imports(include=["jsonguard"]):
     import jsonguard
-    from jsonguard import testing
     from jsonguard.relay.relay import relay_for
     from jsonguard.relay.request import RequestReader
 
@@ -22,6 +21,8 @@ ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 
 from support import models  # noqa: E402
+from support.clients import REWRITTEN, Client, content_type_of, reply_of  # noqa: E402
+from support.server import Reply  # noqa: E402
 
 UNGUARDED = jsonguard.Guard(max_whitespace=None, max_repeat=None)
 STRICT = jsonguard.Guard(max_whitespace=None, max_repeat=None, repair="none")
@@ -222,11 +223,15 @@ def seams(data):
         answers = [(whole[:first_cut], "length"), *[(whole[first_cut:], "stop")] * 3]
         call = models.scripted(*answers, size=size)
     answer = UNGUARDED.stream_retry(call, attempts=4, resume=resume)
+    view, items = [*VIEWS, None][mode % 7], None
     with suppress(jsonguard.GuardError):
-        list(getattr(answer, VIEWS[mode % 7])() if mode % 7 < len(VIEWS) else ())
+        outputs = list(getattr(answer, view)()) if view else []
+        items = outputs if view == "items" else None
     json.dumps(answer.result().to_dict(), allow_nan=False)
     if is_document and answer.result().ok:
         assert json.dumps(answer.result().value) == json.dumps(json.loads(whole))
+        if items is not None and isinstance(expected.value, list):
+            assert json.dumps(items) == json.dumps(expected.value)
 
 
 OFFERED = {"messages": [], "tools": [{"name": "f", "input_schema": SCHEMA}]}
@@ -238,17 +243,12 @@ RELAYED_REQUESTS = [
     for body in ({"messages": []}, OFFERED, ASKED, ASKED | OFFERED)
     for attempts in (1, 2)
 ]
-REWRITTEN = ["chat", "responses", "anthropic", "ollama"]
-CONTENT_TYPES = {
-    "sse": "text/event-stream",
-    "ndjson": "application/x-ndjson",
-    None: "application/json",
-}
+SDKS = {api: Client(api, replies=[]) for api in REWRITTEN}
 
 
-def _relayed(request, form, chunks):
+def _relayed(request, content_type, chunks):
     """The relay, and all that its client gets. Each attempt gets the same reply."""
-    relay, sent = relay_for(request, CONTENT_TYPES[form]), b""
+    relay, sent = relay_for(request, content_type), b""
     while True:
         for chunk in chunks:
             sent += relay.feed(chunk)
@@ -260,53 +260,53 @@ def _relayed(request, form, chunks):
             return relay, sent
 
 
-def _body_of(events, form):
-    frame = {"sse": "data: {}\n\n", "ndjson": "{}\n", None: "{}"}[form]
-    return "".join(frame.format(json.dumps(event)) for event in events).encode()
+def _read_by_sdk(api, stream, body):
+    sdk = SDKS[api]
+    sdk.replies[:], sdk.requests = [Reply([body], content_type_of(api, stream))], []
+    return sdk.ask(stream)
 
 
 def relay(data):
-    """The writers of replies: a client gets the verdict as valid JSON, or it gets an error.
+    """The writers of replies: the API's real SDK reads the verdict, or its client gets an error.
 
     The first byte chooses the request and the API. The rest is tried as a whole body, which must
     only not crash, and then as what the model writes.
     """
     pick, rest = data[0] if data else 0, data[1:]
     request, api = RELAYED_REQUESTS[pick % 8], REWRITTEN[pick // 8 % 4]
-    for form in ("ndjson", None) if rest.startswith(b"{") else ("sse",):
-        _relayed(request, form, _split(rest, 1 + pick))
-    text, is_stored = rest.decode(errors="replace"), pick & 32
-    written = {"calls": [("f", text)]} if pick & 64 else {"text": text}
-    written["ending"] = "token_limit" if pick & 128 else "stop"
-    form = None if is_stored else "ndjson" if api == "ollama" else "sse"
-    if is_stored:
-        events = [testing.response(api=api, **written)]
-    else:
-        events = testing.chunks(api=api, size=1 + len(data) % 7, **written)
-    first, sent = _relayed(request, form, [_body_of(events, form)])
-    if first.error or not first.results[0].ok:
+    for stream in (False, True):
+        _relayed(request, content_type_of(api, stream), _split(rest, 1 + pick))
+    text, stream, is_cut = rest.decode(errors="replace"), not pick & 32, pick & 128
+    turn = {"text": text}
+    if pick & 64:
+        turn = {"text": text[: len(data) % 3 * 9], "calls": [("f", "{}"), ("f", text)]}
+    ending, size = "token_limit" if is_cut else "stop", 1 + len(data) % 7
+    reply = reply_of(api, stream, ending=ending, size=size, reasoning="Hm.", **turn)
+    first, sent = _relayed(request, reply.content_type, reply.pieces)
+    (verdict,) = first.results
+    if first.error:
+        assert isinstance(first.error, jsonguard.GuardError)
+        assert verdict.status != "valid" or verdict.ending not in ("stop", "token_limit")
+        assert b'"name":"f"' not in sent.replace(b" ", b"")
         return
-    verdict = first.results[0]
-    plain = jsonguard.Guard(max_whitespace=None, max_repeat=None)
-    got = plain.stream([sent], wire=form).result() if form else plain.parse(json.loads(sent))
-    calls = [(call.name, json.loads(call.result.text)) for call in got.tool_calls]
-    assert calls == [(call.name, call.result.data) for call in verdict.tool_calls]
-    if request.asks_for_json and not calls:
-        assert json.loads(got.text) == verdict.data
-    elif not calls:
-        assert got.text.endswith(text)
+    seen = _read_by_sdk(api, stream, sent)
+    assert not (is_cut and seen.calls)
+    assert seen.calls == [(call.name, call.result.data) for call in verdict.tool_calls]
+    if verdict.tool_calls or verdict.attempts:
+        return
+    assert seen.reasoning == "Hm."
+    if not request.asks_for_json or verdict.status == "valid":
+        assert seen.text == text
+    elif verdict.ok or seen.text != text:
+        assert json.loads(seen.text) == verdict.data
 
 
 def _seeds(target):
     if target == "relay":
         texts = [*_seeds("valid")[::2], *_seeds("text_calls"), *_seeds("wire")]
         for api in REWRITTEN:
-            form = "ndjson" if api == "ollama" else "sse"
-            turn = {"text": "{'a': 1}", "calls": [("f", "{a: 1}")], "reasoning": "Hm", "api": api}
-            texts += [
-                _body_of(testing.chunks(**turn), form),
-                _body_of([testing.response(**turn)], None),
-            ]
+            turn = {"text": "{'a': 1}", "calls": [("f", "{a: 1}")], "reasoning": "Hm"}
+            texts += [b"".join(reply_of(api, stream, **turn).pieces) for stream in (False, True)]
         return [bytes([number * 37 % 256]) + text for number, text in enumerate(texts)]
     if target == "seams":
         texts = [b"[%b, %b, %b]" % (text, text, text) for text in _seeds("valid")[1::2]]

@@ -69,38 +69,36 @@ class ChatRewriter(Rewriter):
         self._calls = defaultdict[int, _HeldCalls](_HeldCalls)
         self._ends: dict[int, Json] = {}  # each choice's chunk with its finish reason
         self._tail: list[WireFrame] = []  # what comes after those, such as the usage
+        self._usage: Json | None = None  # the latest, if it came in any other chunk
 
     def take(self, frame: WireFrame) -> list[WireFrame]:
         event = frame.event
         choices = objects_at(event, "choices")
-        if self._must_follow_the_end(event, choices):
+        is_plain = all(choice.is_plain_prose() for choice in self._choices.values())
+        may_add_chunks = self._tail or self._usage or not is_plain
+        if may_add_chunks and self._follows_the_end(event, choices):
             self._tail.append(frame)
+            self._usage = None if event.get("usage") else self._usage
             return []
         if not choices:
             return [frame]
-        self._last = event
+        if may_add_chunks and event.get("usage"):  # clients take it from the last chunk
+            self._usage, event = event["usage"], without(event, "usage")
+        self._last = event = event | self._first_id if self._first_id else event
         self.changes_only_text = not self._first_id
-        if self._first_id:
-            event = self._last = event | self._first_id
-        parts, is_changed, says_something = [], event is not frame.event, False
-        for sent in choices:
-            part = self._sendable(sent, event)
-            parts.append(part)
-            is_changed = is_changed or part is not sent
-            says_something = says_something or part is sent or _says_something(part)
-        if not is_changed:
+        parts = [self._sendable(sent, event) for sent in choices]
+        are_kept = [part is sent for part, sent in zip(parts, choices, strict=True)]
+        if all(are_kept) and event is frame.event:
             return [frame]
-        if self._ends and "usage" in event:
-            event = without(event, "usage")  # it goes with the finish reason
-        if says_something or event.get("usage"):
+        if any(are_kept) or any(map(_says_something, parts)):
             return [WireFrame(event | {"choices": parts})]
         self._held_fields |= event
         return []
 
-    def _must_follow_the_end(self, event: Json, choices: list[Json]) -> bool:
-        """Clients take the usage from the last chunk, and some servers give that a blank choice."""
-        if not (event and (self._ends or self._calls)):
-            return False
+    def _follows_the_end(self, event: Json, choices: list[Json]) -> bool:
+        """Whether it is a closing chunk, as for the usage. Some servers give it a blank choice."""
+        if not choices:
+            return bool(event and (self._ends or event.get("usage")))
         return all(index_of(part) in self._ends and _is_blank(part) for part in choices)
 
     def _sendable(self, part: Json, event: Json) -> Json:
@@ -124,9 +122,7 @@ class ChatRewriter(Rewriter):
             part = without(part, "message")
         if holds_end:
             end: Json = event | {"choices": [without(part, "logprobs") | {"delta": {}}]}
-            # Some servers send the finish reason twice, and the usage with only one of the two.
-            earlier = self._ends.get(index, {})
-            self._ends[index] = end | {k: v for k, v in earlier.items() if end.get(k) is None}
+            self._ends[index] = self._ends.get(index, {}) | end  # some servers send it twice
             return part | {"delta": edited, "finish_reason": None}
         return part | {"delta": edited}
 
@@ -142,12 +138,14 @@ class ChatRewriter(Rewriter):
                 events.append(_chunk(head, index, {"tool_calls": [call | {"index": number}]}))
             if fields:
                 events.append(_chunk(head, index, fields))
-            if end := self._ends.get(index):
-                is_written = bool(
-                    delivery.calls and not (held.calls() or any(held.legacy.values()))
-                )
+            is_written = bool(delivery.calls and not (held.calls() or any(held.legacy.values())))
+            if index in self._ends or is_written:
+                end = self._ends.get(index) or _chunk(head, index, {})
                 events.append(end | {"choices": [_with_reason(end["choices"][0], is_written)]})
         frames = [*map(WireFrame, events), *self._tail]
+        if self._usage:
+            last = frames.pop().event if frames else head | {"choices": []}
+            frames.append(WireFrame(last | {"usage": self._usage}))
         if usage is None:
             return frames
         total = {"usage": usage, **self._first_id}
@@ -158,7 +156,7 @@ class ChatRewriter(Rewriter):
             self._first_id = {"id": self._last.get("id")}
         self._held_fields = {}
         self._calls.clear()
-        self._ends, self._tail = {}, []
+        self._ends, self._tail, self._usage = {}, [], None
         return []
 
     def stored(self, body: Json, deliveries: Mapping[int, Delivery], usage: Json | None) -> Json:

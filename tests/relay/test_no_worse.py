@@ -78,7 +78,19 @@ def test_what_is_whole_needs_no_end_reason(api):
 )
 def test_repairs_need_no_end_reason(turn, calls):
     client = Client("chat", replies=[without_reason("chat", **turn)], options={"text_calls": True})
-    assert client.ask(True, TOOLS).calls == calls
+    seen = client.ask(True, TOOLS)
+    assert (seen.calls, seen.reason) == (calls, "tool_calls" if "text" in turn else None)
+
+
+@pytest.mark.parametrize("choices", [[], [{"index": 0, "delta": {"content": ""}}], None])
+@pytest.mark.parametrize("turn", [{"calls": [("now", "{}")]}, {"text": '{"amount": 1}'}])
+def test_the_usage_stays_last_with_no_end_reason(turn, choices):
+    *events, _ = testing.chunks(**turn)
+    if choices is not None:
+        events.append(events[-1] | {"choices": choices})
+    events[-1]["usage"] = {"completion_tokens": 9}
+    reply = Reply([*frames_of("chat", events), b"data: [DONE]\n\n"])
+    assert as_unguarded("chat", True, reply, {}, tools=TOOLS, schema=PAYMENT).output_tokens == 9
 
 
 @pytest.mark.parametrize("api", ["chat", "anthropic"])

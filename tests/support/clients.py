@@ -8,6 +8,7 @@ import httpx
 import httpx2
 import ollama
 import openai
+from openai.lib.streaming.chat import ChatCompletionStreamState
 
 from jsonguard import testing
 from jsonguard.integrations import guard_client
@@ -115,7 +116,7 @@ class Client:
     def _chat(self, stream, request):
         completions = self.sdk.chat.completions
         if stream:
-            state = openai.lib.streaming.chat.ChatCompletionStreamState()
+            state = ChatCompletionStreamState()
             for chunk in completions.create(stream=True, **request):
                 state.handle_chunk(chunk)
             answer = state.current_completion_snapshot
