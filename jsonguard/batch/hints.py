@@ -108,15 +108,13 @@ def _keys_of(records: list[Any]) -> list[str]:
 
 def _flags_for(records: list[Any]) -> list[str]:
     """The flags that name each likely path, the likeliest first."""
-    flags = _text_flags(records)
+    flags = []
     if len(records) == 1:  # it may be a document that holds the rows
-        for path, value in _values_in(records[0], ()):
+        for path, value in [((), records[0]), *_values_in(records[0], ())]:
             if isinstance(value, list) and value and all(isinstance(v, dict) for v in value):
-                inner = _text_flags(value[:_ROWS_SEARCHED])
-                flags = [f"--rows-at {_as_argument(path)} {each}" for each in inner] + [
-                    each for each in flags if f"{_as_argument(path)}.".strip("'") not in each
-                ]
-    return flags[:_PATHS_SHOWN]
+                where = f"--rows-at {_as_argument(path)}" if path else "--from array"
+                flags += [f"{where} {each}" for each in _text_flags(value[:_ROWS_SEARCHED])]
+    return (flags + _text_flags(records))[:_PATHS_SHOWN]
 
 
 def _text_flags(records: list[Any]) -> list[str]:

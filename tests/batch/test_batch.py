@@ -23,8 +23,8 @@ from support.stored import chat
 
 import jsonguard
 from jsonguard.batch import parse_rows
-from jsonguard.batch.rows import FieldNames, RowJudge
 from jsonguard.batch.valid_rows import ValidRows
+from jsonguard.batch.write.outputs import json_line, report_lines
 
 
 def test_each_providers_batch_results():
@@ -292,14 +292,33 @@ OPTIONS = [{}, {"repair": "none"}, {"max_chars": 12}, {"max_depth": 2}, {"max_wh
     st.sampled_from([None, "why"]),
 )
 @example([('{"n": 1}', {}), ('{"n": 2}', {"id": "a"})], SCHEMAS[1], {}, None)
+@pytest.mark.filterwarnings("ignore:no row has")
 def test_the_shortcut_for_valid_rows_gives_the_same_reports(rows, schema, options, reason_field):
-    judge = RowJudge(jsonguard.Guard(schema, **options), FieldNames("out", None, reason_field))
-    shortcut = ValidRows(judge)
-    for text, beside in rows:
-        if (quick := shortcut.report(1, row := {"out": text, **beside})) is not None:
-            (judged,) = judge.verdicts(judge.open(row))
-            expected = {"row": 1, "id": judged.row.id, **judged.result.to_dict()}
-            assert json.dumps(quick) == json.dumps(expected)
+    given = [{"out": text, **beside} for text, beside in rows * 2]
+    guard = jsonguard.Guard(schema, **options)
+
+    def reports():
+        # The plain rows keep the others from being taken for wrappers.
+        plain = [{"out": "1"}] * 20
+        found = parse_rows(plain + given, guard, field="out", finish_reason_field=reason_field)
+        return json.dumps(list(found))
+
+    with mock.patch.object(ValidRows, "suits", return_value=False):
+        the_long_way = reports()
+    assert reports() == the_long_way
+
+
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_infinity=False)
+TEXTS = st.text(st.characters() | st.sampled_from("\ud800\x7f\x9b\u2028\u202e"), max_size=5)
+
+
+@given(st.dictionaries(TEXTS, SCALARS | TEXTS | st.lists(SCALARS, max_size=3), max_size=4))
+@example({"value": 10**30, "id": "\ud800"})
+@example({"value": [10**30, 1e22, {}]})
+def test_reports_are_written_as_any_other_value_is(report):
+    quick, general = report_lines([report]), json_line(report)
+    assert strict_lines(quick) == strict_lines(general)
+    assert quick == general or b"e+" in general or b"e-" in general  # only exponents are spelt anew
 
 
 def test_valid_rows_need_no_turn():

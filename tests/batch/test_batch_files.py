@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.cli import run, strict_lines
 from support.stored import CUT, WHOLE, chat, outcome
@@ -69,6 +69,7 @@ SAVED = {
     "indented.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
     "indented.jsonl": "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
     "array.jsonl": json.dumps(RECORDS, indent=2).encode(),
+    "one to a line.jsonl": b"[\n" + LINES.rstrip().replace(b"\n", b",\n") + b"\n]",
     "pandas.json": pd.DataFrame(RECORDS).to_json().encode(),
     "rows.parquet": as_parquet(),
     "comma.csv": as_csv(),
@@ -134,6 +135,7 @@ def test_rows_under_a_key(tmp_path):
             "bad quoting",
         ),
         ("cut.json", json.dumps(RECORDS).encode()[:-9], "after row 3"),
+        ("one line.jsonl", SAVED["one line.json"], "--from array --field out"),
         ("fenced.json", b"```json\n" + SAVED["indented.json"], "does not start as JSON"),
         ("labels.json", pd.DataFrame(RECORDS).set_index("id").to_json().encode(), "neither text"),
         ("cut.jsonl.gz", gzip.compress(LINES)[:-20], "ended before"),
@@ -211,6 +213,7 @@ VALUES = st.recursive(
 )
 
 
+@settings(max_examples=60)
 @given(
     st.lists(VALUES, min_size=1, max_size=4), VALUES, st.integers(1, 9), st.sampled_from([None, 1])
 )

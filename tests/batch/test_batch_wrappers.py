@@ -81,6 +81,12 @@ WRAPPERS = {
         **message(""),
         "additional_kwargs": {"tool_calls": [WRAPPERS["tool call"](text)]},
     },
+    "LangChain's dump": lambda text: {
+        "lc": 1,
+        "type": "constructor",
+        "id": ["langchain", "schema", "messages", "AIMessage"],
+        "kwargs": {"content": text, "type": "ai"},
+    },
     "promptfoo's response": lambda text: {"output": text, "tokenUsage": {"total": 9}},
 }
 

@@ -35,7 +35,7 @@ FORMATS: dict[str, InputFormat] = {
 _HEAD_CHARS = 1 << 22  # a longer first line is taken for a whole document
 _READ_CHARS = 1 << 16
 _BINARY = re.compile(r"[^\n]*[\x00-\x07]")
-_INDENTED = re.compile(r"\s*[\[{]\n[ \t]")
+_DOCUMENT_START = re.compile(r"\s*(?:\[\n|\{\n[ \t])")
 _FOLDER_MARKERS = ("_SUCCESS", "manifest.json.out")  # Spark and Bedrock leave them among the rows
 
 
@@ -137,8 +137,8 @@ class Inputs:
             raise ValueError("it does not start with `[`")
         if form is None and ending == ".json" and start not in '{["':
             raise ValueError("it does not start as JSON does")
-        if form == "jsonl":  # whatever its name says, no line of indented JSON is a row
-            has_lines = options.form is not None or not _INDENTED.match(head)
+        if form == "jsonl":  # whatever its name says, a lone bracket opens a document
+            has_lines = options.form is not None or not _DOCUMENT_START.match(head)
         else:
             has_lines = form is None and is_json_lines(head)
         if form != "csv" and (options.rows_at is not None or not has_lines):

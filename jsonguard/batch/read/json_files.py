@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -46,20 +46,22 @@ def document_rows(pieces: Iterable[str], rows_at: str | None = None) -> Iterator
     They are the array at the path `rows_at`, the document's own items, or the records of a log that
     we know. Any other document is one row.
     """
-    reader, count = _DocumentReader(iter(pieces)), 0
+    reader = _DocumentReader(iter(pieces))
     try:
-        while reader.peek():
-            if rows_at is not None:
-                rows = _rows_at(reader, rows_at.split("."))
-            else:
-                rows = _rows_at(reader, []) if reader.peek() == "[" else _object_rows(reader)
-            for row in rows:
-                yield row
-                count += 1
+        while start := reader.peek():
+            if rows_at is not None or start == "[":
+                yield from _rows_in(reader, {tuple(rows_at.split(".")) if rows_at else ()})
+                continue
+            rows_before = reader.rows
+            rest = yield from _rows_in(reader, LOG_ARRAYS, only_logs=True)
+            if reader.rows == rows_before:
+                for row in _frame_records(rest) or [rest]:
+                    reader.rows += 1
+                    yield JsonLine(json.dumps(row))
     except (json.JSONDecodeError, RecursionError) as error:
         cause = getattr(error, "msg", "It nests too deeply")
-        raise ValueError(f"it is not valid JSON after row {count:,} ({cause})") from None
-    if rows_at is not None and not count:
+        raise ValueError(f"it is not valid JSON after row {reader.rows:,} ({cause})") from None
+    if rows_at is not None and not reader.rows:
         raise ValueError(f"it has no rows in an array at {rows_at!r}")
 
 
@@ -71,6 +73,7 @@ class _DocumentReader:
     """
 
     def __init__(self, pieces: Iterator[str]) -> None:
+        self.rows = 0  # how many have been taken from it
         self._pieces = pieces
         self._text = ""
         self._at = 0
@@ -132,45 +135,28 @@ class _DocumentReader:
         return bool(pieces)
 
 
-def _rows_at(reader: _DocumentReader, path: Sequence[str]) -> Iterator[JsonLine]:
-    if reader.peek() != ("{" if path else "["):
-        reader.value()
-        return
-    for key in reader.entries():
-        if not path:
-            yield reader.value()[1]
-        elif key == path[0]:
-            yield from _rows_at(reader, path[1:])
-        else:
-            reader.value()
-
-
-def _object_rows(reader: _DocumentReader) -> Iterator[JsonLine]:
-    logs: list[tuple[str, ...]] = []
-    rest = yield from _log_rows(reader, (), logs)
-    if not logs:
-        yield from (JsonLine(json.dumps(row)) for row in _frame_records(rest) or [rest])
-
-
-def _log_rows(
-    reader: _DocumentReader, path: tuple[str, ...], logs: list[tuple[str, ...]]
+def _rows_in(
+    reader: _DocumentReader,
+    arrays: set[tuple[str, ...]],
+    path: tuple[str, ...] = (),
+    only_logs: bool = False,
 ) -> Generator[JsonLine, None, Any]:
-    """Yield the log records in the value at `path`, note where they were, and return the rest."""
-    if path in LOG_ARRAYS and reader.peek() == "[":
-        items: list[Any] = []
+    """Yield the items of the arrays at these paths, and return the rest of the next value."""
+    if reader.peek() == "[" and path in arrays:
+        others: list[Any] = []
+        has_rows = not only_logs
         for _ in reader.entries():
             item, text = reader.value()
-            if not items and path not in logs and log_format_of(item):
-                logs.append(path)
-            if path in logs:
+            if has_rows := has_rows or (not others and log_format_of(item) is not None):
+                reader.rows += 1
                 yield text
             else:
-                items.append(item)
-        return items
-    if reader.peek() == "{" and any(array[:-1][: len(path)] == path for array in LOG_ARRAYS):
+                others.append(item)
+        return others
+    if reader.peek() == "{" and any(array[:-1][: len(path)] == path for array in arrays):
         members = {}
         for key in reader.entries():
-            members[key] = yield from _log_rows(reader, (*path, str(key)), logs)
+            members[key] = yield from _rows_in(reader, arrays, (*path, str(key)), only_logs)
         return members
     return reader.value()[0]
 

@@ -45,7 +45,7 @@ def is_response(value: Any) -> bool:
     provider = provider_of(value)
     if provider is None or not isinstance(value, dict):
         return provider is not None
-    if "object" in value or "response_metadata" in value:
+    if value.keys() & {"object", "response_metadata", "lc"}:  # the last two are LangChain's
         return True
     if provider is ErrorBody:
         # An answer may have the type "error" too, as a finding of a review does.
@@ -55,7 +55,8 @@ def is_response(value: Any) -> bool:
     if "model" in value or any(_is_message(get(each, "message", "content")) for each in choices):
         return True
     # A model's own object may say `"done": true`, but it gives no provider's reason.
-    deltas = (delta for delta in provider(0).read(value) if delta is not DONE_WITHOUT_REASON)
+    reader = provider(choice=0, max_chars=0, tools=())
+    deltas = (delta for delta in reader.read(value) if delta is not DONE_WITHOUT_REASON)
     return any(isinstance(delta, (Finish, Call, Refusal)) for delta in deltas)
 
 

@@ -307,6 +307,7 @@ def _type_of_cell(cell: Any) -> str:
 
 
 def _common_type(seen: set[str]) -> str:
+    """Booleans, integers or floats if every cell is exact as such, and else text."""
     if seen == {"boolean"}:
         return "boolean"
     if seen and seen <= {"integer", "wide integer"}:
