@@ -40,7 +40,7 @@ _PADDING: Final = re.compile(rb"(?<! ) *+(?=\}\s*+\Z)")
 
 
 @final
-class _Part:
+class _FixedBytes:
     """Bytes that every event has, and the kind of gap that follows them."""
 
     def __init__(self, fixed: bytes, gap: i64) -> None:
@@ -52,7 +52,7 @@ class _Part:
 class EventPattern:
     """The bytes of an event, with gaps where the next may differ."""
 
-    def __init__(self, parts: list[_Part]) -> None:
+    def __init__(self, parts: list[_FixedBytes]) -> None:
         self._parts: Final = parts
         # Where the piece stood in the event that was last tried.
         self._start: i64 = 0
@@ -111,9 +111,9 @@ def pattern_of(event: bytes, key: str) -> EventPattern | None:
         gaps.append((padding.start(), padding.end(), _SPACES))
     parts, at = [], 0
     for start, end, kind in gaps:
-        parts.append(_Part(event[at:start], kind))
+        parts.append(_FixedBytes(event[at:start], kind))
         at = end
-    return EventPattern([*parts, _Part(event[at:], _NOTHING)])
+    return EventPattern([*parts, _FixedBytes(event[at:], _NOTHING)])
 
 
 @lru_cache(maxsize=16)

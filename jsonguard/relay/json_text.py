@@ -49,7 +49,7 @@ _dumps = json.JSONEncoder(ensure_ascii=False).encode
 def json_of(data: Any, source: str) -> str:
     """The JSON text of repaired data, with all the digits that its numbers have in `source`."""
     text = _dumps(data)
-    if "Infinity" not in text and _LONG_NUMBER.search(source) is None:  # `1e999` is read as that
+    if _LONG_NUMBER.search(source) is None:
         return text
     # Numbers that round to one float keep their order. They are matched from the end, since an
     # answer comes after its drafts.
@@ -85,7 +85,7 @@ def continued(sent: str, whole: str) -> str | None:
 
 
 @dataclass(slots=True)
-class _OpenContainer:
+class _SentContainer:
     is_object: bool
     shape: Shape | None
     steps: set[str | int] = field(default_factory=set)  # the keys or indexes that were written
@@ -107,9 +107,9 @@ class JsonWriter:
         """`is_answer` says whether the value at an offset can be relied on to be the answer."""
         self._root_shape = shape
         self._is_answer = is_answer
-        self._open: list[_OpenContainer] = []
+        self._open: list[_SentContainer] = []
         self._string: _OpenString | None = None
-        self._mixed_array: _OpenContainer | None = None  # the outermost one that is open
+        self._mixed_array: _SentContainer | None = None  # the outermost one that is open
         self._held: list[str] = []
         self._is_waiting = False  # for the verdict
         self._is_copying = True  # until the model's text needs a repair
@@ -181,7 +181,7 @@ class JsonWriter:
         if shape is not None and ("object" if is_object else "array") not in shape.types:
             return None
         text = self._entry(change, "{" if is_object else "[")
-        self._open.append(_OpenContainer(is_object, shape))
+        self._open.append(_SentContainer(is_object, shape))
         return text
 
     def _closing(self) -> str | None:
@@ -256,7 +256,7 @@ class JsonWriter:
         lead = f"{comma} " if comma else ""
         return lead + token if key is None else f"{lead}{_dumps(key)}: {token}"
 
-    def _note_item(self, array: _OpenContainer, kind: str) -> None:
+    def _note_item(self, array: _SentContainer, kind: str) -> None:
         array.item_kind = array.item_kind or kind
         if kind != array.item_kind:
             self._mixed_array = self._mixed_array or array

@@ -57,7 +57,7 @@ class _Failure(NamedTuple):
     keyword: str | None  # the keyword that holds the subschema
 
 
-class _Rule(NamedTuple):
+class _LoneKeyword(NamedTuple):
     """One keyword that holds no subschema, ready to be checked apart from its neighbours."""
 
     validator: Validator
@@ -94,7 +94,7 @@ def _search_of(shapes: Shapes) -> _Search:
 class _Search:
     def __init__(self, shapes: Shapes) -> None:
         self._shapes = shapes
-        self._rules: dict[int, dict[str, _Rule]] = {}  # by the `id` of their subschema
+        self._rules: dict[int, dict[str, _LoneKeyword]] = {}  # by the `id` of their subschema
 
     def in_subschema(self, failure: _Failure) -> _Findings:
         node, value, path, holder = failure
@@ -153,7 +153,7 @@ class _Search:
             return self._in_object(node, keyword, value, path)
         return self._in_array(node, keyword, value, path) if isinstance(value, list) else ()
 
-    def _rules_of(self, node: Node) -> dict[str, _Rule]:
+    def _rules_of(self, node: Node) -> dict[str, _LoneKeyword]:
         if id(node) not in self._rules:
             # Draft 4 writes `exclusiveMinimum` as a flag, which belongs to the rule of `minimum`.
             flags = [k for k in node if k.startswith("exclusive") and isinstance(node[k], bool)]
@@ -161,11 +161,13 @@ class _Search:
             self._rules[id(node)] = {keyword: self._rule(node, keyword) for keyword in keywords}
         return self._rules[id(node)]
 
-    def _rule(self, node: Node, keyword: str) -> _Rule:
+    def _rule(self, node: Node, keyword: str) -> _LoneKeyword:
         rule, setting = {keyword: node[keyword]}, node[keyword]
         if node.get(flag := f"exclusive{keyword.title()}") is True:
             rule[flag], keyword = True, flag
-        return _Rule(self._shapes.validators.for_rule(rule), keyword, _words(keyword, setting))
+        return _LoneKeyword(
+            self._shapes.validators.for_rule(rule), keyword, _words(keyword, setting)
+        )
 
     def _in_object(self, node: Node, keyword: str, members: Any, path: Path) -> _Findings:
         setting = node[keyword]

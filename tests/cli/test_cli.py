@@ -40,7 +40,7 @@ OLLAMA_STREAM = """{"model": "m", "response": "[1, ", "done": false}
         (json.dumps(openai_result("a", status=429)), [], 1, []),
         ("[1]".encode("utf-16"), ["--encoding", "utf-16"], 0, [[1]]),
         (b'\xef\xbb\xbf["a\r\nb"]\r\n', [], 0, [["a\nb"]]),
-        ('["\\ud800", 1e999, "NaN"]', [], 0, [["\ud800", float("inf"), "NaN"]]),
+        ('["\\ud800", 1e999, "NaN"]', ["--repair", "none"], 0, [["\ud800", float("inf"), "NaN"]]),
         ("[]", ["--repair", "some"], 2, []),
         ("[]", ["--max-depth", "0"], 2, []),
         ("[]", ["--schema", "no_such:Model"], 2, []),
@@ -161,7 +161,8 @@ def test_a_closed_pipe_ends_quietly(command):
     assert (done.returncode, done.stderr) == (141, b"")
 
 
-def test_bench_says_which_core_runs():
+def test_bench_says_which_core_runs(monkeypatch):
+    monkeypatch.setattr("timeit.Timer.autorange", lambda timer: (20, 0))
     report = json.loads(run("bench", CORPUS / "wire/chat_stop.json").stdout)
     assert (report["status"], report["characters"]) == ("valid", len(json.dumps(PERSON, indent=2)))
     assert min(report["whole"]["MB/s"], report["streamed"]["ns/token"]) > 0

@@ -250,12 +250,9 @@ def test_valid_json_and_prose_keep_every_character(api, stream, text):
 
 @both_ways
 def test_a_repair_costs_a_number_no_digits(stream):
-    text = "{'rate': 0.10000000000000000000001, 'of': [0.1, 1e999, 12345678901234567890.5],}"
+    text = "{'rate': 0.10000000000000000000001, 'of': [0.1, 12345678901234567890.5],}"
     seen = ask("chat", stream, reply_of("chat", stream, text), schema={})
-    assert (
-        seen.text
-        == '{"rate": 0.10000000000000000000001, "of": [0.1, 1e999, 12345678901234567890.5]}'
-    )
+    assert seen.text == '{"rate": 0.10000000000000000000001, "of": [0.1, 12345678901234567890.5]}'
 
 
 @pytest.mark.parametrize("size", [1, 5])

@@ -237,7 +237,7 @@ def test_the_wrong_kind_of_source():
         jsonguard.astream([])
     with pytest.raises(TypeError, match=r"use parse\(\)"):
         jsonguard.stream(CHAT.stored("{}", "stop"))
-    with pytest.raises(TypeError, match="keys"):
+    with pytest.raises(TypeError, match="cannot read this dict"):
         jsonguard.stream([{"token": "{"}]).result()
 
 
