@@ -20,9 +20,8 @@ class Transcript:
     def __init__(self) -> None:
         self.length: i64 = 0
         self._blocks: list[str] = []
-        self._recent: Final[
-            list[str]
-        ] = []  # reused after packing, so only `_count` of them are current
+        # The list is reused after packing, so only its first `_count` chunks are current.
+        self._recent: Final[list[str]] = []
         self._count: i64 = 0
 
     def append(self, chunk: str) -> None:

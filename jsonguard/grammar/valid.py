@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 # Stands for "ask the grammar", since None is a value.
 DECLINED: Final = object()
 
-# jiter refuses to nest more than 201 deep, and `decode_valid` spends one level.
-_DECODER_DEPTH: Final = 200
 _FIRST_CHARACTERS: Final = '{["-0123456789tfn \t\r\n'
 _LONG_NUMBER: Final = LazyPattern(rf"(?<![\d.eE+-])[\d.eE+-]{{{MAX_NUMBER_CHARS + 1}}}")
 _SAMPLE_STEP: Final = 256
@@ -33,52 +31,58 @@ def decode_valid(text: str, options: GrammarOptions) -> Any:
     """The value of a text that is valid JSON within our limits, or else DECLINED."""
     if text[:1] not in _FIRST_CHARACTERS:
         return DECLINED  # it opens with prose or a fence, so encoding it would be wasted
-    is_wary = not options.trusts_valid_json
-    if "\\" in text and (options.literal_backslashes or (is_wary and has_suspect_escape(text))):
-        return DECLINED
-    if options.max_depth < _DECODER_DEPTH and text.count("[") + text.count("{") > options.max_depth:
+    if "\\" in text and _may_keep_a_backslash(text, options):
         return DECLINED
     if len(text) > MAX_NUMBER_CHARS and _has_long_number(text):
         return DECLINED
     try:
-        # The added brackets make jiter count depth as we do.
-        wrapped = b"[%b]" % text.encode()
-        (value,) = jiter.from_json(wrapped, allow_inf_nan=False)
+        encoded = text.encode()
+        value = jiter.from_json(encoded, allow_inf_nan=False)
         # jiter's search for a repeated key adds half to its time, and counting clears most texts.
-        if is_wary and _count_members(value) < _most_keys(text):
-            jiter.from_json(wrapped, catch_duplicate_keys=True)
+        if _count_members(value, options.max_depth) < _most_keys(text):
+            jiter.from_json(encoded, catch_duplicate_keys=True)
     except (ValueError, OverflowError):
         return DECLINED
     return value
 
 
-def _count_members(value: object) -> i64:
+def _may_keep_a_backslash(text: str, options: GrammarOptions) -> bool:
+    if options.literal_backslashes:
+        return True
+    return not options.trusts_valid_json and has_suspect_escape(text)
+
+
+def _count_members(value: object, max_depth: int) -> i64:
     """How many members all the objects in a value have together.
 
-    Raises `OverflowError` for a number such as 1e999, which jiter turns into an infinity.
+    Raises `OverflowError` if it nests too deeply, or if jiter has made an infinity of `1e999`.
     """
     count: i64 = 0
-    pending = [value]
-    while pending:
-        part = pending.pop()
-        if isinstance(part, dict):
-            count += len(part)
-            for entry in part.values():
-                if _needs_a_look(entry):
-                    pending.append(entry)
-        elif isinstance(part, list):
-            for entry in part:
-                if _needs_a_look(entry):
-                    pending.append(entry)
-        elif _needs_a_look(part):
+    depth = 0
+    level = [value] if _is_container(value) else []
+    while len(level) > 0:
+        depth += 1
+        if depth > max_depth:
             raise OverflowError
+        inner: list[object] = []
+        for container in level:
+            if isinstance(container, dict):
+                count += len(container)
+                for member in container.values():
+                    if _is_container(member):
+                        inner.append(member)
+            elif isinstance(container, list):
+                for item in container:
+                    if _is_container(item):
+                        inner.append(item)
+        level = inner
     return count
 
 
-def _needs_a_look(entry: object) -> bool:
-    if isinstance(entry, (dict, list)):
-        return True
-    return type(entry) is float and isinf(entry)
+def _is_container(entry: object) -> bool:
+    if type(entry) is float and isinf(entry):
+        raise OverflowError
+    return isinstance(entry, (dict, list))
 
 
 def _most_keys(text: str) -> i64:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+import jsonguard
 from jsonguard.grammar.options import GrammarOptions
 from jsonguard.grammar.valid import DECLINED, decode_valid
 
@@ -38,7 +39,17 @@ def test_valid_json_is_declined_exactly_if_it_repeats_a_key(text):
 
 
 @pytest.mark.parametrize("text", ["1e999", "[[-1e999]]", '{"a": [], "b": ' + "9" * 400 + ".0}"])
-def test_a_number_that_overflows_is_declined_unless_valid_json_is_trusted(text):
-    assert decode_valid(text, GrammarOptions(max_depth=200)) is DECLINED
-    trusting = GrammarOptions(max_depth=200, trusts_valid_json=True)
-    assert decode_valid(text, trusting) == json.loads(text)
+def test_a_number_that_overflows_is_rejected_unless_valid_json_is_trusted(text):
+    assert not jsonguard.parse(text).ok
+    assert jsonguard.loads(text, repair="none") == json.loads(text)
+
+
+@pytest.mark.parametrize("repair", ["all", "none"])
+@pytest.mark.parametrize("text", ["[[[]]]", '[1, {"a": [2]}]', '{"a": [[]], "a": [[]]}'])
+def test_the_limit_on_depth_is_exact(text, repair):
+    assert jsonguard.loads(text, max_depth=3, repair=repair) == json.loads(text)
+    assert jsonguard.parse(text, max_depth=2, repair=repair).errors[0].kind == "limit"
+
+
+def test_a_value_that_a_repeated_key_replaces_counts_towards_the_depth():
+    assert not jsonguard.parse('{"a": [[]], "a": 1}', max_depth=2, repair="none").ok
