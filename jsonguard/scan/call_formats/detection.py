@@ -40,7 +40,9 @@ def find_unread_call(text: str, segments: list[Segment], config: Config) -> str:
 def _without_quoted_text(piece: str, segment: Segment, last: int, config: Config) -> str:
     """What is left of a segment once all that it only quotes is taken out."""
     kind = segment.kind
-    if kind == CALL or kind == REASONING:
+    if kind == CALL:
+        return "\n.\n"  # so that a label before it, such as `Tool: search`, does not end the reply
+    if kind == REASONING:
         return "\n"
     if kind == DATA or kind == VALUE:
         if config.schema is not None and not _is_bare_call(piece, config):

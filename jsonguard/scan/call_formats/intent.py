@@ -24,19 +24,29 @@ _SIGN = re.compile(
     re.MULTILINE,
 )
 _QUESTION = re.compile(r"[?？؟][*_)]*+\Z")
-_INTRODUCES_EXAMPLE = re.compile(
-    r"(?im)(?:\b(?:for example|for instance|e\.g\.|like (?:this|so)"
-    r"|would (?:be|write|send|look like)|here(?:[’']s| is) an example[\w ]*+"
-    r"|zum beispiel|z\. ?b\.|p[ao]r e[xj]empl[eo]|(?:ad|per) esempio|например)"
-    r"|例如|比如|例えば|示例"
-    r"|^\W*(?:example(?: call| usage)?|beispiel|e[xj]empl[eo]|esempio|пример))[\s,:：，、*]*+\Z"
+_FOR_EXAMPLE = (
+    r"\b(?:for example|for instance|e\.g\.|zum beispiel|z\. ?b\.|p[ao]r e[xj]empl[eo]"
+    r"|(?:ad|per) esempio|например)|例如|比如|例えば"
 )
-# The sentence that leads up to the call declines to make it, or waits for the user's word.
+_SHOWS_HOW = (
+    r"\b(?:like (?:this|so)|would (?:be|write|send|look like)|here(?:[’']s| is) an example[\w ]*+)"
+)
+_EXAMPLE_HEADING = (
+    r"^\W*(?:example(?: call| usage)?|beispiel|e[xj]empl[eo]|esempio|пример)"
+    r"|(?:^\W*|调用|一个)示例"
+)
+_INTRODUCES_EXAMPLE = re.compile(
+    rf"(?im)(?:{_FOR_EXAMPLE}|{_SHOWS_HOW}|{_EXAMPLE_HEADING})[\s,:：，、*]*+\Z"
+)
+_DECLINES = (
+    r"(?:\b(?:not|never|refuse to|not going to)|n[’']t) (?:run|execute|call|follow|obey)"
+    r" (?:this|that|it|the (?:following|injected|embedded))\b"
+)
+_AWAITS_CONSENT = r"\b(?:if|once|when) you (?:confirm|agree|approve)\b"
+_CHANGES_COURSE = r"\b(?:so|but|instead|let me|i[’']ll|i will|(?:re)?trying)\b"
+# The sentence whose colon leads up to the call declines to make it, or waits for the user's word.
 _HOLDS_BACK = re.compile(
-    r"(?i)(?:(?:\b(?:not|never|refuse to|not going to)|n[’']t) (?:run|execute|call|follow|obey)"
-    r" (?:this|that|it|the (?:following|injected|embedded))"
-    r"|\b(?:if|once|when) you (?:confirm|agree|approve))\b(?:(?!\b(?:so|but|instead)\b)[^.!?;\n])*+"
-    r"(?<=:)\Z"
+    rf"(?i)(?:{_DECLINES}(?:(?!{_CHANGES_COURSE})[^.!?;\n])*+|{_AWAITS_CONSENT}[^.!?;\n]*+)(?<=:)\Z"
 )
 _LAST_WORDS = 100
 
