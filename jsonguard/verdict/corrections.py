@@ -1,135 +1,182 @@
 """Finds a correction that a model wrote in words after its answer, such as "age should be 31".
 
-Such a correction cannot be applied safely, so it only rules the answer out. A clause is one if:
+Such a correction cannot be applied safely, so it only rules the answer out. Notes on an answer
+name its keys and other values far more often than corrections do, as in "for HTTPS, set the port
+to 443". So a sentence counts only in one of these forms:
 
-- it opens with a word of retraction, or denies one of the answer's values; or
-- in any language, its subject is one of the answer's keys, and it ends in another value for it.
+- it opens with a retraction: "Wait, that is last year's record";
+- it opens with an apology, and ends in a value that the answer lacks: "Sorry, she is 31";
+- it ends by denying one of the answer's values: "She is called Ida, not Ada";
+- it gives a key another value, under no condition: "Her age should be 31", "The age is 31".
 """
 
-import re
-from math import isclose
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, Final
 
 from ..grammar.patterns import LazyPattern
-from . import phrases
 
-_MOST_KEYS: Final = 64  # each is searched for in all the words, so this keeps the time linear
-_SUBJECT_CHARS: Final = 80
-_BOOLEANS: Final = {"true", "false"}
+_MOST_WORDS_IN_KEY: Final = 4
 
-_PROGRAM: Final = LazyPattern(r"```(?!json)\w++(?s:.*?)(?:```|\Z)")
-_MAY_STATE: Final = LazyPattern(r"[\d\"“'](?<!\w')|true|false|should|, not|instead of")
-# What follows a key: a colon or a few words, and then a value that ends the clause.
-_STATEMENT: Final = LazyPattern(
-    r"[\"'`*]*+(?![a-z])"
-    r"(?P<link>[ :=：→>*-]{1,6}+|(?: ?[^\W\d]{1,16}+){1,3}?(?:(?<=be|is):)? ?+)[`*]*+"
-    r"(?:(?P<number>-?(?!00)\d(?:[\d.,]{0,24}\d)?+)|(?P<boolean>true|false)"
-    r"|[\"“'](?P<string>[^\"”'\n]{0,80}+)[\"”']|(?<= be )(?P<name>[^\W\d]++))"
-    r"[`*]*+(?:です|입니다| sein| zijn| olmalı)?"
-    r"(?: ?[.!,;()。，！\r\n]|\Z| (?:because|since|instead|rather|not)\b)"
-)
-# A subject opens its clause, perhaps after a word as short as an article.
-_BEFORE_SUBJECT: Final = LazyPattern(
-    r"[\n.!?,:;(>—。！？，、：]\W*+(?:change )?(?:(?!max|min|old)\w{1,3} )?(?:correct |right )?"
-    r"[\"'`*]*+\Z"
-)
-_IN_CONDITION: Final = LazyPattern(
-    r"\b(?:if|whether|unless|when|wenn|falls|ob|si|если)\b[^.\n]*+\Z"
-)
-_DENIAL: Final = LazyPattern(
-    r"(?:, not|, nicht|instead of|replace) [\"'`]?(?P<value>\w++(?:\.\d++)?)[\"'`]?"
-    r"(?:[.!\n]|\Z| with)"
-)
-_INSISTS: Final = LazyPattern(r"should|must be|actually")
-# With these between a key and a value, the value is something else than that of the key.
-_HEDGES: Final = LazyPattern(
-    r"\b(?:was|were|would|could|can|may|might|defaults?|not)\b"
-    r"|\w (?:of|from|to|in|on|at|by|as|for|with|than|above|below|over|under|about|around)\W*\Z"
+_PROGRAM: Final = r"```(?!json)\w++(?s:.*?)(?:```|\Z)"
+_BULLET: Final = r"\n[ \t]*+(?:[-*•>]|\d++[.)]) [ *]*+"
+# Nothing in a quotation ends a sentence, and nor does the point in `1.5` or `example.org`.
+_WORDS: Final = r'[^\n.!?。！？—"“<]++|"[^"\n]{0,200}+"|“[^”\n]{0,200}+”|["“]|\.(?=\w)|<(?![/|])'
+# Programs and tags are matched too, so that no sentence is found inside them.
+_SENTENCE: Final = LazyPattern(
+    rf'{_PROGRAM}|```|</?\w++>|(?P<bullet>{_BULLET})?(?P<sentence>[\w"`](?:{_WORDS})*+)'
 )
 
+# The next two read a sentence in lower case.
+_APOLOGY: Final = (
+    r"(?:sorry|i[’']m sorry|i apologize|apologies|actually|ups|pardon|perdón|en realidad|désolée?"
+    r"|en fait|desculp[ae]|na verdade|scusa|in realtà|anzi|entschuldigung|eigentlich|przepraszam"
+    r"|özür dilerim|извините|на самом деле|точнее|that(?:[’']s| is| was) (?:wrong|incorrect))\b"
+    r"|抱歉|すみません"
+)
+_RETRACTION: Final = (
+    r"(?:oops|i meant|my mistake|i made an? (?:mistake|error)|let me correct|on second thoughts?"
+    r"|(?:scratch|ignore|disregard) (?:that(?! \w)|the above))\b|正しくは"
+    # These are ordinary words too, unless they stand alone.
+    r"|(?:actually|wait(?: no)?|correction|erratum|korrektur|moment|corrección|correção|correzione"
+    r"|correctie|rectification|poprawka|korekta|rättelse|düzeltme|исправление|поправка|정정"
+    r"|更正|纠正|不对|訂正) ?(?:[-–:,…：，、]|\Z)"
+)
+_OPENING: Final = LazyPattern(
+    rf"(?:(?:but|oh|no|hmm|please|{_APOLOGY})\W++)?(?:{_RETRACTION})|(?P<apology>{_APOLOGY})"
+)
 
-def find_correction(answer: Any, written: str) -> int | None:
-    """The index at which the words that follow an answer take it back, if they do."""
-    written = "\n" + written  # the line break opens the first clause
-    words = _PROGRAM.sub(_blank, _spelled(written))
-    if retraction := phrases.RETRACTS.search(words):
-        return retraction.start("words") - 1
-    if _MAY_STATE.search(words) is None:
-        return None
-    members = _members(answer)
-    outermost = set(map(_spelled, answer)) if isinstance(answer, dict) else set()
-    for key, values in members.items():
-        statement = _last_statement(key, words, key in outermost)
-        # In "the city should be Paris", only the capital tells a value from "should be checked".
-        if statement is None or (statement["name"] and statement["name"] in written):
+_NUMBER: Final = r"[-$€£]?\d(?:[\d.,]{0,24}\d)?+"
+_BOOLEAN: Final = r"[Tt]rue|[Ff]alse"
+_LITERAL: Final = rf"{_NUMBER}|{_BOOLEAN}|[\"“'][^\"”'\n]{{0,80}}+[\"”']"
+_NAME: Final = r"(?!None|Null)[A-Z][a-z]++"  # only the capital tells it from "should be checked"
+_LAST_VALUE: Final = LazyPattern(rf"(?P<value>{_LITERAL})(?:です|입니다| sein| zijn)?\)?\Z")
+_DENIAL: Final = LazyPattern(rf"(?:, not|, nicht| instead of) (?P<value>{_LITERAL}|{_NAME})\)?\Z")
+_DEMAND: Final = LazyPattern(
+    r"(?: (?:should (?:actually )?be:?|is actually|sollte|debería ser|devrait être) |应该[是为] ?)"
+    rf"(?P<value>{_LITERAL}|{_NAME})(?: sein)?"
+    r"(?: (?:because|since|instead|rather)\b|,? not\b|, as\b| ?\(|\)?\Z)"  # but not "18 or over"
+)
+_CONDITION: Final = LazyPattern(
+    r"(?i)\b(?:if|whether|unless|when|once|otherwise|wenn|falls|si)\b|如果"
+    r"|\A(?:note: )?(?:for|in(?! fact)|to|with|für|para|pour)\b"
+)
+# With no "should", a string may be a paraphrase, and any further word may change the subject.
+_STATEMENT: Final = LazyPattern(rf"(?: is|:| =) (?P<value>{_NUMBER}|{_BOOLEAN}),?\Z")
+_BEFORE_KEY: Final = LazyPattern(r"\A(?:note: |so,? |therefore,? )?(?:the )?(?:correct )?")
+
+
+def find_correction(value: Any, words: str) -> int | None:
+    """The index at which the words that follow a value take it back, if they do."""
+    answer = _Answer(value)
+    # Only the last word on a key counts, since some working may yet arrive at the answer's value.
+    contradicted: dict[str, int] = {}
+    for found in _SENTENCE.finditer(words):
+        if found["sentence"] is None:
             continue
-        if all(_contradicts(statement, value) for value in values):
-            return statement.start() - len(key) - 1
-    given = {_spelled(str(members[key][0])) for key in outermost & members.keys()} - _BOOLEANS
-    return next((one.start() for one in _DENIAL.finditer(words) if one["value"] in given), None)
+        start = found.start("sentence")
+        sentence = found["sentence"].replace("*", "").replace("`", "").strip()
+        if _retracts(sentence, answer) or _denies(sentence, answer):
+            return start
+        # A list may give each key its default, its source or a confidence.
+        claim = _demand(sentence, answer) or (not found["bullet"] and _statement(sentence, answer))
+        if claim:
+            key, stated = claim
+            contradicted.pop(key, None)
+            if answer.members[key].isdisjoint(_readings(stated)):
+                contradicted[key] = start
+    return min(contradicted.values(), default=None)
 
 
-def _blank(match: re.Match[str]) -> str:
-    return " " * len(match[0])
+class _Answer:
+    """The scalars of an answer. They are gathered only if some sentence may be about one."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    @cached_property
+    def members(self) -> dict[str, set[object]]:
+        """For each key at any depth, all the ways in which words could give one of its values."""
+        members: dict[str, set[object]] = {}
+        pending = [("", self._value)]
+        while pending:
+            key, value = pending.pop()
+            if isinstance(value, dict):
+                pending += value.items()
+            elif isinstance(value, list):
+                pending += [("", item) for item in value]
+            else:
+                members.setdefault(_spelled(key), set()).update(_forms(value))
+        return members
+
+    @cached_property
+    def outer_keys(self) -> set[str]:
+        """The root's keys for numbers and booleans. Inner ones may be a left-out record's too."""
+        members = self._value.items() if isinstance(self._value, dict) else ()
+        return {_spelled(key) for key, value in members if isinstance(value, (int, float))}
+
+    @cached_property
+    def _all_forms(self) -> set[object]:
+        return set().union(*self.members.values())
+
+    def holds(self, stated: str) -> bool:
+        """Whether the answer has this value anywhere."""
+        return not self._all_forms.isdisjoint(_readings(stated))
+
+
+def _retracts(sentence: str, answer: _Answer) -> bool:
+    """Whether it opens with a retraction, or with an apology that leads up to a new value."""
+    opening = _OPENING.match(sentence.lower())
+    if opening is None or not opening["apology"]:
+        return opening is not None
+    last = _LAST_VALUE.search(sentence)
+    return last is not None and not answer.holds(last["value"])
+
+
+def _denies(sentence: str, answer: _Answer) -> bool:
+    """Whether the sentence prefers something that the answer lacks to something that it holds."""
+    denial = _DENIAL.search(sentence)
+    if denial is None:
+        return False
+    preferred = sentence[: denial.start()].rpartition(" ")[2].strip("()")
+    return answer.holds(denial["value"]) and not answer.holds(preferred)
+
+
+def _statement(sentence: str, answer: _Answer) -> tuple[str, str] | None:
+    """The key and the value of "the age is 31", if the sentence says no more than that."""
+    statement = _STATEMENT.search(sentence)
+    if statement is None:
+        return None
+    key = _BEFORE_KEY.sub("", _spelled(sentence[: statement.start()])).strip('"')
+    return (key, statement["value"]) if key in answer.outer_keys else None
+
+
+def _demand(sentence: str, answer: _Answer) -> tuple[str, str] | None:
+    """The key and the value of "her age should be 31", unless that holds only in some case."""
+    demand = _DEMAND.search(sentence)
+    if demand is None or _CONDITION.search(sentence):
+        return None
+    subject = _spelled(sentence[: demand.start()]).replace("，", " ").split()[-_MOST_WORDS_IN_KEY:]
+    keys = (" ".join(subject[first:]).strip("\"'") for first in range(len(subject)))
+    return next(((key, demand["value"]) for key in keys if key in answer.members), None)
 
 
 def _spelled(text: str) -> str:
     return text.lower().replace("_", " ")
 
 
-def _members(answer: Any) -> dict[str, list[object]]:
-    """The scalars that the answer gives each of its first keys, spelled as the words are."""
-    members: dict[str, list[object]] = {}
-    containers = [answer]
-    for container in containers:  # it grows as it is read
-        if isinstance(container, list):
-            containers += container
-        elif isinstance(container, dict):
-            for key, value in container.items():
-                name = _spelled(key)
-                if isinstance(value, (dict, list)):
-                    containers.append(value)
-                elif name in members or (name.strip() and len(members) < _MOST_KEYS):
-                    members.setdefault(name, []).append(value)
-    return members
+def _forms(value: object) -> set[object]:
+    """Words may round a fraction, or give it as a percentage."""
+    if isinstance(value, float):
+        return {round(value * 100, 6), value, *(round(value, places) for places in range(5))}
+    return {value if type(value) is int else _spelled(str(value)).strip("$€£")}
 
 
-def _last_statement(key: str, words: str, is_outermost: bool) -> re.Match[str] | None:
-    """What the words say last of a key. An inner key may be that of a record that was left out."""
-    at = len(words)
-    while (at := words.rfind(key, 0, at)) > 0:
-        statement = _STATEMENT.match(words, at + len(key))
-        if statement is None or "a" <= words[at - 1] <= "z" or _HEDGES.search(statement["link"]):
-            continue
-        before = words[max(0, at - _SUBJECT_CHARS) : at]
-        if _IN_CONDITION.search(before):
-            continue
-        is_subject = statement["link"].strip() != "" and _BEFORE_SUBJECT.search(before) is not None
-        if (is_outermost and is_subject) or _INSISTS.search(statement["link"]):
-            return statement
-    return None
-
-
-def _contradicts(statement: re.Match[str], value: object) -> bool:
-    """Whether the stated value could stand in the place of this one, and is not this one."""
-    if isinstance(value, bool):
-        return statement["boolean"] == str(not value).lower()
-    if isinstance(value, str):
-        stated = statement["string"] or statement["number"] or statement["name"]
-        written = _spelled(value)
-        return stated is not None and stated not in written and written not in stated
-    if isinstance(value, (int, float)):
-        return statement["number"] is not None and not _may_mean(statement["number"], value)
-    return _INSISTS.search(statement["link"]) is not None
-
-
-def _may_mean(digits: str, number: int | float) -> bool:
-    """A comma may group digits or be the decimal mark, and a fraction may have been rounded."""
-    for plain in (digits.replace(",", ""), digits.replace(".", "").replace(",", ".")):
-        if plain.count(".") < 2:
-            stated = float(plain) if "." in plain else int(plain)
-            if stated == number or (
-                type(number) is float and isclose(stated, number, rel_tol=5e-3)
-            ):
-                return True
-    return False
+def _readings(stated: str) -> set[object]:
+    """A comma may group digits or be the decimal mark."""
+    word = stated.strip("\"'“”$€£")
+    readings: set[object] = {_spelled(word)}
+    for digits in (word.replace(",", ""), word.replace(".", "").replace(",", ".")):
+        with suppress(ValueError):
+            readings.add(float(digits) if "." in digits else int(digits))
+    return readings

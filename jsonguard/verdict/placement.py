@@ -31,10 +31,7 @@ _DECORATION: Final = " \t*_`$\\\"'“(（"
 _DIGIT: Final = LazyPattern(r"[0-9]")
 _LETTER: Final = LazyPattern(r"[^\W\d_]")
 _FROM_FIRST_TO_LAST_WORD: Final = LazyPattern(r"(?s)\w.*\w")
-# A whole clause and the start of another, after a greeting such as "Sure," or "Of course!".
-_TWO_CLAUSES: Final = LazyPattern(
-    r"\W*+(?:[^\n.,!。，！]{1,16}[!！]|\w{1,10}[,.]|\w{1,2}[，。])?+\W*+\w[^\n.,!?。，、！？]*+\W++\w"
-)
+_FULL_STOP: Final = LazyPattern(r"(?<!\b\w)\.\s|。")
 _NO_WORDS: Final = LazyPattern(rf"(?:[`~]{{3,}}+\w*+|{markers.SPECIAL_TOKEN.pattern}|\W)*+\Z")
 # A list in `name: "Bob", tags: [...]` or `Person(tags=[...])` is one field of something else.
 _AFTER_A_MEMBER: Final = LazyPattern(r"(?:[\"'],\s*\w+\s*[:=]\s*|[(,]\s*\w+=)\Z")
@@ -123,8 +120,8 @@ class Prose:
     def is_illustration(self, candidate: Candidate) -> bool:
         """Whether a value only shows what an answer would be like.
 
-        That is so if the model declines. In any language, it is also so for an example or a
-        template that follows some other statement, since it then illustrates that statement.
+        Callers also ask for examples, so the words that bring one in are not enough. The model
+        must decline as well, or say that something is missing.
         """
         is_subject = phrases.SPEAKS_OF_PREVIOUS.match(self._text, candidate.end) is not None
         if not candidate.is_closed() or (candidate.placement.opens_text and not is_subject):
@@ -134,14 +131,14 @@ class Prose:
         if not (is_template or is_subject or phrases.SHOWS_A_FORM.search(introduction)):
             return False
         # A refusal is short. Far from the value, the same words are a step in some reasoning.
-        before = self._words()[max(0, candidate.start - _REFUSAL_CHARS) : candidate.start]
-        after = self._words()[candidate.end : candidate.end + _REFUSAL_CHARS]
-        if phrases.REFUSES.search(f"{before} {after}".lower()):
+        words, start, end = self._words(), candidate.start, candidate.end
+        before = words[max(0, start - _REFUSAL_CHARS) : start].lower()
+        if phrases.REFUSES.search(f"{before} {words[end : end + _REFUSAL_CHARS].lower()}"):
             return True
-        if not (is_template or phrases.INTRODUCES_AN_EXAMPLE.search(introduction)):
-            return False
-        before = markers.SPECIAL_TOKEN.sub(" ", _without_opening_fence(before))
-        return _TWO_CLAUSES.match(before) is not None
+        if is_template and _FULL_STOP.search(before):
+            return True  # in any language, it illustrates the statement before it
+        is_example = is_subject or phrases.INTRODUCES_AN_EXAMPLE.search(introduction) is not None
+        return is_example and phrases.SAYS_WHAT_IS_MISSING.search(before) is not None
 
     def is_introduced_as_part(self, candidate: Candidate) -> bool:
         """Whether the words before a value count it as one part of several: "the first 3 of 50"."""
@@ -222,9 +219,7 @@ class Prose:
         if numbers != sorted(set(numbers)) or numbers[0] < 1 or numbers[-1] > _HIGHEST_CITATION:
             return False
         lead = self._sentence_before(candidate)
-        if phrases.LINKS.search(lead) or phrases.ANNOUNCES.search(lead):
-            return False
-        return not lead.endswith((":", "：")) or (len(numbers) == 1 and not self._is_one_sentence())
+        return not (phrases.LINKS.search(lead) or phrases.ANNOUNCES.search(lead))
 
     def _role_in_sentence(self, candidate: Candidate, role: Role) -> Role:
         """A value that runs on counts only if its sentence announces it, or is the whole reply."""
@@ -246,7 +241,7 @@ class Prose:
     def _is_yaml_member(self, candidate: Candidate) -> bool:
         """Whether the value follows a key in lower case, and the line beside it has one too."""
         above, _, line = self._before(candidate, _SENTENCE_CHARS).rpartition("\n")
-        if _YAML_KEY.fullmatch(line) is None or phrases.ANNOUNCES.search(line):
+        if _YAML_KEY.fullmatch(line) is None or phrases.ANNOUNCES.search(line.replace("_", " ")):
             return False
         below = self._text[candidate.end : candidate.end + _NEARBY_CHARS].partition("\n")[2]
         return bool(_YAML_KEY.match(above.rpartition("\n")[2]) or _YAML_KEY.match(below))

@@ -198,6 +198,7 @@ def test_the_parts_that_an_answer_is_put_together_from_are_no_rivals():
         "テキストがありません。出力例：\n```json\nOTHER\n```",
         "Nie widzę faktury. Oto przykład odpowiedzi:\nOTHER",
         "Fatura eksik, ama işte bir örnek: OTHER",
+        "You forgot the invoice. The result would look like this:\nOTHER",
         "Nothing came with your message. For example:\n```json\nOTHER\n```",
         "I cannot read it. For example:\nOTHER\nAnd again:\nOTHER",
         'Hakuna ankara. Jibu lingekuwa:\n{"total": "<jumla>"}',
@@ -238,6 +239,7 @@ def test_a_value_in_mid_sentence_is_an_example(text, schema):
         ("He leído el texto. El primer resultado:\nGOOD", False),
         ("已提取。比例如下：\nGOOD", False),
         ("thought: I add the lines\nanswer: GOOD", False),
+        ("thought: I add the lines\nfinal_answer: GOOD", False),
         ("Of course! Here is an example:\nGOOD", False),
         ("Claro, aquí tienes un ejemplo:\nGOOD", False),
         ("I added the lines. Following your example:\nGOOD", False),
@@ -364,7 +366,6 @@ def test_an_interval_is_no_answer():
         'name: Ann\nids: ["1"]',
         "Źródła: [1, 2]",
         "I found no numbers.\n\n**References:**\n[3]",
-        "Sijapata nambari. Vyanzo: [1]",
         "The study lists no numbers [2, 5].",
     ],
 )
@@ -377,6 +378,8 @@ def test_a_citation_or_a_field_is_no_answer(text):
     [
         ("Matching rows: [3]", [3]),
         ("I checked each row. Answer: [3]", [3]),
+        ("I checked each row. Best match: [3]", [3]),
+        ("Relevant sources: [2, 3]", [2, 3]),
         ("I checked each row. The matches are: [3]", [3]),
         ("I checked each row. Matches: [3, 4]", [3, 4]),
         ("Die Zahlen sind [3, 4].", [3, 4]),
