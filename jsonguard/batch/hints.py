@@ -4,8 +4,8 @@ import difflib
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, groupby, islice
 from typing import Any
 
 from ..excerpts import printable
@@ -18,7 +18,8 @@ from .read.logs import NoAnswerError, WrongFieldError, log_format_of
 from .read.messages import LOOKS_LIKE_JSON, PROMPT_ROLES, is_response
 from .rows import InputRow, OpenedRow, RowJudge
 
-_ROWS_AWAITED = 256  # by then, some row must have had an answer
+# By then, some row must have had an answer. It is less than a block, so nothing is written yet.
+_ROWS_AWAITED = 200
 _ROWS_SEARCHED = 20
 _DEEPEST_PATH = 6
 _PATHS_SHOWN = 6
@@ -31,47 +32,63 @@ _NAME = re.compile(r"[\w $@#()/-]{0,32}(?:\.[\w $@#()/-]{1,32})*")
 _ANY_TEXT, _JSON_WITHIN, _JSON_OR_MESSAGE = range(3)
 
 
-def checked_fields(
-    rows: Iterable[InputRow],
-    judge: RowJudge,
-    others: Sequence[str],
-    complain: Callable[[str], None],
+def checked(
+    rows: Iterable[InputRow], judge: RowJudge, complain: Callable[[str], None]
 ) -> Iterator[InputRow]:
-    """Pass the rows on, and complain of a field that was named wrongly as soon as they show it.
+    """Pass the rows on, and complain of a field that was named wrongly as soon as they show it."""
+    rows = iter(rows)
+    if not judge.fields.is_parsed and judge.guard._config.tools is None:
+        rows = chain.from_iterable(_without_stored_wrappers(rows, judge))
+    # Each check takes only the rows that it needs, and the rest go by untouched.
+    rows = chain(_until_an_answer(rows, judge, complain), rows)
+    return chain(_until_all_fields(rows, judge, complain), rows)
 
-    `others` are the fields that the caller named beside that of the answer.
-    """
-    rows, missing = iter(rows), list(others)
-    answered: list[Any] = []
+
+def _until_an_answer(
+    rows: Iterator[InputRow], judge: RowJudge, complain: Callable[[str], None]
+) -> Iterator[InputRow]:
     misplaced: list[Any] = []
+    for input_row in islice(rows, _ROWS_AWAITED):
+        yield input_row
+        row = judge.open(input_row)
+        if _has_answer(row):
+            return
+        if isinstance(row.no_answer, WrongFieldError) and len(misplaced) < _ROWS_SEARCHED:
+            misplaced.append(row.record)
+    if misplaced:
+        complain(_no_answers(misplaced, judge.fields.answer))
 
-    def check(is_end: bool) -> None:
-        if misplaced and not answered:
-            complain(_no_answers(misplaced, judge.fields.answer))
-            misplaced.clear()
+
+def _until_all_fields(
+    rows: Iterator[InputRow], judge: RowJudge, complain: Callable[[str], None]
+) -> Iterator[InputRow]:
+    missing = judge.fields.beside_answer()
+    answered: list[Any] = []
+    for number, input_row in enumerate(rows, 1):
+        yield input_row
+        row = judge.open(input_row)
+        if not (missing := [name for name in missing if row.field(name) is MISSING]):
+            return
+        if _has_answer(row) and len(answered) < _ROWS_SEARCHED:
+            answered.append(row.record)
         # A field that only some rows have may first appear later, but not one that is misspelt.
-        keys = _keys_of(answered)
-        wrong = [n for n in missing if is_end or difflib.get_close_matches(n, keys, 1, _NEAR_MISS)]
-        if wrong and answered:
-            names = " or ".join(map(repr, wrong))
-            complain(
-                f"no row has the field {names}{'' if is_end else ' so far'}. {_fields(answered)}"
-            )
-            missing[:] = set(missing).difference(wrong)
+        if number == _ROWS_AWAITED and (misspelt := _near_misses(missing, _keys_of(answered))):
+            complain(f"no row has the field {_any_of(misspelt)} so far. {_fields(answered)}")
+            return
+    if answered:
+        complain(f"no row has the field {_any_of(missing)}. {_fields(answered)}")
 
-    for number, (file, given, arguments) in enumerate(rows, 1):
-        row = judge.for_request(arguments).open(given)
-        missing[:] = [name for name in missing if row.field(name) is MISSING]
-        if isinstance(row.no_answer, WrongFieldError) and number <= _ROWS_AWAITED:
-            misplaced[_ROWS_SEARCHED - 1 :] = [row.record]
-        elif any(answer.source != "" for answer in row.answers):
-            answered[_ROWS_SEARCHED - 1 :] = [row.record]
-        if number == _ROWS_AWAITED:
-            check(is_end=False)
-        yield file, given, arguments
-        if not missing and (answered or number >= _ROWS_AWAITED):
-            yield from rows
-    check(is_end=True)
+
+def _any_of(names: list[str]) -> str:
+    return " or ".join(map(repr, names))
+
+
+def _has_answer(row: OpenedRow) -> bool:
+    return any(answer.source != "" for answer in row.answers)
+
+
+def _near_misses(names: list[str], keys: list[str]) -> list[str]:
+    return [name for name in names if difflib.get_close_matches(name, keys, 1, _NEAR_MISS)]
 
 
 def _no_answers(records: list[Any], field: str | None) -> str:
@@ -166,38 +183,33 @@ def _as_argument(path: tuple[Any, ...]) -> str:
     return shlex.quote(printable(".".join(map(str, path))))
 
 
-def without_stored_wrappers(rows: Iterable[InputRow], judge: RowJudge) -> Iterator[InputRow]:
-    """Pass the rows on, but raise `ValueError` for a file whose outputs may be wrappers.
+def _without_stored_wrappers(
+    rows: Iterator[InputRow], judge: RowJudge
+) -> Iterator[Iterator[InputRow]]:
+    """The rows of each file. Raises `ValueError` for a file whose outputs may be wrappers.
 
     A program's own wrapper that was stored as a string is valid JSON, whatever became of the output
     in it. The sign is an output at the same path in half of a file's first rows. A model may have
     been asked for just that, and nothing in the rows can tell, so the caller must say.
     """
-    if judge.fields.is_parsed or judge.guard._config.tools is not None:
-        yield from rows
-        return
     # The files of a folder that hold one output each are looked at together.
     for _, of_file in groupby(rows, lambda row: type(row[1]) is SavedFile or row[0]):
         first = list(islice(of_file, _ROWS_SEARCHED))
-        paths, answered = Counter[tuple[Any, ...]](), 0
-        for _, given, arguments in first:
-            row = (own_judge := judge.for_request(arguments)).open(given)
-            answered += bool(row.answers)
-            paths.update(_inner_outputs(row, own_judge))
+        answered = [row for row in map(judge.open, first) if row.answers]
+        paths = Counter(path for row in answered for path in _inner_outputs(row))
         for path, count in paths.most_common(1):
-            if 2 * count >= answered:
+            if 2 * count >= len(answered):
                 raise ValueError(
                     "the rows hold JSON as text within JSON. If the inner text is the model's "
                     f"output, pass --field {_as_argument(path)}. If the model wrote the whole "
                     "value, pass --parsed, or a --schema that names that key"
                 )
-        yield from first
-        yield from of_file  # noqa: B031 (this is the rest of it)
+        yield chain(first, of_file)  # noqa: B031 (this is the rest of it)
 
 
-def _inner_outputs(row: OpenedRow, judge: RowJudge) -> Iterator[tuple[Any, ...]]:
+def _inner_outputs(row: OpenedRow) -> Iterator[tuple[Any, ...]]:
     """The paths of what may be outputs in a row's answer, where the schema has no place for one."""
-    field = judge.fields.answer or (row.log and row.log.answer)
+    field = row.judge.fields.answer or (row.log and row.log.answer)
     held, outer = row.record, []
     if field and (named := lookup(decode_if_text(row.record), field)) is not MISSING:
         held, outer = named, [field]
@@ -207,7 +219,7 @@ def _inner_outputs(row: OpenedRow, judge: RowJudge) -> Iterator[tuple[Any, ...]]
     if not isinstance(text, str) or text not in (held, decode_stored(held)):
         return  # it came out of a wrapper that we know
     for path, value in _values_in(decode_if_text(held), ()):
-        if not judge.finder.schema_has(path[0]) and _is_output(value):
+        if not row.judge.finder.schema_has(path[0]) and _is_output(value):
             yield *outer, *path
 
 

@@ -1,8 +1,11 @@
-"""Gives each output in a stored row its id and its verdict."""
+"""Gives each output in a stored row its id, its verdict and its report."""
+
+from __future__ import annotations
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..ending import Ending
@@ -19,6 +22,7 @@ from .read.fields import (
     decode_stored,
     lookup,
     usual_id,
+    usual_model,
     usual_reasons,
     walk,
 )
@@ -38,6 +42,7 @@ from .read.tables import SheetRow, UnreadableRow, plain_row
 
 # How the message starts when a row holds no answer. Release 0.2 put the whole row in `text` then.
 _ABOUT_THE_ROW = ("The row", "The request failed", "This is", "Checking this row")
+_REQUEST_KINDS_KEPT = 32  # a batch may mix a few schemas, and each is slow to prepare
 
 
 class FieldNames(NamedTuple):
@@ -47,9 +52,17 @@ class FieldNames(NamedTuple):
     id: str | None = None
     reason: str | None = None
     is_parsed: bool = False
+    keep: Sequence[str] = ()
+    group: str | None = None
+
+    def beside_answer(self) -> list[str]:
+        """The other fields that some row must have. We know a `model` and a `file` too."""
+        group = None if self.group in ("file", "model") else self.group
+        kept = [name for name in self.keep if name != "model"]
+        return [name for name in (self.id, self.reason, group, *kept) if name is not None]
 
 
-# A row's file, the row, and the JSON of its request's schema and tools.
+# A row's file, the row, and the schema and tools of its request, as JSON of a guard's arguments.
 InputRow = tuple[str | None, Any, str | None]
 
 
@@ -57,7 +70,10 @@ InputRow = tuple[str | None, Any, str | None]
 class OpenedRow:
     """A row with its outputs, or with the reason why it has none. A skipped row has neither."""
 
+    number: int
+    file: str | None
     record: Any  # the row as it came in
+    judge: RowJudge  # the one that has the schema and tools of the row's request
     id: Any = None
     answers: Sequence[StoredAnswer] = ()
     reasons: Sequence[str] = ()  # the finish reasons that stand around the answers
@@ -70,47 +86,95 @@ class OpenedRow:
         found = lookup(self.record, name)
         return lookup(self.earlier, name) if found is MISSING and self.earlier else found
 
+    def verdicts(self) -> list[JudgedAnswer]:
+        """A verdict for each output. A log's record of anything else gets none."""
+        if self.no_answer is not None:
+            result = rejection(self.no_answer, self.judge.guard)
+            return [JudgedAnswer(self, self._report(result, None), result, self.no_answer)]
+        if len(self.answers) == 1:
+            return [self._verdict(0, self.earlier.get("sample") if self.earlier else None)]
+        return [self._verdict(index, index) for index in range(len(self.answers))]
 
-class JudgedAnswer(NamedTuple):
+    def _verdict(self, index: int, sample: int | None) -> JudgedAnswer:
+        answer, no_answer = self.answers[index], None
+        reason = _reason_for(index, len(self.answers), self.reasons) if self.reasons else None
+        try:
+            result = answer.judged_by(self.judge.guard, reason)
+        except Exception as error:  # as from the user's own validator
+            no_answer = _as_no_answer(error)
+            text = answer.source if isinstance(answer.source, str) else ""
+            result = rejection(no_answer, self.judge.guard, text)
+        return JudgedAnswer(self, self._report(result, sample), result, no_answer)
+
+    def _report(self, result: Result[Any], sample: int | None) -> dict[str, Any]:
+        report = {"row": self.number, "id": self.id, **result.to_dict()}
+        if sample is not None:
+            report["sample"] = sample
+        if (log := self.log) is not None:  # it keeps the model and the usage beside the message
+            model = lookup(self.record, log.model) if log.model else usual_model(self.record)
+            if model and isinstance(model, str):
+                report.setdefault("model", model)
+            counts = [lookup(self.record, path) for path in log.tokens or ()]
+            if counts and not sample and all(isinstance(count, int) for count in counts):
+                report.setdefault("usage", {"input_tokens": counts[0], "output_tokens": counts[1]})
+        return report
+
+
+@dataclass(slots=True)
+class JudgedAnswer:
     """What came of one output, or of a row that has none."""
 
     row: OpenedRow
-    result: Result[Any]
-    sample: int | None = None  # its place among several outputs of one row
+    report: dict[str, Any]
+    result: Result[Any] | None = None  # None if the row took the shortcut for valid rows
     no_answer: NoAnswerError | None = None
+
+    def model(self) -> Any:
+        """The model that the response names, or else the row."""
+        return self.report.get("model") or usual_model(self.row.record)
+
+    def field(self, name: str) -> Any:
+        """A field of the row. Unless it has its own, `file` and `model` are those that we know."""
+        if (found := self.row.field(name)) is not MISSING:
+            return found
+        return {"file": self.row.file, "model": self.model()}.get(name)
 
 
 class RowJudge:
-    """Judges any row with one guard. It can be shared by threads, and pickled."""
+    """Opens any row for one guard. It can be shared by threads, and pickled."""
 
     def __init__(self, guard: Guard[Any] | None, fields: FieldNames) -> None:
         self.guard = guard or Guard()
         self.fields = fields
         self.finder = AnswerFinder(self.guard, parsed=fields.is_parsed)
-        self._last_request = "", self
+        self._for_request = lru_cache(_REQUEST_KINDS_KEPT)(self._with_arguments)
         self._bad_request: NoAnswerError | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RowJudge, (self.guard, self.fields)
 
-    def open(self, given: Any) -> OpenedRow:
+    def open(self, input_row: InputRow, number: int = 0) -> OpenedRow:
         """Decode a row, and find its id and its outputs."""
-        row = OpenedRow(given)
+        file, given, guard_arguments = input_row
+        judge = self if guard_arguments is None else self._for_request(guard_arguments)
+        row = OpenedRow(number, file, given, judge)
         try:
-            self._fill(row)
+            judge._fill(row)
+            row.no_answer = judge._bad_request if row.answers else None
         except Exception as error:  # one odd row must not end the run
             row.no_answer = _as_no_answer(error)
             if isinstance(row.record, UnreadableRow):
                 row.record = row.record.text
         return row
 
-    def verdicts(self, row: OpenedRow) -> list[JudgedAnswer]:
-        """A verdict for each output in the row. A log's record of anything else gets none."""
-        if no_answer := row.no_answer or (row.answers and self._bad_request):
-            return [JudgedAnswer(row, rejection(no_answer, self.guard), None, no_answer)]
-        if len(row.answers) == 1:
-            return [self._judge(row, 0, row.earlier.get("sample") if row.earlier else None)]
-        return [self._judge(row, number, number) for number in range(len(row.answers))]
+    def add_named_fields(self, answers: Sequence[JudgedAnswer]) -> None:
+        """Copy the fields to keep, and the one to group by, into the reports."""
+        if self.fields.keep:
+            for answer in answers:
+                answer.report["kept"] = {name: answer.field(name) for name in self.fields.keep}
+        if self.fields.group is not None:
+            for answer in answers:
+                answer.report["group"] = answer.field(self.fields.group)
 
     def id_of(self, record: Any) -> Any:
         """The id of a decoded row, or None."""
@@ -121,21 +185,15 @@ class RowJudge:
         found = lookup(record, self.fields.id)
         return None if found is MISSING else found
 
-    def for_request(self, arguments: str | None) -> "RowJudge":
-        """The judge of a row whose request may have had its own schema or tools, given as JSON."""
-        if arguments is None:
-            return self
-        last_arguments, judge = self._last_request
-        if arguments != last_arguments:
-            try:
-                guard = Guard(**{**self.guard._arguments[1], **json.loads(arguments)})
-                judge = RowJudge(guard, self.fields)
-            except (TypeError, ValueError) as error:
-                message = "The row's request has a schema or tools that cannot be used"
-                judge = RowJudge(self.guard, self.fields)
-                judge._bad_request = NoAnswerError(ProblemKind.SCHEMA, message, str(error))
-            self._last_request = arguments, judge
-        return judge
+    def _with_arguments(self, guard_arguments: str) -> RowJudge:
+        try:
+            guard = Guard(**{**self.guard._arguments[1], **json.loads(guard_arguments)})
+        except (TypeError, ValueError) as error:
+            message = "The row's request has a schema or tools that cannot be used"
+            judge = RowJudge(self.guard, self.fields)
+            judge._bad_request = NoAnswerError(ProblemKind.SCHEMA, message, str(error))
+            return judge
+        return RowJudge(guard, self.fields)
 
     def _fill(self, row: OpenedRow) -> None:
         """What is known stays in `row` if a later step raises."""
@@ -150,7 +208,7 @@ class RowJudge:
                 return
             given = JsonLine(body.decode(errors="surrogateescape"))
         row.record = record = decoded(given)
-        if is_report(record):
+        if _is_report(record):
             row.earlier, row.id, row.record = record, record.get("id"), record.get("input", record)
             self._fill_from_report(row, record)
             return
@@ -159,16 +217,6 @@ class RowJudge:
         row.log = log_format_of(record)
         if row.log is None or row.log.is_generation(record):
             row.answers, row.reasons = self._find(record, field, row.log)
-
-    def _judge(self, row: OpenedRow, number: int, sample: int | None) -> JudgedAnswer:
-        answer = row.answers[number]
-        reason = _reason_for(number, len(row.answers), row.reasons) if row.reasons else None
-        try:
-            return JudgedAnswer(row, answer.judged_by(self.guard, reason), sample)
-        except Exception as error:  # as from the user's own validator
-            no_answer = _as_no_answer(error)
-        text = answer.source if isinstance(answer.source, str) else ""
-        return JudgedAnswer(row, rejection(no_answer, self.guard, text), sample, no_answer)
 
     def _find(
         self, record: Any, field: str | None, log: LogFormat | None
@@ -239,7 +287,7 @@ class RowJudge:
         row.reasons = row.reasons or as_reasons(report.get("finish_reason"))
 
 
-def is_report(record: Any) -> bool:
+def _is_report(record: Any) -> bool:
     """Whether this is one of our own reports."""
     return type(record) is dict and "format_version" in record and "errors" in record
 
@@ -259,9 +307,9 @@ def _answer_in_report(report: dict[str, Any]) -> StoredAnswer:
 
 def decoded(row: Any) -> Any:
     """A row as plain data. Raises `NoAnswerError` if it cannot be read."""
-    if isinstance(row, UnreadableRow):
-        raise NoAnswerError(ProblemKind.SYNTAX, f"The row {row.reason}")
     if type(row) is not JsonLine:
+        if isinstance(row, UnreadableRow):
+            raise NoAnswerError(ProblemKind.SYNTAX, f"The row {row.reason}")
         return row if type(row) is SheetRow else plain_row(row)
     try:
         return decode_json(row)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from ..guard import Guard
-from .read.fields import decode_stored
+from .hints import checked
 from .read.inputs import (
     FORMATS,
     FileName,
@@ -18,18 +18,16 @@ from .read.inputs import (
     describe_unreadable,
     ending_of,
 )
-from .read.json_files import JsonLine
 from .read.tables import frame_rows, import_extra, is_frame
-from .rows import FieldNames, InputRow, RowJudge
+from .rows import FieldNames, InputRow, JudgedAnswer, RowJudge
 from .summary import Summary, merge
-from .work import Job
-from .write.outputs import check_targets, json_line, whole_or_not_at_all
+from .work import Formatter, judge_in_order
+from .write.files import check_targets, whole_or_not_at_all
+from .write.lines import json_line, reject_lines, report_lines, value_lines
 
-# Tables and requests are loaded on use, since a plain run starts sooner without them.
+# This, tables and requests are loaded on use, since a plain run starts sooner without them.
 if TYPE_CHECKING:
     from concurrent.futures import Executor
-
-    from .write.resubmit import SentRequests
 
 
 class UnreadableInputError(ValueError):
@@ -63,11 +61,11 @@ def parse_rows(
     `rows` may be a data frame. `executor` gets blocks of rows, at most `max_pending` at a time.
     """
     judge = RowJudge(guard, FieldNames(field, id_field, finish_reason_field, parsed))
-    job = Job(judge, wants=frozenset(["reports"]))
     given = ((None, row, None) for row in (frame_rows(rows) if is_frame(rows) else rows))
     # These may be a few rows of many, so a field that none of them has need not be a mistake.
-    for block in job.in_order(given, executor, max_pending, _warn):
-        yield from block.reports
+    rows = checked(given, judge, warnings.warn)
+    for (reports,), _ in judge_in_order(rows, judge, [_reports], executor, max_pending):
+        yield from reports
 
 
 def parse_frame(
@@ -91,12 +89,11 @@ def parse_frame(
     if not is_frame(frame):
         raise TypeError(f"expected a pandas, polars or pyarrow frame, not {type(frame).__name__}")
     import_extra("pyarrow")
-    judge = RowJudge(guard, FieldNames(field, id_field, finish_reason_field, parsed))
-    columns = Columns(judge.guard, _names(keep), is_frame=True)
-    job = Job(judge, _names(keep), columns=columns)
-    given = ((None, row, None) for row in frame_rows(frame))
-    blocks = job.in_order(given, executor, max_pending, _refuse)
-    return as_frame(columns, [row for block in blocks for row in block.table_rows], frame)
+    judge = RowJudge(guard, FieldNames(field, id_field, finish_reason_field, parsed, _names(keep)))
+    columns = Columns(judge, is_frame=True)
+    rows = checked(((None, row, None) for row in frame_rows(frame)), judge, _refuse)
+    blocks = judge_in_order(rows, judge, [columns.rows], executor, max_pending)
+    return as_frame(columns, [row for (table_rows,), _ in blocks for row in table_rows], frame)
 
 
 def parse_files(
@@ -132,87 +129,67 @@ def parse_files(
     """
     if resubmit is not None and requests is None:
         raise ValueError("--resubmit needs --requests, the file that was sent")
-    _check_endings(table, json_lines=[output, rejects, resubmit])
-    wanted = {"values" if values else "lines": output, "rejects": rejects, "outcomes": resubmit}
-    wants = frozenset(name for name, target in wanted.items() if target is not None)
-    judge = RowJudge(guard, FieldNames(field, id_field, finish_reason_field, parsed))
-    columns = None
-    if table is not None:
-        from .write.table import Columns, table_writer
-
-        columns = Columns(judge.guard, _names(keep))
-    job = Job(judge, _names(keep), group_by, wants, columns)
-    named = [*filter(None, [field]), *job.named_fields()]
-    rows = Inputs(inputs, ReadOptions(input_format, encoding, rows_at, named))
-    request_rows = Inputs([] if requests is None else requests, ReadOptions("jsonl"))
+    _warn_of_endings(output, rejects, resubmit)
+    fields = FieldNames(field, id_field, finish_reason_field, parsed, _names(keep), group_by)
+    judge = RowJudge(guard, fields)
+    columns = [*filter(None, [field]), *fields.beside_answer()]
+    results = Inputs(inputs, ReadOptions(input_format, encoding, rows_at, columns))
+    sent_rows = Inputs([] if requests is None else requests, ReadOptions("jsonl"))
     targets = [output, rejects, summary, table, resubmit]
-    check_targets(targets, [name for name, _ in rows.files + request_rows.files])
+    check_targets(targets, [name for name, _ in results.files + sent_rows.files])
 
-    total = Summary(unreadable=rows.unreadable)
+    total = Summary(unreadable=results.unreadable)
     with ExitStack() as stack:
         files = stack.enter_context(whole_or_not_at_all(targets))
-        output_file, rejects_file, summary_file, table_file, resubmit_file = files
-        sent = None
-        if requests is not None:
-            from .write.resubmit import SentRequests
+        rows: Iterable[InputRow] = ((file, row, None) for file, row in results)
+        # Each output has a formatter, which the workers run, and a function that stores its parts.
+        writers: dict[Formatter, Callable[[Any], object]] = {}
+        if output is not None:
+            writers[value_lines if values else report_lines] = files[output].write
+        if rejects is not None:
+            writers[reject_lines] = files[rejects].write
+        if table is not None:
+            from .write.table import Columns, table_writer
 
-            sent = stack.enter_context(closing(SentRequests(request_rows)))
-        if table is not None and columns is not None:
-            is_csv = ending_of(table) == ".csv"
-            write_table = stack.enter_context(table_writer(columns, table_file, is_csv))
-        given = _with_requests(rows, judge, sent)
-        for block in job.in_order(given, executor, max_pending, _refuse):
-            for file, data in ((output_file, block.output), (rejects_file, block.rejects)):
-                if file is not None:
-                    file.write(data)
-            if table is not None:
-                write_table(block.table_rows)
-            if sent is not None:
-                sent.add(block.outcomes)
+            layout = Columns(judge)
+            writers[layout.rows] = stack.enter_context(table_writer(layout, table, files[table]))
+        if requests is not None:
+            from .write.resubmit import SentRequests, outcomes
+
+            sent = stack.enter_context(closing(SentRequests(sent_rows)))
+            rows = sent.attached_to(rows, judge)
+        if resubmit is not None:
+            writers[outcomes] = sent.add
+
+        rows = checked(rows, judge, _refuse)
+        for block in judge_in_order(rows, judge, list(writers), executor, max_pending):
+            for write, part in zip(writers.values(), block.parts, strict=True):
+                write(part)
             merge(total, block.summary)
             if progress is not None:
                 progress(block.summary.rows)
-        if len(rows.unreadable) == len(rows.files):
-            rows.raise_if_unreadable()
-        if sent is not None and resubmit is not None:
-            if total.rows and not sent.has_results():
-                raise ValueError("no result has an id to match with its request; see --id-field")
-            total.resubmission = sent.resubmit(resubmit_file, token_cap)
+
+        if len(results.unreadable) == len(results.files):
+            results.raise_if_unreadable()
+        if resubmit is not None:
+            total.resubmission = sent.resubmit(files[resubmit], token_cap)
         if summary is not None:
-            summary_file.write(json_line(total.to_dict(), indent=2))
+            files[summary].write(json_line(total.to_dict(), indent=2))
     if total.unreadable:
         raise UnreadableInputError(total)
     return total
 
 
-def _with_requests(rows: Inputs, judge: RowJudge, sent: SentRequests | None) -> Iterator[InputRow]:
-    """Each row with what its own request asked for, unless the guard has a schema or tools."""
-    config = judge.guard._config
-    if sent is None or config.schema is not None or config.tools is not None:
-        return ((file, row, None) for file, row in rows)
-
-    def arguments_for(row: Any) -> str | None:
-        return sent.guard_arguments_for(
-            judge.id_of(decode_stored(row) if type(row) is JsonLine else row)
-        )
-
-    return ((file, row, arguments_for(row)) for file, row in rows)
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=7)
+def _reports(answers: list[JudgedAnswer]) -> list[dict[str, Any]]:
+    return [answer.report for answer in answers]
 
 
 def _refuse(message: str) -> None:
     raise ValueError(message)
 
 
-def _check_endings(table: FileName | None, json_lines: list[FileName | None]) -> None:
-    if table is not None and ending_of(table) != ".csv":
-        if FORMATS.get(ending_of(table)) != "parquet":
-            raise ValueError(f"the table's name must end in .parquet or .csv, and {table} does not")
-        import_extra("pyarrow")
-    for target in filter(None, json_lines):
+def _warn_of_endings(*targets: FileName | None) -> None:
+    for target in filter(None, targets):
         if FORMATS.get(ending_of(target), "jsonl") != "jsonl" or ending_of(target) == ".html":
             message = f"{target} gets JSON Lines, whatever its ending; see --table"
             warnings.warn(message, stacklevel=3)

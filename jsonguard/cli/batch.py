@@ -9,7 +9,7 @@ from typing import get_args
 
 from ..batch import Summary, UnreadableInputError, parse_files
 from ..batch.read.inputs import STANDARD_STREAM, InputFormat
-from ..batch.write.outputs import check_targets
+from ..batch.write.files import check_targets
 from .options import (
     ALL_OK,
     REJECTED,

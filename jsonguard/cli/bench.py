@@ -10,7 +10,7 @@ from typing import Any
 
 from ..batch.answers import judge_saved
 from ..batch.read.inputs import read_whole
-from ..batch.write.outputs import json_line
+from ..batch.write.lines import json_line
 from ..guard import Guard
 from ..turn import turn
 from .options import ALL_OK, add_encoding, add_guard_options, guard_from

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from ..batch.answers import BodyFormat, judge_saved
 from ..batch.read.inputs import read_whole
-from ..batch.write.outputs import json_line
+from ..batch.write.lines import json_line
 from ..excerpts import dotted, line_and_column
 from ..result import Repair, Result, Status, plain_value
 from .options import add_encoding, add_guard_options, exit_status, guard_from

@@ -22,9 +22,8 @@ from support.cli import COMMAND, run, run_process, strict_lines, write_lines
 from support.stored import chat
 
 import jsonguard
-from jsonguard.batch import parse_rows
-from jsonguard.batch.valid_rows import ValidRows
-from jsonguard.batch.write.outputs import json_line, report_lines
+from jsonguard.batch import parse_rows, valid_rows
+from jsonguard.batch.write.lines import json_line, report_lines
 
 
 def test_each_providers_batch_results():
@@ -303,7 +302,7 @@ def test_the_shortcut_for_valid_rows_gives_the_same_reports(rows, schema, option
         found = parse_rows(plain + given, guard, field="out", finish_reason_field=reason_field)
         return json.dumps(list(found))
 
-    with mock.patch.object(ValidRows, "suits", return_value=False):
+    with mock.patch.object(valid_rows, "_applies", return_value=False):
         the_long_way = reports()
     assert reports() == the_long_way
 
@@ -316,9 +315,28 @@ TEXTS = st.text(st.characters() | st.sampled_from("\ud800\x7f\x9b\u2028\u202e"),
 @example({"value": 10**30, "id": "\ud800"})
 @example({"value": [10**30, 1e22, {}]})
 def test_reports_are_written_as_any_other_value_is(report):
-    quick, general = report_lines([report]), json_line(report)
+    quick, general = report_lines([mock.Mock(report=report)]), json_line(report)
     assert strict_lines(quick) == strict_lines(general)
     assert quick == general or b"e+" in general or b"e-" in general  # only exponents are spelt anew
+
+
+def test_the_shortcut_serves_every_output(tmp_path):
+    texts = ['{"n": 1}', '{"n": 2,}', '{"n": 3}', '{"n": 4'] * 3
+    rows = [{"id": n, "out": text, "model": f"m{n % 3}"} for n, text in enumerate(texts)]
+    write_lines(tmp_path / "in.jsonl", rows)
+    write_lines(tmp_path / "sent.jsonl", [{"key": n, "request": {}} for n in range(12)])
+    flags = "--field out --values --keep out --group-by model --table t.csv --summary s.json"
+    flags += " --requests sent.jsonl --resubmit again.jsonl"
+
+    def outputs():
+        done = run("batch", "in.jsonl", *flags.split(), cwd=tmp_path)
+        files = [(tmp_path / name).read_text() for name in ("t.csv", "s.json", "again.jsonl")]
+        return strict_lines(done.stdout), files
+
+    with mock.patch.object(valid_rows, "_applies", return_value=False):
+        the_long_way = outputs()
+    assert outputs() == the_long_way
+    assert the_long_way[0] == [{"n": 1}, {"n": 2}, {"n": 3}] * 3
 
 
 def test_valid_rows_need_no_turn():

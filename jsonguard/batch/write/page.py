@@ -22,7 +22,7 @@ from ..summary import (
     summarise,
 )
 from .examples import Examples
-from .outputs import check_targets, whole_or_not_at_all
+from .files import check_targets, whole_or_not_at_all
 
 _BLOCK_ROWS = 256
 
@@ -49,8 +49,8 @@ def write_page(
     page = _template().render(
         title=title, total=total, examples=examples.by_topic, files=files, excerpts=excerpts
     )
-    with whole_or_not_at_all([output]) as (file,):
-        file.write(page.encode(errors="backslashreplace"))
+    with whole_or_not_at_all([output]) as opened:
+        opened[output].write(page.encode(errors="backslashreplace"))
 
 
 def _reports(inputs: Inputs, files: Counter[str]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -4,8 +4,9 @@ import json
 import pickle
 import sqlite3
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 from typing import IO, Any, NamedTuple
 
 from ...excerpts import printable
@@ -15,8 +16,9 @@ from ...providers.request_bodies import for_next_attempt, read_request
 from ...retry.policy import Attempt, Retries
 from ..read.fields import decode_stored
 from ..read.inputs import Inputs
-from ..rows import JudgedAnswer
-from .outputs import json_line
+from ..read.json_files import JsonLine
+from ..rows import InputRow, JudgedAnswer, RowJudge
+from .lines import json_line
 
 _IDS_NAMED = 1000
 _MISMATCHES = {
@@ -33,30 +35,38 @@ _BODY_KEYS = ("body", "params", "request", "modelInput")
 class RowOutcome(NamedTuple):
     """What one result means for its request."""
 
-    id: str
+    id: str | None
     is_ok: bool
     attempt: bytes | None  # pickled; None if the request is not worth sending again
 
 
-def outcome_of(answers: list[JudgedAnswer]) -> RowOutcome:
-    """Ask the retry rules about a row that has an id. One output that is ok is enough."""
-    judged = min(answers, key=lambda each: not each.result.ok)
+def outcomes(answers: list[JudgedAnswer]) -> list[RowOutcome]:
+    """The outcome of each row. One output that is ok is enough."""
+    found = []
+    for _, of_row in groupby(answers, lambda answer: answer.row.number):
+        best = max(of_row, key=lambda answer: answer.report["ok"])
+        key = None if best.report["id"] is None else _as_key(best.report["id"])
+        found.append(RowOutcome(key, best.report["ok"], _next_attempt(best)))
+    return found
+
+
+def _next_attempt(answer: JudgedAnswer) -> bytes | None:
     retries = Retries[Any](Config(), attempts=2)
-    if judged.no_answer is None:
-        retries.record(judged.result)
-    # With no answer to learn from, the request goes again as its first attempt, if at all.
-    is_hopeless = judged.no_answer is not None and not judged.no_answer.may_pass
-    attempt = None if is_hopeless else retries.attempt
-    if attempt is None:
-        return RowOutcome(_as_key(judged.row.id), judged.result.ok, None)
-    attempt = replace(attempt, previous=None)
-    return RowOutcome(_as_key(judged.row.id), False, pickle.dumps(attempt))
+    if answer.no_answer is not None:
+        # With no answer to learn from, the request goes again as its first attempt, if at all.
+        return pickle.dumps(retries.attempt) if answer.no_answer.may_pass else None
+    if answer.result is None:
+        return None
+    retries.record(answer.result)
+    attempt = retries.attempt
+    return None if attempt is None else pickle.dumps(replace(attempt, previous=None))
 
 
 class SentRequests:
     """The request and the outcome for each id, in a file, since results come in any order."""
 
     def __init__(self, requests: Inputs) -> None:
+        self._has_rows = False
         self._database = sqlite3.connect("")  # a temporary file, gone once it is closed
         self._database.execute(
             "CREATE TABLE outcomes (id TEXT PRIMARY KEY, request, requests DEFAULT 0, "
@@ -80,8 +90,17 @@ class SentRequests:
         """Remove the temporary file."""
         self._database.close()
 
-    def guard_arguments_for(self, row_id: Any) -> str | None:
-        """The schema and tools of the request with this id, as JSON of a guard's arguments."""
+    def attached_to(self, rows: Iterable[InputRow], judge: RowJudge) -> Iterator[InputRow]:
+        """Each row with what its own request asked for, unless the guard has a schema or tools."""
+        config = judge.guard._config
+        if config.schema is not None or config.tools is not None:
+            yield from rows
+            return
+        for file, row, _ in rows:
+            row_id = judge.id_of(decode_stored(row) if type(row) is JsonLine else row)
+            yield file, row, self._guard_arguments_for(row_id)
+
+    def _guard_arguments_for(self, row_id: Any) -> str | None:
         query = "SELECT request FROM outcomes WHERE id = ? AND requests"
         found = self._database.execute(query, (_as_key(row_id),)).fetchone()
         asked = found and read_request(_body_of(json.loads(found[0])))
@@ -90,21 +109,20 @@ class SentRequests:
         # Most requests ask for the same, and one string is sent to a worker only once.
         return sys.intern(json.dumps({"schema": asked.schema, "tools": asked.tools or None}))
 
-    def add(self, outcomes: Iterable[RowOutcome]) -> None:
+    def add(self, outcomes: list[RowOutcome]) -> None:
         """Take more outcomes. Of several for one id, one that is ok counts, or else the last."""
+        self._has_rows |= bool(outcomes)
         self._database.executemany(
             "INSERT INTO outcomes (id, is_ok, attempt, results) VALUES (?, ?, ?, 1) "
             "ON CONFLICT (id) DO UPDATE SET results = results + 1, "
             "is_ok = is_ok OR excluded.is_ok, attempt = excluded.attempt",
-            outcomes,
+            (outcome for outcome in outcomes if outcome.id is not None),
         )
-
-    def has_results(self) -> bool:
-        """Whether any outcome has been added."""
-        return self._database.execute("SELECT 1 FROM outcomes WHERE results").fetchone() is not None
 
     def resubmit(self, output: IO[bytes], token_cap: int | None) -> dict[str, Any]:
         """Write each request whose result is missing or worth another try, and count them."""
+        if self._has_rows and not self._ids_where("results > 0")["count"]:
+            raise ValueError("no result has an id to match with its request; see --id-field")
         written = not_worth_it = 0
         query = "SELECT request, results, attempt FROM outcomes WHERE requests AND NOT is_ok"
         for line, results, attempt in self._database.execute(f"{query} ORDER BY rowid"):

@@ -7,7 +7,7 @@ import json
 import pickle
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryFile
 from typing import IO, Any, TypeAlias
@@ -16,7 +16,9 @@ from ...excerpts import dotted
 from ...guard import Guard
 from ...providers.base import as_text
 from ...schema.shape import Shape
+from ..read.inputs import FORMATS, FileName, ending_of
 from ..read.tables import import_extra, library_of
+from ..rows import JudgedAnswer, RowJudge
 
 # A name in `_ARROW_TYPES`, a list of the type of its items, or a dict of the types of its members.
 ColumnType: TypeAlias = "str | list[ColumnType] | dict[str, ColumnType]"
@@ -72,16 +74,19 @@ class Columns:
     of a run have the same columns. A data frame is in one piece, so it keeps their types.
     """
 
-    def __init__(self, guard: Guard[Any], keep: Sequence[str], is_frame: bool = False) -> None:
-        self._value_type = _value_type(guard)
+    def __init__(self, judge: RowJudge, is_frame: bool = False) -> None:
+        self._value_type = _value_type(judge.guard)
         input_type = _INFERRED if is_frame or self._value_type == "json" else "string"
         self.types = _VERDICT_COLUMNS | {"id": input_type}
-        self.types |= {_kept_column(name): input_type for name in keep}
+        self.types |= {_kept_column(name): input_type for name in judge.fields.keep}
         if self._value_type != "json":
             self.types |= _by_column(self._value_type) | {_RAW_VALUE: "json"}
 
-    def row(self, report: dict[str, Any], file: str | None, model: Any) -> TableRow:
-        """The cells of one report, each in its column's type. Empty ones may be left out."""
+    def rows(self, answers: Iterable[JudgedAnswer]) -> list[TableRow]:
+        """The cells of each answer, each in its column's type. Empty ones may be left out."""
+        return [self._row(each.report, each.row.file, each.model()) for each in answers]
+
+    def _row(self, report: dict[str, Any], file: str | None, model: Any) -> TableRow:
         cells = {**report, **(report.get("usage") or {}), "file": file, "model": model}
         cells["guessed"] = any(repair["guess"] for repair in report["repairs"])
         for name in ("repairs", "warnings"):
@@ -155,9 +160,15 @@ def as_frame(columns: Columns, rows: list[TableRow], original: Any) -> Any:
 
 
 @contextmanager
-def table_writer(columns: Columns, file: IO[bytes], is_csv: bool) -> Iterator[RowWriter]:
+def table_writer(columns: Columns, name: FileName, file: IO[bytes]) -> Iterator[RowWriter]:
     """A function that takes the next rows. If types must be inferred, the rows wait on disk."""
-    open_writer = _csv_writer if is_csv else _parquet_writer
+    if FORMATS.get(ending_of(name)) == "parquet":
+        import_extra("pyarrow")  # so that a lack of it shows before the rows are judged
+        open_writer = _parquet_writer
+    elif ending_of(name) == ".csv":
+        open_writer = _csv_writer
+    else:
+        raise ValueError(f"the table's name must end in .parquet or .csv, and {name} does not")
     if _INFERRED not in columns.types.values():
         with open_writer(columns.types, file) as write:
             yield write
