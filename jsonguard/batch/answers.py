@@ -92,8 +92,10 @@ class AnswerFinder:
 
     def in_field(self, held: Any) -> list[StoredAnswer]:
         """The outputs that a field holds."""
-        if isinstance(held, str):
-            return self.in_text(held)
+        if held is None or isinstance(held, str):
+            return self.in_text(held or "")
+        if isinstance(held, BaseException):  # as `asyncio.gather` returns for a failed request
+            raise failed_request(f"{type(held).__name__}: {held}")
         if isinstance(held, bytes):
             with suppress(UnicodeDecodeError):
                 return self.in_text(held.decode())
@@ -102,7 +104,9 @@ class AnswerFinder:
             return answers
         if hasattr(held, "model_dump"):
             held = held.model_dump(mode="json")
-        if self._parsed or not isinstance(held, (dict, list)) or _is_named_by(self._shape, held):
+        if not isinstance(held, (dict, list, int, float)):
+            raise WrongFieldError(f"The row holds a {type(held).__name__}, which is no output")
+        if self._parsed or isinstance(held, (int, float)) or _is_named_by(self._shape, held):
             return [StoredAnswer(as_text(held))]
         if texts := texts_in(held):
             return [answer for text in texts for answer in self.in_text(text)]

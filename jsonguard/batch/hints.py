@@ -128,7 +128,8 @@ def _flags_for(records: list[Any]) -> list[str]:
     flags = []
     if len(records) == 1:  # it may be a document that holds the rows
         for path, value in [((), records[0]), *_values_in(records[0], ())]:
-            if isinstance(value, list) and value and all(isinstance(v, dict) for v in value):
+            has_records = isinstance(value, list) and all(isinstance(v, dict) for v in value)
+            if has_records and all(isinstance(step, str) for step in path):  # --rows-at takes keys
                 where = f"--rows-at {_as_argument(path)}" if path else "--from array"
                 flags += [f"{where} {each}" for each in _text_flags(value[:_ROWS_SEARCHED])]
     return (flags + _text_flags(records))[:_PATHS_SHOWN]

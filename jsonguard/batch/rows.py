@@ -17,9 +17,10 @@ from .answers import AnswerFinder, StoredAnswer, rejection, saved_text
 from .read.fields import (
     MISSING,
     NULL_MARKERS,
+    WHOLE_ROW,
     as_reasons,
+    decode_if_text,
     decode_json,
-    decode_stored,
     lookup,
     usual_id,
     usual_model,
@@ -57,9 +58,8 @@ class FieldNames(NamedTuple):
 
     def beside_answer(self) -> list[str]:
         """The other fields that some row must have. We know a `model` and a `file` too."""
-        group = None if self.group in ("file", "model") else self.group
-        kept = [name for name in self.keep if name != "model"]
-        return [name for name in (self.id, self.reason, group, *kept) if name is not None]
+        copied = [name for name in (self.group, *self.keep) if name not in ("file", "model")]
+        return [name for name in (self.id, self.reason, *copied) if name is not None]
 
 
 # A row's file, the row, and the schema and tools of its request, as JSON of a guard's arguments.
@@ -144,6 +144,8 @@ class RowJudge:
     """Opens any row for one guard. It can be shared by threads, and pickled."""
 
     def __init__(self, guard: Guard[Any] | None, fields: FieldNames) -> None:
+        if not isinstance(guard, Guard | None):
+            raise TypeError(f"expected a Guard, such as Guard(schema), not {type(guard).__name__}")
         self.guard = guard or Guard()
         self.fields = fields
         self.finder = AnswerFinder(self.guard, parsed=fields.is_parsed)
@@ -208,6 +210,8 @@ class RowJudge:
                 return
             given = JsonLine(body.decode(errors="surrogateescape"))
         row.record = record = decoded(given)
+        if field not in (None, WHOLE_ROW) and isinstance(record, str):
+            row.record = record = decode_if_text(record) or record  # it was stored as text
         if _is_report(record):
             row.earlier, row.id, row.record = record, record.get("id"), record.get("input", record)
             self._fill_from_report(row, record)
@@ -222,14 +226,6 @@ class RowJudge:
         self, record: Any, field: str | None, log: LogFormat | None
     ) -> tuple[list[StoredAnswer], list[str]]:
         """A row's outputs, and the finish reasons that stand around them."""
-        if (
-            isinstance(record, str)
-            and field
-            and lookup(decode_stored(record), field) is not MISSING
-        ):
-            record = decode_stored(record)  # the whole row was stored as a string
-        if isinstance(record, (str, bytes)):
-            return self.finder.in_field(record), []
         field = field or (log and log.answer)
         if field is None:
             try:

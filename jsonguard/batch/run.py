@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +60,8 @@ def parse_rows(
     A row is a text, a stored response, a provider's batch result, or with `field` any record.
     `rows` may be a data frame. `executor` gets blocks of rows, at most `max_pending` at a time.
     """
+    if isinstance(rows, (str, bytes, Mapping)):
+        raise TypeError(f"expected a list or another iterable of rows, not {type(rows).__name__}")
     judge = RowJudge(guard, FieldNames(field, id_field, finish_reason_field, parsed))
     given = ((None, row, None) for row in (frame_rows(rows) if is_frame(rows) else rows))
     # These may be a few rows of many, so a field that none of them has need not be a mistake.

@@ -75,7 +75,7 @@ SAVED = {
     "comma.csv": as_csv(),
     "spaced.csv": as_csv(lineterminator="\r\n  \r\n"),
     "excel.csv": BOM + as_csv(delimiter=";") + b";;\r\n",
-    "hinted.csv": b"sep=:\r\n" + as_csv(delimiter=":"),
+    "hinted.csv": b"sep=;\r\n" + as_csv(delimiter=";"),
     "titled.csv": b"Run 12; out,,\n,,\n" + as_csv(),
     "capitals.csv": as_csv().replace(b"id,out,why", b"ID,Out,WHY"),
     "one line.json": json.dumps(RECORDS).encode(),
@@ -125,7 +125,7 @@ def test_rows_under_a_key(tmp_path):
     [
         ("wide.jsonl", LINES.decode().encode("utf-16"), "not UTF-8 text.*such as utf-16"),
         ("wide.csv", as_csv().decode().encode("utf-16-le"), "not UTF-8"),
-        ("latin.csv", "id,out,why\n1,é,".encode("latin-1"), "not UTF-8; name its encoding"),
+        ("latin.csv", "id,out,why\n1,é,".encode("latin-1"), "not UTF-8 text. Name its encoding"),
         ("other.csv", b"My export\nid,answer,why\n1,2,3", "field 'out' .*have: id, answer, why"),
         ("open.csv", b'id,out,why\n1,"{', "bad quoting"),
         ("twice.csv", b"id,out,out,why\n1,2,3,4", "several columns called 'out'"),
@@ -137,6 +137,8 @@ def test_rows_under_a_key(tmp_path):
         ("cut.json", json.dumps(RECORDS).encode()[:-9], "after row 3"),
         ("one line.jsonl", SAVED["one line.json"], "--from array --field out"),
         ("fenced.json", b"```json\n" + SAVED["indented.json"], "does not start as JSON"),
+        ("answer.txt", b"A draft:\n" + LINES, "give its folder"),
+        ("export.txt", as_csv(), "Name its format with --from"),
         ("labels.json", pd.DataFrame(RECORDS).set_index("id").to_json().encode(), "neither text"),
         ("cut.jsonl.gz", gzip.compress(LINES)[:-20], "ended before"),
         ("cut.parquet", as_parquet()[:-20], "magic bytes"),
@@ -166,6 +168,11 @@ def test_a_misspelt_flag_prints_no_verdict():
     assert "no row has the field 'whi'" in done.stderr
     with pytest.warns(UserWarning, match="no row has the field 'whi'"):
         list(parse_rows(RECORDS, field="out", finish_reason_field="whi"))
+
+
+def test_the_name_of_the_file_can_be_kept(tmp_path):
+    found = reports(tmp_path, "in.jsonl", LINES, field="out", keep=["file"])
+    assert {report["kept"]["file"] for report in found} == {str(tmp_path / "in.jsonl")}
 
 
 def test_a_field_may_first_appear_late(tmp_path):

@@ -34,6 +34,12 @@ def test_the_first_flags_suggested_read_the_file(tmp_path, flags, wrong):
     assert strict_lines(again.stdout) == [json.loads(WHOLE)] * 3
 
 
+def test_all_the_flags_suggested_for_a_document_read_it():
+    document = json.dumps({"runs": [{"items": [{"out": WHOLE}] * 2}]})
+    suggested = re.findall(r"^  (--.*)", run("batch", stdin=document).stderr, re.MULTILINE)
+    assert {run("batch", *flags.split(), stdin=document).returncode for flags in suggested} == {0}
+
+
 def test_a_field_that_names_a_wrapper():
     done = run("batch", "--field", "out", stdin=json.dumps({"out": {"raw": CUT, "seconds": 3}}))
     assert (done.returncode, done.stdout) == (2, b"")

@@ -1,9 +1,11 @@
 """Whatever a program stored around an answer is opened, wherever it stands, and never passes."""
 
 import json
+from types import SimpleNamespace
 from typing import Annotated
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pydantic import AfterValidator
 from support.cli import strict_lines, write_lines
@@ -367,6 +369,35 @@ def test_a_missing_value_is_no_answer(missing):
     assert [outcome(r) for r in parse_rows([{"out": missing}], field="out")] == [
         ("rejected", "no_json")
     ]
+
+
+@pytest.mark.parametrize(
+    ("held", "kind"),
+    [
+        (None, "no_json"),
+        (float("nan"), "no_json"),
+        (TimeoutError(WHOLE), "provider"),
+        (SimpleNamespace(text=CUT), "no_json"),
+        (pa.scalar(CUT), "no_json"),
+    ],
+)
+def test_a_python_object_is_not_an_answer_by_its_printed_form(held, kind):
+    _, as_row = parse_rows([WHOLE, held])
+    _, in_field = parse_rows([{"out": WHOLE}, {"out": held}], field="out")
+    assert outcome(as_row) == outcome(in_field) == ("rejected", kind)
+
+
+@pytest.mark.parametrize("stored", [str, str.encode])
+def test_a_row_that_is_text_must_have_the_named_field(stored):
+    rows = [{"id": 1, "out": WHOLE}, {"id": 2, "out": CUT}, {"id": 3, "error": None}]
+    found = parse_rows([stored(json.dumps(row)) for row in rows], field="out")
+    assert [(report["id"], report["ok"]) for report in found] == [(1, True), (2, False), (3, False)]
+
+
+@pytest.mark.parametrize("arguments", [("1.jsonl",), ({"1": CUT},), ([WHOLE], TOTAL)])
+def test_a_name_is_no_list_of_rows_and_a_schema_is_no_guard(arguments):
+    with pytest.raises(TypeError, match="expected a"):
+        next(parse_rows(*arguments))
 
 
 def test_an_empty_answer_beside_a_logged_error_is_a_failed_request():

@@ -3,19 +3,17 @@
 import codecs
 import io
 import os
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import chain
+from functools import cached_property
 from pathlib import Path, PurePath
 from typing import IO, Any, Literal, NamedTuple, TypeAlias
 
 from ...excerpts import printable
 from .fields import decode_stored
-from .json_files import JsonLine, document_rows, is_json_lines, line_rows
+from .json_files import JsonLine, json_rows
 from .logs import log_format_of
 from .messages import LOOKS_LIKE_JSON, is_response
 from .tables import csv_rows, parquet_rows, workbook_rows
@@ -32,10 +30,6 @@ FORMATS: dict[str, InputFormat] = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "excel"),
     ".eval": "eval",
 }
-_HEAD_CHARS = 1 << 22  # a longer first line is taken for a whole document
-_READ_CHARS = 1 << 16
-_BINARY = re.compile(r"[^\n]*[\x00-\x07]")
-_DOCUMENT_START = re.compile(r"\s*(?:\[\n|\{\n[ \t])")
 _FOLDER_MARKERS = ("_SUCCESS", "manifest.json.out")  # Spark and Bedrock leave them among the rows
 
 
@@ -68,10 +62,7 @@ class Inputs:
     """
 
     def __init__(self, sources: FileName | Sequence[FileName], options: ReadOptions) -> None:
-        try:
-            "".encode(options.encoding)
-        except LookupError:
-            raise ValueError(f"there is no text encoding called {options.encoding!r}") from None
+        _check_encoding(options.encoding)
         self._options = options
         self.unreadable: dict[str, str] = {}
         # Each file's name, with its name within the folder that it was found in.
@@ -91,8 +82,10 @@ class Inputs:
                     for row in self._rows(name, name_in_folder, stack):
                         yield name, row
             except UnicodeError:
-                encoding = self._options.encoding.upper()
-                self.unreadable[name] = f"it is not {encoding}; name its encoding with --encoding"
+                self.unreadable[name] = (
+                    f"it is not {self._options.encoding.upper()} text. Name its encoding with "
+                    "--encoding, such as utf-16 or cp1252, or its format with --from"
+                )
             except Exception as error:  # each decompressor and reader has error classes of its own
                 self.unreadable[name] = printable(str(error), 400)
 
@@ -107,45 +100,25 @@ class Inputs:
             if Path(name).parent in self._log_folders:
                 return iter([SkippedFile()])
             return iter([SavedFile(name_in_folder, read_whole(name, self._options.encoding))])
-        file = _open(name, stack)
+        return self._file_rows(name, form, stack)
+
+    def _file_rows(self, name: str, form: InputFormat | None, stack: ExitStack) -> Iterator[Any]:
+        file, options = _open(name, stack), self._options
         if form in ("parquet", "excel", "eval") and not file.seekable():
             raise ValueError("this format has its index at the end, so it cannot come by a pipe")
         if form == "parquet":
             return parquet_rows(file)
         if form == "excel":
-            return workbook_rows(file, self._options.columns)
+            return workbook_rows(file, options.columns)
         if form == "eval":
             return _inspect_samples(file)
-        return self._text_rows(file, form, ending_of(name), stack)
-
-    def _text_rows(
-        self, raw: IO[bytes], form: InputFormat | None, ending: str, stack: ExitStack
-    ) -> Iterator[Any]:
-        options = self._options
         # A bad byte in JSON must spoil only its own row.
         errors = "strict" if form == "csv" else "surrogateescape"
-        file = io.TextIOWrapper(raw, options.encoding, errors)
-        stack.callback(file.detach)  # or it would close standard input
-        head = _first_two_lines(file)
-        if _BINARY.match(head, 0, 256):
-            raise ValueError(
-                f"it is not {options.encoding.upper()} text. Name its encoding with --encoding, "
-                "such as utf-16, or its format with --from"
-            )
-        start = head.lstrip()[:1]
-        if form == "array" and start != "[":
-            raise ValueError("it does not start with `[`")
-        if form is None and ending == ".json" and start not in '{["':
-            raise ValueError("it does not start as JSON does")
-        if form == "jsonl":  # whatever its name says, a lone bracket opens a document
-            has_lines = options.form is not None or not _DOCUMENT_START.match(head)
-        else:
-            has_lines = form is None and is_json_lines(head)
-        if form != "csv" and (options.rows_at is not None or not has_lines):
-            pieces = chain([head], iter(partial(file.read, _READ_CHARS), ""))
-            return document_rows(pieces, options.rows_at)
-        lines = chain(io.StringIO(head if head.endswith("\n") else head + file.readline()), file)
-        return csv_rows(lines, options.columns) if form == "csv" else line_rows(lines)
+        text = io.TextIOWrapper(file, options.encoding, errors)
+        stack.callback(text.detach)  # or it would close standard input
+        if form == "csv":
+            return csv_rows(text, options.columns)
+        return json_rows(text, form, options.rows_at)
 
     def _holds_rows(self, name: str) -> bool:
         """Whether a file in a folder holds rows, and not one record or one answer."""
@@ -176,7 +149,7 @@ class Inputs:
         """The first row of a file of JSON, or None, and whether more follow."""
         with ExitStack() as stack:
             try:
-                rows = self._text_rows(_open(name, stack), None, ".json", stack)
+                rows = self._file_rows(name, None, stack)
                 return decode_stored(next(rows, "null")), next(rows, None) is not None
             except Exception:  # the damage is reported when the file's own turn comes
                 return None, False
@@ -207,6 +180,7 @@ def ending_of(name: FileName) -> str:
 
 def read_whole(name: FileName, encoding: str) -> bytes:
     """All of one file or of standard input, as UTF-8."""
+    _check_encoding(encoding)
     with ExitStack() as stack:
         body = _open(os.fspath(name), stack).read()
     # Bytes that claim to be UTF-8 stay as they are, so that the guard can point at a bad one.
@@ -230,13 +204,11 @@ def _open(name: str, stack: ExitStack) -> IO[bytes]:
     return stack.enter_context(xopen(file, "rb", threads=0, format=name.lower().rpartition(".")[2]))
 
 
-def _first_two_lines(file: IO[str]) -> str:
-    """The start of a file, with any blank lines in it. No more is awaited from a pipe."""
-    lines, size, filled = [], 0, 0
-    while filled < 2 and size < _HEAD_CHARS and (line := file.readline(_HEAD_CHARS)):
-        lines.append(line)
-        size, filled = size + len(line), filled + bool(line.strip("\ufeff \t\n"))
-    return "".join(lines).removeprefix("\ufeff")
+def _check_encoding(name: str) -> None:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"there is no text encoding called {name!r}") from None
 
 
 def _inspect_samples(file: IO[bytes]) -> Iterator[JsonLine]:

@@ -3,13 +3,18 @@
 import json
 import re
 from collections.abc import Generator, Iterable, Iterator
+from functools import partial
+from io import StringIO
 from itertools import chain
-from typing import Any
+from typing import IO, Any
 
 from .fields import decode_stored
 from .logs import LOG_ARRAYS, log_format_of
 
 _READ_CHARS = 1 << 18
+_HEAD_CHARS = 1 << 22  # a longer first line is taken for a whole document
+_BINARY = re.compile(r"[^\n]*[\x00-\x07]")
+_DOCUMENT_START = re.compile(r"\s*(?:\[\n|\{\n[ \t])")
 # An error this near the end of what has been read may be a token that was read only in part.
 _LONGEST_TOKEN = 16
 _WHITESPACE = re.compile(r"[\s\ufeff]*")
@@ -22,22 +27,48 @@ class JsonLine(str):
     __slots__ = ()
 
 
-def line_rows(lines: Iterable[str]) -> Iterator[JsonLine]:
-    """A row for each line that is not blank."""
+def json_rows(file: IO[str], form: str | None, rows_at: str | None) -> Iterator[JsonLine]:
+    """The rows of JSON Lines or of documents. `form` is `jsonl` or `array`, if that is known."""
+    head = _first_two_lines(file)
+    if _BINARY.match(head, 0, 256):
+        raise UnicodeError  # UTF-16 and binary files have such bytes
+    start = head.lstrip()[:1]
+    if form == "array" and start != "[":
+        raise ValueError("it does not start with `[`")
+    if form is None and start not in '{["':
+        raise ValueError(
+            "it does not start as JSON does. Name its format with --from. If it holds one output, "
+            "give its folder, or use `jsonguard repair`"
+        )
+    if rows_at is not None or form == "array" or _is_document(head, form):
+        return document_rows(chain([head], iter(partial(file.read, _READ_CHARS), "")), rows_at)
+    return _line_rows(chain(StringIO(head if head[-1:] == "\n" else head + file.readline()), file))
+
+
+def _first_two_lines(file: IO[str]) -> str:
+    """The start of a file, with any blank lines in it. No more is awaited from a pipe."""
+    lines, size, filled = [], 0, 0
+    while filled < 2 and size < _HEAD_CHARS and (line := file.readline(_HEAD_CHARS)):
+        lines.append(line)
+        size, filled = size + len(line), filled + bool(line.strip("\ufeff \t\n"))
+    return "".join(lines).removeprefix("\ufeff")
+
+
+def _line_rows(lines: Iterable[str]) -> Iterator[JsonLine]:
     for line in lines:
         if text := line.lstrip("\ufeff \t").rstrip(" \t\n"):
             yield JsonLine(text)
 
 
-def is_json_lines(head: str) -> bool:
-    """Whether a text with these first two lines has a row on each line, and is no document."""
-    lines = list(line_rows(head.split("\n")))
-    if not lines or lines[0][0] not in "[{":
-        return True
-    if len(lines) < 2 or lines[0] in ("[", "{"):
+def _is_document(head: str, form: str | None) -> bool:
+    """Whether a text with these first two lines is a document, and has no row on each line."""
+    if _DOCUMENT_START.match(head):
+        return True  # whatever the file's name says
+    lines = list(_line_rows(head.split("\n")))
+    if form == "jsonl" or not lines or lines[0][0] == '"':
         return False
-    # Either line will do, since the other may be damaged.
-    return any(isinstance(decode_stored(line), (dict, list)) for line in lines)
+    # Either line will do for a row, since the other may be damaged.
+    return len(lines) < 2 or not any(isinstance(decode_stored(one), (dict, list)) for one in lines)
 
 
 def document_rows(pieces: Iterable[str], rows_at: str | None = None) -> Iterator[JsonLine]:

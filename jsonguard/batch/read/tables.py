@@ -4,6 +4,7 @@ import csv
 import importlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple
 
@@ -42,12 +43,11 @@ def csv_rows(lines: Iterator[str], columns: Sequence[str]) -> Iterator[SheetRow 
     head = list(islice(lines, _MAX_TITLE_LINES))
     if not head:
         return
-    # Excel's own line above the header, such as `sep=;`.
-    named = head[0].strip('"').partition("sep=")[2][:1] if "sep=" in head[0][:5] else ""
+    head[0] = head[0].removeprefix("\ufeff")
     choices = [
         (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
         for number, line in enumerate(head)
-        for delimiter in sorted(named or _DELIMITERS, key=line.count, reverse=True)
+        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True)
     ]
     start, delimiter, header = max(choices, key=lambda found: _header_score(found[2], columns))
     reader = csv.reader(
@@ -146,7 +146,7 @@ def frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
 
 
 def plain_row(value: Any) -> Any:
-    """A row from Python with lists for its numpy arrays, and None for what pandas calls missing."""
+    """A row from Python as JSON data, without numpy arrays, bytes or pandas' missing values."""
     if type(value) is str:
         return value
     if isinstance(value, dict):
@@ -155,6 +155,9 @@ def plain_row(value: Any) -> Any:
         return [plain_row(item) for item in value]
     if isinstance(value, float) and math.isnan(value):
         return None
+    if isinstance(value, bytes):
+        with suppress(UnicodeDecodeError):  # otherwise the guard says where the bad byte is
+            return value.decode()
     kind = type(value)
     if kind.__module__ == "numpy":
         plain = value.tolist()

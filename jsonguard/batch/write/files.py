@@ -40,9 +40,8 @@ def whole_or_not_at_all(targets: Sequence[FileName | None]) -> Iterator[dict[Fil
     drafts: dict[Path, Path] = {}
     with ExitStack() as folders:
         with ExitStack() as files:
-            yield {
-                name: _open(name, drafts, folders, files) for name in dict.fromkeys(targets) if name
-            }
+            names = dict.fromkeys(name for name in targets if name is not None)
+            yield {name: _open(name, drafts, folders, files) for name in names}
         for draft, path in drafts.items():
             if path.exists():
                 shutil.copymode(path, draft)
