@@ -6,28 +6,24 @@ the caller says that it is a parsed answer. Rows, their fields, saved files and 
 `repair` all come through here.
 """
 
-import codecs
 import re
-from contextlib import suppress
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-from ..ending import Ending
-from ..excerpts import printable
 from ..guard import Guard
 from ..providers.base import as_text
 from ..providers.ollama import Ollama
 from ..providers.registry import provider_of
 from ..providers.wire import WireFormat
-from ..result import Problem, ProblemKind, Result, Status
+from ..result import ProblemKind, Result
 from ..schema.shape import Shape
-from .read.fields import PRINTED_BY_PYTHON, decode_if_text, decode_stored, usual_reasons
-from .read.logs import (
+from .read.failures import (
     RESULT_KEYS,
     NoAnswerError,
     WrongFieldError,
     failed_request,
     response_in_result,
 )
+from .read.fields import PRINTED_BY_PYTHON, decode_if_text, decode_stored, usual_reasons
 from .read.messages import (
     LOOKS_LIKE_JSON,
     RESPONSE_KEYS,
@@ -39,8 +35,6 @@ from .read.messages import (
     promptfoo_output,
     rebuild_response,
 )
-
-BodyFormat: TypeAlias = Literal["text", "response", "sse", "ndjson"]
 
 # Where gateways and libraries put a whole response, or a list of completions.
 _ENVELOPE_KEYS = ("data", "body", "result", "outputs", "generations")
@@ -97,9 +91,7 @@ class AnswerFinder:
         if isinstance(held, BaseException):  # as `asyncio.gather` returns for a failed request
             raise failed_request(f"{type(held).__name__}: {held}")
         if isinstance(held, bytes):
-            with suppress(UnicodeDecodeError):
-                return self.in_text(held.decode())
-            return [StoredAnswer(held)]  # the guard says where the bad byte is
+            return [StoredAnswer(held)]  # it is not UTF-8, and the guard says where
         if (answers := self.in_wrapper(held)) is not None:
             return answers
         if hasattr(held, "model_dump"):
@@ -259,54 +251,6 @@ class AnswerFinder:
     def _wants_text(self, path: tuple[str | int, ...]) -> bool:
         """A model may be asked for a chat message, say. Then what looks like a wrapper is none."""
         return self._shape is not None and self._shape.at(path).types - {"null"} == {"string"}
-
-
-def judge_saved(
-    body: bytes, guard: Guard[Any], form: BodyFormat | None = None, reason: str | None = None
-) -> Result[Any]:
-    """The verdict on one saved text, response or stream. `form` says which, if it is known."""
-    body = saved_text(body)
-    if form in ("sse", "ndjson"):
-        if reason is not None:
-            raise ValueError("a captured stream carries its own finish reason")
-        return guard.stream([body], wire=form).result()
-    try:
-        if form == "text":
-            return StoredAnswer(body).judged_by(guard, reason)
-        if form == "response":
-            response = decode_stored(body.decode())
-            if not isinstance(response, dict):
-                raise ValueError("a response body must be one JSON object")
-            return guard.parse(response_in_result(response) or response, finish_reason=reason)
-        first, *others = AnswerFinder(guard, one_choice=True).in_field(body)
-        if others:
-            message = f"This holds {len(others) + 1:,} outputs. `jsonguard batch` judges each"
-            raise NoAnswerError(ProblemKind.MULTIPLE_VALUES, message)
-        return first.judged_by(guard, reason)
-    except NoAnswerError as error:
-        return rejection(error, guard)
-
-
-def saved_text(body: bytes) -> bytes:
-    """A file's content without what Windows adds to it."""
-    return body.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-
-
-def rejection(error: NoAnswerError, guard: Guard[Any], text: str = "") -> Result[Any]:
-    """The verdict on a row that the guard could not judge. `text` is only ever the model's."""
-    ending = Ending.PROVIDER_ERROR if error.kind is ProblemKind.PROVIDER else Ending.UNKNOWN
-    problem = Problem(
-        error.kind,
-        error.describe(guard._config.excerpts),
-        excerpt=printable(error.detail, 400) or None,
-        with_excerpts=error.describe(True),
-        without_excerpts=error.describe(False),
-    )
-    result: Result[Any] = Result(
-        Status.REJECTED, ending=ending, errors=(problem,), text=text, exception=error.__cause__
-    )
-    guard._config.notify(result)
-    return result
 
 
 def texts_in(value: Any) -> list[str]:

@@ -12,9 +12,10 @@ from ..excerpts import printable
 from ..guard import Guard
 from ..result import ProblemKind
 from .answers import AnswerFinder, holds_json_text, texts_in
+from .read.failures import NoAnswerError, WrongFieldError
 from .read.fields import MISSING, WHOLE_ROW, decode_if_text, decode_stored, lookup, usual_keys
 from .read.inputs import SavedFile
-from .read.logs import NoAnswerError, WrongFieldError, log_format_of
+from .read.logs import log_format_of
 from .read.messages import LOOKS_LIKE_JSON, PROMPT_ROLES, is_response
 from .rows import InputRow, OpenedRow, RowJudge
 

@@ -13,7 +13,14 @@ from ..guard import Guard
 from ..providers.base import get
 from ..providers.endings import end_of
 from ..result import ProblemKind, Result
-from .answers import AnswerFinder, StoredAnswer, rejection, saved_text
+from .answers import AnswerFinder, StoredAnswer
+from .read.failures import (
+    NoAnswerError,
+    WrongFieldError,
+    failed_request,
+    raise_if_failed,
+    raise_logged_failure,
+)
 from .read.fields import (
     MISSING,
     NULL_MARKERS,
@@ -29,15 +36,7 @@ from .read.fields import (
 )
 from .read.inputs import SavedFile, SkippedFile
 from .read.json_files import JsonLine
-from .read.logs import (
-    LogFormat,
-    NoAnswerError,
-    WrongFieldError,
-    failed_request,
-    log_format_of,
-    raise_if_failed,
-    raise_logged_failure,
-)
+from .read.logs import LogFormat, log_format_of
 from .read.messages import PROMPT_ROLES
 from .read.tables import SheetRow, UnreadableRow, plain_row
 
@@ -89,7 +88,7 @@ class OpenedRow:
     def verdicts(self) -> list[JudgedAnswer]:
         """A verdict for each output. A log's record of anything else gets none."""
         if self.no_answer is not None:
-            result = rejection(self.no_answer, self.judge.guard)
+            result = self.no_answer.rejection(self.judge.guard)
             return [JudgedAnswer(self, self._report(result, None), result, self.no_answer)]
         if len(self.answers) == 1:
             return [self._verdict(0, self.earlier.get("sample") if self.earlier else None)]
@@ -103,7 +102,7 @@ class OpenedRow:
         except Exception as error:  # as from the user's own validator
             no_answer = _as_no_answer(error)
             text = answer.source if isinstance(answer.source, str) else ""
-            result = rejection(no_answer, self.judge.guard, text)
+            result = no_answer.rejection(self.judge.guard, text)
         return JudgedAnswer(self, self._report(result, sample), result, no_answer)
 
     def _report(self, result: Result[Any], sample: int | None) -> dict[str, Any]:
@@ -203,12 +202,11 @@ class RowJudge:
         if isinstance(given, SkippedFile):
             return
         if isinstance(given, SavedFile):
-            body = saved_text(given.body)
-            row.id, row.record = given.name, body.decode(errors="backslashreplace")
+            row.id, row.record = given
             if field is None:
-                row.answers = self.finder.in_field(body)
+                row.answers = self.finder.in_text(given.text)
                 return
-            given = JsonLine(body.decode(errors="surrogateescape"))
+            given = JsonLine(given.text)
         row.record = record = decoded(given)
         if field not in (None, WHOLE_ROW) and isinstance(record, str):
             row.record = record = decode_if_text(record) or record  # it was stored as text
@@ -294,9 +292,13 @@ def has_model_text(report: dict[str, Any]) -> bool:
 
 
 def _answer_in_report(report: dict[str, Any]) -> StoredAnswer:
-    if has_model_text(report):
-        return StoredAnswer(report["text"] if "text" in report else json.dumps(report["value"]))
-    if report["errors"][0]["kind"] == ProblemKind.PROVIDER:
+    """`to_dict(text=False)` gives a report with neither a text nor a value."""
+    if has_model_text(report) and ("text" in report or report["value"] is not None):
+        text = report["text"] if "text" in report else json.dumps(report["value"])
+        # No finish reason tells of a lost connection or a runaway, but their names count as one.
+        is_told = end_of(report["finish_reason"]).ending == report["ending"]
+        return StoredAnswer(text, None if is_told else report["ending"])
+    if report["ending"] == Ending.PROVIDER_ERROR:
         raise failed_request("")
     raise NoAnswerError(ProblemKind.NO_JSON, "The row's report holds no answer")
 

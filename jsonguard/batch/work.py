@@ -95,6 +95,6 @@ def _blocks(rows: Iterable[InputRow]) -> Iterator[RowBlock]:
 
 def _size(row: Any) -> int:
     if isinstance(row, SavedFile):
-        return len(row.body)
+        return len(row.text)
     cells = row.values() if isinstance(row, dict) else []
     return sum(len(cell) for cell in cells if isinstance(cell, str))

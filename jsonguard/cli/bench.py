@@ -8,12 +8,12 @@ import timeit
 from collections.abc import Callable
 from typing import Any
 
-from ..batch.answers import judge_saved
 from ..batch.read.inputs import read_whole
 from ..batch.write.lines import json_line
 from ..guard import Guard
 from ..turn import turn
 from .options import ALL_OK, add_encoding, add_guard_options, guard_from
+from .saved import judge_saved
 
 _TOKEN_CHARS = 4
 _REPEATS = 3
@@ -61,11 +61,8 @@ def is_compiled() -> bool:
 
 
 def _answer_text(arguments: argparse.Namespace) -> str:
-    body = read_whole(arguments.file, arguments.encoding)
-    result = judge_saved(body, Guard(max_whitespace=None, max_repeat=None))
-    if any("not UTF-8" in error.message for error in result.errors):
-        raise ValueError("the file is not UTF-8")
-    return result.text
+    saved = read_whole(arguments.file, arguments.encoding)
+    return judge_saved(saved, Guard(max_whitespace=None, max_repeat=None)).text
 
 
 def _stream(guard: Guard[Any], tokens: list[str]) -> Any:

@@ -4,12 +4,12 @@ import argparse
 import sys
 from typing import Any, get_args
 
-from ..batch.answers import BodyFormat, judge_saved
 from ..batch.read.inputs import read_whole
 from ..batch.write.lines import json_line
 from ..excerpts import dotted, line_and_column
 from ..result import Repair, Result, Status, plain_value
 from .options import add_encoding, add_guard_options, exit_status, guard_from
+from .saved import BodyFormat, judge_saved
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Run the command, and return its exit status."""
     guard = guard_from(arguments)
-    body = read_whole(arguments.file, arguments.encoding)
-    result = judge_saved(body, guard, arguments.form, arguments.finish_reason)
+    text = read_whole(arguments.file, arguments.encoding)
+    result = judge_saved(text, guard, arguments.form, arguments.finish_reason)
     for line in _findings(result):
         print(line, file=sys.stderr)
     if arguments.report or result.status is not Status.REJECTED:

@@ -14,9 +14,10 @@ from support.stored import CUT, WHOLE, chat, openai_result, outcome
 
 import jsonguard
 from jsonguard.batch import parse_files, parse_rows
-from jsonguard.batch.answers import judge_saved, texts_in
+from jsonguard.batch.answers import texts_in
 from jsonguard.batch.read.fields import decode_stored
 from jsonguard.batch.read.messages import RESPONSE_KEYS, is_response
+from jsonguard.cli.saved import judge_saved
 
 
 def message(text):
@@ -101,7 +102,7 @@ def in_each_place(held):
     reports = [
         *parse_rows([{"out": each} for each in (held, *texts)], field="out"),
         *parse_rows([held, *texts]),
-        *(judge_saved(text.encode(), jsonguard.Guard()).to_dict() for text in texts),
+        *(judge_saved(text, jsonguard.Guard()).to_dict() for text in texts),
     ]
     (first, *others) = map(outcome, reports)
     assert others == [first] * len(others)
@@ -314,6 +315,20 @@ def test_a_prompt_is_not_taken_for_the_reply_that_never_came():
     assert [r["ok"] for r in parse_rows(rows, field="messages.-1.content")] == [True, False]
 
 
+def test_a_streams_report_is_judged_again_by_how_it_ended():
+    def dropped():
+        yield "12"
+        raise ConnectionError
+
+    cut = jsonguard.stream(dropped()).result()
+    stored = [cut.to_dict(), cut.to_dict(text=False), jsonguard.parse(WHOLE).to_dict(text=False)]
+    assert [outcome(report) for report in parse_rows(stored)] == [
+        ("rejected", "cut_off"),
+        ("rejected", "no_json"),
+        ("rejected", "no_json"),
+    ]
+
+
 def test_only_the_last_line_of_a_traceback_is_quoted():
     logged = 'Traceback (most recent call last):\n  Client(key="SECRET")\nTimeoutError: slow\n'
     (report,) = parse_rows([logged], jsonguard.Guard(excerpts=True))
@@ -348,7 +363,7 @@ def test_without_excerpts_no_message_quotes_a_row():
     ]
     (raised,) = parse_rows(rows[:1], guard)
     assert (raised["text"], raised["exception"]) == (rows[0], "KeyError: 'Jo Lee'")
-    assert judge_saved(rows[2].encode(), guard).errors[0].message == "The request failed."
+    assert judge_saved(rows[2], guard).errors[0].message == "The request failed."
 
 
 def test_the_quick_look_at_keys_lets_no_recorded_response_by():

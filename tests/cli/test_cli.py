@@ -45,6 +45,8 @@ OLLAMA_STREAM = """{"model": "m", "response": "[1, ", "done": false}
         ("[]", ["--max-depth", "0"], 2, []),
         ("[]", ["--schema", "no_such:Model"], 2, []),
         ("[]", ["no-such-file"], 2, []),
+        ("[]", ["--encoding", "no-such"], 2, []),
+        ('["a", "é'.encode()[:-1], ["--partial", "values"], 3, [["a"]]),
     ],
 )
 def test_repair(text, flags, status, output):
@@ -141,7 +143,8 @@ def test_schemas_from_a_file_or_a_module(tmp_path):
 
 
 def test_other_encodings_are_named():
-    assert "not UTF-8" in run("repair", stdin="[]".encode("utf-16")).stderr
+    done = run("repair", stdin="[]".encode("utf-16"))
+    assert (done.returncode, "not UTF-8 text. Name its encoding" in done.stderr) == (2, True)
 
 
 def test_control_characters_never_reach_the_terminal():

@@ -37,7 +37,7 @@ class SavedFile(NamedTuple):
     """A file in a folder that holds one output."""
 
     name: str
-    body: bytes
+    text: str
 
 
 class SkippedFile:
@@ -82,10 +82,7 @@ class Inputs:
                     for row in self._rows(name, name_in_folder, stack):
                         yield name, row
             except UnicodeError:
-                self.unreadable[name] = (
-                    f"it is not {self._options.encoding.upper()} text. Name its encoding with "
-                    "--encoding, such as utf-16 or cp1252, or its format with --from"
-                )
+                self.unreadable[name] = _wrong_encoding(self._options.encoding)
             except Exception as error:  # each decompressor and reader has error classes of its own
                 self.unreadable[name] = printable(str(error), 400)
 
@@ -129,7 +126,7 @@ class Inputs:
         first, has_more = self._first_row(name)
         if not isinstance(first, dict) or log_format_of(first):
             return isinstance(first, dict)
-        if not has_more and read_whole(name, self._options.encoding).rstrip().endswith(b"}"):
+        if not has_more and read_whole(name, self._options.encoding).rstrip().endswith("}"):
             return False  # one object, and not an array of one
         has_json = any(isinstance(v, str) and LOOKS_LIKE_JSON.match(v) for v in first.values())
         return bool(self._options.columns) or has_json or "custom_id" in first or is_response(first)
@@ -178,13 +175,17 @@ def ending_of(name: FileName) -> str:
     return path.suffix
 
 
-def read_whole(name: FileName, encoding: str) -> bytes:
-    """All of one file or of standard input, as UTF-8."""
+def read_whole(name: FileName, encoding: str) -> str:
+    """All of one file or of standard input, without what Windows adds to it."""
     _check_encoding(encoding)
     with ExitStack() as stack:
         body = _open(os.fspath(name), stack).read()
-    # Bytes that claim to be UTF-8 stay as they are, so that the guard can point at a bad one.
-    return body if codecs.lookup(encoding).name == "utf-8" else body.decode(encoding).encode()
+    try:
+        # An output may be cut within a character, which this decoder leaves out.
+        text = codecs.getincrementaldecoder(encoding)().decode(body)
+    except UnicodeError:
+        raise ValueError(_wrong_encoding(encoding)) from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def _open(name: str, stack: ExitStack) -> IO[bytes]:
@@ -209,6 +210,13 @@ def _check_encoding(name: str) -> None:
         "".encode(name)
     except LookupError:
         raise ValueError(f"there is no text encoding called {name!r}") from None
+
+
+def _wrong_encoding(encoding: str) -> str:
+    return (
+        f"the input is not {encoding.upper()} text. Name its encoding with --encoding, such as "
+        "utf-16 or cp1252, or its format with --from"
+    )
 
 
 def _inspect_samples(file: IO[bytes]) -> Iterator[JsonLine]:

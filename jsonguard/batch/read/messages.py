@@ -12,8 +12,8 @@ from ...providers.deltas import DONE_WITHOUT_REASON, Call, Finish, Refusal
 from ...providers.endings import end_of
 from ...providers.registry import ErrorBody, provider_of
 from ...result import ProblemKind
+from .failures import NoAnswerError, WrongFieldError, failed_request
 from .fields import usual_reasons
-from .logs import NoAnswerError, WrongFieldError, failed_request
 
 # Whatever this module recognises has one of these keys, so most answers need no closer look.
 RESPONSE_KEYS = frozenset(
