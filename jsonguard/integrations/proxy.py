@@ -21,7 +21,6 @@ from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
 from ..relay.frames import Json, WireFrame, bytes_of, encoded
-from ..relay.other_apis import WRITERS
 from ..relay.relay import Relay
 from ..result import GuardError, Result
 from .httpx2 import AsyncGuardTransport
@@ -41,12 +40,6 @@ _HOP_HEADERS = frozenset(
     b"transfer-encoding upgrade".split()
 )
 _OWN_REQUEST_HEADERS = _HOP_HEADERS | {b"host", b"content-length", b"expect", b"accept-encoding"}
-_API_PATHS = {
-    "responses": re.compile(r"/responses(/|$)"),
-    "anthropic": re.compile(r"/v1/messages(/|$)"),
-    "ollama": re.compile(r"/api/(chat|generate)$"),
-    "gemini": re.compile(r":(streamG|g)enerateContent$"),
-}
 
 
 @dataclass(frozen=True)
@@ -222,8 +215,7 @@ class _Exchange:
     async def fail(self, status: int, kind: str, message: str) -> None:
         """End with an error in the API's own shape: as the response, or as its last event."""
         self.outcome = kind
-        api = next((name for name, path in _API_PATHS.items() if path.search(self.path)), "chat")
-        error: Json = WRITERS[api].error(f"jsonguard: {message}", kind)
+        error = _error_body(self.path, kind, f"jsonguard: {message}")
         if self._status is None:
             headers = {} if status >= 500 else {"x-should-retry": "false"}
             response = Response(encoded(error), status, headers, "application/json")
@@ -299,6 +291,21 @@ def _passed_on(
     named = b",".join(value for name, value in lowered if name == b"connection").lower()
     dropped |= {name.strip() for name in named.split(b",")}
     return [(name, value) for name, value in lowered if name not in dropped]
+
+
+def _error_body(path: str, kind: str, message: str) -> Json:
+    """An error in the shape of the API that has this path. It serves as an event too."""
+    error = {"message": message, "type": kind}
+    if re.search(r"/responses(/|$)", path):
+        # SDKs do not raise for this API's flat event, so ours also has the nested form.
+        return {"type": "error", "code": kind, "message": message, "error": error}
+    if re.search(r"/v1/messages(/|$)", path):
+        return {"type": "error", "error": error}
+    if path.endswith(("/api/chat", "/api/generate")):
+        return {"error": message}
+    if path.endswith((":generateContent", ":streamGenerateContent")):
+        return {"error": {"code": 400, "message": message, "status": "FAILED_PRECONDITION"}}
+    return {"error": error}
 
 
 def _message_of(error: GuardError) -> str:

@@ -1,54 +1,14 @@
-"""Replies of Anthropic's Messages."""
+"""Rewrites the replies of Anthropic's Messages."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
 
-from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, arguments_object
+from .base import CallMatcher, Rewriter, arguments_object
 from .choice import Choice, Delivery
 from .frames import Json, WireFrame, index_at, object_at, objects_at
 from .rules import ClientCall
 
 _START, _DELTA, _STOP = "content_block_start", "content_block_delta", "content_block_stop"
 _LAST_EVENTS = ("message_delta", "message_stop")
-
-
-class AnthropicReplyWriter(ReplyWriter):
-    REASONS: ClassVar = {"stop": "end_turn", "token_limit": "max_tokens", "refusal": "refusal"}
-    TOOL_REASON = "tool_use"
-
-    def events(self, script: Script) -> Iterator[Json]:
-        final = self.stored(script)
-        yield {"type": "message_start", "message": {**final, "content": [], "stop_reason": None}}
-        arguments = (call.arguments for call in script.calls)
-        for index, block in enumerate(final["content"]):
-            whole = next(arguments) if block["type"] == "tool_use" else block[block["type"]]
-            *events, stop = _block_events(index, block, script.pieces(whole))
-            yield from events
-            if script.reason or index < len(final["content"]) - 1:
-                yield stop
-        if script.reason:
-            delta = {"stop_reason": script.reason}
-            yield {"type": "message_delta", "delta": delta, "usage": {"output_tokens": 1}}
-            yield {"type": "message_stop"}
-
-    def stored(self, script: Script) -> Json:
-        content: list[Json] = []
-        if script.reasoning:
-            content.append({"type": "thinking", "thinking": script.reasoning, "signature": "sig"})
-        if script.text:
-            content.append({"type": "text", "text": script.text})
-        return {
-            "id": "message",
-            "type": "message",
-            "role": "assistant",
-            "model": MODEL,
-            "content": [*content, *map(_tool_use, script.calls)],
-            "stop_reason": script.reason,
-            "usage": {"input_tokens": 1, "output_tokens": 1},
-        }
-
-    def error(self, message: str, kind: str | None = None) -> Json:
-        return {"type": "error", "error": {"type": kind or "overloaded_error", "message": message}}
 
 
 class AnthropicRewriter(Rewriter):
@@ -95,7 +55,7 @@ class AnthropicRewriter(Rewriter):
                 block = frame.event["content_block"]
                 self._numbers.pop(index_at(frame.event), None)  # so its own events are dropped
                 if call := matcher.match(block.get("id")):
-                    frames += self._new_block(block | _tool_use(call), call.arguments)
+                    frames += self._new_block(block | tool_use(call), call.arguments)
             elif frame.event.get("type") in _LAST_EVENTS:
                 ends.append(frame)
             else:
@@ -108,7 +68,7 @@ class AnthropicRewriter(Rewriter):
         written = matcher.others()
         frames += self._stops() if written else []
         for call in written:
-            frames += self._new_block(_tool_use(call), call.arguments)
+            frames += self._new_block(tool_use(call), call.arguments)
         return frames + [_mended_end(frame, bool(written), usage) for frame in ends]
 
     def restart(self) -> list[WireFrame]:
@@ -123,7 +83,7 @@ class AnthropicRewriter(Rewriter):
         for block in blocks:
             if block.get("type") == "tool_use":
                 if call := matcher.match(block.get("id")):
-                    content.append(block | _tool_use(call))
+                    content.append(block | tool_use(call))
             elif block.get("type") != "text" or not is_edited:
                 content.append(block)
             elif text:  # the first text block gets all of it
@@ -131,9 +91,9 @@ class AnthropicRewriter(Rewriter):
                 text = ""
         content += [{"type": "text", "text": text}] if text else []
         written = matcher.others()
-        fields: Json = {"content": [*content, *map(_tool_use, written)]}
+        fields: Json = {"content": [*content, *map(tool_use, written)]}
         if written:
-            fields["stop_reason"] = AnthropicReplyWriter.TOOL_REASON
+            fields["stop_reason"] = "tool_use"
         return body | fields | ({"usage": usage} if usage else {})
 
     def _hold_opening_calls(self, start: WireFrame) -> WireFrame:
@@ -200,7 +160,7 @@ class AnthropicRewriter(Rewriter):
 
     def _new_block(self, block: Json, content: str) -> list[WireFrame]:
         self._count += 1
-        return list(map(WireFrame, _block_events(self._count - 1, block, [content])))
+        return list(map(WireFrame, block_events(self._count - 1, block, [content])))
 
     def _stops(self) -> list[WireFrame]:
         numbers, self._numbers = self._numbers, {}
@@ -221,7 +181,8 @@ def _is_call(event: Json) -> bool:
     )
 
 
-def _tool_use(call: ClientCall) -> Json:
+def tool_use(call: ClientCall) -> Json:
+    """The block of a call."""
     return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_object(call)}
 
 
@@ -232,7 +193,8 @@ def _delta(index: int, block_type: str, piece: str) -> Json:
     return {"type": _DELTA, "index": index, "delta": delta}
 
 
-def _block_events(index: int, block: Json, pieces: Sequence[str]) -> list[Json]:
+def block_events(index: int, block: Json, pieces: Sequence[str]) -> list[Json]:
+    """The events that stream one block, with its content in these pieces."""
     kind = block["type"]
     empty: Json = {"input": {}} if kind == "tool_use" else {kind: ""}
     return [
@@ -247,5 +209,5 @@ def _mended_end(frame: WireFrame, has_written_calls: bool, usage: Json | None) -
         return frame
     delta = object_at(frame.event, "delta")
     if has_written_calls:
-        delta = delta | {"stop_reason": AnthropicReplyWriter.TOOL_REASON}
+        delta = delta | {"stop_reason": "tool_use"}
     return WireFrame(frame.event | {"delta": delta} | ({"usage": usage} if usage else {}))

@@ -1,55 +1,13 @@
-"""What each API implements: a writer of its replies, and for four of them a rewriter."""
+"""The interface of each API's rewriter, and what the rewriters share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from .choice import Choice, Delivery
 from .frames import Json, WireFrame, index_at
 from .json_text import value_of
 from .rules import ClientCall
-
-MODEL = "test-model"
-
-
-class Script(NamedTuple):
-    """What the model says in a turn that `jsonguard.testing` makes up."""
-
-    text: str
-    reason: str | None  # the provider's word for the ending; None stops short of it
-    calls: Sequence[ClientCall]
-    reasoning: str
-    size: int  # characters in each event
-    is_refusal: bool
-
-    def pieces(self, text: str) -> list[str]:
-        return [text[start : start + self.size] for start in range(0, len(text), self.size)]
-
-    def in_small_turns(self) -> Iterator["Script"]:
-        """For an API that streams each piece as a response of its own, with the calls last."""
-        blank = self._replace(text="", reasoning="", calls=(), reason=None)
-        yield from (blank._replace(reasoning=piece) for piece in self.pieces(self.reasoning))
-        yield from (blank._replace(text=piece) for piece in self.pieces(self.text))
-        yield blank._replace(calls=self.calls, reason=self.reason)
-
-
-class ReplyWriter(ABC):
-    """Writes what one API's server sends, complete enough for its SDK to read."""
-
-    REASONS: ClassVar[Mapping[str, str]]  # the API's word for each ending that it has
-    TOOL_REASON: ClassVar[str]  # its word for a normal end after calls
-
-    @abstractmethod
-    def events(self, script: Script) -> Iterator[Json]:
-        """A whole turn, streamed."""
-
-    @abstractmethod
-    def stored(self, script: Script) -> Json:
-        """A whole turn, as one response."""
-
-    @abstractmethod
-    def error(self, message: str, kind: str | None = None) -> Json:
-        """An error, as a body or as an event. Without `kind`, it is that of a busy server."""
 
 
 class Rewriter(ABC):
@@ -72,9 +30,9 @@ class Rewriter(ABC):
     def release(self, deliveries: Mapping[int, Delivery], usage: Json | None) -> list[WireFrame]:
         """All that was held, with the repairs made. `usage` is a sum over several attempts."""
 
-    @abstractmethod
     def restart(self) -> list[WireFrame]:
         """Forget what was held, and return what closes the parts that were sent."""
+        raise NotImplementedError("only a reply that is rewritten is asked for again")
 
     @abstractmethod
     def stored(self, body: Json, deliveries: Mapping[int, Delivery], usage: Json | None) -> Json:
@@ -97,10 +55,6 @@ class PassThrough(Rewriter):
 
     def release(self, deliveries: Mapping[int, Delivery], usage: Json | None) -> list[WireFrame]:
         return self._held
-
-    def restart(self) -> list[WireFrame]:
-        self._held = []
-        return []
 
     def stored(self, body: Json, deliveries: Mapping[int, Delivery], usage: Json | None) -> Json:
         return body

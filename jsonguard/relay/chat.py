@@ -1,61 +1,16 @@
-"""Replies of OpenAI's Chat Completions, and of the many servers that imitate it."""
+"""Rewrites the replies of OpenAI's Chat Completions, and of the many servers that imitate it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any
 
-from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, index_of, without_calls
+from .base import CallMatcher, Rewriter, index_of, without_calls
 from .choice import Choice, Delivery
 from .frames import Json, WireFrame, object_at, objects_at, without
 from .rules import ClientCall
 
 _LEGACY = "function_call"
 _CALL_FIELDS = ("tool_calls", _LEGACY)
-
-
-class ChatReplyWriter(ReplyWriter):
-    REASONS: ClassVar = {
-        "stop": "stop",
-        "token_limit": "length",
-        "content_filter": "content_filter",
-        "refusal": "stop",
-    }
-    TOOL_REASON = "tool_calls"
-
-    def events(self, script: Script) -> Iterator[Json]:
-        deltas: list[Json] = [{"role": "assistant"}]
-        deltas += [{"reasoning_content": piece} for piece in script.pieces(script.reasoning)]
-        key, text = self._words(script)
-        deltas += [{key: piece} for piece in script.pieces(text)]
-        for index, call in enumerate(script.calls):
-            deltas.append({"tool_calls": [{"index": index, **_call(call._replace(arguments=""))}]})
-            deltas += [
-                {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
-                for piece in script.pieces(call.arguments)
-            ]
-        head = self._head("chat.completion.chunk")
-        yield from (_chunk(head, 0, delta) for delta in deltas)
-        if script.reason:
-            yield _chunk(head, 0, {}, script.reason)
-
-    def stored(self, script: Script) -> Json:
-        key, text = self._words(script)
-        message: Json = {"role": "assistant", "content": None, key: text}
-        if script.reasoning:
-            message["reasoning_content"] = script.reasoning
-        if script.calls:
-            message["tool_calls"] = [_call(call) for call in script.calls]
-        choice = {"index": 0, "message": message, "finish_reason": script.reason}
-        return {**self._head("chat.completion"), "choices": [choice]}
-
-    def error(self, message: str, kind: str | None = None) -> Json:
-        return {"error": {"message": message, "type": kind or "server_error"}}
-
-    def _words(self, script: Script) -> tuple[str, str]:
-        return ("refusal", script.text or "No.") if script.is_refusal else ("content", script.text)
-
-    def _head(self, kind: str) -> Json:
-        return {"id": "chat", "object": kind, "created": 1, "model": MODEL}
 
 
 class ChatRewriter(Rewriter):
@@ -132,15 +87,15 @@ class ChatRewriter(Rewriter):
         for index, delivery in deliveries.items():
             choice, held = self._choices[index], self._calls[index]
             if text := choice.text.take_rest():
-                events.append(_chunk(head, index, {"content": text}))
+                events.append(chunk(head, index, {"content": text}))
             fields = _mended_calls(held.calls(), held.legacy, delivery.calls)
             for number, call in enumerate(fields.pop("tool_calls", [])):
-                events.append(_chunk(head, index, {"tool_calls": [call | {"index": number}]}))
+                events.append(chunk(head, index, {"tool_calls": [call | {"index": number}]}))
             if fields:
-                events.append(_chunk(head, index, fields))
+                events.append(chunk(head, index, fields))
             is_written = bool(delivery.calls and not (held.calls() or any(held.legacy.values())))
             if index in self._ends or is_written:
-                end = self._ends.get(index) or _chunk(head, index, {})
+                end = self._ends.get(index) or chunk(head, index, {})
                 events.append(end | {"choices": [_with_reason(end["choices"][0], is_written)]})
         frames = [*map(WireFrame, events), *self._tail]
         if self._usage:
@@ -208,11 +163,12 @@ def _is_blank(part: Json) -> bool:
     return not (any(delta.values()) or part.get("finish_reason"))
 
 
-def _chunk(head: Json, index: int, delta: Json, reason: str | None = None) -> Json:
+def chunk(head: Json, index: int, delta: Json, reason: str | None = None) -> Json:
+    """A chunk with one choice. `head` has its id, its model and the like."""
     return {**head, "choices": [{"index": index, "delta": delta, "finish_reason": reason}]}
 
 
-def _call(call: ClientCall, sent: Json | None = None) -> Json:
+def tool_call(call: ClientCall, sent: Json | None = None) -> Json:
     """An element of `tool_calls`, with any other fields of the one that the server sent."""
     sent = sent or {"type": "function"}
     if call.id:
@@ -224,15 +180,15 @@ def _call(call: ClientCall, sent: Json | None = None) -> Json:
 def _mended_calls(sent: list[Json], legacy: Json, calls: list[ClientCall]) -> Json:
     """The fields that carry a message's calls."""
     if any(legacy.values()) and not sent and len(calls) == 1:
-        return {_LEGACY: legacy | _call(calls[0])["function"]}
+        return {_LEGACY: legacy | tool_call(calls[0])["function"]}
     custom = [one.get("id") for one in sent if _is_custom(one)]
     matcher, mended = CallMatcher(without_calls(calls, custom), len(sent) - len(custom)), []
     for one in sent:
         if _is_custom(one):
             mended.append(one)
         elif call := matcher.match(one.get("id")):
-            mended.append(_call(call, one))
-    mended += map(_call, matcher.others())
+            mended.append(tool_call(call, one))
+    mended += map(tool_call, matcher.others())
     return {"tool_calls": mended} if mended else {}
 
 
@@ -262,4 +218,4 @@ def _with_text(content: Any, text: str) -> Any:
 
 
 def _with_reason(choice: Json, has_written_calls: bool) -> Json:
-    return choice | {"finish_reason": ChatReplyWriter.TOOL_REASON} if has_written_calls else choice
+    return choice | {"finish_reason": "tool_calls"} if has_written_calls else choice

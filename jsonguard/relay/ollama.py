@@ -1,34 +1,11 @@
-"""Replies of Ollama's chat."""
+"""Rewrites the replies of Ollama's chat."""
 
-from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from collections.abc import Mapping
 
-from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, arguments_object
+from .base import CallMatcher, Rewriter, arguments_object
 from .choice import Choice, Delivery
 from .frames import Json, WireFrame, object_at, objects_at, without
 from .rules import ClientCall
-
-
-class OllamaReplyWriter(ReplyWriter):
-    """Each line of a stream is a small response, and calls come whole."""
-
-    REASONS: ClassVar = {"stop": "stop", "token_limit": "length"}
-    TOOL_REASON = "stop"
-
-    def events(self, script: Script) -> Iterator[Json]:
-        return map(self.stored, script.in_small_turns())
-
-    def stored(self, script: Script) -> Json:
-        message: Json = {"role": "assistant", "content": script.text}
-        if script.reasoning:
-            message["thinking"] = script.reasoning
-        if script.calls:
-            message["tool_calls"] = [_call(call._replace(id=None), {}) for call in script.calls]
-        done = script.reason is not None
-        return {"model": MODEL, "message": message, "done": done, "done_reason": script.reason}
-
-    def error(self, message: str, kind: str | None = None) -> Json:
-        return {"error": message}
 
 
 class OllamaRewriter(Rewriter):
@@ -86,12 +63,13 @@ class OllamaRewriter(Rewriter):
         return WireFrame(head | {"message": {"role": "assistant", **fields}, "done": False})
 
 
-def _call(call: ClientCall, sent: Json) -> Json:
+def tool_call(call: ClientCall, sent: Json) -> Json:
+    """An element of `tool_calls`, with any other fields of the one that the server sent."""
     function = {"name": call.name, "arguments": arguments_object(call)}
     return sent | {"function": object_at(sent, "function") | function}
 
 
 def _mended_calls(sent: list[Json], calls: list[ClientCall]) -> list[Json]:
     matcher = CallMatcher(calls, len(sent))
-    mended = [_call(call, one) for one in sent if (call := matcher.match(one.get("id")))]
-    return mended + [_call(call, {"id": call.id}) for call in matcher.others()]
+    mended = [tool_call(call, one) for one in sent if (call := matcher.match(one.get("id")))]
+    return mended + [tool_call(call, {"id": call.id}) for call in matcher.others()]

@@ -1,10 +1,9 @@
-"""Replies of OpenAI's Responses."""
+"""Rewrites the replies of OpenAI's Responses."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
 
-from .base import MODEL, CallMatcher, ReplyWriter, Rewriter, Script, without_calls
+from .base import CallMatcher, Rewriter, without_calls
 from .choice import Choice, Delivery
 from .frames import Json, WireFrame, index_at, object_at, objects_at
 from .rules import ClientCall
@@ -16,53 +15,6 @@ _FIRST_EVENTS = ("response.created", "response.queued", "response.in_progress")
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 # Only these calls are repaired. Those of other tools wait too, but go on as they came.
 _FUNCTION, _ARGUMENTS = "function_call", "function_call_arguments"
-
-
-class ResponsesReplyWriter(ReplyWriter):
-    REASONS: ClassVar = {
-        "stop": "completed",
-        "token_limit": "max_output_tokens",
-        "content_filter": "content_filter",
-        "refusal": "completed",
-    }
-    TOOL_REASON = "completed"
-
-    def events(self, script: Script) -> Iterator[Json]:
-        final = self.stored(script)
-        started: Json = {**final, "status": "in_progress", "incomplete_details": None, "output": []}
-        events: list[Json] = [{"type": "response.created", "response": started}]
-        for index, item in enumerate(final["output"]):
-            is_done = bool(script.reason) or index < len(final["output"]) - 1
-            events += _item_events(index, item, script.pieces, is_done=is_done)
-        if script.reason:
-            events.append({"type": f"response.{final['status']}", "response": final})
-        return (event | {"sequence_number": number} for number, event in enumerate(events))
-
-    def stored(self, script: Script) -> Json:
-        output: list[Json] = []
-        if script.reasoning:
-            summary = [{"type": "summary_text", "text": script.reasoning}]
-            output.append({"type": "reasoning", "id": "reasoning", "summary": summary})
-        if script.is_refusal:
-            output.append(_message({"type": "refusal", "refusal": script.text or "No."}))
-        elif script.text:
-            output.append(_message(_text_part(script.text)))
-        output += [_call(call, {"id": f"item{n}"}) for n, call in enumerate(script.calls)]
-        is_whole = script.reason == "completed"
-        return {
-            "id": "response",
-            "object": "response",
-            "created_at": 1,
-            "model": MODEL,
-            "status": "completed" if is_whole else "incomplete",
-            "incomplete_details": None if is_whole else {"reason": script.reason},
-            "output": output,
-        }
-
-    def error(self, message: str, kind: str | None = None) -> Json:
-        """SDKs do not raise for this API's flat event, so ours also has the nested form."""
-        event: Json = {"type": "error", "code": kind or "server_error", "message": message}
-        return event if kind is None else event | {"error": {"message": message, "type": kind}}
 
 
 @dataclass(slots=True)
@@ -131,14 +83,14 @@ class ResponsesRewriter(Rewriter):
                 frames += self._passed(frame)
             elif sent := sent_calls.pop(_call_key(frame.event), None):
                 call = matcher.match(sent.get("call_id") or sent.get("id"))
-                frames += [] if call is None else self._new_item(_call(call, sent))
+                frames += [] if call is None else self._new_item(call_item(call, sent))
         choice = self._choices[0]
         for item in [one for one in self._items if one.edits_text and not one.is_done][-1:]:
             frames += self._text(item, choice.text.take_rest())
         if text := choice.text.take_rest():
-            frames += self._new_item(_message(_text_part(text)))
+            frames += self._new_item(message_item(text_part(text)))
         for call in matcher.others():
-            frames += self._new_item(_call(call))
+            frames += self._new_item(call_item(call))
         for end in ends:
             response = self.stored(object_at(end, "response"), deliveries, usage)
             if self._earlier is not None:
@@ -164,15 +116,15 @@ class ResponsesRewriter(Rewriter):
         for item in items:
             if _type_of(item) == _FUNCTION:
                 if call := matcher.match(item.get("call_id") or item.get("id")):
-                    output.append(_call(call, item))
+                    output.append(call_item(call, item))
             elif not (is_edited and _is_answer(item)):
                 output.append(item)
             elif text:  # the first message gets all of it
                 parts = [one for one in objects_at(item, "content") if "text" in one]
-                output.append(item | {"content": [_text_part(text, *parts[:1])]})
+                output.append(item | {"content": [text_part(text, *parts[:1])]})
                 text = ""
-        output += [_message(_text_part(text))] if text else []
-        fields: Json = {"output": [*output, *map(_call, matcher.others())]}
+        output += [message_item(text_part(text))] if text else []
+        fields: Json = {"output": [*output, *map(call_item, matcher.others())]}
         if is_edited and "output_text" in body:
             fields["output_text"] = deliveries[0].text
         return body | fields | ({"usage": usage} if usage else {})
@@ -264,7 +216,7 @@ class ResponsesRewriter(Rewriter):
 
     def _new_item(self, item: Json) -> list[WireFrame]:
         self._count += 1
-        return list(map(WireFrame, _item_events(self._count - 1, item, lambda text: [text])))
+        return list(map(WireFrame, item_events(self._count - 1, item, lambda text: [text])))
 
     def _in_sequence(self, frames: list[WireFrame]) -> list[WireFrame]:
         numbered = []
@@ -319,7 +271,7 @@ def _as_shown(item: _OutputItem) -> Json:
     """An item with the text that the client was sent of it."""
     if not item.edits_text:
         return item.fields
-    parts = objects_at(item.fields, "content") or [_text_part("") for _ in item.texts]
+    parts = objects_at(item.fields, "content") or [text_part("") for _ in item.texts]
     content = [
         part | {"text": "".join(item.texts.get(index, []))} if "text" in part else part
         for index, part in enumerate(parts)
@@ -327,24 +279,22 @@ def _as_shown(item: _OutputItem) -> Json:
     return item.fields | {"content": content}
 
 
-def _text_part(text: str, sent: Json | None = None) -> Json:
+def text_part(text: str, sent: Json | None = None) -> Json:
     return (sent or {"type": "output_text", "text": "", "annotations": []}) | {"text": text}
 
 
-def _message(part: Json) -> Json:
+def message_item(part: Json) -> Json:
     message = {"type": "message", "id": "message", "role": "assistant"}
     return {**message, "status": "completed", "content": [part]}
 
 
-def _call(call: ClientCall, sent: Json | None = None) -> Json:
+def call_item(call: ClientCall, sent: Json | None = None) -> Json:
     """A call's item, with any other fields of the one that the server sent."""
     item = {"type": _FUNCTION} | (sent or {"id": f"fc_{call.id}", "status": "completed"})
     return item | {"call_id": call.id, "name": call.name, "arguments": call.arguments}
 
 
-def _item_events(
-    index: int, item: Json, split: Callable[[str], list[str]], *, is_done: bool = True
-) -> list[Json]:
+def item_events(index: int, item: Json, split: Callable[[str], list[str]]) -> list[Json]:
     """The events that stream one item, with its text in the pieces that `split` gives."""
     at: Json = {"output_index": index, "item_id": item.get("id")}
     holder = item
@@ -366,8 +316,6 @@ def _item_events(
     events += [
         {"type": f"response.{topic}.delta", **at, "delta": one} for one in split(holder[key])
     ]
-    if is_done:
-        name = {"name": item["name"]} if item["type"] == _FUNCTION else {}
-        events.append({"type": f"response.{topic}.done", **at, **name, key: holder[key]})
-        events.append({"type": _DONE, "output_index": index, "item": item})
-    return events
+    name = {"name": item["name"]} if item["type"] == _FUNCTION else {}
+    events.append({"type": f"response.{topic}.done", **at, **name, key: holder[key]})
+    return [*events, {"type": _DONE, "output_index": index, "item": item}]

@@ -1,18 +1,16 @@
 """Makes what a provider would send, so that you can test your own handling with no mock server."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from typing import Any, Literal, TypeAlias
 
-from .ending import Ending
-from .relay.base import Script
-from .relay.other_apis import WRITERS
-from .relay.rules import ClientCall
+from ..ending import Ending
+from ..relay.rules import ClientCall
+from .replies import APIS, Script
 
 __all__ = ["chunks", "cuts", "response"]
 
 _Api: TypeAlias = Literal["chat", "responses", "anthropic", "gemini", "bedrock", "ollama"]
-
-_BUSY = "The server is overloaded."
 
 
 def chunks(
@@ -33,8 +31,8 @@ def chunks(
     if size < 1:
         raise ValueError(f"size must be at least 1, not {size}")
     script = _script(text, ending, api, calls, reasoning, size)
-    events = list(WRITERS[api].events(script))
-    return [*events, WRITERS[api].error(_BUSY)] if ending == Ending.PROVIDER_ERROR else events
+    events = list(APIS[api].events(script))
+    return [*events, deepcopy(APIS[api].error)] if ending == Ending.PROVIDER_ERROR else events
 
 
 def response(
@@ -49,11 +47,8 @@ def response(
     if ending == Ending.DISCONNECTED:
         raise ValueError("a whole response cannot be disconnected; use chunks()")
     script = _script(text, ending, api, calls, reasoning, 1)
-    return (
-        WRITERS[api].error(_BUSY)
-        if ending == Ending.PROVIDER_ERROR
-        else WRITERS[api].stored(script)
-    )
+    is_error = ending == Ending.PROVIDER_ERROR
+    return deepcopy(APIS[api].error) if is_error else APIS[api].response(script)
 
 
 def cuts(document: str) -> Iterator[str]:
@@ -67,17 +62,17 @@ def cuts(document: str) -> Iterator[str]:
 def _script(
     text: str, ending: str, api: str, calls: Sequence[tuple[str, str]], reasoning: str, size: int
 ) -> Script:
-    if api not in WRITERS:
-        raise ValueError(f"api must be one of {tuple(WRITERS)}, not {api!r}")
-    writer = WRITERS[api]
+    if api not in APIS:
+        raise ValueError(f"api must be one of {tuple(APIS)}, not {api!r}")
+    server = APIS[api]
     reason: str | None = ending
     if ending in (Ending.DISCONNECTED, Ending.PROVIDER_ERROR):
         reason = None
     elif ending == Ending.STOP and calls:
-        reason = writer.TOOL_REASON
+        reason = server.tool_reason
     elif ending in list(Ending):
-        if ending not in writer.REASONS:
+        if ending not in server.reasons:
             raise ValueError(f"the {api} API has no ending {ending!s}")
-        reason = writer.REASONS[ending]
+        reason = server.reasons[ending]
     numbered = [ClientCall(f"call{index}", *call) for index, call in enumerate(calls)]
     return Script(text, reason, numbered, reasoning, size, ending == Ending.REFUSAL)
