@@ -266,6 +266,13 @@ def _read_by_sdk(api, stream, body):
     return sdk.ask(stream)
 
 
+def _arguments_to_arrive(result):
+    """Valid JSON that breaks its schema goes on as it is."""
+    with suppress(ValueError):
+        return result.data if result.ok else json.loads(result.text)
+    return result.data
+
+
 def relay(data):
     """The writers of replies: the API's real SDK reads the verdict, or its client gets an error.
 
@@ -289,9 +296,14 @@ def relay(data):
         assert verdict.status != "valid" or verdict.ending not in ("stop", "token_limit")
         assert b'"name":"f"' not in sent.replace(b" ", b"")
         return
+    calls = [(call.name, _arguments_to_arrive(call.result)) for call in verdict.tool_calls]
+    if api == "ollama" and not all(isinstance(arguments, dict) for _, arguments in calls):
+        return  # its SDK raises, with or without a guard
+    if api == "anthropic" and "\\ud" in repr(calls):
+        return  # and so does this one, at half of a character
     seen = _read_by_sdk(api, stream, sent)
     assert not (is_cut and seen.calls)
-    assert seen.calls == [(call.name, call.result.data) for call in verdict.tool_calls]
+    assert seen.calls == calls
     if verdict.tool_calls or verdict.attempts:
         return
     assert seen.reasoning == "Hm."
@@ -333,6 +345,8 @@ if __name__ == "__main__":
     for number, seed in enumerate(_seeds(target)):
         (corpus / f"seed-{number}").write_bytes(seed)
     flags = [f"-artifact_prefix={corpus}-", "-timeout=10", f"-dict={ROOT}/fuzz/words.dict", *flags]
+    if target == "relay":  # an SDK is slow to read a long stream
+        flags.insert(0, "-max_len=400")
     targets = (valid, chunking, wire, text_calls, reshaping, seams, relay)
     atheris.Setup(
         [sys.argv[0], str(corpus), *flags],
