@@ -22,7 +22,10 @@ class HttpxGuard(ClientGuard):
 
 
 class GuardTransport(SyncTransport, httpx.BaseTransport):
-    """For an SDK that takes a transport. If it takes an `httpx.Client`, use `guard_client`."""
+    """For an SDK that takes a transport. If it takes an `httpx.Client`, use `guard_client`.
+
+    A client's `proxy=` and `mounts=` go around this transport, so give a proxy to the one it wraps.
+    """
 
     _guard_type = HttpxGuard
     _default_type = httpx.HTTPTransport

@@ -22,7 +22,10 @@ class Httpx2Guard(ClientGuard):
 
 
 class GuardTransport(SyncTransport, httpx2.BaseTransport):
-    """For an SDK that takes a transport. If it takes an `httpx2.Client`, use `guard_client`."""
+    """For an SDK that takes a transport. If it takes an `httpx2.Client`, use `guard_client`.
+
+    A client's `proxy=` and `mounts=` go around this transport, so give a proxy to the one it wraps.
+    """
 
     _guard_type = Httpx2Guard
     _default_type = httpx2.HTTPTransport

@@ -22,6 +22,7 @@ from starlette.types import Receive, Scope, Send
 
 from ..relay.frames import Json, WireFrame, bytes_of, encoded
 from ..relay.relay import Relay
+from ..relay.rules import cause_of_error
 from ..result import GuardError, Result
 from .httpx2 import AsyncGuardTransport
 from .transport import AsyncRelayedBody
@@ -309,11 +310,11 @@ def _error_body(path: str, kind: str, message: str) -> Json:
 
 
 def _message_of(error: GuardError) -> str:
-    """The first reason, with advice that names the command's flags and not Python's options."""
+    """The reason, with advice that names the command's flags and not Python's options."""
     result = error.result
     if not result.errors:
         return str(error)
-    return f"{result.errors[0].message} {result.provenance.advice.on_command_line}".rstrip()
+    return f"{cause_of_error(result).message} {result.provenance.advice.on_command_line}".rstrip()
 
 
 def _snake_case(name: str) -> str:

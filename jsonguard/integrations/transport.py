@@ -208,7 +208,7 @@ class ClientGuard:
         return self._guarded(self.async_body, send, request, await send(request))
 
     def install(self, client: Any) -> None:
-        """Stand in for the client's `send`, which is above its choice of a proxy or a transport."""
+        """Stand in for the client's `send`, which comes before it picks a proxy or a transport."""
         unguarded = getattr(client.send, "unguarded", client.send)
 
         def send(request: Any, *, stream: bool = False, **how: Any) -> Any:

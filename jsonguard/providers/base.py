@@ -56,6 +56,10 @@ class Provider(ABC):
         """What the stream shows by ending here."""
         return iter(())
 
+    def has_unfinished_call(self) -> bool:
+        """Whether a call for the application, to a tool that is not in `tools`, lacks its end."""
+        return False
+
     def kept_blocks(self) -> tuple[Block, ...]:
         """The blocks that the API takes back in a history."""
         return self.blocks.finished()
@@ -91,6 +95,13 @@ class Provider(ABC):
 def _whole_number(count: Any) -> int | None:
     is_whole = isinstance(count, int) or (isinstance(count, float) and count.is_integer())
     return int(count) if is_whole else None
+
+
+def summed_usage(total: Any, more: Any) -> Any:
+    """Two records of usage as one. Counts are added, and any other field is the later one's."""
+    if isinstance(total, dict) and isinstance(more, dict):
+        return total | {name: summed_usage(total.get(name), one) for name, one in more.items()}
+    return total + more if {type(total), type(more)} <= {int, float} else more
 
 
 def get(source: Any, *names: str) -> Any:

@@ -175,6 +175,9 @@ class Chat(Provider):
                 if block.kind == "call":
                     yield Call(block, arguments=FreeText.CLOSING)
 
+    def has_unfinished_call(self) -> bool:
+        return not all(block.is_whole for block in self._custom_calls)
+
     def _end_of_choice(self, choice: Any) -> Iterator[Delta]:
         if reason := text_at(choice, "finish_reason"):
             reason = truer_reason(reason, text_at(choice, "native_finish_reason"))

@@ -99,6 +99,10 @@ class Decoder:
         """Whether a raw body has had the event after which SDKs stop reading."""
         return self._wire is not None and self._wire.has_last_event
 
+    def has_unfinished_call(self) -> bool:
+        """Whether a call that gave no `Call`, since its tool is not offered, lacks its end."""
+        return self._provider is not None and self._provider.has_unfinished_call()
+
     def fail(self, exception: BaseException) -> Iterator[Delta]:
         """What the provider said, if an SDK raised this exception in place of passing it on."""
         if reason := reason_of_exception(exception):

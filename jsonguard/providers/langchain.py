@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, content_parts, get, index_at, list_at, reasoning, text_at
+from .base import Provider, content_parts, get, index_at, list_at, reasoning, summed_usage, text_at
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Refusal
 from .fragments import CallRouter
@@ -151,7 +151,9 @@ class LangChain(Provider):
                 yield from self._content_block(block)
         yield from self._tool_calls(message, extras)
         if usage := get(message, "usage_metadata"):
-            self.raw_usage = _added(self.raw_usage, fields_of(usage))  # chunks hold increments
+            self.raw_usage = summed_usage(
+                self.raw_usage, fields_of(usage)
+            )  # chunks hold increments
         if metadata and (metadata != self._latest_metadata or get(metadata, *_RAW_REASONS)):
             self._latest_metadata = metadata  # most chunks only repeat the provider's name
             yield from self._metadata(metadata)
@@ -239,12 +241,6 @@ def _raw_arguments(message: Any) -> dict[str, str]:
         for block in list_at(message, "content")
         if (call_id := text_at(block, "call_id", "id"))
     }
-
-
-def _added(total: Any, more: Any) -> Any:
-    if isinstance(total, dict) and isinstance(more, dict):
-        return total | {name: _added(total.get(name), value) for name, value in more.items()}
-    return total + more if isinstance(total, int) and isinstance(more, int) else more
 
 
 def _unwrapped(chunk: Any) -> Any:

@@ -174,6 +174,9 @@ class Responses(Provider):
         elif stage == "delta":
             yield OtherOutput()  # audio, in which silence would look like a loop
 
+    def has_unfinished_call(self) -> bool:
+        return not all(block.is_whole for block in self._left_to_application)
+
     def _content(self, event: Any, topic: str, stage: str) -> Iterator[Delta]:
         block = self._block(index_at(event, "output_index"), event, _TOPICS[topic], is_new=False)
         if block.kind == "call":
@@ -292,7 +295,7 @@ class Responses(Provider):
         details = get(response, "incomplete_details", "status_details")
         reason = text_at(details, "reason") if get(details, "type") != "cancelled" else ""
         reason = reason or text_at(response, "status") or status
-        if reason == "completed" and not all(one.is_whole for one in self._left_to_application):
+        if reason == "completed" and self.has_unfinished_call():
             reason = "incomplete"  # nothing else would show that such a call was cut
         if reason:
             yield Finish(reason)

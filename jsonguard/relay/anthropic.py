@@ -167,14 +167,6 @@ class AnthropicRewriter(Rewriter):
         return [WireFrame({"type": _STOP, "index": number}) for number in numbers.values()]
 
 
-def offers_resumption(event: Json) -> bool:
-    """Whether a reply ends with a token with which the SDK can have it finished."""
-    details = object_at(event, "stop_details") or object_at(
-        object_at(event, "delta"), "stop_details"
-    )
-    return bool(object_at(details, "resumption").get("token"))
-
-
 def _is_call(event: Json) -> bool:
     return (
         event.get("type") == _START and object_at(event, "content_block").get("type") == "tool_use"

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..ending import Ending
 from ..providers.anthropic import Anthropic
+from ..providers.base import summed_usage
 from ..providers.chat import Chat
 from ..providers.ollama import Ollama
 from ..providers.registry import ErrorBody, provider_of
@@ -15,11 +16,11 @@ from ..providers.wire import WireFormat
 from ..result import Result
 from ..retry.policy import Retries
 from ..turn.turn import Turn
-from .anthropic import AnthropicRewriter, offers_resumption
+from .anthropic import AnthropicRewriter
 from .base import PassThrough, Rewriter, index_of
 from .chat import ChatRewriter
 from .choice import Choice, Delivery
-from .frames import Json, decoded, encoded, objects_at
+from .frames import Json, decoded, encoded, object_at, objects_at
 from .ollama import OllamaRewriter
 from .request import GuardedRequest
 from .responses import ResponsesRewriter
@@ -30,6 +31,8 @@ _REWRITERS: dict[type, type[Rewriter]] = {
     Anthropic: AnthropicRewriter,
     Ollama: OllamaRewriter,
 }
+# A request with one of these asks Anthropic or Gemini for the rest of an earlier reply.
+_PART_TOKENS = ("fallback_credit_token", "continuationToken")
 
 
 class Attempts:
@@ -62,7 +65,7 @@ class Attempts:
 
     def choices_in(self, event: Json, wire: WireFormat | None) -> Iterable[Choice]:
         """The choices that an event concerns. Usage and the like concern them all."""
-        if self._request.client_recovers and offers_resumption(event):
+        if self._request.client_recovers and _offers_resumption(event):
             self._has_resumption_token = True
         parts = objects_at(event, "choices") or objects_at(event, "candidates")
         if not parts and self.choices:
@@ -106,7 +109,7 @@ class Attempts:
             return None
         total: Json = {}
         for usage in filter(None, [result.usage for result in (*last.attempts, last)]):
-            total = _summed(total, usage.raw)
+            total = summed_usage(total, usage.raw)
         return total or None
 
     def _new_choice(self, index: int, wire: WireFormat | None) -> Choice:
@@ -130,18 +133,16 @@ class Attempts:
             return False
         if any(choice.turn.is_stopped() for choice in self.choices.values()):
             return False
-        is_refused = any(result.ending is Ending.REFUSAL for result in self._verdicts.values())
-        is_second_half = "fallback_credit_token" in self._request.body
-        return self._has_resumption_token or is_refused or is_second_half
+        endings = {result.ending for result in self._verdicts.values()}
+        # The last part of an answer is no JSON by itself, so only its ending can be judged.
+        is_last_part = endings == {Ending.STOP} and any(map(self._request.body.get, _PART_TOKENS))
+        return self._has_resumption_token or Ending.REFUSAL in endings or is_last_part
 
 
-def _summed(total: Json, usage: Json) -> Json:
-    """Counts are added, also in the records of details. Any other field is the later one's."""
-    summed = total | usage
-    for name in total.keys() & usage.keys():
-        first, second = total[name], usage[name]
-        if isinstance(first, dict) and isinstance(second, dict):
-            summed[name] = _summed(first, second)
-        elif {type(first), type(second)} <= {int, float}:
-            summed[name] = first + second
-    return summed
+def _offers_resumption(event: Json) -> bool:
+    """Whether a reply ends with a token with which its SDK can have it finished."""
+    holder = object_at(event, "delta") or event
+    return bool(object_at(object_at(holder, "stop_details"), "resumption").get("token")) or any(
+        candidate.get("finishReason") == "CONTINUATION" and candidate.get("continuationToken")
+        for candidate in objects_at(event, "candidates")
+    )

@@ -64,7 +64,14 @@ class Choice:
         turn = self.turn
         may_hide_call = bool(turn.config.tools) and turn.has_reported_cut()
         is_checked = self.edits_text or self._request.needs_json or turn.calls or may_hide_call
-        return not (is_checked or self._opening.is_json())
+        return not (is_checked or self.has_unfinished_call() or self._opening.is_json())
+
+    def has_unfinished_call(self) -> bool:
+        """Whether a call that the turn does not judge, such as to a custom tool, lacks its end.
+
+        The client may well run it, since a request does not always show us its tools.
+        """
+        return self.turn.decoder is not None and self.turn.decoder.has_unfinished_call()
 
     def close(self) -> Result[Any]:
         """The verdict. JSON that only the prompt asked for is judged as an answer if it is open."""
@@ -75,8 +82,9 @@ class Choice:
 
     def is_rejected(self, result: Result[Any]) -> bool:
         """Whether to ask again, if that is allowed."""
-        is_json = self._request.needs_json
-        return self._error_in(result) is not None or rules.is_worth_a_retry(result, is_json=is_json)
+        return self._error_in(result) is not None or rules.is_worth_a_retry(
+            result, is_json=self._request.needs_json, knows_tools=bool(self.turn.config.tools)
+        )
 
     def deliver(self, result: Result[Any]) -> Delivery:
         """What the verdict lets the client have. Raises a `GuardError` if that is nothing."""
@@ -114,10 +122,14 @@ class Choice:
         has_call_markup = len(turn.text_without_calls(0)[0]) < turn.text.length()
         opens_as_json = turn.expects_answer and self._opening.is_json() is True
         is_json_due = self._request.needs_json and not self._is_plain_refusal(result)
-        is_prose = not (is_json_due or opens_as_json or has_call_markup)
-        if rules.would_mislead(result, is_prose=is_prose, text_calls=turn.config.text_calls):
-            return error_for(result)
-        return None
+        has_call = has_call_markup or self.has_unfinished_call()
+        is_misleading = rules.would_mislead(
+            result,
+            is_prose=not (is_json_due or opens_as_json or has_call),
+            text_calls=turn.config.text_calls,
+            may_be_call=has_call or is_json_due or not opens_as_json,
+        )
+        return error_for(result) if is_misleading else None
 
     def _is_plain_refusal(self, result: Result[Any]) -> bool:
         """Whether a refusal or a filter left no JSON. The API's own fields then tell the client."""

@@ -48,7 +48,8 @@ _dumps = json.JSONEncoder(ensure_ascii=False).encode
 
 def json_of(data: Any, source: str) -> str:
     """The JSON text of repaired data, with all the digits that its numbers have in `source`."""
-    text = _dumps(data)
+    # Half of a character stays an escape, since a client could not encode it.
+    text = _dumps(data).encode(errors="backslashreplace").decode()
     if _LONG_NUMBER.search(source) is None:
         return text
     # Numbers that round to one float keep their order. They are matched from the end, since an

@@ -19,7 +19,7 @@ def relay_for(request: GuardedRequest, content_type: str) -> "Relay | None":
     """The relay for a successful response, or None if its body is of a type that we cannot read."""
     media_type = content_type.partition(";")[0].strip().lower()
     wire = request.wire_format(media_type)
-    return Relay(request, wire) if wire or media_type == "application/json" else None
+    return Relay(request, wire) if wire or request.is_answered_in_json(media_type) else None
 
 
 class Relay:

@@ -16,7 +16,7 @@ from ..providers.wire import WireFormat
 from ..retry.policy import Resume, Retries
 from ..schema.base import Schema
 from ..schema.prepare import prepare_schema, prepare_tools
-from .frames import Json, decoded, encoded
+from .frames import Json, decoded, encoded, objects_at
 
 # An agent sends the same tools with every request, and a program has few such sets.
 _KEPT_CONFIGS = 64
@@ -28,9 +28,13 @@ _WIRE_FORMATS: dict[str, WireFormat] = {
     "text/event-stream": "sse",
     "application/x-ndjson": "ndjson",
 }
-# With these, Anthropic's SDK or server goes on with a reply that was cut or refused.
+_UNLABELLED = ("", "text/plain")  # the media types of a server that sets none
+# With these, an SDK or its server goes on by itself with a reply that was cut or refused.
 _RECOVERY_FIELDS = ("resumption", "fallbacks", "fallback_credit_token")
-_RECOVERY_HEADER = ("x-stainless-helper", "fallback-refusal-middleware")
+_RECOVERY_HEADERS = {
+    "x-stainless-helper": "fallback-refusal-middleware",
+    "x-goog-api-client": "google-genai-sdk",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +54,8 @@ class GuardedRequest:
     @property
     def is_editable(self) -> bool:
         """False for a bare completion, and for a reply that the client may itself go on from."""
-        is_completion = "prompt" in self.body and "messages" not in self.body
+        has_prompt = isinstance(self.body.get("prompt"), (str, list))  # and not a stored one's id
+        is_completion = has_prompt and "messages" not in self.body
         return not (is_completion or self.client_recovers)
 
     def wire_format(self, media_type: str) -> WireFormat | None:
@@ -59,7 +64,12 @@ class GuardedRequest:
             return _WIRE_FORMATS[media_type]
         if self.path.endswith(("/api/chat", "/api/generate")):
             return "ndjson" if self.body.get("stream") is not False else None
-        return "sse" if self.body.get("stream") and media_type in ("", "text/plain") else None
+        return "sse" if self.body.get("stream") and media_type in _UNLABELLED else None
+
+    def is_answered_in_json(self, media_type: str) -> bool:
+        """Whether a reply that is not streamed is JSON. SDKs read it so whatever its label."""
+        is_unlabelled_reply = media_type in _UNLABELLED and "model" in self.body
+        return media_type == "application/json" or is_unlabelled_reply
 
 
 class RequestReader:
@@ -87,11 +97,11 @@ class RequestReader:
             return None
         schema = (asked.schema or True) if asked.asks_for_json else None
         forbids_calls = body.get("tool_choice") in ("none", {"type": "none"})
-        definitions = encoded([schema, [] if forbids_calls else asked.tools])
+        definitions = encoded([schema, [] if forbids_calls else asked.tools + _added_tools(body)])
         is_small = len(definitions) + len(tool_list) < _MAX_KEPT_BYTES
         prepare = self._kept_config if is_small else self._config_for
-        header, helper = _RECOVERY_HEADER
-        recovers = helper in headers.get(header, "") or any(map(body.get, _RECOVERY_FIELDS))
+        has_helper = any(word in headers.get(name, "") for name, word in _RECOVERY_HEADERS.items())
+        recovers = has_helper or any(map(body.get, _RECOVERY_FIELDS))
         can_ask_again = not is_compressed and body.get("n") in (None, 1)
         return GuardedRequest(
             content,
@@ -145,6 +155,13 @@ class RequestReader:
         return replace(self._config, schema=prepared, tools=tools, text_calls=text_calls)
 
 
+def _added_tools(body: Json) -> list[Json]:
+    """Responses can offer more tools in mid-conversation, such as those that a search found."""
+    kinds = ("tool_search_output", "additional_tools")
+    items = [item for item in objects_at(body, "input") if item.get("type") in kinds]
+    return [tool for item in items for tool in objects_at(item, "tools")]
+
+
 def _usable_tools(offered: list[Any]) -> Mapping[str, Schema | None]:
     """A tool whose schema we cannot use keeps its name, or its calls might go to a similar one."""
     with suppress(TypeError, ValueError):
@@ -153,8 +170,9 @@ def _usable_tools(offered: list[Any]) -> Mapping[str, Schema | None]:
     for tool in offered:
         with suppress(TypeError, ValueError):
             for name, schema in read_tool(tool):
-                # Of two tools with one name, we cannot tell which the server has kept.
-                schemas[name] = schema if name not in schemas and _is_usable(schema) else None
+                # Of two schemas under one name, we cannot tell which the server has kept.
+                is_only_one = schemas.get(name, schema) == schema
+                schemas[name] = schema if is_only_one and _is_usable(schema) else None
     return prepare_tools(schemas)
 
 

@@ -62,6 +62,7 @@ class ResponsesRewriter(Rewriter):
             or kind in _LAST_EVENTS
             or self._choices[0].turn.calls
             or _is_of_call(event)
+            or (kind == _DONE and self._choices[0].has_unfinished_call())
             or (ends_text and self._choices[0].text.may_grow())
         ):
             if _ARGUMENTS not in kind:  # the turn has the arguments
@@ -99,14 +100,14 @@ class ResponsesRewriter(Rewriter):
         return self._in_sequence(frames)
 
     def restart(self) -> list[WireFrame]:
-        self._earlier, frames = self._earlier or [], []
+        self._earlier = self._earlier or []
+        events: list[Json] = []
         for item in self._items:
             if item.number is not None:
                 self._earlier.append(_as_shown(item))
-                done = {"type": _DONE, "output_index": item.number, "item": self._earlier[-1]}
-                frames += [] if item.is_done else [WireFrame(done)]
+                events += [] if item.is_done else _closing_events(item)
         self._held, self._items, self._by_name = [], [], {}
-        return self._in_sequence(frames)
+        return self._in_sequence(list(map(WireFrame, events)))
 
     def stored(self, body: Json, deliveries: Mapping[int, Delivery], usage: Json | None) -> Json:
         items, text = objects_at(body, "output"), deliveries[0].text
@@ -277,6 +278,16 @@ def _as_shown(item: _OutputItem) -> Json:
         for index, part in enumerate(parts)
     ]
     return item.fields | {"content": content}
+
+
+def _closing_events(item: _OutputItem) -> list[Json]:
+    """The events that end an item of an attempt that is given up."""
+    at: Json = {"item_id": item.fields.get("id"), "output_index": item.number, "logprobs": []}
+    texts = [
+        {"type": _TEXT_DONE, **at, "content_index": part, "text": "".join(pieces)}
+        for part, pieces in item.texts.items()
+    ]
+    return [*texts, {"type": _DONE, "output_index": item.number, "item": _as_shown(item)}]
 
 
 def text_part(text: str, sent: Json | None = None) -> Json:

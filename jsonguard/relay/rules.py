@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from ..ending import Ending
 from ..providers.deltas import End
 from ..providers.endings import end_of
-from ..result import MalformedError, ProblemKind, Result, Status, error_for
+from ..result import MalformedError, Problem, ProblemKind, Result, Status, error_for
 from .json_text import json_of, value_of
 
 # The reply is not all that the model meant to say.
@@ -25,8 +25,13 @@ class ClientCall(NamedTuple):
     arguments: str  # JSON text
 
 
-def would_mislead(result: Result[Any], *, is_prose: bool, text_calls: bool) -> bool:
-    """Whether no part of a reply may be given. Prose may be given even if it is cut."""
+def would_mislead(
+    result: Result[Any], *, is_prose: bool, text_calls: bool, may_be_call: bool
+) -> bool:
+    """Whether no part of a reply may be given. Prose may be given even if it is cut.
+
+    `may_be_call` is false if a fault in the syntax can only be that of plain JSON in the text.
+    """
     kinds = _kinds_of(result)
     if _is_paused(result):
         return False
@@ -34,8 +39,8 @@ def would_mislead(result: Result[Any], *, is_prose: bool, text_calls: bool) -> b
         return bool(kinds - _LEFT_TO_THE_CLIENT)
     if ProblemKind.TEXT_CALL in kinds:
         return text_calls or bool(kinds & _UNFINISHED)
-    if text_calls and ProblemKind.SYNTAX in kinds:
-        return True  # a call's markup is broken
+    if text_calls and may_be_call and ProblemKind.SYNTAX in kinds:
+        return True
     if is_prose:
         return False
     # A fault in the syntax may come before a cut, and is then the only problem that is named.
@@ -43,10 +48,17 @@ def would_mislead(result: Result[Any], *, is_prose: bool, text_calls: bool) -> b
     return bool(kinds & _UNFINISHED) or (ProblemKind.SYNTAX in kinds and not is_clean)
 
 
-def is_worth_a_retry(result: Result[Any], *, is_json: bool) -> bool:
-    """Prose is never asked for again, even if it is cut."""
-    is_checked = is_json or result.tool_calls or ProblemKind.TEXT_CALL in _kinds_of(result)
-    return bool(is_checked) and not (result.ok or _is_paused(result))
+def is_worth_a_retry(result: Result[Any], *, is_json: bool, knows_tools: bool) -> bool:
+    """Prose is never asked for again, nor is a call to a tool that only the server knows."""
+    kinds = _kinds_of(result)
+    is_checked = is_json or result.tool_calls or ProblemKind.TEXT_CALL in kinds
+    may_be_sound = kinds == {ProblemKind.UNKNOWN_TOOL} and not knows_tools
+    return bool(is_checked) and not (result.ok or may_be_sound or _is_paused(result))
+
+
+def cause_of_error(result: Result[Any]) -> Problem:
+    """The problem for which a rejected reply was withheld, and not one that a client may get."""
+    return min(result.errors, key=lambda problem: problem.kind in _LEFT_TO_THE_CLIENT)
 
 
 def client_calls(result: Result[Any]) -> list[ClientCall]:

@@ -86,13 +86,12 @@ class StreamedProse(OutgoingText):
     def __init__(self, turn: Turn, opening: "TextOpening | None") -> None:
         super().__init__(turn)
         self._opening = opening
-        self._spaces = ""  # they wait for more words, since APIs refuse a text of only spaces
-        self._has_words = False
+        self._spaces = ""  # they wait for more words, since those before a written call are dropped
         self._has_written_call = False
 
     def take_end_of_block(self) -> str:
         text = self.take("")
-        if self._whole is None and self._has_words:
+        if self._whole is None:
             self._sent.append(self._spaces)
             text, self._spaces = text + self._spaces, ""
         return text
@@ -107,7 +106,6 @@ class StreamedProse(OutgoingText):
         if not words:
             self._spaces += text
             return ""
-        self._has_words = True
         lead, self._spaces = self._spaces, text[len(words) :]
         return lead + words
 

@@ -8,12 +8,13 @@ import httpx
 import httpx2
 import openai
 import pytest
-from support.clients import PAY, QUESTION, reply_of, request_for
-from support.server import Server, json_reply
+from google import genai
+from support.clients import PAY, QUESTION, frames_of, reply_of, request_for
+from support.server import Reply, Server, json_reply
 
-from jsonguard import testing
+from jsonguard import TruncatedError, testing
 from jsonguard.integrations import guard_client
-from jsonguard.integrations.httpx2 import AsyncGuardTransport
+from jsonguard.integrations.httpx2 import AsyncGuardTransport, GuardTransport
 
 BROKEN = [("pay", '{"amount": 1250,}')]
 each_library = pytest.mark.parametrize("library", [httpx, httpx2])
@@ -34,6 +35,14 @@ def test_a_client_with_a_proxy_is_guarded_and_still_uses_it(server, library, is_
         response = asyncio.run(response) if is_async else response
     assert (arguments_in(response), origin.requests) == ('{"amount": 1250}', [])
     assert response.elapsed.total_seconds() > 0
+
+
+def test_a_transport_is_guarded_around_one_that_has_a_proxy(server):
+    server.play(reply_of("chat", False, calls=BROKEN))
+    client = httpx2.Client(transport=GuardTransport(httpx2.HTTPTransport(proxy=server.url)))
+    with Server() as origin:
+        response = client.post(origin.url, json=request_for("chat", PAY))
+    assert (arguments_in(response), origin.requests) == ('{"amount": 1250}', [])
 
 
 @each_library
@@ -138,3 +147,33 @@ def test_anthropics_own_recovery_still_sees_the_first_reply(server, middleware, 
         model="m", max_tokens=9, messages=QUESTION, output_config=config
     )
     assert json.loads(answer.content[-1].text) == {"a": 1}
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("last_ending", ["stop", "token_limit"])
+def test_geminis_own_continuation_still_finishes_an_answer(server, stream, last_ending):
+    parts = [('{"a": [1', "CONTINUATION"), (', 2], "b"', "CONTINUATION"), (": 3}", last_ending)]
+    for number, (text, ending) in enumerate(parts):
+        body = testing.response(text, ending, api="gemini")
+        events = testing.chunks(text, ending, api="gemini") if stream else [body]
+        if ending == "CONTINUATION":
+            events[-1]["candidates"][0]["continuationToken"] = f"AAA{number}"
+        server.replies.append(Reply(frames_of("gemini", events)) if stream else json_reply(body))
+    how = {"base_url": server.url, "httpx_client": guard_client(httpx2.Client())}
+    sdk = genai.Client(api_key="x", vertexai=False, http_options=how)
+    request = {
+        "model": "m",
+        "contents": "Go.",
+        "config": {"response_mime_type": "application/json"},
+    }
+
+    def ask():
+        if stream:
+            return "".join(chunk.text for chunk in sdk.models.generate_content_stream(**request))
+        return sdk.models.generate_content(**request).text
+
+    if last_ending == "stop":
+        assert json.loads(ask()) == {"a": [1, 2], "b": 3}
+    else:
+        with pytest.raises(TruncatedError):
+            ask()

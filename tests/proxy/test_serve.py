@@ -79,6 +79,13 @@ def test_a_rejection_is_the_sdks_own_error_and_is_not_sent_again(upstream, proxy
     assert len(upstream.requests) == 1
 
 
+def test_the_error_names_the_cut_and_not_a_fault_that_the_client_would_answer(upstream, proxy):
+    calls = [("launch", "{}"), ("pay", '{"amount": 12')]
+    upstream.play(reply_of("chat", False, ending="token_limit", calls=calls))
+    error = proxy.http.post(CHAT, json=request_for("chat", PAY)).json()["error"]
+    assert (error["type"], "hit the token limit" in error["message"]) == ("truncated_error", True)
+
+
 def test_all_else_passes_with_its_credentials_and_none_are_kept(upstream, proxy):
     headers = {"Set-Cookie": "session=1", "Retry-After": "3"}
     upstream.play(Reply([b"Slow down."], "text/plain", 429, headers=headers), json_reply({}))

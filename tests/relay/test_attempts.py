@@ -48,6 +48,13 @@ def test_a_cut_call_is_asked_for_again_and_the_usage_is_the_sum(api, stream):
     assert [request.get("max_tokens") for request in client.requests] in ([50, 100], [None, None])
 
 
+def test_the_prose_before_a_cut_written_call_is_closed(api):
+    cut = reply_of(api, True, 'First.<tool_call>{"name": "pay", "argu', "token_limit")
+    replies = [cut, reply_of(api, True, "Second.", calls=WHOLE)]
+    seen = Client(api, replies=replies, options={"attempts": 2, "text_calls": True}).ask(True, PAY)
+    assert (seen.text, seen.calls) == ("First.Second.", [("pay", {"amount": 1250})])
+
+
 @both_ways
 def test_the_model_is_told_what_did_not_fit(api, stream):
     replies = [reply_of(api, stream, text) for text in ('{"note": "x"}', "{'amount': 5}")]

@@ -1,7 +1,16 @@
 """Replies that mislead nobody reach a guarded client just as they reach an unguarded one."""
 
 import pytest
-from support.clients import PAY, PAYMENT, REWRITTEN, Client, content_type_of, frames_of, reply_of
+from support.clients import (
+    PAY,
+    PAYMENT,
+    REWRITTEN,
+    Client,
+    content_type_of,
+    frames_of,
+    reply_of,
+    request_for,
+)
 from support.server import Reply
 
 import jsonguard
@@ -117,3 +126,54 @@ def test_a_closed_call_does_not_make_a_cut_turn_whole(api, ending):
     reply = reply_of(api, True, ending=ending, calls=[("pay", '{"amount": 1}')])
     with pytest.raises(jsonguard.TruncatedError):
         Client(api, replies=[reply], options={}).ask(True, PAY)
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "text", ['```json\n{"key": process.env.KEY, "n": () => 1}\n```\nPut that in.', "{'a': foo(}"]
+)
+def test_code_that_opens_like_json_is_not_taken_for_a_broken_call(stream, text):
+    reply = reply_of("chat", stream, text)
+    assert as_unguarded("chat", stream, reply, {"text_calls": True}, tools=PAY).text == text
+
+
+NOW = {"type": "function", "name": "now", "parameters": TOOLS["now"]}
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"prompt": {"id": "one that has the tools"}},
+        {"tools": PAY, "input": [{"type": "tool_search_output", "tools": [NOW]}]},
+        {"tools": PAY, "input": [{"type": "additional_tools", "tools": [NOW]}]},
+    ],
+)
+def test_a_call_to_a_tool_that_is_given_elsewhere_is_not_asked_for_again(stream, more):
+    reply = reply_of("responses", stream, calls=[("now", "{}")])
+    client = Client("responses", replies=[reply, reply], options={"attempts": 2})
+    assert (client.ask(stream, **more).calls, len(client.requests)) == ([("now", {})], 1)
+
+
+def test_a_reply_to_a_stored_prompt_is_repaired():
+    reply = reply_of("responses", False, calls=[("pay", "{'amount': 1}")])
+    seen = Client("responses", replies=[reply], options={}).ask(False, prompt={"id": "p"})
+    assert seen.calls == [("pay", {"amount": 1})]
+
+
+def test_a_tool_that_a_search_lists_again_keeps_its_schema():
+    (pay,) = request_for("responses", PAY)["tools"]
+    reply = reply_of("responses", False, calls=[("pay", '{"amount": "12"}')])
+    found = [{"type": "tool_search_output", "tools": [pay]}]
+    seen = Client("responses", replies=[reply], options={}).ask(False, PAY, input=found)
+    assert seen.calls == [("pay", {"amount": 12})]
+
+
+@pytest.mark.parametrize("api", ["responses", "anthropic"])
+def test_a_blank_text_keeps_its_place_before_a_call(api):
+    reply = reply_of(api, True, "\n\n", calls=[("now", "{}")])
+    sdk = Client(api, replies=[reply], options={"text_calls": True}).sdk
+    create = sdk.responses.create if api == "responses" else sdk.messages.create
+    events = [event.to_dict() for event in create(stream=True, **request_for(api, TOOLS))]
+    parts = [event.get("item") or event.get("content_block") for event in events]
+    assert next(filter(None, parts))["type"] in ("message", "text")

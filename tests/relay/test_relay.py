@@ -153,6 +153,12 @@ def test_a_stored_response_changes_only_where_it_is_repaired(api):
     assert stored(request_for(api, PAY), broken) == right
 
 
+def test_half_of_a_character_stays_an_escape_so_that_the_call_can_be_sent_back():
+    body = testing.response(calls=[("pay", r'{"amount": 1, "note": "\ud83d é",}')])
+    (call,) = stored(request_for("chat", PAY), body)["choices"][0]["message"]["tool_calls"]
+    assert call["function"]["arguments"] == r'{"amount": 1, "note": "\ud83d é"}'
+
+
 def test_every_choice_is_repaired_and_judged():
     def streams(second, ending):
         first, other = testing.chunks("{'a': 1}"), testing.chunks(second, ending)
@@ -345,6 +351,31 @@ def test_a_custom_call_passes_as_it_came_and_never_cut(api):
     relay = relay_of(request)
     assert b"rm" not in b"".join(passed(relay, frames_of(api, events)))
     assert isinstance(relay.error, jsonguard.TruncatedError)
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_a_custom_call_is_never_cut_if_the_request_does_not_show_its_tool(api, stream, is_cut):
+    ending = "token_limit" if is_cut else "stop"
+    events, body = testing.chunks(ending=ending, api=api), testing.response(ending=ending, api=api)
+    if api == "chat":
+        call = {"index": 0, "id": "c", "type": "custom", "custom": {"name": "sh", "input": SHELL}}
+        for message in (events[0]["choices"][0]["delta"], body["choices"][0]["message"]):
+            message["tool_calls"] = [call]
+    else:
+        item = {"type": "custom_tool_call", "id": "i", "call_id": "c", "name": "sh"}
+        done = item | {"input": SHELL, "status": body["status"]}
+        body["output"] = events[-1]["response"]["output"] = [done]
+        events[1:1] = [
+            {"type": "response.output_item.added", "output_index": 0, "item": item},
+            {"type": "response.output_item.done", "output_index": 0, "item": done},
+        ]
+    request = RequestReader({}, 1, None).read("/", {"content-encoding": "zstd"}, b"")
+    relay = relay_for(request, content_type_of(api, stream))
+    outputs = passed(relay, frames_of(api, events) if stream else [json.dumps(body).encode()])
+    assert (b"rm -rf" in b"".join(outputs)) == (not is_cut)
+    assert isinstance(relay.error, jsonguard.TruncatedError) == is_cut
 
 
 @pytest.mark.parametrize("api", ["chat", "responses", "anthropic"])

@@ -146,12 +146,14 @@ def test_a_tool_whose_schema_we_cannot_use_still_gets_its_own_calls(schema):
     assert seen.calls == [("Pay", {"a": 1}), ("pay", {"amount": 2})]
 
 
-@pytest.mark.parametrize("content_type", ["application/json", "text/plain"])
-def test_a_stream_with_the_wrong_label_is_repaired_too(content_type):
-    pieces = reply_of("chat", True, calls=[("pay", '{"amount": 1,}')]).pieces
-    assert ask("chat", True, Reply(pieces, content_type), tools=PAY).calls == [
-        ("pay", {"amount": 1})
-    ]
+@pytest.mark.parametrize(
+    ("stream", "content_type"),
+    [(True, "application/json"), (True, "text/plain"), (False, "text/plain; charset=utf-8")],
+)
+def test_a_reply_with_the_wrong_label_is_repaired_too(stream, content_type):
+    pieces = reply_of("chat", stream, calls=[("pay", '{"amount": 1,}')]).pieces
+    seen = ask("chat", stream, Reply(pieces, content_type), tools=PAY)
+    assert seen.calls == [("pay", {"amount": 1})]
 
 
 @each_api
@@ -173,6 +175,22 @@ def test_markup_that_is_cut_before_its_name_is_an_error(stream):
     cut = reply_of("chat", stream, 'Now.\n<tool_call>{"na', "token_limit")
     error = rejection("chat", stream, cut, tools=PAY, text_calls=True)
     assert isinstance(error, jsonguard.TruncatedError)
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"name": "pay", "arguments": {"amount": 1 : 2}}',
+        '{"arguments": {"amount": 1 : 2}, "name": "pay"}',
+        '[{"name": "pay", "arguments": {"amount": f(}}]',
+        "Now.\n<tool_call>? </tool_call>",
+        "{'a': foo(}\n<tool_call>? </tool_call>",
+    ],
+)
+def test_a_written_call_that_is_unreadable_is_an_error(stream, text):
+    with pytest.raises(jsonguard.GuardError):
+        ask("chat", stream, reply_of("chat", stream, text), tools=PAY, text_calls=True)
 
 
 @both_ways
