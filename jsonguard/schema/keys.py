@@ -65,7 +65,13 @@ def similar_keys(key: str, branch: Branch) -> list[str]:
 @lru_cache(4096)  # an unrelated extra key tends to come in every answer
 def _similar_keys(key: str, branch: Branch) -> list[str]:
     optional = [] if branch.provides_for(key) else branch.optional_keys
-    return [one for one in optional if nearly_spells(key, one) or _shares_words(key, one)]
+    # Beside `first_name` and `middle_name`, a bare `name` could stand only for the first.
+    longer = [one for one in branch.ordered_keys if set(words_of(key)) < set(words_of(one))]
+    return [
+        one
+        for one in optional
+        if nearly_spells(key, one) or (_shares_words(key, one) and one not in longer[1:])
+    ]
 
 
 def doubtful_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:
@@ -102,7 +108,11 @@ def grouping_keys(members: dict[str, Any], branch: Branch) -> list[str]:
         is_lacking = given.isdisjoint(held) and not all(map(is_empty, held.values()))
         return is_lacking and 2 * len(held) > len(group)
 
-    return [key for key in groups if holds_what_is_lacking(members[key])]
+    return [
+        key
+        for key in groups
+        if holds_what_is_lacking(members[key]) and not any(map(changes_meaning, words_of(key)))
+    ]
 
 
 def misplaced_keys(members: dict[str, Any], branch: Branch) -> Iterator[Path]:

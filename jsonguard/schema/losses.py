@@ -177,9 +177,7 @@ def _in_objects(objects: list[dict[str, Any]], branch: Branch, pending: list[_Co
             if key not in branch.properties:
                 others.setdefault(branch.child(key), []).append(member)
         pending += [(members, shape) for shape, members in others.items()]
-    if branch.nested_strays and any(
-        path for one in objects for path in misplaced_keys(one, branch)
-    ):
+    if branch.nested_strays and any(any(misplaced_keys(one, branch)) for one in objects):
         return True
     if not branch.may_ignore_members:
         return False
@@ -210,7 +208,7 @@ def _reasons(value: Any, branch: Branch) -> Iterator[Violation]:
         return
     misspelled = doubtful_keys(value, branch) | misspelled_keys(value, branch)
     for key, declared in misspelled.items():
-        message = f"the key is not in the schema, and may be a misspelling of {declared!r}"
+        message = f"the key is not in the schema, and may be meant for {declared!r}"
         yield Violation((key,), message, "additionalProperties")
     if not misspelled and _is_foreign(value, branch):
         message = f"the object has none of the properties {sorted(branch.properties)[:30]}"

@@ -16,7 +16,7 @@ from .shape import Branch, Shape
 from .spelling import is_same_noun, plain_key, plain_spelling, stems_of
 from .strings import accepts_unquoted, decoded, looks_like_json
 from .subschemas import ALL_TYPES
-from .vocabulary import reads_as_one_item, says_no_answer
+from .vocabulary import COMMON_FIELDS, reads_as_one_item, says_no_answer
 
 _ITEM_KEYS = ("item", "items")
 # Prompts and frameworks put an answer of any kind under these.
@@ -36,8 +36,6 @@ _LABEL_TYPES: dict[str, type] = {
     **dict.fromkeys(("type", "title", "description", "$schema", "$id"), str),
     **{"required": list, "additionalProperties": bool, "$defs": dict, "definitions": dict},
 }
-# These are so common as fields that a schema which declares one still lets it be a label.
-_SHARED_LABELS = ("name", "type", "title", "description")
 
 
 class CalledTool(NamedTuple):
@@ -104,7 +102,7 @@ def is_label(key: str, value: Any, shape: Shape) -> bool:
         return False
     if key == "type" and value and value not in _ENVELOPE_TYPES:
         return plain_key(str(value)) in targets_of(shape).titles
-    return key in _SHARED_LABELS or not _declaring(key, shape)
+    return key in COMMON_FIELDS or not _declaring(key, shape)
 
 
 def payload_key(
@@ -180,21 +178,20 @@ def _may_be_a_field(key: str, record: dict[str, Any], shape: Shape, is_list: boo
         type(one) in (str, int) and plain_spelling(str(one)) == spelled for one in record.values()
     ):
         return False  # the record repeats it
-    # A key in small letters is written as the name of a kind is. So is any key over a list.
-    names_a_kind = is_list or (key[:1].islower() and key.replace("_", "").isalpha())
     for branch in shape.branches_for(record):
         given = {field for field, one in branch.fields_in(record).items() if not is_empty(one)}
         lacking = [one for one in branch.ordered_keys if branch.field_of(one) not in given]
         if any(spelled in branch.child(one).word_spellings for one in lacking):
             return True
-        places = [one for one in branch.ordered_keys if accepts_unquoted(key, branch.child(one))]
-        if names_a_kind:
-            # It may still be the record's own name, for which a schema has its first text field.
-            is_open = bool(places) and places[0] in lacking
-        else:
-            has_a_name = any(isinstance(record.get(one), str) for one in places)
-            is_open = not has_a_name or any(one in lacking for one in places)
-        if is_open:
+        # A key such as `review`, or one over a list, most likely says what kind of record this is.
+        # It is taken for the record's own name only where the schema starts with room for one.
+        names_a_kind = is_list or (key[:1].islower() and key.replace("_", "").isalpha())
+        fields = branch.ordered_keys[:1] if names_a_kind else branch.ordered_keys
+        places = [one for one in fields if accepts_unquoted(key, branch.child(one))]
+        has_a_name = (
+            bool(places) and places[0] not in lacking and type(record.get(places[0])) is str
+        )
+        if not has_a_name and any(one in lacking for one in places):
             return True
     return False
 

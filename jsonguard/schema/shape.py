@@ -32,6 +32,7 @@ from .subschemas import (
     type_of,
 )
 from .validators import Node, Validator, Validators
+from .vocabulary import COMMON_FIELDS
 
 # Gives a value that may be unfinished its type. A container's entries have theirs already.
 Sketcher: TypeAlias = Callable[[Any], Any]
@@ -434,10 +435,9 @@ class Branch:
         ]
 
     def ignored_of(self, other: Branch) -> set[str]:
-        """The other branch's optional keys that this one would accept and ignore."""
-        return {
-            k for k in other.optional_keys if self.takes_anything_at(k) and not self.provides_for(k)
-        }
+        """The other branch's optional keys that this one would ignore, common fields aside."""
+        keys = set(other.optional_keys) - COMMON_FIELDS
+        return {key for key in keys if self.takes_anything_at(key) and not self.provides_for(key)}
 
     @cached_property
     def may_ignore_members(self) -> bool:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from itertools import accumulate
 from os.path import commonprefix
 
 # One separator between two words. Between two digits it has a meaning, as in `1-2`, so it stays.
@@ -22,6 +22,7 @@ _AROUND_A_KEY = " \t\r\n\"'`*:"
 _ACCENT_OR_DOUBLED_LETTER = re.compile(r"[\u0300-\u036f]|([a-z])(?=\1)")
 # The endings in which a singular and its plural may differ, once `y` is written as `i`.
 _ENDING = re.compile(r"(?<=\w\w)(?:s|ses?|(?<=[xh])es|(?<=i)es?)\Z")
+_ALIKE_IN_SOUND = ("aeiouy", "cksz")
 
 
 def plain_spelling(text: str) -> str:
@@ -35,12 +36,9 @@ def plain_key(key: str) -> str:
 
 
 def nearly_spells(key: str, declared: str) -> bool:
-    """Whether two keys differ only in style, accents, doubled letters, plurals and one typo."""
-    plain, rough = _forms_of(key)
-    declared_plain, declared_rough = _forms_of(declared)
-    if "".join(rough) == "".join(declared_rough):
-        return bool(rough)
-    return _has_one_typo(plain, declared_plain) or _has_one_typo(rough, declared_rough)
+    """Whether two keys differ by a typo, or only in style, accents, doubled letters and plurals."""
+    has_same_stems = "".join(stems_of(key)) == "".join(stems_of(declared)) != ""
+    return has_same_stems or _has_one_typo(key, declared)
 
 
 def stems_of(key: str) -> list[str]:
@@ -49,31 +47,26 @@ def stems_of(key: str) -> list[str]:
     return [_ENDING.sub("", word) for word in words_of(letters.replace("y", "i"))]
 
 
-@lru_cache(4096)
-def _forms_of(key: str) -> tuple[list[str], list[str]]:
-    return words_of(key), stems_of(key)
+def _has_one_typo(key: str, declared: str) -> bool:
+    """Whether the key has two letters swapped, or one added, left out or spelled by its sound.
 
-
-def _has_one_typo(written: list[str], words: list[str]) -> bool:
-    """Whether the words differ by two swapped letters, or one added, left out or replaced.
-
-    A short word is one letter from many others, as `id` is from `ip` and `date` from `data`. So is
-    a word from its rhymes, as `height` is from `weight`. Neither counts as a typo.
+    Other small differences mostly make another word, as in `mode` and `model`, or `content` and
+    `context`. So does any change to a short word, as in `id` and `ip`.
     """
-    typed, meant = "".join(written), "".join(words)
-    if not meant or abs(len(typed) - len(meant)) > 1:
-        return False
+    words = words_of(declared)
+    typed, meant = "".join(words_of(key)), "".join(words)
     at = len(commonprefix([typed, meant]))  # noqa: RUF071 (not paths)
     typed, meant = typed[at:], meant[at:]
-    for word in words:  # ends on the word in which they first differ, with `at` counted in it
-        if at < len(word):
-            break
-        at -= len(word)
+    if not (typed and meant):
+        return False
+    ends = accumulate(map(len, words))
+    word = next(word for word, end in zip(words, ends, strict=True) if at < end)
     if typed == meant[1::-1] + meant[2:]:
         return len(word) >= 3
     if typed == meant[1:] or typed[1:] == meant:
         return len(word) >= 4
-    return typed[1:] == meant[1:] and len(word) >= 5 and at > 0
+    sounds_alike = any(typed[0] in letters and meant[0] in letters for letters in _ALIKE_IN_SOUND)
+    return typed[1:] == meant[1:] and len(word) >= 5 and sounds_alike
 
 
 def grouped(texts: Iterable[str], spelling: Callable[[str], str]) -> dict[str, list[str]]:

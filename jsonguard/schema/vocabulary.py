@@ -1,4 +1,4 @@
-"""Words that show a key or a string to have a meaning of its own. They only refuse a repair.
+"""Words that show a key or a string to have a meaning of its own. None of them makes a repair.
 
 Nothing but its key tells `{"außer": [1, 2]}` from `{"Zahlen": [1, 2]}`. The nouns that may name an
 answer are endless, but a language has few words for a fault, an exception or a range.
@@ -7,6 +7,9 @@ answer are endless, but a language has few words for a fault, an exception or a 
 import re
 
 from .spelling import words_of
+
+# Anything may have one of these, so they say nothing about which object they belong to.
+COMMON_FIELDS = frozenset(("name", "type", "title", "description"))
 
 # Any one word of a key: faults, what is not meant as the answer, exceptions, and then ranges.
 _NO_ANSWER_WORDS = frozenset(
@@ -38,9 +41,10 @@ _NO_ANSWER_STEMS = re.compile(
     "|失敗|警告|排除|除了|除外|以外|之外|不含|不包|示例|草稿|之间|范围|範圍|範囲|区间|エラー|除く|下書き|오류|에러|제외"
     "|예시|범위"
 )
-_UNITS_AND_LIMITS = frozenset(
+# With one of these words, a key has another unit or is about another value, or remarks on one.
+_QUALIFIERS = frozenset(
     "no non min max parent next last ms millis milliseconds sec seconds minutes hours days weeks "
-    "months years cents percent kb mb gb count".split()
+    "months years cents percent kb mb gb count rate unit type confidence reasoning note".split()
 )
 
 # Signs that a string holds several items, by its punctuation or its words, or denies having any.
@@ -72,5 +76,5 @@ def says_no_answer(key: str) -> bool:
 
 def changes_meaning(word: str) -> bool:
     """Whether a key means something else with this word than without it, as `timeout_ms` does."""
-    is_listed = word in _UNITS_AND_LIMITS or word in _NO_ANSWER_WORDS
+    is_listed = word in _QUALIFIERS or word in _NO_ANSWER_WORDS
     return is_listed or word.isdigit() or bool(_NO_ANSWER_STEMS.search(word))

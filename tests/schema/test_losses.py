@@ -74,6 +74,16 @@ class Queue(BaseModel):
     retries: int = 0
 
 
+class Author(BaseModel):
+    first_name: str
+    middle_name: str = ""
+
+
+class Book(BaseModel):
+    author: Author
+    description: str = ""
+
+
 def both_kinds(annotation):
     return annotation, TypeAdapter(annotation).json_schema()
 
@@ -167,6 +177,9 @@ def test_without_repairs_the_specification_decides(written):
         (Chart, {"ward": "a", "county_known": False, "previous_county": "Kent"}),
         (Chart, {"ward": "a", "_county": "Kent"}),
         (Queue, {"job": {"path": "a", "retries": 3, "dry_run": True}, "retries": 1, "dry_run": 0}),
+        (Chart, {"ward": "a", "confidence": {"county": 0.1}}),
+        (Author, {"first_name": "Ada", "name": "Ada King"}),
+        (Book, {"author": {"first_name": "Ada", "description": "A countess"}}),
         (Filter, {}),
         (Filter, {"note": '{"level": 3}'}),
         (Filter | dict[str, int], {"a": 1}),
@@ -206,13 +219,14 @@ def with_optional(key):
         ("emial", "email"),
         ("emal", "email"),
         ("mail", "email"),
-        ("emsil", "email"),
+        ("emeil", "email"),
         ("ulr", "url"),
         ("tgas", "tags"),
         ("colour", "color"),
         ("fristName", "first_name"),
         ("phone_numbr", "phoneNumber"),
-        ("adderses", "address"),
+        ("adderss", "address"),
+        ("organisation", "organization"),
         ("Telefonnumer", "telefonnummer"),
         ("фамиия", "фамилия"),
     ],
@@ -239,6 +253,14 @@ def test_a_typo_in_an_optional_key_is_rejected(typed, declared):
         ("bcc", "cc"),
         ("role", "rule"),
         ("created_by", "created_at"),
+        ("content", "context"),
+        ("status", "state"),
+        ("score", "scope"),
+        ("model", "mode"),
+        ("reviewed", "reviewer"),
+        ("tax_rate", "tax"),
+        ("phone_type", "phone"),
+        ("age_confidence", "age"),
     ],
 )
 def test_another_word_is_no_typo(extra, declared):

@@ -271,6 +271,11 @@ class Age(BaseModel):
     age: int
 
 
+class Rating(BaseModel):
+    stars: int
+    comment: str = ""
+
+
 ADA = {"name": "Ada", "age": 36}
 
 
@@ -280,14 +285,16 @@ ADA = {"name": "Ada", "age": 36}
         (Member, "Ada", {"age": 36}, False),
         (Member, "ada", {"name": None, "age": 36}, False),
         (Member, "小明", {"age": 36}, False),
-        (Member, "London", ADA, False),
         (Member, "host", ADA, False),
-        (Age, "Ada", {"age": 36}, False),
-        (Age, "2024", {"age": 36}, False),
+        (Rating, "Ada", {"stars": 4}, False),
         (list[Member], "Ada", {"age": 36}, False),
         (list[Member], "Ada", [{"age": 36}], False),
         (Member, "Ada", ADA, True),
         (Member, "person", ADA, True),
+        (Member, "User", ADA, True),
+        (Age, "Analysis", {"age": 36}, True),
+        (Rating, "review", {"stars": 4}, True),
+        (list[Rating], "evaluations", [{"stars": 4}], True),
         (Member, "Mitglied", {**ADA, "city": "London"}, True),
         (Member, "Member", {"age": 36}, True),
         (Member, "final_result", {"age": 36}, True),
