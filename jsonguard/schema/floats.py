@@ -1,4 +1,4 @@
-"""Finds the floats that are too large to be trusted. Most answers pass through this walk."""
+"""Finds the floats that are too large to be trusted. Many answers pass through this walk."""
 
 from typing import Any, Final
 

@@ -40,9 +40,9 @@ _DURATION = re.compile(rf"[+-]?P(?!\Z){_DATE_UNITS}(?:T(?!\Z){_TIME_UNITS})?", r
 class JsonSchema(Schema):
     """A JSON Schema, or one part of it."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Shape, quick_check: Callable[[Any], bool] | None = None) -> None:
         super().__init__(shape, shape)
-        self._accepts = shape.validator.accepts
+        self._quick_check = quick_check
 
     @classmethod
     def compile(cls, document: Node) -> JsonSchema:
@@ -53,7 +53,9 @@ class JsonSchema(Schema):
         refusals = []
         for draft in drafts:
             try:
-                return cls(Shapes(Validators(document, draft, _FORMATS)).root)
+                shapes = Shapes(Validators(document, draft, _FORMATS))
+                shapes.root.validator  # noqa: B018 (compiling it is what finds a fault)
+                return cls(shapes.root, shapes.validators.quick_check())
             except (ValueError, jsonschema_rs.ReferencingError) as error:
                 refusals.append(str(error).partition("\n")[0])
         raise ValueError(_why_unusable(document, drafts, refusals))
@@ -63,12 +65,15 @@ class JsonSchema(Schema):
         shape = self.shape
         if not options.may_repair:
             shape = shape.without_formats
-            return (
-                Fit(data, data)
-                if shape.validator.accepts(data)
-                else self._refusal_by_shape(data, shape)
-            )
-        if self._accepts(data) and not (shape.may_lose and has_loss(data, shape)):
+            is_valid = shape.validator.accepts(data)
+            return Fit(data, data) if is_valid else self._refusal_by_shape(data, shape)
+        try:
+            is_plain = self._quick_check is not None and self._quick_check(data)
+        except ValueError:  # a lone surrogate or deep nesting, which `fits` sees to
+            is_plain = False
+        if is_plain and not (shape.may_lose and has_loss(data, shape)):
+            return Fit(data, data)
+        if not is_plain and fits(data, shape):
             return self._with_exact_integers(data, options, source or text)
         coerced = self._repair(data, options)
         if coerced is None:

@@ -3,7 +3,6 @@
 import json
 import re
 from decimal import Decimal
-from math import inf
 from typing import Any
 
 import jiter
@@ -13,7 +12,6 @@ from ..grammar.repairs import RepairKind
 from ..grammar.valid import DECLINED, decode_valid
 from ..mending.mend import mend_string
 from .fit import Coerced, Coercion
-from .floats import largest_float
 from .shape import Shape
 from .spelling import case_has_meaning, plain_spelling
 
@@ -95,8 +93,6 @@ def held_container(text: str, shape: Shape) -> tuple[Any, list[Coercion]]:
     value = decode_valid(text, _GRAMMAR)
     if value is DECLINED:
         value = _repaired(text, shape, repairs)
-    if largest_float(value) == inf:
-        raise ValueError("a number is too large to keep")
     return value, repairs
 
 

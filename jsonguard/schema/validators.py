@@ -7,6 +7,7 @@ down the data until the C stack overflows.
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import cached_property
@@ -14,7 +15,7 @@ from math import inf
 from typing import Any, TypeAlias
 
 from ..grammar.repairs import Path
-from .floats import largest_float
+from .floats import EXACT_INTEGERS, largest_float
 
 Node: TypeAlias = Any  # a subschema: a dict or a bool
 Formats: TypeAlias = dict[str, Callable[[str], bool]]
@@ -27,6 +28,7 @@ _ON_NUMBERS = frozenset(
 )
 # These can turn a subschema's wrong "no" into a wrong "yes".
 _NEGATING = frozenset({"not", "oneOf", "if", "maxContains"})
+_ABOUT_CONTENT = ("contentEncoding", "contentMediaType")
 # Larger than any float, and no integer, since an infinity cannot be used as one.
 _HUGE = "1" + "0" * 309 + ".1234567"
 _INFINITIES = {inf: Decimal(_HUGE), -inf: Decimal(f"-{_HUGE}")}
@@ -81,6 +83,18 @@ class Validators:
             self._single_rules[key] = Validator(self._compile(rule), _misjudges_infinity(rule))
         return self._single_rules[key]
 
+    def quick_check(self) -> Callable[[Any], bool] | None:
+        """A check whose "yes" also shows that each integer is small enough for a float to hold.
+
+        That spares most answers a walk in search of large floats. Its "no" settles nothing, and it
+        may raise ValueError. There is none for a schema whose values need that walk anyway.
+        """
+        if self._must_inspect:
+            return None
+        bounded = json.loads(json.dumps(self.document), object_hook=_with_bounded_integer)
+        is_valid: Callable[[Any], bool] = self._compile(bounded).is_valid
+        return is_valid
+
     def _pointing_at(self, node: Node) -> Node:
         if isinstance(node, bool):
             return {} if node else {"not": {}}  # draft 4 has no boolean schemas
@@ -89,14 +103,13 @@ class Validators:
     def _compile(self, schema: Node, **options: Any) -> Any:
         import jsonschema_rs
 
-        return getattr(jsonschema_rs, f"{DRAFT_NAMES[self.draft]}Validator")(
-            schema,
-            offline=True,
-            formats=self._formats,
-            validate_formats=bool(self._formats),
-            keywords={"contentEncoding": _Annotation, "contentMediaType": _Annotation},
-            **options,
-        )
+        # Any callback into Python slows the whole validator, even one that is never called.
+        if self._formats and "format" in self.keys:
+            options["formats"] = self._formats
+        if not self.keys.isdisjoint(_ABOUT_CONTENT):
+            options["keywords"] = dict.fromkeys(_ABOUT_CONTENT, _Annotation)
+        validator = getattr(jsonschema_rs, f"{DRAFT_NAMES[self.draft]}Validator")
+        return validator(schema, offline=True, validate_formats=bool(self._formats), **options)
 
     @cached_property
     def _registry(self) -> Any:
@@ -119,7 +132,7 @@ class Validators:
     @cached_property
     def asks_for_integers(self) -> bool:
         """Whether any subschema has the type `integer`."""
-        return any("integer" in str(node.get("type")) for _, node in objects_in(self.document))
+        return any(_names_integer(node) for _, node in objects_in(self.document))
 
     @cached_property
     def keys(self) -> set[str]:
@@ -197,6 +210,18 @@ def objects_in(document: Node) -> Iterator[tuple[Path, Mapping[str, Any]]]:
             pending.extend(((*path, key), child) for key, child in node.items())
         elif type(node) in (list, tuple):
             pending.extend(((*path, index), child) for index, child in enumerate(node))
+
+
+def _names_integer(node: Mapping[str, Any]) -> bool:
+    named = node.get("type")
+    return "integer" in (named if isinstance(named, list) else [named])
+
+
+def _with_bounded_integer(node: dict[str, Any]) -> dict[str, Any]:
+    if _names_integer(node):
+        largest = int(EXACT_INTEGERS) - 1
+        node["allOf"] = [*node.get("allOf", ()), {"minimum": -largest, "maximum": largest}]
+    return node
 
 
 def _with_stand_ins(value: Any) -> Any:
