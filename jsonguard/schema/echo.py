@@ -5,7 +5,7 @@ from typing import Any
 from ..grammar.repairs import Path
 from .fit import Violation
 from .shape import Shape
-from .subschemas import ALL_TYPES
+from .subschemas import ALL_TYPES, has_entry
 
 _DEFINING = ("$ref", "anyOf", "oneOf", "allOf", "enum")
 
@@ -47,9 +47,7 @@ def _echo_along(path: Path, value: Any, shape: Shape) -> Path | None:
     for depth, step in enumerate(path):
         if is_echo(value, shape):
             return path[:depth]
-        if step not in (value if isinstance(value, dict) else range(len(value))):
+        if not has_entry(value, step):
             return None
         value, shape = value[step], shape.child(step)
-        if not isinstance(value, (dict, list)):
-            return None
     return path if is_echo(value, shape) else None

@@ -67,6 +67,10 @@ class Targets:
             stem for key in (*_ANSWER_KEYS, *titles, *self.fields) for stem in stems_of(key)
         }
 
+    def has_title(self, key: str) -> bool:
+        """Whether the key is the schema's own name for the value, or for its items."""
+        return any(is_same_noun(key, title) for title in self.titles)
+
 
 @lru_cache(4096)
 def targets_of(shape: Shape) -> Targets:
@@ -111,14 +115,12 @@ def payload_key(
     """The key of the one member that could hold the whole value, if the rest are only labels."""
     keys = list(members)
     if len(keys) > 1:
+        keys = [key for key in keys if not is_label(key, members[key], shape)]
         if _PAYLOADS.isdisjoint(keys):
             return None
-        keys = [key for key in keys if not is_label(key, members[key], shape)]
     if len(keys) != 1 or is_echo(members, shape):
         return None
     (key,) = keys
-    if len(members) > 1 and key not in _PAYLOADS:
-        return None
     if key in _SCHEMA_PAYLOADS and not _is_filled_schema(members, key):
         return None
     if tool is not None and _names_another_tool(members, key, tool):
@@ -138,7 +140,7 @@ def _may_be_payload(key: str, value: Any, shape: Shape, name: str | None) -> boo
         return is_text or isinstance(value, dict)
     if adds_no_meaning(key, shape, name):
         return True
-    is_title = any(is_same_noun(key, title) for title in targets.titles)
+    is_title = targets.has_title(key)
     if name is not None:
         return targets.may_be_wrapped and (is_title or key in ("item", "properties"))
     return targets.may_be_wrapped and (is_title or not says_no_answer(key))
@@ -153,11 +155,7 @@ def may_be_content(
     """
     targets = targets_of(shape)
     is_tools_name = tool is not None and plain_key(key) == plain_key(tool.name)
-    is_known = (
-        key in _PAYLOADS
-        or key in _ITEM_KEYS
-        or any(is_same_noun(key, title) for title in targets.titles)
-    )
+    is_known = key in _PAYLOADS or key in _ITEM_KEYS or targets.has_title(key)
     if is_known or is_tools_name or not targets.stems.isdisjoint(stems_of(key)[-1:]):
         return False
     if isinstance(inner, dict):
@@ -243,7 +241,7 @@ def adds_no_meaning(key: str, shape: Shape, name: str | None) -> bool:
 def is_one_item(value: Any, item: Shape) -> bool:
     """Whether a value reads as exactly one item: not as several, as none, or as something else."""
     if isinstance(value, dict):
-        return any(_is_whole_object(value, b) for b in item.branches if "object" in b.types)
+        return any(_is_whole_object(value, branch) for branch in item.objects)
     if isinstance(value, list):
         return bool(value) and "array" in item.named_types
     if item.named_types == {"object"}:
@@ -299,7 +297,7 @@ def _is_whole_object(members: dict[str, Any], branch: Branch) -> bool:
     if any(map(says_no_answer, others)):
         return False
     if not branch.properties:
-        is_typed_map = any(branch.child(key).types != ALL_TYPES for key in others)
+        is_typed_map = not all(map(branch.takes_anything_at, others))
         return is_typed_map and not any(isinstance(one, list) for one in members.values())
     holds_more = any(isinstance(members[key], (dict, list)) for key in others)
     return _resembles(members, branch) and not holds_more

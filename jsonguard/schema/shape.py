@@ -251,7 +251,7 @@ class Shape:
 
     def branches_for(self, container: dict[str, Any] | list[Any]) -> list[Branch]:
         """The branches of the container's type. In a union, those whose tags it matches, if any."""
-        branches = self.objects if isinstance(container, dict) else self.arrays
+        branches = self.branches_of_type(container)
         if len(branches) > 1 and isinstance(container, dict):
             return [branch for branch in branches if branch.matches_tags(container)] or branches
         return branches

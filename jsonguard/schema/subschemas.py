@@ -57,6 +57,13 @@ def type_of(value: object) -> str:
     return _TYPE_NAMES[type(value)]
 
 
+def has_entry(value: object, step: str | int) -> bool:
+    """Whether the value is an object with this key, or an array with this index."""
+    if isinstance(value, list):
+        return isinstance(step, int) and step < len(value)
+    return isinstance(value, dict) and step in value
+
+
 def describe_types(types: frozenset[str]) -> str:
     """The types in words, for a message."""
     names = sorted(types - {"integer"} if "number" in types else types)

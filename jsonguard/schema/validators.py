@@ -22,7 +22,7 @@ Formats: TypeAlias = dict[str, Callable[[str], bool]]
 
 _DOCUMENT_URI = "https://jsonguard.invalid/schema"  # only a name: validators are offline
 DRAFT_NAMES = {4: "Draft4", 6: "Draft6", 7: "Draft7", 2019: "Draft201909", 2020: "Draft202012"}
-REFERENCES = frozenset({"$ref", "$dynamicRef", "$recursiveRef"})
+_REFERENCES = frozenset({"$ref", "$dynamicRef", "$recursiveRef"})
 _ON_NUMBERS = frozenset(
     {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 )
@@ -247,7 +247,7 @@ def _is_recursive(document: Node, references: References) -> bool:
 
     leads_to: TopologicalSorter[Any] = TopologicalSorter()
     for path, node in objects_in(document):
-        for keyword in REFERENCES.intersection(node):
+        for keyword in _REFERENCES.intersection(node):
             target = references.target(node) if keyword == "$ref" else None
             if target is None:
                 return True

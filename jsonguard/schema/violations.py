@@ -10,13 +10,14 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple, TypeAlias
 
 from ..grammar.repairs import Path
 from .fit import MAX_VIOLATIONS, Violation
 from .shape import SHORT_LIMIT, Shape, Shapes
 from .subschemas import describe_types, type_of
-from .validators import REFERENCES, Node, Validator
+from .validators import Node, Validator
 
 # The keywords that hold no subschema, and what is said of a value that breaks each.
 _RULES = {
@@ -66,6 +67,7 @@ class _LoneKeyword(NamedTuple):
 
 
 _Findings: TypeAlias = Iterable[Violation | _Failure]
+_Entries: TypeAlias = Iterable[tuple[str | int, Node]]
 
 
 def find_violations(value: Any, shape: Shape) -> list[Violation]:
@@ -133,25 +135,39 @@ class _Search:
 
     def _in_keyword(self, node: Node, keyword: str, value: Any, path: Path) -> _Findings:
         setting = node[keyword]
-        if keyword in REFERENCES:
-            target = self._shapes.validators.references.target(node, keyword)
-            return self._failing([] if target is None else [target], value, path, keyword)
-        if keyword == "allOf":
-            return self._failing(setting, value, path, keyword)
-        if keyword in ("anyOf", "oneOf"):
-            fitting = sum(self._accepts(option, value) for option in setting)
-            if not fitting:
+        is_object, is_array = isinstance(value, dict), isinstance(value, list)
+        match keyword:
+            case "$ref" | "$dynamicRef" | "$recursiveRef":
+                target = self._shapes.validators.references.target(node, keyword)
+                return self._failing([] if target is None else [target], value, path, keyword)
+            case "allOf":
+                return self._failing(setting, value, path, keyword)
+            case "anyOf" | "oneOf" if not any(self._accepts(one, value) for one in setting):
                 return self.in_union([(one,) for one in setting], value, path, keyword)
-            if fitting > 1 and keyword == "oneOf":
+            case "oneOf" if sum(self._accepts(one, value) for one in setting) > 1:
                 return [_violation(value, path, "fits more than one of the given schemas", keyword)]
-        if keyword == "not" and self._accepts(setting, value):
-            return [_violation(value, path, f"must not fit {SHORT_LIMIT.repr(setting)}", keyword)]
-        if keyword == "if" and self._shapes.draft >= 7:
-            outcome = "then" if self._accepts(setting, value) else "else"
-            return self._failing([node.get(outcome, True)], value, path, outcome)
-        if isinstance(value, dict):
-            return self._in_object(node, keyword, value, path)
-        return self._in_array(node, keyword, value, path) if isinstance(value, list) else ()
+            case "not" if self._accepts(setting, value):
+                words = f"must not fit {SHORT_LIMIT.repr(setting)}"
+                return [_violation(value, path, words, keyword)]
+            case "if" if self._shapes.draft >= 7:
+                outcome = "then" if self._accepts(setting, value) else "else"
+                return self._failing([node.get(outcome, True)], value, path, outcome)
+            case "required" if is_object:
+                return _missing(setting, value, path, keyword)
+            case "dependencies" | "dependentRequired" | "dependentSchemas" if is_object:
+                return self._in_dependencies(setting, keyword, value, path)
+            case "propertyNames" if is_object:
+                refused = (key for key in value if not self._accepts(setting, key))
+                return (
+                    _violation(k, (*path, k), "is not an allowed key", keyword) for k in refused
+                )
+            case "additionalProperties" if is_object and setting is False:
+                return _unexpected([key for key, _ in self._members(node, keyword, value)], path)
+            case "properties" | "patternProperties" | "additionalProperties" if is_object:
+                return self._in_entries(self._members(node, keyword, value), value, path, keyword)
+            case "prefixItems" | "items" | "additionalItems" if is_array:
+                return self._in_entries(self._items(node, keyword, value), value, path, keyword)
+        return ()
 
     def _rules_of(self, node: Node) -> dict[str, _LoneKeyword]:
         if id(node) not in self._rules:
@@ -169,52 +185,33 @@ class _Search:
             self._shapes.validators.for_rule(rule), keyword, _words(keyword, setting)
         )
 
-    def _in_object(self, node: Node, keyword: str, members: Any, path: Path) -> _Findings:
-        setting = node[keyword]
-        if keyword == "required":
-            yield from _missing(setting, members, path, keyword)
-        elif keyword in ("dependencies", "dependentRequired", "dependentSchemas"):
-            for needed in [setting[key] for key in setting if key in members]:
-                if isinstance(needed, list):
-                    yield from _missing(needed, members, path, keyword)
-                else:
-                    yield from self._failing([needed], members, path, keyword)
-        elif keyword == "propertyNames":
-            for key in members:
-                if not self._accepts(setting, key):
-                    yield _violation(key, (*path, key), "is not an allowed key", keyword)
-        elif keyword == "properties":
-            for key in filter(members.__contains__, setting):
-                if not self._accepts(setting[key], members[key]):
-                    yield _Failure(setting[key], members[key], (*path, key), keyword)
-        elif keyword == "patternProperties":
-            for key, member in members.items():
-                yield from self._failing(
-                    self._shapes.subschemas.matching(node, key), member, (*path, key), keyword
-                )
-        elif keyword == "additionalProperties":
-            declared = node.get("properties", ())
-            matching = self._shapes.subschemas.matching
-            extra = [key for key in members if key not in declared and not matching(node, key)]
-            if setting is False and extra:
-                names = f"{_VALUES.repr(extra)[1:-1]} {'was' if len(extra) == 1 else 'were'}"
-                message = "Additional properties are not allowed"
-                yield Violation(path, message, keyword, f"{message} ({names} unexpected)")
-            for key in extra if setting is not False else ():
-                yield from self._failing([setting], members[key], (*path, key), keyword)
+    def _in_dependencies(self, setting: Any, keyword: str, members: Any, path: Path) -> _Findings:
+        for needed in [setting[key] for key in setting if key in members]:
+            if isinstance(needed, list):
+                yield from _missing(needed, members, path, keyword)
+            else:
+                yield from self._failing([needed], members, path, keyword)
 
-    def _in_array(self, node: Node, keyword: str, items: list[Any], path: Path) -> _Findings:
-        if keyword not in ("prefixItems", "items", "additionalItems"):
-            return
+    def _members(self, node: Node, keyword: str, members: dict[str, Any]) -> _Entries:
+        """The keys to which this keyword applies, each with its subschema."""
+        declared, matching = node.get("properties", {}), self._shapes.subschemas.matching
+        if keyword == "properties":
+            return [(key, subschema) for key, subschema in declared.items() if key in members]
+        if keyword == "patternProperties":
+            return [(key, subschema) for key in members for subschema in matching(node, key)]
+        return [(k, node[keyword]) for k in members if k not in declared and not matching(node, k)]
+
+    def _items(self, node: Node, keyword: str, items: list[Any]) -> _Entries:
+        """The indexes to which this keyword applies, each with its subschema."""
         first, rest = self._shapes.subschemas.item_schemas(node)
         if node[keyword] is first:
-            for index, (subschema, item) in enumerate(zip(first, items, strict=False)):
-                yield from self._failing([subschema], item, (*path, index), keyword)
-        elif node[keyword] is rest:
-            accepts = self._shapes.of_node(rest).validator.accepts
-            for index in range(len(first), len(items)):
-                if not accepts(items[index]):
-                    yield _Failure(rest, items[index], (*path, index), keyword)
+            return enumerate(first[: len(items)])
+        return zip(range(len(first), len(items)), repeat(rest)) if node[keyword] is rest else ()
+
+    def _in_entries(self, entries: _Entries, value: Any, path: Path, keyword: str) -> _Findings:
+        for step, node in entries:
+            if not self._accepts(node, value[step]):
+                yield _Failure(node, value[step], (*path, step), keyword)
 
     def _failing(self, nodes: list[Node], value: Any, path: Path, keyword: str) -> _Findings:
         return [_Failure(n, value, path, keyword) for n in nodes if not self._accepts(n, value)]
@@ -251,6 +248,13 @@ def _missing(keys: list[str], members: Any, path: Path, keyword: str) -> _Findin
             yield Violation(
                 (*path, key), f"{SHORT_LIMIT.repr(key)} is a required property", keyword
             )
+
+
+def _unexpected(keys: list[Any], path: Path) -> _Findings:
+    if keys:
+        names = f"{_VALUES.repr(keys)[1:-1]} {'was' if len(keys) == 1 else 'were'}"
+        message = "Additional properties are not allowed"
+        yield Violation(path, message, "additionalProperties", f"{message} ({names} unexpected)")
 
 
 def _words(keyword: str, setting: Any) -> str:

@@ -6,12 +6,13 @@ import re
 from functools import cache, partial
 from typing import Any
 
-from pydantic_core import SchemaValidator, ValidationError, core_schema, to_json
+from pydantic_core import SchemaValidator, core_schema, to_json
 
 from ...grammar.values import same
 from ..digits import NUMBER
 from ..subschemas import LossCheck
 
+JSON_TYPE_OF = {"bool": "boolean", "int": "integer", "float": "number"}
 # As a timestamp, a smaller number is before March 1973. It is far more likely a year or a date.
 _LEAST_TIMESTAMP = 1e8
 _COMPACT_DATE_TIME = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d(?:[0-5]\d)?")
@@ -53,8 +54,8 @@ def lax_check(kind: str) -> LossCheck:
     def is_converted(value: Any) -> bool:
         return type(value) in kinds and validator.isinstance_python(value)
 
-    name = {"bool": "boolean", "int": "integer", "float": "number"}[kind]
-    return LossCheck(kinds, is_converted, f"the value is not of type {name!r}", "type")
+    message = f"the value is not of type {JSON_TYPE_OF[kind]!r}"
+    return LossCheck(kinds, is_converted, message, "type")
 
 
 def boolean_check(options: list[Any]) -> LossCheck:
@@ -78,7 +79,7 @@ def key_check(keys: Any, config: Any, kind: str) -> LossCheck:
             return True
         try:
             return len(validator().validate_json(to_json(dict.fromkeys(members)))) < len(members)
-        except (ValidationError, ValueError):
+        except ValueError:
             return False  # pydantic refuses such keys for itself
 
     message = "two keys mean the same" + (", or one is not written as a date" if is_date else "")

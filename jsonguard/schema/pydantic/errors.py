@@ -10,6 +10,7 @@ from ...grammar.repairs import Path
 from ...grammar.values import same
 from ..fit import MAX_VIOLATIONS, Violation
 from ..losses import Loss
+from ..subschemas import has_entry
 
 # The first pattern that matches the whole of an error's type gives its keyword. An error with no
 # counterpart in JSON Schema, such as a validator's `value_error`, keeps pydantic's name.
@@ -116,8 +117,7 @@ def _path_in(data: Any, location: Path, is_missing: bool) -> Path:
     """pydantic's location without the labels that it adds for the branches of unions."""
     path: list[str | int] = []
     for number, step in enumerate(location, 1):
-        in_list = isinstance(data, list) and isinstance(step, int) and step < len(data)
-        if in_list or (isinstance(data, dict) and step in data):
+        if has_entry(data, step):
             data = data[step]
             path.append(step)
         elif is_missing and number == len(location):

@@ -5,9 +5,9 @@ alias or `str_strip_whitespace` accepts more. Here, whatever is not known to be 
 The one thing that an outline refuses on purpose is a lax conversion between JSON types.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from enum import Enum
-from functools import cached_property
+from functools import cache, partial
 from itertools import combinations
 from math import isfinite
 from typing import Any, NamedTuple
@@ -27,18 +27,13 @@ from ..subschemas import (
     MEANS_DEFAULT,
 )
 from ..validators import Formats, Node
-from .conversions import TIME_CHECKS, alias_check, boolean_check, key_check, lax_check
+from .conversions import JSON_TYPE_OF, TIME_CHECKS, alias_check, boolean_check, key_check, lax_check
+from .cores import choices_of, is_pydantics_own, runs_user_code
 
 # Holds a `CoreOrigin`. A note on a subschema that is not JSON is a tuple, which validators skip.
 ORIGIN = "x-jsonguard-origin"
 
 _BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
-_PLAIN = {"none": "null", "bool": "boolean", "int": "integer", "float": "number"}
-_ARRAYS = ("list", "set", "frozenset", "deque", "generator")
-_MAPPINGS = ("dict", "frozendict", "ordered-dict", "counter")
-# Types with no JSON form, by the JSON types that pydantic reads them from.
-_FROM_TEXT = ("uuid", "url", "multi-host-url", "bytes")
-_FROM_TEXT_OR_NUMBER = ("date", "time", "datetime", "timedelta", "decimal", "fraction", "complex")
 # Core schemas that hand the raw value to another, and the key that holds the other.
 _PASSING_ON = {
     **dict.fromkeys(("default", "function-after", "model", "dataclass", "custom-error"), "schema"),
@@ -47,10 +42,7 @@ _PASSING_ON = {
     "call": "arguments_schema",
 }
 
-# These keys of a core schema hold nothing that validates.
-_NOT_VALIDATING = frozenset({"serialization", "metadata", "default", "expected", "members"})
 _STRING_CHANGES = ("strip_whitespace", "to_lower", "to_upper")
-_SCALARS = frozenset({"none", "bool", "int", "float", "str"})
 
 
 class CoreOrigin(NamedTuple):
@@ -88,49 +80,47 @@ class Outline:
         }
 
     def _keywords(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
-        kind = core["type"]
-        if kind in _PLAIN:
-            bounds = {_BOUNDS[k]: core[k] for k in _BOUNDS if _is_finite_number(core.get(k))}
-            checks = {} if kind == "none" else {LOSS_CHECK_BEHIND_VALIDATOR: lax_check(kind)}
-            return {"type": _PLAIN[kind], **bounds, **checks}
-        if kind in _FROM_TEXT + _FROM_TEXT_OR_NUMBER:
-            return self._from_text(core, config)
-        if kind in _PASSING_ON or ("schema" in core and kind not in ("json", "definitions")):
-            return self._wrapper(core, config)
-        if kind in _ARRAYS:
-            return self._array(core, config)
-        if kind in _MAPPINGS:
-            return self._mapping(core, config)
-        match kind:
+        """What the subschema says, for each type of core schema."""
+        match kind := core["type"]:
             case "any":
                 return {}
+            case "none":
+                return {"type": "null"}
+            case "bool" | "int" | "float":
+                return _number_or_boolean(core)
+            case "str":
+                return self._string(core, config)
+            case "uuid" | "url" | "multi-host-url" | "bytes":
+                return self._formatted("string", core, config)
+            case "date" | "time" | "datetime" | "timedelta" | "decimal" | "fraction" | "complex":
+                return self._formatted(["string", "number"], core, config)
             case "json":
                 self.has_json_strings = True
                 return {"format": "json", HOLDS_JSON: self._node(core.get("schema"), config)}
-            case "missing-sentinel":
-                return {"allOf": [False]}
-            case "str":
-                return self._string(core, config)
             case "literal":
                 return _options([getattr(one, "value", one) for one in core["expected"]])
             case "enum" if not _takes_other_values(core["cls"]):
                 return _options([member.value for member in core["members"]])
+            case "list" | "set" | "frozenset" | "deque" | "generator":
+                return self._array(core, config)
             case "tuple":
                 return self._tuple(core, config)
             case "named-tuple" | "arguments":
                 return self._named_tuple(core, config)
+            case "dict" | "frozendict" | "ordered-dict" | "counter":
+                return self._mapping(core, config)
             case "model-fields" | "typed-dict" | "dataclass-args":
                 return self._object(core["fields"], core, config)
+            case "union" | "tagged-union":
+                return {"anyOf": [self._node(one, config) for one in choices_of(core)]}
             case "chain":
                 return {"allOf": [self._node(core["steps"][0], config)]}
-            case "union":
-                choices = [one[0] if isinstance(one, tuple) else one for one in core["choices"]]
-                return {"anyOf": [self._node(one, config) for one in choices]}
-            case "tagged-union":
-                choices = list({id(one): one for one in core["choices"].values()}.values())
-                return {"anyOf": [self._node(one, config) for one in choices]}
+            case "missing-sentinel":
+                return {"allOf": [False]}
             case "definition-ref" if core["schema_ref"] in self._numbers:
                 return {"$ref": f"#/$defs/{self._numbers[core['schema_ref']]}"}
+            case _ if kind in _PASSING_ON or ("schema" in core and kind != "definitions"):
+                return self._wrapper(core, config)
         return {"format": "unknown"}  # anything may fit, but a string here is not free text
 
     def _wrapper(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
@@ -144,9 +134,9 @@ class Outline:
         self.has_parts_behind_validators = True
         return {BEHIND_VALIDATOR: inner}
 
-    def _from_text(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
+    def _formatted(self, types: Any, core: Any, config: dict[str, Any]) -> dict[str, Any]:
+        """A type that JSON lacks, and that pydantic reads from these JSON types."""
         kind = core["type"]
-        types = "string" if kind in _FROM_TEXT else ["string", "number"]
         node: dict[str, Any] = {"type": types, "format": self._format(core, config)}
         if kind in TIME_CHECKS:
             node[LOSS_CHECK] = TIME_CHECKS[kind]
@@ -180,7 +170,7 @@ class Outline:
     def _format(self, core: Any, config: dict[str, Any]) -> str:
         """The name of a new format, which takes the strings that `core` takes."""
         name = f"{core['type']}-{len(self.formats)}"
-        self.formats[name] = _TextTest(CoreOrigin(core, config))
+        self.formats[name] = _text_test(core, config)
         return name
 
     def _array(self, core: Any, config: dict[str, Any]) -> dict[str, Any]:
@@ -239,14 +229,8 @@ class Outline:
             "properties": _properties(members),
             "required": list(dict.fromkeys(keys[0] for keys in needed if len(keys) == 1)),
             FIELD_NAMES: names,
+            **_rules_for_aliases(names, needed),
         }
-        synonyms = grouped(names, names.__getitem__).values()
-        if pairs := [pair for keys in synonyms for pair in combinations(keys, 2)]:
-            node[LOSS_CHECK] = alias_check(pairs)
-        if choices := [keys for keys in needed if len(keys) > 1]:
-            node[ANY_OF_KEYS] = choices
-            # As an `anyOf`, each of these would double the number of the shape's branches.
-            node["not"] = {"anyOf": [{"properties": dict.fromkeys(k, False)} for k in choices]}
         extras = core.get("extra_behavior", config.get("extra_fields_behavior"))
         if extras == "forbid":
             node["additionalProperties"] = False
@@ -255,23 +239,24 @@ class Outline:
         return node
 
 
-class _TextTest:
+def _number_or_boolean(core: Any) -> dict[str, Any]:
+    bounds = {_BOUNDS[k]: core[k] for k in _BOUNDS if _is_finite_number(core.get(k))}
+    kind = core["type"]
+    return {"type": JSON_TYPE_OF[kind], **bounds, LOSS_CHECK_BEHIND_VALIDATOR: lax_check(kind)}
+
+
+def _text_test(core: Any, config: Any) -> Callable[[str], bool]:
     """Whether pydantic reads a string as a date, a URL or the like. No code of the user's runs."""
+    validator = cache(partial(SchemaValidator, core, config))
 
-    def __init__(self, origin: CoreOrigin) -> None:
-        self._origin = origin
-
-    @cached_property
-    def _validator(self) -> SchemaValidator:
-        config: Any = self._origin.config
-        return SchemaValidator(self._origin.core, config)
-
-    def __call__(self, text: str) -> bool:
+    def is_read(text: str) -> bool:
         try:
-            self._validator.validate_json(to_json(text), strict=False)
+            validator().validate_json(to_json(text), strict=False)
         except ValidationError:
             return False
         return True
+
+    return is_read
 
 
 def _paths_of(name: str, field: Any, config: dict[str, Any]) -> list[Path]:
@@ -282,6 +267,19 @@ def _paths_of(name: str, field: Any, config: dict[str, Any]) -> list[Path]:
     paths = [[alias]] if isinstance(alias, str) else [alias] if isinstance(alias[0], str) else alias
     by_name = config.get("validate_by_name") or config.get("populate_by_name")
     return list(dict.fromkeys([*map(tuple, paths), *([(name,)] if by_name else [])]))
+
+
+def _rules_for_aliases(names: dict[str, str], needed: list[list[str]]) -> dict[str, Any]:
+    """A field with several keys must not get two values, and if it is required it must get one."""
+    rules: dict[str, Any] = {}
+    synonyms = grouped(names, names.__getitem__).values()
+    if pairs := [pair for keys in synonyms for pair in combinations(keys, 2)]:
+        rules[LOSS_CHECK] = alias_check(pairs)
+    if choices := [keys for keys in needed if len(keys) > 1]:
+        rules[ANY_OF_KEYS] = choices
+        # As an `anyOf`, each of these would double the number of the shape's branches.
+        rules["not"] = {"anyOf": [{"properties": dict.fromkeys(k, False)} for k in choices]}
+    return rules
 
 
 def _properties(members: dict[Path, list[Node]]) -> dict[str, Node]:
@@ -323,64 +321,3 @@ def _options(values: list[Any]) -> dict[str, Any]:
         return {"format": "enum"}
     checks = {LOSS_CHECK_BEHIND_VALIDATOR: boolean_check(values)} if {0, 1} & {*values} else {}
     return {"enum": values, **checks}
-
-
-def runs_user_code(root: Any) -> bool:
-    """Whether validating calls a validator, `__init__` or discriminator that the user wrote."""
-    return any(
-        core.get("post_init")
-        or core.get("custom_init")
-        or callable(core.get("discriminator"))
-        or (core["type"].startswith("function-") and not is_pydantics_own(core))
-        for core in _cores_in(root)
-    )
-
-
-def has_choices(root: Any) -> bool:
-    """Whether one value's failure makes pydantic try something else, as a union does."""
-    return any(
-        "on_error" in core or (core["type"] == "union" and not _chooses_by_json_type(core))
-        for core in _cores_in(root)
-    )
-
-
-def _chooses_by_json_type(union: Any) -> bool:
-    """Among plain scalars, smart mode prefers the branch that needs no conversion by itself."""
-    choices = [one[0] if isinstance(one, tuple) else one for one in union["choices"]]
-    return union.get("mode", "smart") == "smart" and all(one["type"] in _SCALARS for one in choices)
-
-
-def is_lazy(root: Any) -> bool:
-    """Whether pydantic leaves some items unchecked until they are read, as for an `Iterable`."""
-    return any(core["type"] == "generator" for core in _cores_in(root))
-
-
-def confuses_booleans(root: Any) -> bool:
-    """Whether a literal or an enum has 0, 1 or a boolean. Even strict mode takes `true` for 1."""
-    return any(
-        getattr(option, "value", option) in (0, 1)
-        for core in _cores_in(root)
-        for option in core.get("expected", core.get("members", ()))
-    )
-
-
-def is_pydantics_own(core: Any) -> bool:
-    """Whether a function schema calls pydantic's own code, as those of URLs and defaultdicts do."""
-    function = core["function"]["function"]
-    module = getattr(getattr(function, "func", function), "__module__", None) or ""
-    # The adapters for version 1's decorators and for `SkipValidation` act for the user.
-    is_adapter = "v1" in module or module.endswith("functional_validators")
-    return module.startswith("pydantic.") and not is_adapter
-
-
-def _cores_in(root: Any) -> Iterator[dict[str, Any]]:
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, (list, tuple)):
-            pending.extend(node)
-        elif isinstance(node, dict) and isinstance(node.get("type"), str):
-            yield node
-            pending.extend(child for key, child in node.items() if key not in _NOT_VALIDATING)
-        elif isinstance(node, dict):
-            pending.extend(node.values())

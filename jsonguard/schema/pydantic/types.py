@@ -30,16 +30,9 @@ from ..losses import Loss, find_losses, fits, has_loss
 from ..shape import Branch, Shape, Shapes, Sketcher
 from ..subschemas import FIELD_NAMES, HOLDS_JSON, MEANS_DEFAULT
 from ..validators import Validators
+from .cores import confuses_booleans, has_choices, is_lazy, runs_user_code
 from .errors import is_from_a_validator, raise_if_too_deep, reached_unchanged, violations_of
-from .outline import (
-    ORIGIN,
-    CoreOrigin,
-    Outline,
-    confuses_booleans,
-    has_choices,
-    is_lazy,
-    runs_user_code,
-)
+from .outline import ORIGIN, CoreOrigin, Outline
 from .sketches import ObjectSketcher
 
 _ALREADY_TYPED = frozenset({"any", "none", "bool", "int", "str", "nullable", "default", "union"})
