@@ -65,13 +65,15 @@ def similar_keys(key: str, branch: Branch) -> list[str]:
 @lru_cache(4096)  # an unrelated extra key tends to come in every answer
 def _similar_keys(key: str, branch: Branch) -> list[str]:
     optional = [] if branch.provides_for(key) else branch.optional_keys
-    # Beside `first_name` and `middle_name`, a bare `name` could stand only for the first.
+    return [one for one in optional if nearly_spells(key, one) or _may_name(key, one, branch)]
+
+
+def _may_name(key: str, declared: str, branch: Branch) -> bool:
+    """Beside `first_name` and `middle_name`, a bare `name` could stand only for the first."""
+    if not _shares_words(key, declared):
+        return False
     longer = [one for one in branch.ordered_keys if set(words_of(key)) < set(words_of(one))]
-    return [
-        one
-        for one in optional
-        if nearly_spells(key, one) or (_shares_words(key, one) and one not in longer[1:])
-    ]
+    return declared not in longer[1:]
 
 
 def doubtful_keys(members: dict[str, Any], branch: Branch) -> dict[str, str]:

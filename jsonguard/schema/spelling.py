@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import accumulate
 from os.path import commonprefix
 
@@ -37,8 +38,13 @@ def plain_key(key: str) -> str:
 
 def nearly_spells(key: str, declared: str) -> bool:
     """Whether two keys differ by a typo, or only in style, accents, doubled letters and plurals."""
-    has_same_stems = "".join(stems_of(key)) == "".join(stems_of(declared)) != ""
-    return has_same_stems or _has_one_typo(key, declared)
+    (written, stems), (words, declared_stems) = _forms_of(key), _forms_of(declared)
+    return stems == declared_stems != "" or _has_one_typo(written, words)
+
+
+@lru_cache(4096)  # each stray key is compared with each optional property
+def _forms_of(key: str) -> tuple[list[str], str]:
+    return words_of(key), "".join(stems_of(key))
 
 
 def stems_of(key: str) -> list[str]:
@@ -47,14 +53,15 @@ def stems_of(key: str) -> list[str]:
     return [_ENDING.sub("", word) for word in words_of(letters.replace("y", "i"))]
 
 
-def _has_one_typo(key: str, declared: str) -> bool:
+def _has_one_typo(written: list[str], words: list[str]) -> bool:
     """Whether the key has two letters swapped, or one added, left out or spelled by its sound.
 
     Other small differences mostly make another word, as in `mode` and `model`, or `content` and
     `context`. So does any change to a short word, as in `id` and `ip`.
     """
-    words = words_of(declared)
-    typed, meant = "".join(words_of(key)), "".join(words)
+    typed, meant = "".join(written), "".join(words)
+    if abs(len(typed) - len(meant)) > 1:
+        return False
     at = len(commonprefix([typed, meant]))  # noqa: RUF071 (not paths)
     typed, meant = typed[at:], meant[at:]
     if not (typed and meant):
