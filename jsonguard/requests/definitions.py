@@ -2,41 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias, get_args
 
-from ..excerpts import dotted
-from ..grammar.repairs import Path
-from ..providers.request_bodies import SHAPES, filled, placed
+from ..providers.request_bodies import SHAPES, Slot, filled, placed
 from ..providers.tools import Keywords, as_definition, description_of, read_tool, wrapped_schema
 from ..schema.prepare import is_type, prepare_schema
 from .check import check_request, name_problem
+from .narrowing import InexpressibleError, Narrowing, Omission, plain
 from .problem import RequestProblem, RequestProblemKind
-from .strict_mode import (
-    ANTHROPIC,
-    BEDROCK,
-    DEFINITIONS,
-    DIALECTS,
-    OPENAI,
-    Dialect,
-    check_root,
-    has_type,
-    is_typed,
-    looks_around,
-    walk,
-)
+from .strict_mode import ANTHROPIC, DEFINITIONS, DIALECTS, OPENAI, check_root, has_type, is_typed, walk
 
 ToolApi: TypeAlias = Literal["chat", "responses", "anthropic", "gemini", "bedrock"]
-# How a strict schema has a field that may be left out: required but nullable, still optional, or
-# required as it is.
-Omission: TypeAlias = Literal["null", "optional", "required"]
-
-_CONSTRAINTS = (
-    "pattern format multipleOf minimum maximum exclusiveMinimum exclusiveMaximum "
-    "minItems maxItems minLength maxLength"
-).split()
-_INEXPRESSIBLE = ("allOf", "not", "if", "dependentRequired", "dependentSchemas")
 
 
 def tool_definition(
@@ -70,28 +47,33 @@ def response_format(schema: Any, *, api: ToolApi) -> dict[str, Any]:
     check_api(api)
     shape = SHAPES[api]
     name, document = _describe_answer(schema)
-    slot, is_openai = shape.formats[0], shape.strict_mode == "openai"
-    beside: dict[str, Any] = {"name": name} if is_openai or api == "bedrock" else {}
+    slot = shape.formats[0]
     if shape.strict_mode is None:
-        settings = filled(slot, plain(document), beside)
-        for location, value in list(shape.json_modes.items())[:1]:
-            for key, more in placed(location, value).items():
-                settings[key] |= more
-        return settings
-    if is_openai and any(check_root(document, ())):
-        document = _in_an_object(document)
+        # Gemini heeds the schema only in JSON mode, which is set in the same `config`.
+        json_mode = placed(*next(iter(shape.json_modes.items())))
+        return {key: one | json_mode[key] for key, one in filled(slot, plain(document), {}).items()}
     dialect = DIALECTS[shape.strict_mode]
+    if dialect is OPENAI:
+        return _openai_format(slot, name, document)
+    beside = {"name": name} if api == "bedrock" else {}
+    ways: list[Omission] = ["optional", "required"]
+    forms = (Narrowing(dialect, way).of(document) for way in ways)
     try:
-        flag = {"strict": True} if is_openai else {}
-        ways: list[Omission] = ["required"] if is_openai else ["optional", "required"]
-        forms = (Narrowing(dialect, way).of(document) for way in ways)
-        return _first_accepted((filled(slot, form, beside | flag) for form in forms), "")
+        return _first_accepted((filled(slot, form, beside) for form in forms), "")
     except InexpressibleError as error:
-        if not is_openai:
-            raise ValueError(
-                f"{dialect.name} cannot express {name}, {error} Or ask for JSON in the prompt."
-            ) from None
-    return filled(slot, plain(document), beside | {"strict": False})
+        raise ValueError(
+            f"{dialect.name} cannot express {name}, {error} Or ask for JSON in the prompt."
+        ) from None
+
+
+def _openai_format(slot: Slot, name: str, schema: dict[str, Any]) -> dict[str, Any]:
+    if any(check_root(schema, ())):
+        schema = _in_an_object(schema)
+    try:
+        form = Narrowing(OPENAI, "required").of(schema)
+        return _first_accepted([filled(slot, form, {"name": name, "strict": True})], "")
+    except InexpressibleError:
+        return filled(slot, plain(schema), {"name": name, "strict": False})
 
 
 def check_api(api: object) -> None:
@@ -119,7 +101,7 @@ def define(
     return _first_accepted(entries, shape.tool_lists[0])
 
 
-def _first_accepted(forms: Iterator[dict[str, Any]], tool_list: str) -> dict[str, Any]:
+def _first_accepted(forms: Iterable[dict[str, Any]], tool_list: str) -> dict[str, Any]:
     """The first that is within the API's limits. Each is a request, or an entry of `tool_list`."""
     problems: list[RequestProblem] = []
     for form in forms:
@@ -206,15 +188,11 @@ def _json_schema(annotation: Any, name: str) -> dict[str, Any]:
 def _describe_code(tool: Any, name: str) -> tuple[str, dict[str, Any]]:
     """A function's or a type's description, and its schema with each parameter's in it."""
     import docstring_parser
-    from pydantic import PydanticUserError
 
     from ..schema.pydantic.functions import function_docstring, parameters_model
 
     is_function = not is_type(tool)
-    try:
-        schema = _json_schema(parameters_model(tool) if is_function else tool, name)
-    except PydanticUserError as error:
-        raise TypeError(f"{name} has no JSON Schema: {error}") from error
+    schema = _json_schema(parameters_model(tool) if is_function else tool, name)
     described = schema.pop("description", "")
     docstring = docstring_parser.parse(function_docstring(tool) if is_function else described)
     properties = schema.get("properties", {})
@@ -224,120 +202,3 @@ def _describe_code(tool: Any, name: str) -> tuple[str, dict[str, Any]]:
     return (docstring.description or "").strip(), schema
 
 
-class InexpressibleError(ValueError):
-    """Says where a schema has something that strict mode cannot express, and why."""
-
-    def __init__(self, path: Path, reason: str) -> None:
-        super().__init__(f"at {dotted(path)}: {reason}")
-
-
-def plain(schema: dict[str, Any]) -> dict[str, Any]:
-    """The schema, changed in place, without what only costs tokens or gets a request refused."""
-    node: Any
-    for _, node in walk(schema):
-        for keyword in node.keys() & {"title", "discriminator"}:
-            del node[keyword]
-        if looks_around(node.get("pattern")):
-            del node["pattern"]
-        if has_type(node, "array"):
-            node.setdefault("items", {})
-    return schema
-
-
-@dataclass(frozen=True)
-class Narrowing:
-    """Writes a schema in a strict dialect. What it leaves out is checked when the call is back."""
-
-    dialect: Dialect
-    omission: Omission
-
-    def of(self, node: Any, path: Path = ()) -> dict[str, Any]:
-        """The strict form of `node`. Raises `InexpressibleError` if it has none."""
-        if not isinstance(node, dict) or not is_typed(node):
-            raise InexpressibleError(path, "It may be any value; give it a type.")
-        for keyword in node.keys() & _INEXPRESSIBLE:
-            raise InexpressibleError(path, f"It needs {keyword}; use a simpler type.")
-        strict = {key: node[key] for key in ("type", "description", "enum") if key in node}
-        strict |= self._constraints(node)
-        if "const" in node:
-            strict["enum"] = [node["const"]]
-        if self.dialect.refuses_literals(strict.get("enum")):
-            options = json.dumps(strict.pop("enum"), ensure_ascii=False)
-            strict = {"type": "string"} | _telling(strict, f"one of {options}")
-        if branches := node.get("anyOf", node.get("oneOf")):
-            strict["anyOf"] = [self.of(branch, path) for branch in branches]
-        if "$ref" in node:
-            strict = self._reference(node["$ref"], strict)
-        if has_type(node, "object"):
-            strict = {"type": "object", **strict, **self._object(node, path)}
-        if has_type(node, "array"):
-            strict["items"] = self._items(node, path)
-        for keyword in filter(node.__contains__, DEFINITIONS):
-            strict[keyword] = {name: self.of(one, (name,)) for name, one in node[keyword].items()}
-        return strict
-
-    def _reference(self, target: str, siblings: dict[str, Any]) -> dict[str, Any]:
-        """A reference stands alone. Anthropic, which allows few unions, takes a description."""
-        allowed = {"description"} if self.dialect is ANTHROPIC else set()
-        if siblings.keys() <= allowed:
-            return {**siblings, "$ref": target}
-        return {**siblings, "anyOf": [{"$ref": target}]}
-
-    def _constraints(self, node: dict[str, Any]) -> dict[str, Any]:
-        """Those that the dialect takes. The description tells of those that only OpenAI takes."""
-        kept, told = {}, []
-        for keyword in filter(node.__contains__, _CONSTRAINTS):
-            # Anthropic takes only some regular expressions, so its own SDK sends none.
-            is_risky = keyword == "pattern" and self.dialect in (ANTHROPIC, BEDROCK)
-            if not is_risky and self.dialect.remedy(keyword, node[keyword]) is None:
-                kept[keyword] = node[keyword]
-            elif OPENAI.remedy(keyword, node[keyword]) is None:
-                told.append(f"{keyword}: {node[keyword]}")
-        if told:
-            kept["description"] = f"{node.get('description', '')} ({', '.join(told)})".lstrip()
-        return kept
-
-    def _object(self, node: dict[str, Any], path: Path) -> dict[str, Any]:
-        if "properties" not in node or node.get("additionalProperties", False) is not False:
-            raise InexpressibleError(path, "Its keys are open; use a model, or a list of pairs.")
-        properties, required = {}, []
-        for name, member in node["properties"].items():
-            properties[name] = self.of(member, (*path, name))
-            if name in node.get("required", ()):
-                required.append(name)
-            elif self.omission == "null":
-                required.append(name)
-                properties[name] = _or_null(properties[name])
-            elif self.omission == "required":
-                required.append(name)
-                properties[name] = _with_default(properties[name], member, (*path, name))
-        return {"properties": properties, "required": required, "additionalProperties": False}
-
-    def _items(self, node: dict[str, Any], path: Path) -> dict[str, Any]:
-        positions = [*node.get("prefixItems", ()), *([node["items"]] if "items" in node else ())]
-        if any(position != positions[0] for position in positions):
-            raise InexpressibleError(path, "It is a tuple of different types; use a model.")
-        return self.of(positions[0] if positions else True, path)
-
-
-def _or_null(node: dict[str, Any]) -> dict[str, Any]:
-    described = {"description": node.pop("description")} if "description" in node else {}
-    branches = node["anyOf"] if node.keys() == {"anyOf"} else [node]
-    null = {"type": "null"}
-    return {**described, "anyOf": branches if null in branches else [*branches, null]}
-
-
-def _with_default(strict: dict[str, Any], node: dict[str, Any], path: Path) -> dict[str, Any]:
-    """An optional field can be required only if the model has a way to say nothing in it."""
-    if node.get("default") is not None:
-        alone = {"anyOf": [strict]} if "$ref" in strict else strict
-        return _telling(alone, f"default: {json.dumps(node['default'], ensure_ascii=False)}")
-    branches = [node, *node.get("anyOf", ())]
-    if not any(has_type(one, "null") or has_type(one, "array") for one in branches):
-        raise InexpressibleError(path, "It is optional, and has no default; allow null.")
-    return strict
-
-
-def _telling(node: dict[str, Any], words: str) -> dict[str, Any]:
-    """The schema with these words in its description, since no keyword may say them."""
-    return node | {"description": f"{node.get('description', '')} ({words})".lstrip()}

@@ -7,7 +7,7 @@ from ..grammar.repairs import Path
 
 
 class RequestProblemKind(StrEnum):
-    """Why an API would refuse a request. docs/requests.md explains each."""
+    """Why an API would refuse a request. docs/schemas.md explains each."""
 
     JSON_NOT_MENTIONED = "json_not_mentioned"
     ROOT_NOT_OBJECT = "root_not_object"
