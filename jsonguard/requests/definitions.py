@@ -7,11 +7,20 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from ..providers.request_bodies import SHAPES, Slot, filled, placed
 from ..providers.tools import Keywords, as_definition, description_of, read_tool, wrapped_schema
-from ..schema.prepare import is_type, prepare_schema
+from ..schema.prepare import is_type, prepare_schema, unwrapped
 from .check import check_request, name_problem
 from .narrowing import InexpressibleError, Narrowing, Omission, plain
 from .problem import RequestProblem, RequestProblemKind
-from .strict_mode import ANTHROPIC, DEFINITIONS, DIALECTS, OPENAI, check_root, has_type, is_typed, walk
+from .strict_mode import (
+    ANTHROPIC,
+    DEFINITIONS,
+    DIALECTS,
+    OPENAI,
+    check_root,
+    has_type,
+    is_typed,
+    walk,
+)
 
 ToolApi: TypeAlias = Literal["chat", "responses", "anthropic", "gemini", "bedrock"]
 
@@ -132,7 +141,13 @@ def _in_an_object(schema: dict[str, Any]) -> dict[str, Any]:
     """OpenAI takes only an object as the root. A guard takes the answer out of it again."""
     key = "items" if has_type(schema, "array") else "value"
     definitions = {name: schema.pop(name) for name in DEFINITIONS if name in schema}
-    return {"type": "object", "properties": {key: schema}, "required": [key], **definitions}
+    wrapper = {"type": "object", "properties": {key: schema}, "required": [key], **definitions}
+    node: Any
+    for _, node in walk(wrapper):
+        start, *steps = node.get("$ref", "").split("/")
+        if start == "#" and definitions.keys().isdisjoint(steps[:1]):
+            node["$ref"] = "/".join(["#", "properties", key, *steps])
+    return wrapper
 
 
 def _describe_answer(schema: Any) -> tuple[str, dict[str, Any]]:
@@ -140,9 +155,11 @@ def _describe_answer(schema: Any) -> tuple[str, dict[str, Any]]:
     if not isinstance(schema, Mapping) and not is_type(schema):
         raise TypeError(f"a schema is a JSON Schema dict or a type, not {type(schema).__name__}")
     prepare_schema(schema)  # so that what no guard could check raises here too
+    while isinstance(schema, Mapping) and (inner := unwrapped(schema)) is not schema:
+        schema = inner
     document = _copy(schema) if isinstance(schema, Mapping) else _json_schema(schema, "the type")
     if not is_typed(document):
-        raise ValueError("the schema names no type; pass the JSON Schema itself, with no wrapper")
+        raise ValueError("the schema names no type")
     return re.sub(r"[^A-Za-z0-9_-]+", "_", str(document.get("title") or "answer"))[:64], document
 
 
@@ -200,5 +217,3 @@ def _describe_code(tool: Any, name: str) -> tuple[str, dict[str, Any]]:
         if parameter.description and parameter.arg_name in properties:
             properties[parameter.arg_name].setdefault("description", parameter.description)
     return (docstring.description or "").strip(), schema
-
-

@@ -60,6 +60,11 @@ class Narrowing:
         """The strict form of `node`. Raises `InexpressibleError` if it has none."""
         if not isinstance(node, dict) or not is_typed(node):
             raise InexpressibleError(path, "It may be any value; give it a type.")
+        if len(node.get("allOf", ())) == 1 and isinstance(node["allOf"][0], dict):
+            # Older drafts put a description beside a reference in this way.
+            beside = {key: value for key, value in node.items() if key != "allOf"}
+            if not is_typed(beside):
+                return self.of(node["allOf"][0] | beside, path)
         for keyword in node.keys() & _INEXPRESSIBLE:
             raise InexpressibleError(path, f"It needs {keyword}; use a simpler type.")
         strict = {key: node[key] for key in ("type", "description", "enum") if key in node}
@@ -106,7 +111,9 @@ class Narrowing:
         properties, required = {}, []
         for name, member in node["properties"].items():
             properties[name] = self.of(member, (*path, name))
-            if name in node.get("required", ()):
+            # A constant that is its own default is a union's tag, and null would name no branch.
+            is_tag = "default" in member and member.get("const", ...) == member["default"]
+            if is_tag or name in node.get("required", ()):
                 required.append(name)
             elif self.omission == "null":
                 required.append(name)
@@ -117,7 +124,8 @@ class Narrowing:
         return {"properties": properties, "required": required, "additionalProperties": False}
 
     def _items(self, node: dict[str, Any], path: Path) -> dict[str, Any]:
-        positions = [*node.get("prefixItems", ()), *([node["items"]] if "items" in node else ())]
+        rest = node.get("items", [])
+        positions = [*node.get("prefixItems", ()), *(rest if isinstance(rest, list) else [rest])]
         if any(position != positions[0] for position in positions):
             raise InexpressibleError(path, "It is a tuple of different types; use a model.")
         return self.of(positions[0] if positions else True, path)

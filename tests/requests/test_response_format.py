@@ -105,3 +105,32 @@ def test_the_manuals_replacement_for_instructor_sends_the_schema_and_retries(ser
     first, second = server.requests
     assert first["response_format"]["json_schema"]["name"] == "Invoice"
     assert "total" in second["messages"][-1]["content"]
+
+
+def test_references_follow_a_list_into_its_wrapper():
+    pair = {"from": {"type": "string"}, "to": {"$ref": "#/items/properties/from"}}
+    row = {"type": "object", "properties": pair, "required": ["from", "to"]}
+    asked = chat_format({"type": "array", "items": row})
+    assert asked["strict"] is True
+    assert jsonguard.parse('{"items": [{"from": "a", "to": "b"}]}', asked["schema"]).ok
+    assert not jsonguard.parse('{"items": [{"from": "a", "to": 1}]}', asked["schema"]).ok
+
+
+def test_a_schema_may_be_in_any_form_that_a_guard_takes():
+    usual = {"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"]}
+    geminis = {"type": "OBJECT", "properties": {"a": {"type": "STRING"}}, "required": ["a"]}
+    wrapped = {"type": "json_schema", "json_schema": {"name": "answer", "schema": usual}}
+    assert chat_format(geminis) == chat_format(wrapped) == chat_format(usual)
+
+
+def test_the_idioms_of_older_drafts_stay_strict():
+    number = {"type": "number"}
+    fields = {
+        "at": {"type": "array", "items": [number, number]},
+        "size": {"allOf": [{"$ref": "#/definitions/Size"}], "description": "In metres."},
+    }
+    schema = {"properties": fields, "required": ["at", "size"], "definitions": {"Size": number}}
+    assert chat_format(schema)["schema"]["properties"] == {
+        "at": {"type": "array", "items": number},
+        "size": {"description": "In metres.", "anyOf": [{"$ref": "#/definitions/Size"}]},
+    }

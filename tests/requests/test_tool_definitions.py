@@ -356,3 +356,11 @@ def test_a_definition_is_rewritten_for_another_api(source):
 def test_each_api_has_its_own_rule_for_names(tool, is_refused):
     kinds = [problem.kind for problem in jsonguard.check_request({"tools": [tool]})]
     assert kinds == ["invalid_name"] * is_refused
+
+
+def test_a_tag_with_a_default_is_never_null():
+    cat = create_model("Cat", kind=(Literal["cat"], "cat"))
+    dog = create_model("Dog", kind=(Literal["dog"], "dog"))
+    adopt = create_model("Adopt", pet=Annotated[cat | dog, Field(discriminator="kind")])
+    pets = jsonguard.tool_definition(adopt, api="responses")["parameters"]["$defs"]
+    assert pets["Dog"]["properties"] == {"kind": {"type": "string", "enum": ["dog"]}}
