@@ -24,13 +24,14 @@ _LONGEST_INSERTION = 120
 _TELLING_START = 12  # of the withheld text, by which it is known again after an insertion
 # A reply that goes on directly often starts with this many of the kept text's last characters.
 _ACCIDENTAL_OVERLAP = 3
-# Lines of prose or fences, with nothing that may be data: no literal at the start, no quote or
-# bracket within, and no comma at the end.
-_PREAMBLE = re.compile(
-    r"(?:\s*+(?!(?:true|false|null)\b)(?:[^\W\d]|[*#`~>(.…])"
-    r"""[^\n"{}\[\]]*+(?:(?<!,)\n|(?=["{}\[\]])|\Z))*+"""
-)
+# A preamble is lines of prose or fences, with nothing that may be data: no literal at the start, no
+# quote or bracket within, and no comma at the end.
+_START_OF_PROSE = r"(?!(?:true|false|null)\b)(?:[^\W\d]|[*#`~>(.…])"
+_REST_OF_PROSE = r'[^\n"{}\[\]]*+'
+_END_OF_PROSE = r'(?:(?<!,)\n|(?=["{}\[\]])|\Z)'
+_PREAMBLE = re.compile(rf"(?:\s*+{_START_OF_PROSE}{_REST_OF_PROSE}{_END_OF_PROSE})*+")
 _END_OF_PREAMBLE = re.compile(r"\n\s*|[:：…]|\.\.\.|[`~]++|(?<=```|~~~)(?i:json)")
+# An opening bracket, with the key, the bracket or the scalar after it.
 _FIRST_TOKENS = re.compile(r"""[\[{](?:"[^"]*"|'[^']*'|[\[{]|[^,:\]}]*)""")
 _ENDS_WORD = re.compile(r"[.,;:!?]?[ \\]")
 _ROUNDING_OFF = ".,!?…。"  # what a model adds to a string that it closes early

@@ -15,7 +15,7 @@ from ..turn.turn import Turn
 from ..verdict.verdict import Verdict
 from ..views.event import Event
 from ..views.live import View
-from .resuming import ReplyFilter
+from .reply_filter import ReplyFilter
 
 Placed = TypeVar("Placed", Problem, Repair)
 

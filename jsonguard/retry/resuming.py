@@ -1,31 +1,20 @@
 """Finishes a cut answer: keeps its text, joins the next reply to it, and doubts the join."""
 
-import json
-import re
-from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from ..ending import BLOCKED, RUNAWAYS, Ending
-from ..grammar.repairs import Path, RepairKind
+from ..grammar.repairs import RepairKind
 from ..grammar.tree import Position
 from ..monitors.runaways import explain_cut
 from ..options.config import Config
 from ..result import ProblemKind, Repair, Result
-from ..turn.text import LiveChannel
 from ..turn.turn import Turn
 from ..verdict.verdict import Verdict
 from ..verdict.wording import CutPlace
-from .joining import Join, NoJoin, closes_at_cut, closes_at_seam, is_confirmed, join, proven_by
-from .seam import (
-    LEAST_WITHHELD,
-    LONG_OVERLAP,
-    LONGEST_WORD,
-    Seam,
-    SeamFinder,
-    before_runaway,
-    candidates_in,
-)
+from .joining import Join, NoJoin, closes_at_cut, closes_at_seam, is_confirmed, proven_by
+from .reply_filter import ReplyFilter
+from .restarts import starts_again
+from .seam import LONG_OVERLAP, Prefill, Seam, SeamFinder, before_runaway, candidates_in
 
 NOT_THE_MODELS_FAULT = (
     Ending.TOKEN_LIMIT,
@@ -36,19 +25,10 @@ NOT_THE_MODELS_FAULT = (
 # Some servers report a normal end, or none, for an answer that their token limit cut.
 MAY_HIDE_A_CUT = (Ending.STOP, Ending.UNKNOWN)
 
-# Text up to the last place that is likely to be a safe point: a comma between two members, or the
-# end of a word once a seam there would have enough to withhold.
-_SETTLED = re.compile(
-    rf""".*(?:,(?=\s*+[-\d"'\[{{])|[^\s\]}}:](?=(?:(?<=,)|\s)(?:\s*+\S){{{LEAST_WITHHELD}}}))""",
-    re.DOTALL,
-)
-_MAY_END_IN_KEY = re.compile(r'(?:\A|(?<=[{,]))\s*+"[^"]*+\Z')
 # With no view to serve, the turn reads this far behind the reply, which leaves a choice of seams.
 _UNSEEN_LAG = 256
 # A longer text is not read again for the sake of a seam that lies before what was read.
 _LONGEST_REREAD = 4096
-# Two strings that begin with this many equal letters and digits are taken to begin alike.
-_ALIKE_START = 12
 # After a seam, these repairs are signs that the two texts do not belong together.
 _SIGNS_OF_A_BAD_JOIN = frozenset(
     [
@@ -62,78 +42,6 @@ _SIGNS_OF_A_BAD_JOIN = frozenset(
     ]
 )
 _CLOSES = "only closes it where it was cut"
-
-
-class ReplyFilter:
-    """Stands between a reply and its turn, and drops what the reply has before its new text.
-
-    It also holds the last word back, so that no view shows what a cut would leave behind.
-    """
-
-    def __init__(self, seam: Seam | None, config: Config, lag: int) -> None:
-        self.seam = seam
-        self.outcome: Join | NoJoin | None = None  # None until the start of the reply is judged
-        self.received = 0
-        self.length = 0 if seam is None else len(seam.kept)  # of what the turn has been given
-        self._lag = lag
-        self._reply: list[str] = []
-        self._next_try = 0
-        self._held = ""
-        # The turn's monitors cannot see a reply that is still waiting here, so it has its own.
-        watching = replace(config, fail_fast=False) if config.fail_fast else config
-        self._waiting = None if seam is None else LiveChannel(watching, None)
-
-    @property
-    def has_failed(self) -> bool:
-        """Whether the reply is not joined, so that what the turn reads must not be shown."""
-        return isinstance(self.outcome, NoJoin)
-
-    def reply(self) -> str:
-        """The reply as it came, if there is a seam to join it at."""
-        return "".join(self._reply)
-
-    def feed(self, text: str) -> str:
-        """The text that the turn may read, now that this has come."""
-        self.received += len(text)
-        if self.seam is not None:
-            self._reply.append(text)
-            if self.outcome is None:
-                text = self._try_to_join(self.seam, text)
-        text = self._held + text
-        end = max(0, len(text) - (self._lag or 2 * LONGEST_WORD))
-        if not self._lag and (settled := _SETTLED.match(text, end)):
-            key = _MAY_END_IN_KEY.search(text, end, settled.end())
-            end = settled.end() if key is None else key.start()
-        self._held = text[end:]
-        self.length += end
-        return text[:end]
-
-    def end(self) -> None:
-        """No more will come, so settle the join. The rest of the text is still held back."""
-        if self.seam is not None and self.outcome is None:
-            self._held = self._settle(join(self.seam, self.reply()))
-
-    def flush(self) -> str:
-        """The rest of the text."""
-        self.end()
-        rest, self._held = self._held, ""
-        self.length += len(rest)
-        return rest
-
-    def _try_to_join(self, seam: Seam, text: str) -> str:
-        assert self._waiting is not None
-        if self.received >= self._next_try:
-            self._next_try = self.received * 9 // 8 + 8  # trying on each chunk would be quadratic
-            outcome = join(seam, self.reply(), is_whole=False)
-            if outcome is not NoJoin.TOO_SHORT:
-                return self._settle(outcome)
-        self._waiting.feed(text)
-        return "" if self._waiting.stop is None else self._settle(NoJoin.NO_FIT)
-
-    def _settle(self, outcome: Join | NoJoin) -> str:
-        """A reply that is not joined still goes to the turn, whose monitors stop a runaway."""
-        self.outcome = outcome
-        return self.reply()[outcome.offset if isinstance(outcome, Join) else 0 :]
 
 
 class Resumption:
@@ -175,7 +83,8 @@ class Resumption:
         text = seam.kept + reply.reply()[found.offset :]
         if len(text) > _LONGEST_REREAD:
             shown = max(shown, reply.length)
-        following = self._finder(text, config, found, shown).find_in_last_part()
+        finder = SeamFinder(text, config, self._is_prefill, proven_by(seam, found), seam, shown)
+        following = finder.find_in_last_part()
         if following is None or _ends_in_runaway(text, following, config):
             return None
         verdict = Verdict(text, end, config)
@@ -211,33 +120,38 @@ class Resumption:
         if seam is None or reply is None or reply.outcome not in (NoJoin.NO_FIT, NoJoin.TOO_SHORT):
             return False
         is_finished = verdict.end.is_clean and not verdict.tool_calls
-        if not (is_finished and _starts_again(seam, reply.reply(), verdict.config)):
+        if not (is_finished and starts_again(seam, reply.reply(), verdict.config)):
             return False
         self.seam, self._repairs = None, ()
         return True
 
     def move_seam(self, result: Result[Any], shown: int) -> None:
         """Choose where to go on from after a result that the judge has rejected."""
-        seam, config = self.seam, result.provenance.config
-        found = None if self.filter is None else self.filter.outcome
-        was_cut = result.ending in NOT_THE_MODELS_FAULT
-        if found is NoJoin.TOO_SHORT and was_cut and not result.tool_calls:
-            return  # the same request can be made again
-        is_json = config is not None and (config.takes_text or result.cut_path is not None)
-        if config is None or not (is_json and self._is_allowed_by(config)):
-            self.seam = None
-        elif seam is not None and isinstance(found, NoJoin) and seam.in_string:
-            self.seam = self._seam_before_string(seam, config)
-        # A reply that stops short after a doubtful join may have been a new document.
-        elif seam is None or (isinstance(found, Join) and (was_cut or is_confirmed(seam, found))):
-            self.seam = self._seam_in(result, config, found, shown)
-        else:
-            self.seam = None
+        self.seam = self._seam_after(result, shown)
         if self.seam is None:
             self._repairs = ()
 
+    def _seam_after(self, result: Result[Any], shown: int) -> Seam | None:
+        seam, config = self.seam, result.provenance.config
+        outcome = None if self.filter is None else self.filter.outcome
+        was_cut = result.ending in NOT_THE_MODELS_FAULT
+        if outcome is NoJoin.TOO_SHORT and was_cut and not result.tool_calls:
+            return seam  # the same request can be made again
+        if config is None or not self._is_allowed_by(config):
+            return None
+        if not config.takes_text and result.cut_path is None:
+            return None  # it is prose beside tools, and no JSON answer
+        if seam is None:
+            return self._seam_in(result, config, None, shown)
+        if isinstance(outcome, Join):
+            # A reply that stops short after a doubtful join may have been a new document.
+            is_believed = was_cut or is_confirmed(seam, outcome)
+            proven = proven_by(seam, outcome)
+            return self._seam_in(result, config, proven, shown) if is_believed else None
+        return self._seam_before_string(seam, config) if outcome and seam.in_string else None
+
     def _seam_in(
-        self, result: Result[Any], config: Config, found: object, shown: int
+        self, result: Result[Any], config: Config, proven: Prefill | None, shown: int
     ) -> Seam | None:
         if not _is_only_cut(result):
             return None
@@ -246,17 +160,13 @@ class Resumption:
             text = before_runaway(text, result.provenance.runaway_start or 0)
             if earlier is not None and len(text) <= len(earlier.kept) + len(earlier.withheld):
                 return None  # it ran away at the same place, and would likely do so a third time
-        return self._finder(text, config, found, shown).find()
+        return SeamFinder(text, config, self._is_prefill, proven, earlier, shown).find()
 
     def _seam_before_string(self, seam: Seam, config: Config) -> Seam | None:
         """A string that could not be finished is written again, but what came before it stays."""
         text = seam.kept + seam.withheld
         found = SeamFinder(text, config, self._is_prefill, may_part_strings=False).find()
         return found if found is not None and found.answer_length >= LONG_OVERLAP else None
-
-    def _finder(self, text: str, config: Config, found: object, shown: int) -> SeamFinder:
-        proven = proven_by(self.seam, found) if self.seam and isinstance(found, Join) else None
-        return SeamFinder(text, config, self._is_prefill, proven, self.seam, shown)
 
     def _add_seam(self, verdict: Verdict, seam: Seam, found: Join) -> None:
         newest = Repair(RepairKind.RESUMED, len(seam.kept), seam.path, found.prefill is None)
@@ -316,67 +226,3 @@ def _doubt_of_whole(seam: Seam, found: Join, verdict: Verdict) -> str:
         if is_sign and (repair.offset >= at or repair.count > 1):
             return f"needs a repair ({repair.kind}) that puts the join in doubt"
     return _CLOSES if closes_at_cut(seam, found, verdict.text[at : answer.end]) else ""
-
-
-def _starts_again(seam: Seam, reply: str, config: Config) -> bool:
-    """Whether the reply is the whole answer in other words.
-
-    A reply that holds only the remaining items, or that closes the answer where it was cut, is
-    valid JSON too. So each array and string that was open must begin as it did, and the reply
-    must get further than the cut text did.
-    """
-    replies = candidates_in(reply, config)
-    if not replies or not replies[-1].is_closed():
-        return False
-    is_list = config.multiple == "all"
-    new = [one.value for one in (replies if is_list else replies[-1:])]
-
-    def holds(text: str, goes_on: Callable[[str, str], bool]) -> bool:
-        values = candidates_in(text, config)
-        open_end = values[-1].open_end
-        old = [one.value for one in (values if is_list else values[-1:])]
-        path = (len(old) - 1, *(() if open_end is None else open_end.cut_path))
-        return _gets_further(old, new, path, goes_on)
-
-    # The model has seen the kept text, but not what was withheld, which may come out differently.
-    return holds(seam.kept, _begins_alike) and holds(seam.kept + seam.withheld, _is_not_shortened)
-
-
-def _gets_further(old: Any, new: Any, path: Path, goes_on: Callable[[str, str], bool]) -> bool:
-    """Whether `new` has all that `old` had on the way to the cut at `path`, and more there."""
-    for step in path:
-        if not _has_same_members(old, new, step):
-            return False
-        if step not in (old if isinstance(old, dict) else range(len(old))):
-            return step in (new if isinstance(new, dict) else range(len(new)))
-        old, new = old[step], new[step]
-    if isinstance(old, str):
-        return isinstance(new, str) and goes_on(_letters(old), _letters(new))
-    if isinstance(old, (dict, list)):
-        return _has_same_members(old, new, len(old)) and len(new) > len(old)
-    return True
-
-
-def _has_same_members(old: Any, new: Any, open_step: str | int) -> bool:
-    """An object has all its keys again, and an array has most finished items in their places."""
-    if isinstance(old, dict):
-        return isinstance(new, dict) and old.keys() <= new.keys()
-    if not (isinstance(old, list) and isinstance(new, list) and len(new) >= len(old)):
-        return False
-    finished = old[: int(open_step)]
-    alike = sum(_letters(one) == _letters(two) for one, two in zip(finished, new, strict=False))
-    return not finished or 2 * alike > len(finished)
-
-
-def _begins_alike(old: str, new: str) -> bool:
-    return len(new) > len(old) and new.startswith(old[:_ALIKE_START])
-
-
-def _is_not_shortened(old: str, new: str) -> bool:
-    return not (old and old.startswith(new))
-
-
-def _letters(value: Any) -> str:
-    """A value without its case, its punctuation and its spacing."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-    return "".join(filter(str.isalnum, text.casefold()))

@@ -9,35 +9,23 @@ the answer went on, a reply that closes a value at the seam is known to be wrong
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from ..grammar.options import GrammarOptions
 from ..grammar.repairs import Path, RepairKind
-from ..mending.outline import CLOSERS, END, KEY, OPENERS, outline
 from ..options.config import Config
 from ..scan.candidates import Candidate
 from ..turn.text import StoredChannel
+from .points import Point, SafePoints
 
 # A repeat of this many characters is taken to be no accident.
 LONG_OVERLAP = 40
 # A seam inside a string withholds at least this many visible characters, so that a reply is
 # unlikely to agree with them by chance.
 LEAST_WITHHELD = 4
-# A string with no space for this long, such as Chinese or base64, may be parted anywhere.
-LONGEST_WORD = 32
-# A point inside such a word leaves this much of it over, to tell it from the start of a preamble.
-_LEAST_REST_OF_WORD = 6
 
-_BETWEEN_WORDS = re.compile(r"(?<=[^\s\\])(?=\s|\\n)")
-_BETWEEN_CHARACTERS = re.compile(
-    r"(?<=[^\\]{5}[^\s\\])(?=[^\\])"  # too far from a backslash to be inside an escape
-    r"|(?<=[^\s\\])(?=\\u(?![dD][c-fC-F])..)"  # before an escape that is not half of a pair
-)
-_COMMA = re.compile(r"\s*,")
 _TOKEN_START = re.compile(r"(?<![\w\\])(?=\S)")
 _LONGEST_ANCHOR = 400
 _REPEAT = re.compile(r"(.{2,}?)\1$")
@@ -46,73 +34,6 @@ _REPEAT = re.compile(r"(.{2,}?)\1$")
 def compact(text: str) -> str:
     """The text without whitespace, which models do not repeat faithfully."""
     return "".join(text.split())
-
-
-class Point(NamedTuple):
-    """A place from which a model can safely go on: before a member, or between two words.
-
-    It is never inside a number, a literal, a key or an escape, and the text before it never ends in
-    whitespace, which some APIs refuse. Inside a string, `quote` is the mark that opened it.
-    """
-
-    offset: int
-    quote: str = ""
-
-
-class _StringContent(NamedTuple):
-    start: int
-    end: int
-
-
-class _SafePoints:
-    """The points of the documents that begin at `starts`, by the grammar's outline of each."""
-
-    def __init__(self, text: str, starts: Iterable[int], options: GrammarOptions) -> None:
-        self._text = text
-        self._places: list[Point | _StringContent] = []
-        for start in starts:
-            self._add_document(start, options)
-
-    def last(self, limit: int, *, in_string: bool = True) -> Point | None:
-        """The last point at or before `limit`. Without `in_string`, the last outside one."""
-        for place in reversed(self._places):
-            if isinstance(place, Point):
-                if place.offset <= limit:
-                    return place
-            elif in_string and (found := self._within(place.start, min(place.end, limit))):
-                return found
-        return None
-
-    def _add_document(self, start: int, options: GrammarOptions) -> None:
-        text = self._text
-        brackets: list[str] = []
-        before, before_end = END, start
-        for token in outline(text, start, options):
-            if token.symbol in CLOSERS:
-                del brackets[-1:]
-            elif before in OPENERS:
-                self._places.append(Point(before_end))
-            elif brackets and (comma := _COMMA.match(text, before_end)):
-                self._places.append(Point(comma.end()))
-            is_value = token.symbol != KEY and (before == KEY or brackets[-1:] != ["{"])
-            if token.symbol in OPENERS:
-                brackets.append(token.symbol)
-            elif is_value and text.startswith(('"', "'"), token.start):
-                # In a closed string, some of its content must still follow the point.
-                end = len(text) if token.symbol == END else token.end - 2
-                self._places.append(_StringContent(token.start + 1, end))
-            before, before_end = token.symbol, token.end
-
-    def _within(self, start: int, end: int) -> Point | None:
-        nearby = range(end, max(start, end - LONGEST_WORD), -1)
-        anywhere = range(
-            min(end, len(self._text) - _LEAST_REST_OF_WORD), start + LONGEST_WORD - 1, -1
-        )
-        for pattern, offsets in ((_BETWEEN_WORDS, nearby), (_BETWEEN_CHARACTERS, anywhere)):
-            for offset in offsets:
-                if pattern.match(self._text, offset):
-                    return Point(offset, self._text[start - 1])
-        return None
 
 
 class Prefill(Enum):
@@ -270,9 +191,12 @@ class SeamFinder:
         )
 
     def _best_point(self, excerpt: _Excerpt, starts: list[int], unique_from: int) -> Point | None:
-        """All offsets but `unique_from` are in the excerpt."""
+        """The last point that withholds unique text, unless that would take too much back.
+
+        `unique_from` is an offset in the whole text, and all the others are in the excerpt.
+        """
         text = excerpt.text
-        points = _SafePoints(text, starts, self.config.grammar)
+        points = SafePoints(text, starts, self.config.grammar)
 
         def last(limit: int) -> Point | None:
             point = points.last(limit, in_string=self.may_part_strings)
@@ -281,17 +205,27 @@ class SeamFinder:
             return point
 
         limit, shown = unique_from - excerpt.shift, self.shown - excerpt.shift
-        least = max(shown, (len(self.earlier.kept) if self.earlier else 0) + 1 - excerpt.shift)
-        point, outside = last(limit), points.last(limit, in_string=False)
-        if point and outside and outside.offset >= max(least, point.offset - LONG_OVERLAP):
+        earlier = (len(self.earlier.kept) if self.earlier else 0) - excerpt.shift
+        least = max(shown, earlier + 1)
+        unique, outside = last(limit), points.last(limit, in_string=False)
+        if unique and outside and outside.offset >= max(least, unique.offset - LONG_OVERLAP):
             return outside  # worth a few more words, since the reply need not repeat anything there
-        if (not point or point.offset < least) and (latest := last(len(text.rstrip()) - 1)):
-            end = latest.offset + excerpt.shift
-            before = compact(self.text[max(0, end - 8 * _LONGEST_ANCHOR) : end])
-            is_repeating = _REPEAT.search(before[-_LONGEST_ANCHOR:])
-            if self.proven is not None or (point and point.offset < shown and not is_repeating):
-                return latest
-        return point
+        if unique and unique.offset >= least:
+            return unique
+        # A later point withholds text that also occurs earlier. That is safe with a server whose
+        # way of answering is known, and worth it where a view has shown text that does not repeat.
+        latest = last(len(text.rstrip()) - 1)
+        if latest is None or self.proven is not None:
+            return latest or unique
+        is_shown = unique is not None and unique.offset < shown
+        is_worth_it = is_shown and not _repeats_before(self.text, latest.offset + excerpt.shift)
+        return latest if is_worth_it else unique
+
+
+def _repeats_before(text: str, end: int) -> bool:
+    """Whether the text before `end` closes with the same characters twice."""
+    before = compact(text[max(0, end - 8 * _LONGEST_ANCHOR) : end])
+    return _REPEAT.search(before[-_LONGEST_ANCHOR:]) is not None
 
 
 def before_runaway(text: str, start: int) -> str:
