@@ -183,6 +183,7 @@ def _in_objects(objects: list[dict[str, Any]], branch: Branch, pending: list[_Co
         return False
     if 1 in map(len, objects) and any(key_of_json(one, branch) for one in objects):
         return True
+    # `_reasons` is slow, so it is asked only if the stray keys of the whole column give cause.
     unknown = set().union(*objects) - branch.properties
     is_suspect = bool(unknown) and (
         any(declared_key(key, branch) or similar_keys(key, branch) for key in unknown)

@@ -256,6 +256,8 @@ class Shape:
             return [branch for branch in branches if branch.matches_tags(container)] or branches
         return branches
 
+    # The rest tells `losses.py` where to look.
+
     @cached_property
     def discriminator(self) -> tuple[str, dict[str, Branch]]:
         """A key whose words tell the objects of a union apart, and the branch for each word."""
@@ -277,7 +279,7 @@ class Shape:
             inner = {child for branch in shape.branches for child in branch.children} - seen
             seen |= inner
             pending += inner
-        for shape in seen:
+        for shape in seen:  # so that none of them has to search again
             shape.may_lose = False
         return False
 
@@ -298,11 +300,8 @@ class Branch:
     def __init__(self, shapes: Shapes, nodes: Conjunction) -> None:
         self._shapes = shapes
         self.nodes = nodes
-        self.options: list[Any] | None = None
         constants = [[value] for value in self.keyword("const")] if shapes.draft > 4 else []
-        for allowed in self.keyword("enum") + constants:
-            known: list[Any] | None = self.options
-            self.options = allowed if known is None else [o for o in known if o in allowed]
+        self.options = _in_all(self.keyword("enum") + constants)
         self.words = frozenset(one for one in self.options or () if isinstance(one, str))
         self.types = ALL_TYPES
         for names in self.keyword("type"):
@@ -421,75 +420,10 @@ class Branch:
         return any(one is not False for name in _ABOUT_OTHER_KEYS for one in self.keyword(name))
 
     @cached_property
-    def nested_strays(self) -> list[tuple[str, set[str], set[str]]]:
-        """For each property that is an object, the optional keys that a misplaced brace would lose.
-
-        The first set has this object's, which that one would ignore. The second is the reverse.
-        """
-        found = []
-        for key in self.ordered_keys:
-            if len(objects := self.child(key).objects) == 1 and objects[0].properties:
-                found.append((key, objects[0].ignored_of(self), self.ignored_of(objects[0])))
-        return [
-            (key, too_deep, too_high) for key, too_deep, too_high in found if too_deep or too_high
-        ]
-
-    def ignored_of(self, other: Branch) -> set[str]:
-        """The other branch's optional keys that this one would ignore, common fields aside."""
-        keys = set(other.optional_keys) - COMMON_FIELDS
-        return {key for key in keys if self.takes_anything_at(key) and not self.provides_for(key)}
-
-    @cached_property
-    def may_ignore_members(self) -> bool:
-        """Whether it could accept an object that has a property's value under another key."""
-        if "object" not in self.types or not self.properties:
-            return False
-        return self._shapes.behind_validators or not self.properties.issubset(self.required)
-
-    @cached_property
-    def may_ignore_all_members(self) -> bool:
-        """Whether an object with none of its properties could reach it."""
-        return self._shapes.behind_validators or not self.needed_keys
-
-    @cached_property
-    def loss_checks(self) -> list[LossCheck]:
-        """The checks for values that it would accept, and then misread."""
-        is_behind = self._shapes.behind_validators
-        return self.keyword(LOSS_CHECK) + self.keyword(LOSS_CHECK_BEHIND_VALIDATOR) * is_behind
-
-    @cached_property
     def held_json(self) -> Shape | None:
         """The shape of the JSON that a string must hold, if it must hold any."""
         nodes = tuple(self.keyword(HOLDS_JSON))
         return self._shapes.of([nodes]) if nodes else None
-
-    @cached_property
-    def checked_kinds(self) -> set[type]:
-        """The Python types of value that it has a check for."""
-        kinds = {kind for check in self.loss_checks for kind in check.kinds}
-        return kinds if self.held_json is None else kinds | {str}
-
-    @property
-    def may_lose_directly(self) -> bool:
-        """Whether a value could be lost here, and not only further in."""
-        return self.may_ignore_members or self._has_patterns or bool(self.checked_kinds)
-
-    @property
-    def children(self) -> list[Shape]:
-        """The shapes of its members and items, but for those that a pattern selects."""
-        keys = [*self.properties, _UNNAMED_KEY] if "object" in self.types else []
-        indexes = range(self.positions + 1) if "array" in self.types else ()
-        return [*map(self.child, keys), *map(self.child, indexes)]
-
-    @cached_property
-    def losing_properties(self) -> list[tuple[str, Shape]]:
-        """The properties in which something could be lost, with their shapes."""
-        return [(key, self.child(key)) for key in self.properties if self.child(key).may_lose]
-
-    @cached_property
-    def has_losing_others(self) -> bool:
-        """Whether something could be lost under a key that it does not name."""
-        return self._has_patterns or self.child(_UNNAMED_KEY).may_lose
 
     @cached_property
     def sketcher(self) -> Sketcher | None:
@@ -546,6 +480,78 @@ class Branch:
         else:
             nodes = [one for node in self.nodes for one in subschemas.member_schemas(node, step)]
         return self._shapes.of([tuple({id(n): n for n in nodes if n is not True}.values())])
+
+    # The rest tells `losses.py` where to look, so that it can pass over most of an answer.
+
+    @cached_property
+    def nested_strays(self) -> list[tuple[str, set[str], set[str]]]:
+        """For each property that is an object, the optional keys that a misplaced brace would lose.
+
+        The first set has this object's, which that one would ignore. The second is the reverse.
+        """
+        found = []
+        for key in self.ordered_keys:
+            if len(objects := self.child(key).objects) == 1 and objects[0].properties:
+                found.append((key, objects[0].ignored_of(self), self.ignored_of(objects[0])))
+        return [
+            (key, too_deep, too_high) for key, too_deep, too_high in found if too_deep or too_high
+        ]
+
+    def ignored_of(self, other: Branch) -> set[str]:
+        """The other branch's optional keys that this one would ignore, common fields aside."""
+        keys = set(other.optional_keys) - COMMON_FIELDS
+        return {key for key in keys if self.takes_anything_at(key) and not self.provides_for(key)}
+
+    @cached_property
+    def may_ignore_members(self) -> bool:
+        """Whether it could accept an object that has a property's value under another key."""
+        if "object" not in self.types or not self.properties:
+            return False
+        return self._shapes.behind_validators or not self.properties.issubset(self.required)
+
+    @cached_property
+    def may_ignore_all_members(self) -> bool:
+        """Whether an object with none of its properties could reach it."""
+        return self._shapes.behind_validators or not self.needed_keys
+
+    @cached_property
+    def loss_checks(self) -> list[LossCheck]:
+        """The checks for values that it would accept, and then misread."""
+        is_behind = self._shapes.behind_validators
+        return self.keyword(LOSS_CHECK) + self.keyword(LOSS_CHECK_BEHIND_VALIDATOR) * is_behind
+
+    @cached_property
+    def checked_kinds(self) -> set[type]:
+        """The Python types of value that it has a check for."""
+        kinds = {kind for check in self.loss_checks for kind in check.kinds}
+        return kinds if self.held_json is None else kinds | {str}
+
+    @property
+    def may_lose_directly(self) -> bool:
+        """Whether a value could be lost here, and not only further in."""
+        return self.may_ignore_members or self._has_patterns or bool(self.checked_kinds)
+
+    @property
+    def children(self) -> list[Shape]:
+        """The shapes of its members and items, but for those that a pattern selects."""
+        keys = [*self.properties, _UNNAMED_KEY] if "object" in self.types else []
+        indexes = range(self.positions + 1) if "array" in self.types else ()
+        return [*map(self.child, keys), *map(self.child, indexes)]
+
+    @cached_property
+    def losing_properties(self) -> list[tuple[str, Shape]]:
+        """The properties in which something could be lost, with their shapes."""
+        return [(key, self.child(key)) for key in self.properties if self.child(key).may_lose]
+
+    @cached_property
+    def has_losing_others(self) -> bool:
+        """Whether something could be lost under a key that it does not name."""
+        return self._has_patterns or self.child(_UNNAMED_KEY).may_lose
+
+
+def _in_all(lists: list[list[Any]]) -> list[Any] | None:
+    """The values that each of the lists has, or None if there is no list."""
+    return [one for one in lists[0] if all(one in other for other in lists[1:])] if lists else None
 
 
 def _with_integers(names: list[str]) -> set[str]:

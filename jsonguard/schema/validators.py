@@ -1,8 +1,8 @@
 """jsonschema-rs validators for a schema document and its parts, made safe for any JSON value.
 
 jsonschema-rs has three gaps, which are closed here. It raises on a lone surrogate. It takes an
-infinity, which is what `1e999` decodes to, for no number at all. And it follows a recursive schema
-down the data until the C stack overflows.
+infinity, which `1e999` becomes under `repair="none"`, for no number at all. And it follows a
+recursive schema down the data until the C stack overflows.
 """
 
 from __future__ import annotations
@@ -87,9 +87,10 @@ class Validators:
         """A check whose "yes" also shows that each integer is small enough for a float to hold.
 
         That spares most answers a walk in search of large floats. Its "no" settles nothing, and it
-        may raise ValueError. There is none for a schema whose values need that walk anyway.
+        may raise ValueError. There is none for a recursive schema, whose values are walked anyway,
+        or where a negation could make the added bounds let more through.
         """
-        if self._must_inspect:
+        if self.is_recursive or not _NEGATING.isdisjoint(self.keys):
             return None
         bounded = json.loads(json.dumps(self.document), object_hook=_with_bounded_integer)
         is_valid: Callable[[Any], bool] = self._compile(bounded).is_valid
@@ -136,15 +137,15 @@ class Validators:
 
     @cached_property
     def keys(self) -> set[str]:
-        """The keys of all its objects, among which is every property that it declares anywhere."""
+        """The keys of all its objects, and so every keyword and every property that it has."""
         return {key for _, node in objects_in(self.document) for key in node}
 
     @cached_property
     def _must_inspect(self) -> bool:
         """Whether a "yes" can be trusted only after looking for infinities and deep nesting."""
-        return self.is_recursive or any(
-            _misjudges_infinity(node) for _, node in objects_in(self.document)
-        )
+        meets_infinities = self._formats is None  # both go with `repair="none"`
+        nodes = (node for _, node in objects_in(self.document))
+        return self.is_recursive or (meets_infinities and any(map(_misjudges_infinity, nodes)))
 
 
 class References:
