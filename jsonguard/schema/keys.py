@@ -110,11 +110,7 @@ def grouping_keys(members: dict[str, Any], branch: Branch) -> list[str]:
         is_lacking = given.isdisjoint(held) and not all(map(is_empty, held.values()))
         return is_lacking and 2 * len(held) > len(group)
 
-    return [
-        key
-        for key in groups
-        if holds_what_is_lacking(members[key]) and not any(map(changes_meaning, words_of(key)))
-    ]
+    return [k for k in groups if holds_what_is_lacking(members[k]) and not changes_meaning(k)]
 
 
 def misplaced_keys(members: dict[str, Any], branch: Branch) -> Iterator[Path]:
@@ -143,4 +139,4 @@ def _shares_words(key: str, declared: str) -> bool:
     """Whether one has all the words of the other, as `file_path` and `path`, and means the same."""
     words, wanted = set(words_of(key)), set(words_of(declared))
     is_within = bool(words and wanted) and (words <= wanted or words > wanted)
-    return is_within and not any(map(changes_meaning, words - wanted))
+    return is_within and not changes_meaning(key, wanted)

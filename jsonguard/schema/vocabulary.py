@@ -5,6 +5,7 @@ answer are endless, but a language has few words for a fault, an exception or a 
 """
 
 import re
+from collections.abc import Collection
 
 from .spelling import words_of
 
@@ -41,11 +42,12 @@ _NO_ANSWER_STEMS = re.compile(
     "|失敗|警告|排除|除了|除外|以外|之外|不含|不包|示例|草稿|之间|范围|範圍|範囲|区间|エラー|除く|下書き|오류|에러|제외"
     "|예시|범위"
 )
-# With one of these words, a key has another unit or is about another value, or remarks on one.
-_QUALIFIERS = frozenset(
+_UNITS_AND_LIMITS = frozenset(
     "no non min max parent next last ms millis milliseconds sec seconds minutes hours days weeks "
-    "months years cents percent kb mb gb count rate unit type confidence reasoning note".split()
+    "months years cents percent kb mb gb count".split()
 )
+# A key that ends in one of these tells about a value and does not give it, as `tax_rate` does.
+_REMARKS = frozenset("rate unit type confidence reasoning note".split())
 
 # Signs that a string holds several items, by its punctuation or its words, or denies having any.
 _NOT_ONE_ITEM = re.compile(
@@ -74,7 +76,15 @@ def says_no_answer(key: str) -> bool:
     return not _NO_ANSWER_WORDS.isdisjoint(words_of(key))
 
 
-def changes_meaning(word: str) -> bool:
-    """Whether a key means something else with this word than without it, as `timeout_ms` does."""
-    is_listed = word in _QUALIFIERS or word in _NO_ANSWER_WORDS
-    return is_listed or word.isdigit() or bool(_NO_ANSWER_STEMS.search(word))
+def changes_meaning(key: str, wanted: Collection[str] = ()) -> bool:
+    """Whether the key's words beyond those wanted make it mean something else, as `ms` does."""
+    words = words_of(key)
+    return any(
+        word in _UNITS_AND_LIMITS
+        or word in _NO_ANSWER_WORDS
+        or word.isdigit()
+        or _NO_ANSWER_STEMS.search(word)
+        or (word in _REMARKS and word == words[-1])
+        for word in words
+        if word not in wanted
+    )

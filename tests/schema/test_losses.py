@@ -137,6 +137,7 @@ def test_what_would_be_ignored_is_repaired(annotation, written, meant):
         (list[Chart], [{"ward": "a", "drugAlergies": ["iodine"]}], (0, "drugAlergies")),
         (Chart, {"ward": "a", "allergies": ["iodine"]}, ("allergies",)),
         (Chart, {"ward": "a", "county_name": "Kent"}, ("county_name",)),
+        (Book, {"author": {"first_name": "Ada"}, "note_description": "x"}, ("note_description",)),
         (Chart, {"ward": "a", "counties": ["Kent"]}, ("counties",)),
         (Chart, {"ward": "a", "prenom": "Zoé"}, ("prenom",)),
         (list[int], {"außer": [1, 2]}, ()),
