@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from .base import Provider, Shortcut, get, index_at, list_at, provider_error, reasoning, text_at
+from .base import Provider, Shortcut, get, index_at, list_at, provider_error, reasoning_at, text_at
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Reasoning, Refusal, Withdrawal
 from .history import (
@@ -63,7 +63,7 @@ def _written(part: Part) -> dict[str, Any]:
         return use | {"input": call.arguments} | part.fields
     if part.kind == "text":
         return text_block(part.text) | part.fields
-    return with_parsed_input(part.fields, "partial_json", "input")
+    return with_parsed_input(part.fields)
 
 
 class Anthropic(Provider):
@@ -159,7 +159,7 @@ class Anthropic(Provider):
         else:
             self.blocks.open(index, "other", block, is_whole=is_whole)
             if kind == "thinking":
-                yield from reasoning(block, "thinking")
+                yield from reasoning_at(block, "thinking")
             elif kind == "fallback":
                 self.note(text_at(get(block, "to"), "model"), None)
                 # The calls of the model that declined must not be run beside the new ones.
@@ -183,7 +183,7 @@ class Anthropic(Provider):
             yield self.blocks.ensure(index, "text").count(text_at(delta, "text"))
             return
         if kind == "thinking_delta":
-            yield from reasoning(delta, "thinking")
+            yield from reasoning_at(delta, "thinking")
         # A gateway may number a call's deltas apart from its start.
         block = self.blocks.at(index) or (self._call if kind == "input_json_delta" else None)
         if block is None:
@@ -221,7 +221,7 @@ class Anthropic(Provider):
         if kind == "incomplete_text":
             yield self.blocks.open(None, "text").count(text_at(block, "text"))
         elif kind == "incomplete_thinking":
-            yield from reasoning(block, "thinking")
+            yield from reasoning_at(block, "thinking")
         elif kind == "incomplete_tool_use":
             call_id, name = text_at(block, "tool_use_id"), text_at(block, "name")
             key = self.blocks.open(None, "call")

@@ -155,13 +155,13 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def finish(source: Any, *names: str) -> Iterator[Delta]:
+def finish_at(source: Any, *names: str) -> Iterator[Delta]:
     """The end reason in one of these fields, if there is one."""
     if reason := text_at(source, *names):
         yield Finish(reason)
 
 
-def reasoning(source: Any, *names: str) -> Iterator[Delta]:
+def reasoning_at(source: Any, *names: str) -> Iterator[Delta]:
     """The reasoning in one of these fields, if there is any."""
     if text := text_at(source, *names):
         yield Reasoning(text)
@@ -180,10 +180,10 @@ def content_parts(content: Any) -> Iterator[Delta]:
         elif kind == "refusal":
             yield Refusal(text_at(part, "refusal", "text"))
         elif kind in ("thinking", "reasoning", "reasoning_content"):
-            yield from reasoning(part, "thinking", "reasoning")
-            yield from reasoning(get(part, "reasoning_content"), "text")
+            yield from reasoning_at(part, "thinking", "reasoning")
+            yield from reasoning_at(get(part, "reasoning_content"), "text")
             for piece in (*list_at(part, "thinking", "summary"), *list_at(part, "content")):
-                yield from reasoning(piece, "text")
+                yield from reasoning_at(piece, "text")
 
 
 def provider_error(body: Any) -> ProviderError:

@@ -9,7 +9,7 @@ import json
 from collections.abc import Container, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .base import Provider, finish, get, index_at, list_at, provider_error, reasoning, text_at
+from .base import Provider, finish_at, get, index_at, list_at, provider_error, reasoning_at, text_at
 from .blocks import OpenBlock, fields_of
 from .chat import Chat
 from .deltas import Call, Delta
@@ -63,7 +63,7 @@ def _written(part: Part) -> dict[str, Any]:
     name, body = part.fields[_NAME], fields_of(part.fields, _NAME)
     if name == "reasoningContent" and not body.keys() & {"reasoningText", "redactedContent"}:
         body = {"reasoningText": {"text": ""} | body}  # a stream sends these fields unwrapped
-    return {name: with_parsed_input(body, "partial_json", "input")}
+    return {name: with_parsed_input(body)}
 
 
 class Bedrock(Provider):
@@ -97,7 +97,7 @@ class Bedrock(Provider):
             self.note(text_at(router, "invokedModelId"), get(summary, "usage"))
             for index, block in enumerate(list_at(get(get(chunk, "output"), "message"), "content")):
                 yield from self._block(block, index, True)
-            yield from finish(get(chunk, "messageStop") or chunk, "stopReason")
+            yield from finish_at(get(chunk, "messageStop") or chunk, "stopReason")
 
     def _block(self, block: Any, index: int | None, is_whole: bool) -> Iterator[Delta]:
         use = get(block, "toolUse")
@@ -111,7 +111,7 @@ class Bedrock(Provider):
         else:
             for name, body in fields_of(block).items():
                 self._open_other(index, name, body).is_whole = is_whole
-                yield from reasoning(get(body, "reasoningText"), "text")
+                yield from reasoning_at(get(body, "reasoningText"), "text")
                 if name != "reasoningContent":
                     yield self.other_output()
 
@@ -132,7 +132,7 @@ class Bedrock(Provider):
             self.blocks.extend(block, "signature", get(thought, "signature"))
             if redacted := get(thought, "redactedContent"):
                 self.blocks.update(block, {"redactedContent": redacted})
-            yield from reasoning(thought, "text")
+            yield from reasoning_at(thought, "text")
         elif block is not None and block.kind == "other":
             self.blocks.extend(block, "content", get(delta, "toolResult"))
 
@@ -159,9 +159,7 @@ class _Completion(NamedTuple):
 _COMPLETIONS = (
     _Completion(None, "generation", "stop_reason", "generation_token_count"),  # Llama
     _Completion("results", "outputText", "completionReason", "tokenCount"),  # Titan, stored
-    _Completion(
-        None, "outputText", "completionReason", "totalOutputTextTokenCount"
-    ),  # Titan, streamed
+    _Completion(None, "outputText", "completionReason", "totalOutputTextTokenCount"),  # streamed
     _Completion("outputs", "text", "stop_reason", "stop_reason"),  # Mistral
 )
 _INPUT = ("inputTokenCount", "prompt_token_count", "inputTextTokenCount")
@@ -187,7 +185,7 @@ class BedrockInvoke(Provider):
                     counts = ((name, get(s, name)) for s in sources for name in _INPUT + _OUTPUT)
                     self.note("", {name: count for name, count in counts if count is not None})
                     yield text_at(output, layout.text)
-                    yield from finish(output, layout.reason)
+                    yield from finish_at(output, layout.reason)
 
 
 def _outputs(body: Any, layout: _Completion) -> list[Any]:

@@ -14,7 +14,7 @@ from .base import (
     index_at,
     list_at,
     provider_error,
-    reasoning,
+    reasoning_at,
     text_at,
 )
 from .blocks import OpenBlock, fields_of
@@ -242,11 +242,11 @@ class Chat(Provider):
         for detail in list_at(message, "reasoning_details"):
             self._keep_detail(detail)
             if not text:
-                yield from reasoning(detail, "text", "summary")
+                yield from reasoning_at(detail, "text", "summary")
         for thought in list_at(message, "thinking_blocks"):
             self._keep_thought(thought)
             if not text:
-                yield from reasoning(thought, "thinking")
+                yield from reasoning_at(thought, "thinking")
 
     def _rare_fields(self, message: Any) -> Iterator[Delta]:
         self._keep_signatures(message, None)

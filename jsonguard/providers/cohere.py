@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .base import Provider, finish, get, index_at, list_at, provider_error, text_at
+from .base import Provider, finish_at, get, index_at, list_at, provider_error, text_at
 from .deltas import Call, Delta
 from .history import Message, Part, Writer
 
@@ -60,7 +60,7 @@ class Cohere(Provider):
             yield Call(key, text_at(call, "id"), name, get(function, "arguments"))
         if message is None or body is chunk:
             self.note("", get(body, "usage"))
-            yield from finish(body, "finish_reason")
+            yield from finish_at(body, "finish_reason")
             if error := get(body, "error"):
                 yield provider_error(error)
 

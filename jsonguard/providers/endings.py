@@ -8,7 +8,7 @@ from enum import Enum
 from functools import lru_cache
 
 from ..ending import Ending
-from .deltas import End
+from .deltas import UNKNOWN_END, End
 
 # Each of these holds end reasons in lower case, parted by spaces. An ending's own name counts too.
 _REASONS = {
@@ -79,7 +79,7 @@ def end_of(finish_reason: object) -> End:
     if isinstance(finish_reason, Enum):
         finish_reason = finish_reason.value
     if finish_reason is None or finish_reason == "":
-        return _NO_REASON
+        return UNKNOWN_END
     if not isinstance(finish_reason, str):
         raise TypeError(f"finish_reason must be a string, not {type(finish_reason).__name__}")
     return _end_of_word(finish_reason)
@@ -102,9 +102,6 @@ def _end_of_word(finish_reason: str) -> End:
     )
 
 
-_NO_REASON = End()
-
-
 def truer_reason(gateway_reason: str, native_reason: str) -> str:
     """A gateway may report a normal end although the provider behind it reported a bad one."""
     is_bad = end_of(native_reason).ending not in (Ending.STOP, Ending.UNKNOWN)
@@ -114,7 +111,7 @@ def truer_reason(gateway_reason: str, native_reason: str) -> str:
 
 def reason_of_exception(exception: BaseException) -> str | None:
     """The end reason that an SDK raised this exception in place of."""
-    names = (kind.__name__ for kind in type(exception).__mro__)
+    names = _names_of(exception).split()
     return next((_EXCEPTION_ENDINGS[name] for name in names if name in _EXCEPTION_ENDINGS), None)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, as_dict, get, index_at, list_at, provider_error, reasoning, text_at
+from .base import Provider, as_dict, get, index_at, list_at, provider_error, reasoning_at, text_at
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, OtherOutput, ProviderError, Withdrawal
 from .history import BlockKind, Message, Part, Reply, SentCall, Writer
@@ -133,7 +133,7 @@ class Gemini(Provider):
             block = self._block_of_run("other", signature)
             block.fields["thought"] = True
             self.blocks.extend(block, "text", text_at(part, "text"))
-            yield from reasoning(part, "text")
+            yield from reasoning_at(part, "text")
         else:
             yield self._block_of_run("text", signature).count(text_at(part, "text"))
 

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
-from .base import Provider, finish, get, index_at, list_at, provider_error, reasoning, text_at
+from .base import Provider, finish_at, get, index_at, list_at, provider_error, reasoning_at, text_at
 from .blocks import fields_of
 from .deltas import Call, Delta, Finish
 from .history import Image, Message, Part, Reply, Writer, text_block
@@ -93,7 +93,7 @@ class GeminiInteractions(Provider):
         inputs = [n for n, step in enumerate(steps) if get(step, "type") in _CALLERS_STEPS]
         for index in range(max(inputs, default=-1) + 1, len(steps)):
             yield from self._step(steps[index], index, True)
-        yield from finish(interaction, "status")
+        yield from finish_at(interaction, "status")
         if errors := list_at(interaction, "errors"):
             yield provider_error(errors[0])
 
@@ -120,7 +120,7 @@ class GeminiInteractions(Provider):
             elif kind != "thought":
                 yield self.other_output()
             for piece in list_at(step, "summary"):
-                yield from reasoning(piece, "text")
+                yield from reasoning_at(piece, "text")
 
     def _delta(self, delta: Any, index: int | None) -> Iterator[Delta]:
         kind, block = get(delta, "type"), self.blocks.at(index)
@@ -133,6 +133,6 @@ class GeminiInteractions(Provider):
             yield Call(block, arguments=text_at(delta, "arguments"))
         elif kind == "thought_summary":
             self.blocks.extend(block, "summary", [get(delta, "content")])
-            yield from reasoning(get(delta, "content"), "text")
+            yield from reasoning_at(get(delta, "content"), "text")
         else:
             self.blocks.update(block, fields_of(delta, "type"))

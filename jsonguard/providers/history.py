@@ -263,10 +263,12 @@ def without_last(blocks: list[Any], is_thought: Callable[[Any], bool]) -> list[A
     return blocks
 
 
-def with_parsed_input(fields: dict[str, Any], raw_name: str, name: str) -> dict[str, Any]:
+def with_parsed_input(fields: dict[str, Any]) -> dict[str, Any]:
     """The fields of a server's own tool call, whose input was streamed as JSON text."""
-    others = {key: value for key, value in fields.items() if key != raw_name}
+    if "partial_json" not in fields:
+        return fields
+    others = {key: value for key, value in fields.items() if key != "partial_json"}
     try:
-        return {**others, name: json.loads(fields[raw_name])}
-    except (KeyError, TypeError, ValueError, RecursionError):
-        return {name: {}, **others} if raw_name in fields else others
+        return others | {"input": json.loads(fields["partial_json"])}
+    except (TypeError, ValueError, RecursionError):
+        return {"input": {}} | others

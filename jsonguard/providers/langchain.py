@@ -5,7 +5,16 @@ from itertools import groupby
 from typing import Any
 
 from ..ending import Ending
-from .base import Provider, content_parts, get, index_at, list_at, reasoning, summed_usage, text_at
+from .base import (
+    Provider,
+    content_parts,
+    get,
+    index_at,
+    list_at,
+    reasoning_at,
+    summed_usage,
+    text_at,
+)
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, Refusal
 from .fragments import CallRouter
@@ -113,7 +122,7 @@ def _tool_call(call: SentCall) -> dict[str, Any]:
 def _written(block: dict[str, Any], calls: dict[str, SentCall]) -> dict[str, Any]:
     """A content block, with the repaired arguments if it repeats a call."""
     call, name = calls.get(text_at(block, "call_id", "id")), _ARGUMENTS.get(text_at(block, "type"))
-    block = with_parsed_input(block, "partial_json", "input")
+    block = with_parsed_input(block)
     if call is None or name is None:
         return block
     if name == "args":
@@ -159,7 +168,7 @@ class LangChain(Provider):
             yield from self._metadata(metadata)
 
     def _extras(self, extras: Any) -> Iterator[Delta]:
-        yield from reasoning(extras, "reasoning_content")
+        yield from reasoning_at(extras, "reasoning_content")
         if refusal := text_at(extras, "refusal"):
             yield Refusal(refusal)
         # Gemini's signatures are here. Raw calls are left out, as they would undo our repairs.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .base import Provider, finish, get, list_at, text_at
+from .base import Provider, finish_at, get, list_at, text_at
 from .deltas import Call, Delta
 from .history import Message, Part, Reply, Writer, text_block
 
@@ -65,4 +65,4 @@ class Sampling(Provider):
             elif kind:
                 self.blocks.open(None, "other", block)
                 yield self.other_output()
-        yield from finish(chunk, "stopReason", "stop_reason")
+        yield from finish_at(chunk, "stopReason", "stop_reason")

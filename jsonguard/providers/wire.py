@@ -76,9 +76,8 @@ class Wire:
 
     def finish(self) -> Iterator[Any]:
         """The last event, which may lack its line ends. Half of one is a dropped connection."""
-        if not self._is_sse and not self._line.lstrip().removeprefix(codecs.BOM_UTF8).startswith(
-            b"{"
-        ):
+        opens_object = self._line.lstrip().removeprefix(codecs.BOM_UTF8).startswith(b"{")
+        if not (self._is_sse or opens_object):
             self._stray, self._line = self._stray + self._line, bytearray()
         try:
             yield from self._end_line()
@@ -114,7 +113,8 @@ class Wire:
             self._event_name = "error" if name == b"error" else self._event_name
         elif name == b"event":
             self._event_name = value.strip().decode(errors="replace")
-        elif not any(field.startswith(name) for field in _SSE_FIELDS):  # nor a comment, nor cut
+        elif not any(field.startswith(name) for field in _SSE_FIELDS):
+            # A comment has an empty name, and a line that was cut may have only the start of one.
             self._stray += line + b"\n"
 
     def _dispatch(self) -> Iterator[Any]:
@@ -134,10 +134,8 @@ class Wire:
             if name != "error":
                 raise BrokenWireError(f"an event is not JSON: {event[:80]}") from None
         if name == "error":
-            yield {
-                "type": "error",
-                "error": event.get("error", event) if isinstance(event, dict) else event,
-            }
+            error = event.get("error", event) if isinstance(event, dict) else event
+            yield {"type": "error", "error": error}
         else:
             yield from event if isinstance(event, list) else [event]
             if isinstance(event, dict) and event.get("type") in _LAST_EVENTS:

@@ -117,7 +117,7 @@ class Attempts:
         config = config if config.choice == index else replace(config, choice=index)
         turn = Turn(config, wire is not None, wire)
         retries = self._retries if index == 0 else None
-        self.choices[index] = Choice(turn, self._request, retries, is_editable=self.is_rewritten)
+        self.choices[index] = Choice(turn, self._request, retries, is_rewritten=self.is_rewritten)
         return self.choices[index]
 
     def _close_turns(self) -> None:

@@ -88,12 +88,13 @@ class ChatRewriter(Rewriter):
             choice, held = self._choices[index], self._calls[index]
             if text := choice.text.take_rest():
                 events.append(chunk(head, index, {"content": text}))
-            fields = _mended_calls(held.calls(), held.legacy, delivery.calls)
+            sent = held.calls()
+            fields = _mended_calls(sent, held.legacy, delivery.calls)
             for number, call in enumerate(fields.pop("tool_calls", [])):
                 events.append(chunk(head, index, {"tool_calls": [call | {"index": number}]}))
             if fields:
                 events.append(chunk(head, index, fields))
-            is_written = bool(delivery.calls and not (held.calls() or any(held.legacy.values())))
+            is_written = _were_written(delivery.calls, sent, held.legacy)
             if index in self._ends or is_written:
                 end = self._ends.get(index) or chunk(head, index, {})
                 events.append(end | {"choices": [_with_reason(end["choices"][0], is_written)]})
@@ -192,6 +193,11 @@ def _mended_calls(sent: list[Json], legacy: Json, calls: list[ClientCall]) -> Js
     return {"tool_calls": mended} if mended else {}
 
 
+def _were_written(calls: list[ClientCall], sent: list[Json], legacy: Json) -> bool:
+    """Whether there are calls although the server sent none, so that its end reason is wrong."""
+    return bool(calls) and not (sent or any(legacy.values()))
+
+
 def _is_custom(call: Json) -> bool:
     """A custom tool takes free text, which has nothing to repair."""
     return any(object_at(call, "custom").values()) and not object_at(call, "function").get("name")
@@ -205,7 +211,7 @@ def _mended_choice(choice: Json, delivery: Delivery) -> Json:
         fields["content"] = _with_text(message.get("content"), delivery.text) or None
     if not fields:
         return choice
-    is_written = bool(delivery.calls and not (sent or any(legacy.values())))
+    is_written = _were_written(delivery.calls, sent, legacy)
     return _with_reason(choice, is_written) | {"message": message | fields}
 
 

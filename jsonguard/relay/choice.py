@@ -27,7 +27,7 @@ class Delivery(NamedTuple):
 
 
 class Choice:
-    """Reads one attempt. `is_editable` says whether the replies of its API are rewritten."""
+    """Reads one attempt. Unless `is_rewritten`, the reply can only be passed on or withheld."""
 
     def __init__(
         self,
@@ -35,15 +35,15 @@ class Choice:
         request: GuardedRequest,
         retries: Retries[Any] | None,
         *,
-        is_editable: bool,
+        is_rewritten: bool,
     ) -> None:
         self.turn = turn
         self._request = request
         self._retries = retries
-        self._is_editable = is_editable
+        self._is_rewritten = is_rewritten
         self._opening = TextOpening(turn)
         may_change = request.asks_for_json or turn.config.text_calls or retries is not None
-        self.edits_text = is_editable and may_change
+        self.edits_text = is_rewritten and may_change
         """If false, the server's text goes on as it comes, and `text` gives nothing."""
         self.text = self._outgoing_text()
         if retries is not None:
@@ -65,6 +65,10 @@ class Choice:
         may_hide_call = bool(turn.config.tools) and turn.has_reported_cut()
         is_checked = self.edits_text or self._request.needs_json or turn.calls or may_hide_call
         return not (is_checked or self.has_unfinished_call() or self._opening.is_json())
+
+    def has_last_event(self) -> bool:
+        """Whether the turn has read the event after which SDKs stop reading."""
+        return self.turn.decoder is not None and self.turn.decoder.has_last_event()
 
     def has_unfinished_call(self) -> bool:
         """Whether a call that the turn does not judge, such as to a custom tool, lacks its end.
@@ -91,7 +95,7 @@ class Choice:
         if error := self._error_in(result):
             raise error
         calls = rules.client_calls(result)
-        if not self._is_editable:
+        if not self._is_rewritten:
             is_written = any(call.markup is not None for call in self.turn.calls)
             rules.check_as_it_stands(result, has_written_calls=is_written)
         if not self.edits_text:

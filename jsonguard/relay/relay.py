@@ -150,18 +150,18 @@ class _StreamedBody:
         if not (attempts.is_reading or self._begins_attempt(frame, sent)):
             return False
         for choice in attempts.choices_in(frame.event, self._wire):
-            turn = choice.turn
             if choice is not only:
-                turn.feed(raw)
-            if turn.is_stopped():
+                choice.turn.feed(raw)
+            if choice.turn.is_stopped():
                 return True
+            is_last = is_last or choice.has_last_event()
         is_error = frame.event.get("error") or frame.event.get("type") == "error"
         if is_error and not all(choice.is_plain_prose() for choice in choices.values()):
             self._provider_errors.append(raw)
             return False
-        is_last = is_last or (turn.decoder is not None and turn.decoder.has_last_event())
-        output_frames = attempts.rewriter.take(frame)
-        (self._last_events if is_last else sent).extend(self._bytes_of(output_frames))
+        (self._last_events if is_last else sent).extend(
+            self._bytes_of(attempts.rewriter.take(frame))
+        )
         return is_last
 
     def _without_parsing(self, choice: Choice, raw: bytes) -> bytes | None:

@@ -213,7 +213,7 @@ class ResponsesRewriter(Rewriter):
             item.number = self._count
             self._count += 1
         frames, item.waiting = [*item.waiting, frame], []
-        return [_with_field(one, "output_index", item.number) for one in frames]
+        return [_at_index(one, item.number) for one in frames]
 
     def _new_item(self, item: Json) -> list[WireFrame]:
         self._count += 1
@@ -261,11 +261,10 @@ def _part_index(event: Json) -> int:
     return index_at(event, "content_index")
 
 
-def _with_field(frame: WireFrame, name: str, value: int) -> WireFrame:
-    """The frame with this value, if it has the field at all."""
-    return (
-        frame if frame.event.get(name, value) == value else WireFrame(frame.event | {name: value})
-    )
+def _at_index(frame: WireFrame, index: int) -> WireFrame:
+    """The frame with this `output_index`, if it has that field at all."""
+    is_right = frame.event.get("output_index", index) == index
+    return frame if is_right else WireFrame(frame.event | {"output_index": index})
 
 
 def _as_shown(item: _OutputItem) -> Json:

@@ -11,14 +11,20 @@ from .json_text import JsonWriter, continued, json_of
 
 # Prose and code open with a bracket too: `[sighs]`, `{name} is`, `[0, 1) is`. So a text counts as
 # JSON if it has only brackets and scalars up to a string, a key or a comment, or up to its end.
-_BARE_KEY = r"[\w$.-]++ (?: [ ][\w$.-]++ ){0,2} [\"']?"
+_BRACKETS_AND_SCALARS = r"""
+    (?: [\s\[\],] | \{\s*\} | -?[0-9][0-9.eE+-]* | (?i:true|false|null|none|nan)\b )*+
+"""
+_QUOTE_OR_COMMENT = r"""(?: \\?["'“”‘’] | /[/*] | \#[ ] )"""
+_BARE_KEY = r"""[\w$.-]++ (?: [ ][\w$.-]++ ){0,2} ["']?"""
 _LITERAL_BEGUN = r"- | (?i: t|tr|tru | f|fa|fal|fals | n|nu|nul | no|non | na )"
+_ESCAPE_OR_COMMENT_BEGUN = r"[\\/\#]"
 _JSON_OPENING = re.compile(
     rf"""
-    (?: [\s\[\],] | \{{\s*\}} | -?[0-9][0-9.eE+-]* | (?i:true|false|null|none|nan)\b )*+
-    (?: (?: \{{\s* )* (?: \\?["'“”‘’] | /[/*] | \#[ ] )
+    {_BRACKETS_AND_SCALARS}
+    (?: (?: \{{\s* )* {_QUOTE_OR_COMMENT}
       | \{{\s* {_BARE_KEY} \s*[:=]
-      | (?P<undecided> \{{\s* (?:{_BARE_KEY})? \s* | {_LITERAL_BEGUN} | ) [\\/\#]? \Z
+      | (?P<undecided> \{{\s* (?:{_BARE_KEY})? \s* | {_LITERAL_BEGUN} | )
+        {_ESCAPE_OR_COMMENT_BEGUN}? \Z
     )
     """,
     re.VERBOSE,
