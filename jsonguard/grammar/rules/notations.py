@@ -64,9 +64,13 @@ _NAMES_AFTER_N_OR_T: Final = _any_of(
     for name in {*_COMMANDS, *_FILE_NAMES}
     if name[0] in "nt" and name not in ("ne", "ni", "nu")
 )
+# A tab or a line break that follows `C:` or `%TEMP%`, or that begins the last word of its string.
+_MAY_BE_STEP: Final = (
+    r"[nt][a-z](?:(?<=\b[A-Za-z]:\\..)|(?<=[A-Za-z)]%\\..)|(?P<last_step>[\w.$-]*+(?:\"|\Z)))"
+)
+_SHORT_COMMAND: Final = r"n[eiu](?![A-Za-z=.,:)]| =)"  # unless it is a variable or a list's label
 _SUSPECT: Final = (
-    rf"\\(?:b|f|r[a-zV]|{_GARBLED}|{_NAMES_AFTER_N_OR_T}(?![a-z])|n[eiu](?![A-Za-z=.,:)]| =)"
-    r"|[nt][a-z](?:(?<=\b[A-Za-z]:\\..)|(?<=[A-Za-z)]%\\..)|(?P<last_step>[\w.$-]*+(?:\"|\Z))))"
+    rf"\\(?:b|f|r[a-zV]|{_GARBLED}|{_NAMES_AFTER_N_OR_T}(?![a-z])|{_SHORT_COMMAND}|{_MAY_BE_STEP})"
 )
 # All valid text is searched for this, so a plain test of three characters goes first.
 _SUSPECT_ESCAPE: Final = LazyPattern(rf"\\[bfnrtu][A-Za-z0(\[\\](?<![^b]\\)(?<=(?={_SUSPECT})...)")
@@ -99,8 +103,9 @@ _REAL_BACKSPACE: Final = LazyPattern(r"(.)\\b\1(?:(.)\\b\2|\b)|_\\b.(?:_\\b|\b)|
 _WORD_BOUNDARY: Final = LazyPattern(r"\\b(?:[A-Za-z]{2}|\(\??:?\w|\[\w|\\\\[dw])")
 # What marks a wordlike command as mathematics even with no formula around it.
 _USED_AS_COMMAND: Final = LazyPattern(
-    r"\\(?:[ft][a-z]++|ref)\{(?!\\n(?![a-z]))|\\tfrac\d|\\tanh?[(^]|(?:(?<=\^)|(?<=\^\{))\\top"
-    r"|(?<=\S )\\(?:to|tanh?|neq) [^=\s]|(?<=\b\w)(?<!\\.)\\neq \w"
+    r"\\(?:[ft][a-z]++|ref)\{(?!\\n(?![a-z]))"  # \text{, unless the brace opens a block of code
+    r"|\\tfrac\d|\\tanh?[(^]|(?:(?<=\^)|(?<=\^\{))\\top"  # \tfrac12, \tan(x), A^\top
+    r"|(?<=\S )\\(?:to|tanh?|neq) [^=\s]|(?<=\b\w)(?<!\\.)\\neq \w"  # x \to y, a\neq b
 )
 # Where even `\tau` and `\theta` may be a tab and a word: in a row of words, or as indentation.
 # Chinese and Japanese put no space before a formula, so their letters do not count.
@@ -120,12 +125,14 @@ _FOLDER: Final = (
 )
 _VARIABLE: Final = r"(?:%\w{1,40}%|\$[{(]?[A-Za-z_]\w++[})]?)"
 _SHARE: Final = r"\\\\[\w.$?-]+"
+_HIVE: Final = r"HK(?:EY_[A-Z_]{4,20}+|LM|C[CRU]|U)"  # of the registry
+_DRIVE: Final = r"\b[A-Za-z]:(?!\\n)|\b[C-Zcd]:(?=\\n[a-z])"  # "A:" and a new line is more common
+_ROOT: Final = rf"(?:{_FOLDER}|{_HIVE}|{_SHARE}|{_VARIABLE})"
+_RELATIVE_FILE: Final = r"\A(?=[\w .-]*+(?:\\[\w .-]++)++(?<=\w)\Z)(?=.*\.\w{1,5}\Z)"
+_RELATIVE_FOLDER: Final = rf"\A(?=(?:[\w-]++\\r[a-z]|[\w-]*+\\{_FILE_NAME})[\w.\\-]*+\Z)"
 _PATH_START: Final = LazyPattern(
-    # A drive, a folder's variable or a registry hive, before a single backslash.
-    rf"(?:\b[A-Za-z]:(?!\\n)|\b[C-Zcd]:(?=\\n[a-z])|{_FOLDER}|%\w{{1,40}}%|\bHK[A-Z_]{{2,20}}"
-    rf"|\A{_SHARE}|\A{_VARIABLE}(?=[\w.\\-]++\Z))(?=\\(?!\\))"
-    r"|\A(?=[\w .-]*+(?:\\[\w .-]++)++(?<=\w)\Z)(?=.*\.\w{1,5}\Z)"  # a relative file name
-    rf"|\A(?=(?:[\w-]++\\r[a-z]|[\w-]*+\\{_FILE_NAME})[\w.\\-]*+\Z)"  # a relative folder
+    rf"(?:{_DRIVE}|{_FOLDER}|%\w{{1,40}}%|\b{_HIVE}|\A{_SHARE}|\A{_VARIABLE}(?=[\w.\\-]++\Z))"
+    rf"(?=\\(?!\\))|{_RELATIVE_FILE}|{_RELATIVE_FOLDER}"
 )
 # Names joined by backslashes: a path or a namespace, if one of them is an invalid escape.
 _JOINED_NAMES: Final = LazyPattern(r"(?<![^\s'(])[\w.-]++(?:\\(?!n(?![a-z]))[\w.-]++){2,}+")
@@ -138,22 +145,22 @@ _MAY_BE_PATH: Final = LazyPattern(r"(?:\\\\[\w.$-]++|[\w-]++)(?:\\[\w.-]++)++")
 _MAY_START_PATH: Final = LazyPattern(
     r"\\(?=[nrt]\w)(?:(?<=\b[A-Za-z]:\\)|(?<=(?<![^\s'])\.\\)|(?<=(?<![^\s'])\.\.\\))"
 )
-# The first word of a path, in a string with no invalid escape.
-_STEPS: Final = r"(?:\\[bfnrt][\w.$-]*+)"
-_TELLING_STEP: Final = rf"(?={_STEPS}*?\\(?:[bfr][a-z]|{_FILE_NAME}))"
+# In valid JSON, each step of a path is an escape. A telling one is unlikely to be meant as such.
+_STEP: Final = r"(?:\\[bfnrt][\w.$-]*+)"
+_TELLING_STEP: Final = rf"(?={_STEP}*?\\(?:[bfr][a-z]|{_FILE_NAME}))"
 _EXTENSION: Final = r"(?<=\w)\.[A-Za-z]\w{0,4}\b"
 _ONLY_STEPS: Final = r"(?:\\[bfnrt][a-z][\w.$-]*+)++\Z"
 _SURE_PATH: Final = LazyPattern(
-    rf"(?:[A-Za-z]:|{_FOLDER}|HK\w+|{_SHARE}|{_VARIABLE}){_TELLING_STEP}"
-    rf"|[C-Z]:(?=\\t[\w.\\$-]*?{_EXTENSION})"
-    rf"|\A(?:[C-MPS-XZ]:|{_FOLDER}|HK\w+){_ONLY_STEPS}"
-    rf"|\A(?:[C-Z]:|{_SHARE}|{_VARIABLE})(?={_ONLY_STEPS}).*{_EXTENSION}\Z"
-    rf"|\A(?=\\{_FILE_NAME}{_ONLY_STEPS})"
-    rf"|\A[C-Z]:(?=(?:\\[nt][a-z][\w.$-]*+){{2,}}+\Z)"
-    rf"|\A[\w-]++{_TELLING_STEP}(?=[\w.\\-]*?{_EXTENSION}\Z)"
+    rf"(?:[A-Za-z]:|{_ROOT}){_TELLING_STEP}"  # C:\temp
+    rf"|[C-Z]:(?=\\t[\w.\\$-]*?{_EXTENSION})"  # C:\todo.txt
+    # The rest must be the whole string. N:, O:, Q:, R: and Y: are more often labels than drives.
+    rf"|\A(?:[C-MPS-XZ]:|{_FOLDER}|{_HIVE}){_ONLY_STEPS}"  # D:\team
+    rf"|\A(?:[C-Z]:|{_SHARE}|{_VARIABLE})(?={_ONLY_STEPS}).*{_EXTENSION}\Z"  # $out\names.csv
+    rf"|\A(?=\\{_FILE_NAME}{_ONLY_STEPS})"  # \temp\names
+    rf"|\A[C-Z]:(?=(?:\\[nt][a-z][\w.$-]*+){{2,}}+\Z)"  # Q:\team\names
+    rf"|\A[\w-]++{_TELLING_STEP}(?=[\w.\\-]*?{_EXTENSION}\Z)"  # src\tests\names.py
 )
-# All of a string, with no space in it, that is a root and names.
-_WHOLE_PATH: Final = LazyPattern(rf"(?:{_FOLDER}|HK\w+|{_SHARE}|{_VARIABLE}){_ONLY_STEPS}")
+_WHOLE_PATH: Final = LazyPattern(_ROOT + _ONLY_STEPS)
 # `%TEMP%\ndir` in a sentence or a command, when nothing else shows how backslashes are written.
 _ONE_STEP_IN_TEXT: Final = LazyPattern(rf"[^\\]*{_WINDOWS_FOLDER}\\[nt][a-z][^\\]*+\Z")
 # After a path in running text, `\ndir` is as likely a new line as a folder.
