@@ -44,7 +44,7 @@ from .draft import (
 from .keys import read_key
 from .options import GrammarOptions
 from .repairs import Path, RepairKind
-from .rules import punctuation
+from .rules import comments, punctuation
 from .scalars import read_number, read_word
 from .source import Cursor, Transcript
 from .strings import StringReader
@@ -83,7 +83,7 @@ class Document:
                 if not self.string.is_open:
                     self._end_string(i)
             elif state == IN_COMMENT:
-                i = punctuation.read_comment(self, text, i)
+                i = comments.read_comment(self, text, i)
             elif state == CLOSED:
                 break
             else:

@@ -9,8 +9,7 @@ are kept. What one string shows counts for the whole answer.
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
-from typing import Final, final
+from typing import Final, NamedTuple, final
 
 from ..patterns import LazyPattern
 from ..repairs import RepairKind
@@ -83,15 +82,13 @@ _OFTEN_ESCAPED: Final = "$%&#*-~"
 _LINE_BREAKS: Final = ("\n", "\r\n")
 
 
-@final
-class DecodedString:
+class DecodedString(NamedTuple):
     """A string's value, the repair that it took if any, and what it shows about the answer."""
 
-    def __init__(self, value: str, kind: RepairKind | None, evidence: int = NO_EVIDENCE) -> None:
-        self.value = value
-        self.kind = kind
-        self.evidence = evidence
-        self.needs_latex = False  # it holds only if another string shows that the answer is LaTeX
+    value: str
+    kind: RepairKind | None
+    evidence: int = NO_EVIDENCE
+    needs_latex: bool = False  # it holds only if another string shows that the answer is LaTeX
 
 
 @final
@@ -123,13 +120,8 @@ class RawString:
 
 
 def reread(raw: str, quote: str, evidence: int) -> DecodedString | None:
-    """Decode the source of a string by the first rule that applies. None if that is in doubt."""
-    source = RawString(raw, quote, evidence)
-    reading: DecodedString | None = None
-    for applies, read in BACKSLASH_RULES:
-        if applies(source):
-            reading = read(source)
-            break
+    """Decode the source of a string. None if it has two readings."""
+    reading = _read(RawString(raw, quote, evidence))
     if reading is not None and reading.kind is not None and has_lone_surrogate(reading.value):
         return None  # half of a character, which no caller could encode
     return reading
@@ -163,23 +155,28 @@ def has_lone_surrogate(value: str) -> bool:
     return _SURROGATE.search(value) is not None
 
 
-# When each rule applies.
-
-
-def _is_garbled(source: RawString) -> bool:
-    return has_garbled_unicode(source.raw)
-
-
-def _has_paths(source: RawString) -> bool:
-    return len(source.paths) > 0
-
-
-def _may_be_path(source: RawString) -> bool:
-    return not source.evidence & LATEX and may_be_path_or_lines(source.raw)
-
-
-def _has_raw_latex(source: RawString) -> bool:
-    return source.has_raw_latex
+def _read(source: RawString) -> DecodedString | None:
+    """Read the string by the first rule that applies."""
+    raw = source.raw
+    if has_garbled_unicode(raw):
+        return None
+    if source.paths:
+        return None if has_doubtful_end(raw, source.paths) else _read_unescaped(source)
+    if not source.evidence & LATEX and may_be_path_or_lines(raw):
+        return None
+    if source.has_raw_latex:
+        return _read_unescaped(source)
+    if _has_only_slips(source):
+        return _read_slips(source)
+    if all(FOREIGN_ESCAPE.match(raw, one.start()) for one in source.invalid if one[0] != "\\'"):
+        return _read_foreign_escapes(source)
+    if _BROKEN_UNICODE.match(raw, source.invalid[0].start()):
+        return None
+    if _may_be_markdown(source):
+        return DecodedString(
+            _decode_unescaped(source, True), RepairKind.BACKSLASH, needs_latex=True
+        )
+    return _read_unescaped(source)
 
 
 def _has_only_slips(source: RawString) -> bool:
@@ -191,32 +188,13 @@ def _has_only_slips(source: RawString) -> bool:
     return all(_is_slip(mark) or mark == "_" for mark in source.marks)
 
 
-def _has_only_foreign_escapes(source: RawString) -> bool:
-    return all(FOREIGN_ESCAPE.match(source.raw, m.start()) for m in source.invalid if m[0] != "\\'")
-
-
-def _has_broken_unicode(source: RawString) -> bool:
-    return _BROKEN_UNICODE.match(source.raw, source.invalid[0].start()) is not None
-
-
 def _may_be_markdown(source: RawString) -> bool:
     if source.has_math or source.evidence & LATEX:
         return False
     return all(mark in _OFTEN_ESCAPED or _is_slip(mark) for mark in source.marks)
 
 
-def _always(source: RawString) -> bool:
-    return True
-
-
-# How each rule reads the string.
-
-
-def _read_paths(source: RawString) -> DecodedString | None:
-    return None if has_doubtful_end(source.raw, source.paths) else _read_unescaped(source)
-
-
-def _read_slips(source: RawString) -> DecodedString | None:
+def _read_slips(source: RawString) -> DecodedString:
     """Decode as JSON does, but drop needless backslashes and keep those that JSON would lose."""
     raw = source.raw
     lost = lost_backslashes(raw, source.evidence != NO_EVIDENCE)
@@ -251,7 +229,7 @@ def _read_foreign_escapes(source: RawString) -> DecodedString | None:
     return DecodedString("".join(pieces) + decode(raw[done:]), RepairKind.BACKSLASH)
 
 
-def _read_unescaped(source: RawString) -> DecodedString | None:
+def _read_unescaped(source: RawString) -> DecodedString:
     raw = source.raw
     is_latex = (
         (source.has_math and len(source.invalid) > 0)
@@ -264,31 +242,6 @@ def _read_unescaped(source: RawString) -> DecodedString | None:
     if not source.invalid and value == decode(raw):
         return DecodedString(value, None)
     return DecodedString(value, RepairKind.BACKSLASH, evidence)
-
-
-def _read_if_latex(source: RawString) -> DecodedString | None:
-    reading = DecodedString(_decode_unescaped(source, True), RepairKind.BACKSLASH)
-    reading.needs_latex = True
-    return reading
-
-
-def _reject(source: RawString) -> DecodedString | None:
-    return None
-
-
-BACKSLASH_RULES: Final[
-    list[tuple[Callable[[RawString], bool], Callable[[RawString], DecodedString | None]]]
-] = [
-    (_is_garbled, _reject),
-    (_has_paths, _read_paths),
-    (_may_be_path, _reject),
-    (_has_raw_latex, _read_unescaped),
-    (_has_only_slips, _read_slips),
-    (_has_only_foreign_escapes, _read_foreign_escapes),
-    (_has_broken_unicode, _reject),
-    (_may_be_markdown, _read_if_latex),
-    (_always, _read_unescaped),
-]
 
 
 def _is_valid(escape: str, quote: str) -> bool:
