@@ -93,21 +93,14 @@ class Candidate:
     def is_cut(self) -> bool:
         return self.open_end is not None and self.fault is None
 
-    def closed_at(self, end: int) -> Candidate:
-        """A copy with its missing brackets supplied at `end`, as a guess."""
-        repairs = RepairLog()
-        repairs.absorb(self.repairs)
-        repairs.add(RepairKind.MISSING_BRACKET, end)
-        return self.revised(self.start, end, repairs, None).with_guessed_end()
-
-    def with_guessed_end(self) -> Candidate:
-        """A copy that is closed, but only by a repair."""
+    def closed_by_guess_at(self, end: int, repairs: RepairLog) -> Candidate:
+        """A copy that is closed at `end`, but only by one of these repairs."""
         return Candidate(
             self.value,
             self.start,
-            self.end,
+            end,
             self.placement,
-            self.repairs,
+            repairs,
             has_quotes=self.has_quotes,
             has_bare_words=self.has_bare_words,
             closed_by_guess=True,

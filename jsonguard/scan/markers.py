@@ -59,17 +59,24 @@ OPENING_FENCE_SO_FAR: Final = LazyPattern(r"[`~]{3,}+ ?[\w+#.-]*+\s*+\Z")
 END_OF_CODE: Final = LazyPattern(r"(?:`{3,32}+|~{3,32}+)(?![\w\"'])|</think>")
 END_OF_CODE_START: Final = LazyPattern(r"[`~<]")
 
-# With no tools to go by, any name may be a tool's. These find the text that holds its arguments:
-# after a tag that says so, after a call's opener and a name, and in the brackets of `name(key=`.
+# With no tools to go by, any name may be a tool's, so only the markup shows where arguments are.
+_CALL_ELEMENT: Final = r"(?:function|[^<>\s]*?(?:param(?:eter)?|invoke))"
+_TAG_BEFORE_ARGUMENTS: Final = (
+    rf"<{_CALL_ELEMENT}(?:=| name=)|<arg_value>|\[ARGS\]|tool[▁_]sep|argument_begin\|>"
+    r"| to=functions\.|(?:tool_call\|?>|function_call>)call:"
+)
+_OPENER_AND_NAME: Final = (
+    r"(?:(?:tool|function)_calls?(?:_start)?\|?>|python_(?:tag|start)\|>|TOOL_CALLS\]|```tool_\w++)"
+    r"\s*+\[?[\w.-]++\s*+(?=[({])"
+)
+_END_OF_ARGUMENTS: Final = (
+    rf"</(?:{_CALL_ELEMENT}|arg_value|tool_call)>|call[▁_]end|call\|>|<end_function_call>|\Z"
+)
+_PYTHON_CALL: Final = r"(?<=\w)\((?=\s*+\w++\s*+=(?!=))|\[[\w.]++\((?=\s*+\{)"  # f(key= or [f({
+_PYTHON_STRING: Final = r"\"(?:[^\"\\]|\\.)*+\"?|(?<!\w)'(?:[^'\\]|\\.)*+'?"
 _ARGUMENTS: Final = LazyPattern(
-    r"(?:<(?:function|[^<>\s]*?(?:param(?:eter)?|invoke))(?:=| name=)|<arg_value>|\[ARGS\]"
-    r"|tool[▁_]sep|argument_begin\|>| to=functions\.|(?:tool_call\|?>|function_call>)call:"
-    r"|(?:(?:tool|function)_calls?(?:_start)?\|?>|python_(?:tag|start)\|>|TOOL_CALLS\]|```tool_\w++)"
-    r"\s*+\[?[\w.-]++\s*+(?=[({]))"
-    r"(?s:.*?)(?:</(?:function|[^<>\s]*?(?:param(?:eter)?|invoke)|arg_value|tool_call)>"
-    r"|call[▁_]end|call\|>|<end_function_call>|\Z)"
-    r"|(?:(?<=\w)\((?=\s*+\w++\s*+=(?!=))|\[[\w.]++\((?=\s*+\{))"
-    r"(?:\"(?:[^\"\\]|\\.)*+\"?|(?<!\w)'(?:[^'\\]|\\.)*+'?|\([^()]*+\)|[^)`\n]|\n(?!\n))*+"
+    rf"(?:{_TAG_BEFORE_ARGUMENTS}|{_OPENER_AND_NAME})(?s:.*?)(?:{_END_OF_ARGUMENTS})"
+    rf"|(?:{_PYTHON_CALL})(?:{_PYTHON_STRING}|\([^()]*+\)|[^)`\n]|\n(?!\n))*+"
 )
 
 _JSON_LANGUAGE: Final = LazyPattern(r"(?i)\w*json\w*(?:-\w+)?|text|txt|plain(?:text)?|output")

@@ -96,7 +96,7 @@ def _revised(candidate: Candidate, proposal: Proposal | None) -> Candidate:
         return candidate.revised(candidate.start, candidate.end, candidate.repairs, fault)
     # A text that only had too much in it cannot be the start of a longer one.
     if candidate.is_closed() and any(edit.new.strip() for edit in proposal.edits):
-        return candidate.with_guessed_end()
+        return candidate.closed_by_guess_at(candidate.end, candidate.repairs)
     return candidate
 
 

@@ -254,9 +254,12 @@ class _AnswerJudge:
         members = candidate.value
         branches = config.schema.layout.branches_for(members)
         has_all = all(one.properties and one.properties <= members.keys() for one in branches)
-        if branches and has_all and self._checks.fit(candidate).ok:
-            return candidate.closed_at(len(self._found.scan.text))
-        return candidate
+        if not (branches and has_all and self._checks.fit(candidate).ok):
+            return candidate
+        end, repairs = len(self._found.scan.text), RepairLog()
+        repairs.absorb(candidate.repairs)
+        repairs.add(RepairKind.MISSING_BRACKET, end)
+        return candidate.closed_by_guess_at(end, repairs)
 
     def _is_cut(self, candidate: Candidate) -> bool:
         if candidate.open_end is not None:

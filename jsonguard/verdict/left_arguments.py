@@ -16,14 +16,15 @@ from .leaked_markup import ARGUMENT_START
 from .verdict import Verdict
 
 _MAY_HOLD_ARGUMENTS = LazyPattern(r'[<{}("]')
+_CALL_END = r"(?P<call_end></[^\s<>]*?(?:function|invoke|tool_call)>)"
+_ELEMENT = r"<(?P<element>[\w.-]++)>[^<{(]*+</(?P=element)>"
+# A member that is null means the default, so a call loses nothing without it.
+_MEMBER = r"(?:[\"']|(?<=[{(,]) ?)(?P<member>\w[\w.-]*+)[\"']?\s*+[:=](?!\s*+(?:null|None)\b)"
+_STRING = r'<\|"\|>[^<]*+<\|"\|>|"(?:[^"\\\n]|\\.)*+"?|(?<!\w)\'[^\'\n]*+\'?'
+_MARKUP_OR_LITERAL = r"<[^<>]*+>|```\w*+|\d[\w.]*+|(?:[Tt]rue|[Ff]alse|null|None)\b"
 _TOKEN = LazyPattern(
-    rf"{ARGUMENT_START}|(?P<call_end></[^\s<>]*?(?:function|invoke|tool_call)>)"
-    r"|<(?P<element>[\w.-]++)>[^<{(]*+</(?P=element)>"
-    # A member that is null means the default, so a call loses nothing without it.
-    r"|(?:[\"']|(?<=[{(,]) ?)(?P<member>\w[\w.-]*+)[\"']?\s*+[:=](?!\s*+(?:null|None)\b)"
-    r'|<\|"\|>[^<]*+<\|"\|>|<[^<>]*+>|```\w*+|"(?:[^"\\\n]|\\.)*+"?|(?<!\w)\'[^\'\n]*+\'?'
-    r"|(?P<opener>[{(])|(?P<closer>[})])|\d[\w.]*+|(?:[Tt]rue|[Ff]alse|null|None)\b"
-    r"|(?P<words>`[^`\n]*+`?|\w++)"
+    rf"{ARGUMENT_START}|{_CALL_END}|{_ELEMENT}|{_MEMBER}|{_STRING}|{_MARKUP_OR_LITERAL}"
+    r"|(?P<opener>[{(])|(?P<closer>[})])|(?P<words>`[^`\n]*+`?|\w++)"
 )
 
 

@@ -113,16 +113,14 @@ class CallRow:
 
     def read(self, start: CallStartMatch | None) -> Steps[None]:
         """Read the call at `start` and those after it. None means that an opener held no call."""
-        complaint = _UNKNOWN_FORMAT if start is None else None
         try:
+            if start is None:
+                raise UnreadableError(_UNKNOWN_FORMAT)
             while start is not None:
                 yield from self._read_call(start)
                 start = yield from self._next_start(start)
         except UnreadableError as error:
-            complaint = str(error)
-        # A compiled generator that yields inside `except` leaves the error set for its caller.
-        if complaint is not None:
-            yield from self._give_up(complaint)
+            yield from self._give_up(str(error))
 
     def _read_call(self, start: CallStartMatch) -> Steps[None]:
         source = self._source
@@ -130,13 +128,10 @@ class CallRow:
         text = source.advance(len(start.match[0]))
         self.in_fence = self.in_fence or "```" in text
         self._list = self._list or start.group("list")
-        complaint: str | None = None
         try:
             yield from self._read_body(start)
         except UnreadableError as error:
-            complaint = str(error)
-        if complaint is not None:
-            yield from self._give_up(complaint)
+            yield from self._give_up(str(error))
             self._list, self.in_fence = "", False
         source.end_call()
 
@@ -167,7 +162,7 @@ class CallRow:
             return
         markup.fault = markup.fault or complaint
         # While a call is open, only the guards on its arguments see the text.
-        on_text = source.write if source.call is not None else _ignore
+        on_text = source.write if source.call is not None else lambda text: None
         yield from source.pass_to(_END_OF_MARKUP, _TAG_START, on_text)
 
     def _next_start(self, previous: CallStartMatch) -> Steps[CallStartMatch | None]:
@@ -249,7 +244,3 @@ class CallRow:
         tools = source.config.tools or ()
         is_half_a_name = source.is_final and any(name.startswith(rest) for name in tools)
         return bool(rest) and (self.in_fence or (self.is_opened and is_half_a_name))
-
-
-def _ignore(text: str) -> None:
-    pass
