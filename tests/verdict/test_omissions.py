@@ -61,6 +61,8 @@ def test_an_omission_is_a_cut(text, kept, path):
         "[255, /* red */ 128, /* green */ 0]",
         "[5, // 0-10\n 7 // 0-10\n]",
         "[1, // the default\n 2]",
+        '{"a": null, // omitted in the text\n "b": 1.5 // truncated to 1 decimal\n}',
+        '{"a": 1, // optional, may be omitted\n "b": 2 // 可省略\n}',
         "[1,\n // other sizes\n 2 /* two */]",
     ],
 )

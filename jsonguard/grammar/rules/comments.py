@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 
     from ..document import Document
 
+# "May be omitted" and "omitted in the text" are remarks on an entry that is there.
+_OMITTED: Final = r"(?<!\bbe )omitted(?! (?:in|from) the (?:text|source|input|document))"
 # Words that make a comment stand for entries wherever it is, as in `// ... 97 more items`.
 _OMISSION: Final = LazyPattern(
     rf"\A\W*?{ELLIPSIS}|\A\W*(?:and |add |plus )?(?:\d+ more|etc|so on)\b"
-    r"|\b(?:omitted|truncated|for brevity|ausgelassen|omitid[oa]s|omise?s|пропущен\w*)\b|省略",
+    rf"|\b(?:{_OMITTED}|truncated(?! to \w+ decimal)|for brevity)\b"
+    r"|\b(?:ausgelassen|omitid[oa]s|omise?s|пропущен\w*)\b|(?<!可)省略",
     re.IGNORECASE,
 )
 # These may also be a remark on the entry before them, so they count only on a line of their own.
