@@ -23,33 +23,37 @@ _DEFINITION = re.compile(r"^[ \t]*+(?:async )?(?:def|function|func|fn) (\w++)\("
 
 # These match the end of the text before a name.
 _NAMESPACE = r"[\"'*]*+(?:(?:functions|default_api|tools?)\.|[\w-]++:)?\Z"
+# As in `<use_tool name="`, `to=functions.` and `[Tool call: `, which only a call writes.
 _ADDRESSED = re.compile(
     r"(?i)(?:<[^<>\n]*?(?:function|tool|invoke|call|action)[^<>\n]*?[=:] ?|to=(?=functions)"
     rf"|\[(?:tool|function)[ _]call: ?){_NAMESPACE}"
     r"|\}\s*+,\s*+[\"']\w++[\"']\s*+:\s*+[\"']\Z"  # a name that comes after its arguments
 )
+# As in `Tool: `, `"name": "` and `CALL `.
 _LABELLED_AS_TOOL = re.compile(
     r"(?i:(?<![a-z])(?:tool|function|action|call)(?:[ _]name)?|\"name)[\"'*]*+[:：>][\s*]*+"
     rf"{_NAMESPACE}|(?:<|\A\[++|\bfunctions\.|\bCALL )\Z"
 )
+# After a bracket, a tag, a bar or a colon, or in a line that opens with `[`.
 _IN_MARKUP = re.compile(
     rf"(?:[<>\[\]|=({{@]|(?:(?<! )>|[\]|{{:：])\**+\s++|[:：]|^\[[^\]\n]*? ){_NAMESPACE}", re.M
 )
 _STARTS_SENTENCE = re.compile(rf"(?:^[ \t]*+|[.!?] |[。！？]){_NAMESPACE}", re.MULTILINE)
-_STARTS_STATEMENT = re.compile(r"^(?:\w++ ){1,4}(?:= )?\Z", re.MULTILINE)
+_STARTS_STATEMENT = re.compile(r"^(?:\w++ ){1,4}(?:= )?\Z", re.MULTILINE)  # `let data = `
 
 # These match the text after a name.
 _OBJECT = r"\{\s*+(?:\\?[\"']|[\w-]++\s*+[:=]|\})"
 _INPUT_LABEL = r"(?i:(?:action|tool)[ _])?(?i:input|arguments|args)"
 _FEW_WORDS = rf"(?:[^\w.!?。]++\w++){{0,{_MOST_LABEL_WORDS}}}?"
+# As in ` with input: {` and `", "arguments":`.
 _LABELLED_ARGUMENTS = re.compile(
     rf"{_FEW_WORDS} {_INPUT_LABEL}: {_OBJECT}|\",\s*+\"(?:{_INPUT_LABEL}|params|parameters)\":"
 )
 _NOTHING_MORE = re.compile(r"(?:</[\w:-]++>|[^\w.!?。])*+\Z")
 _PYTHON_CALL = re.compile(r"\((?:\s*+(?:\w++\s*+=(?!=)|[\"'{])|\))")
 _ANY_CALL_ENDS_REPLY = re.compile(r"\([^\n]*\)\Z")
-_ENDS_LINE = re.compile(r"\(\s*+(?P<key>\w++)\s*+=[^\n]*\)[ \t\r]*+\n")
-_GOES_ON = re.compile(r"[^\n]*\)[^)\n]*?[^\W\d][^)\n]*+(?:\n|\Z)")
+_CALL_ENDS_LINE = re.compile(r"\(\s*+(?P<key>\w++)\s*+=[^\n]*\)[ \t\r]*+\n")
+_WORDS_AFTER_CALL = re.compile(r"[^\n]*\)[^)\n]*?[^\W\d][^)\n]*+(?:\n|\Z)")
 _ENDS_REPLY = re.compile(r"\([^\n]*\)[\s.。]*+\Z")
 _NOT_A_LABEL = re.compile(r"<[^<>]*+>|\[[^\[\]]*+\]|[\"']\w++[\"']\s*+:\s*+(?:\"[^\"]*+\"|\w++)")
 _ATTRIBUTE_OR_CHILD = re.compile(r" \w|>\s*+<\w")
@@ -145,8 +149,8 @@ class _Mention:
         after = self._after
         is_bare_word = self._is_plain_word and after.startswith("()")
         if self._is_set_off() and not (is_bare_word and self._before == "("):
-            return self._before in ("[", ">") or not _GOES_ON.match(after)
-        if statement := _ENDS_LINE.match(after):
+            return self._before in ("[", ">") or not _WORDS_AFTER_CALL.match(after)
+        if statement := _CALL_ENDS_LINE.match(after):
             is_own = statement["key"] in self._keys and not is_in_program
             if is_own and self._follows(_STARTS_STATEMENT):
                 return True
@@ -167,9 +171,9 @@ class _Mention:
         """A JSON object, a line of input, or one of the tool's keys where it is given a value."""
         key = self._any_key
         return re.search(
-            rf"{_OBJECT}|<(?:[^<>]*?[=\"'])?{key}[\"']?(?: [^<>]*+)?>|(?<=>){key}<"
-            rf"|(?<!\w){key}(?:=| =>)|--{key} |[\"']{key}[\"']\s*+:"
-            rf"|(?P<field>\A\[[^\W\d]|\n[ \t*]*+(?:{key}|{_INPUT_LABEL}):\**+ )",
+            rf"{_OBJECT}|<(?:[^<>]*?[=\"'])?{key}[\"']?(?: [^<>]*+)?>|(?<=>){key}<"  # in tags
+            rf"|(?<!\w){key}(?:=| =>)|--{key} |[\"']{key}[\"']\s*+:"  # key=, --key, "key":
+            rf"|(?P<field>\A\[[^\W\d]|\n[ \t*]*+(?:{key}|{_INPUT_LABEL}):\**+ )",  # [word, key:
             self._after,
         )
 
