@@ -51,10 +51,15 @@ _BOOLEAN: Final = r"[Tt]rue|[Ff]alse"
 _LITERAL: Final = rf"{_NUMBER}|{_BOOLEAN}|[\"“'][^\"”'\n]{{0,80}}+[\"”']"
 _NAME: Final = r"(?!None|Null)[A-Z][a-z]++"  # only the capital tells it from "should be checked"
 _LAST_VALUE: Final = LazyPattern(rf"(?P<value>{_LITERAL})(?:です|입니다| sein| zijn)?\)?\Z")
-_DENIAL: Final = LazyPattern(rf"(?:, not|, nicht| instead of) (?P<value>{_LITERAL}|{_NAME})\)?\Z")
+_DENIES: Final = r", not |, nicht | instead of "
+_DEMANDS: Final = (
+    r" should (?:actually )?be:? | is actually | sollte | debería ser | devrait être |应该[是为] ?"
+)
+_STATES: Final = r" is |: | = "
+_ANY_LINK: Final = LazyPattern(f"{_DENIES}|{_DEMANDS}|{_STATES}")
+_DENIAL: Final = LazyPattern(rf"(?:{_DENIES})(?P<value>{_LITERAL}|{_NAME})\)?\Z")
 _DEMAND: Final = LazyPattern(
-    r"(?: (?:should (?:actually )?be:?|is actually|sollte|debería ser|devrait être) |应该[是为] ?)"
-    rf"(?P<value>{_LITERAL}|{_NAME})(?: sein)?"
+    rf"(?:{_DEMANDS})(?P<value>{_LITERAL}|{_NAME})(?: sein)?"
     r"(?: (?:because|since|instead|rather)\b|,? not\b|, as\b| ?\(|\)?\Z)"  # but not "18 or over"
 )
 _CONDITION: Final = LazyPattern(
@@ -62,7 +67,7 @@ _CONDITION: Final = LazyPattern(
     r"|\A(?:note: )?(?:for|in(?! fact)|to|with|für|para|pour)\b"
 )
 # With no "should", a string may be a paraphrase, and any further word may change the subject.
-_STATEMENT: Final = LazyPattern(rf"(?: is|:| =) (?P<value>{_NUMBER}|{_BOOLEAN}),?\Z")
+_STATEMENT: Final = LazyPattern(rf"(?:{_STATES})(?P<value>{_NUMBER}|{_BOOLEAN}),?\Z")
 _BEFORE_KEY: Final = LazyPattern(r"\A(?:note: |so,? |therefore,? )?(?:the )?(?:correct )?")
 
 
@@ -72,11 +77,15 @@ def find_correction(value: Any, words: str) -> int | None:
     # Only the last word on a key counts, since some working may yet arrive at the answer's value.
     contradicted: dict[str, int] = {}
     for found in _SENTENCE.finditer(words):
-        if found["sentence"] is None:
+        if found.lastgroup is None:
             continue
         start = found.start("sentence")
         sentence = found["sentence"].replace("*", "").replace("`", "").strip()
-        if _retracts(sentence, answer) or _denies(sentence, answer):
+        if _retracts(sentence, answer):
+            return start
+        if _ANY_LINK.search(sentence) is None:
+            continue
+        if _denies(sentence, answer):
             return start
         # A list may give each key its default, its source or a confidence.
         claim = _demand(sentence, answer) or (not found["bullet"] and _statement(sentence, answer))
@@ -85,7 +94,7 @@ def find_correction(value: Any, words: str) -> int | None:
             contradicted.pop(key, None)
             if answer.members[key].isdisjoint(_readings(stated)):
                 contradicted[key] = start
-    return min(contradicted.values(), default=None)
+    return min(contradicted.values()) if contradicted else None
 
 
 class _Answer:

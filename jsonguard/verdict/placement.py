@@ -5,6 +5,7 @@ from the words of a sentence. What position leaves open is settled by the words 
 """
 
 from enum import Enum, auto
+from functools import cached_property
 from string import ascii_letters
 from typing import Final, final
 
@@ -65,10 +66,6 @@ class Prose:
         self._scan = scan
         self._text = scan.text
         self._candidates = candidates
-        # Few texts need these, so each is worked out when it is first asked for.
-        self._cached_words: str | None = None
-        self._cached_announcement: int | None = None
-        self._cached_is_one_sentence: bool | None = None
 
     def roles(self) -> dict[Candidate, Role]:
         """The role of each value that is more than prose, in the order of the text."""
@@ -115,7 +112,7 @@ class Prose:
         if _LETTER.search(self._text, candidate.end) is None:
             return ""
         is_plain = self._candidates[-1:] == [candidate] and self._scan.reasoning is None
-        return (self._text if is_plain else self._words())[candidate.end :]
+        return (self._text if is_plain else self._words)[candidate.end :]
 
     def is_illustration(self, candidate: Candidate) -> bool:
         """Whether a value only shows what an answer would be like.
@@ -123,15 +120,17 @@ class Prose:
         Callers also ask for examples, so the words that bring one in are not enough. The model
         must decline as well, or say that something is missing.
         """
+        if not candidate.is_closed():
+            return False
         is_subject = phrases.SPEAKS_OF_PREVIOUS.match(self._text, candidate.end) is not None
-        if not candidate.is_closed() or (candidate.placement.opens_text and not is_subject):
+        if candidate.placement.opens_text and not is_subject:
             return False
         introduction = self._introduction(candidate).rpartition(", so ")[2]
         is_template = likeness.holds_only_placeholders(candidate.value, True)
         if not (is_template or is_subject or phrases.SHOWS_A_FORM.search(introduction)):
             return False
         # A refusal is short. Far from the value, the same words are a step in some reasoning.
-        words, start, end = self._words(), candidate.start, candidate.end
+        words, start, end = self._words, candidate.start, candidate.end
         before = words[max(0, start - _REFUSAL_CHARS) : start].lower()
         if phrases.REFUSES.search(f"{before} {words[end : end + _REFUSAL_CHARS].lower()}"):
             return True
@@ -140,11 +139,12 @@ class Prose:
         is_example = is_subject or phrases.INTRODUCES_AN_EXAMPLE.search(introduction) is not None
         return is_example and phrases.SAYS_WHAT_IS_MISSING.search(before) is not None
 
-    def is_introduced_as_part(self, candidate: Candidate) -> bool:
-        """Whether the words before a value count it as one part of several: "the first 3 of 50"."""
-        start = candidate.start
-        has_number = _DIGIT.search(self._text, max(0, start - _SENTENCE_CHARS), start) is not None
-        return has_number and bool(phrases.INTRODUCES_A_PART.search(self._introduction(candidate)))
+    def is_called_a_part(self, first: Candidate, words_after: str) -> bool:
+        """Whether the words around an answer say "the first 3 of 50" or "and 47 more"."""
+        if words_after and phrases.FOLLOWS_A_PART.match(words_after[:_SENTENCE_CHARS].lower()):
+            return True
+        has_number = _DIGIT.search(self._text, max(0, first.start - _SENTENCE_CHARS), first.start)
+        return bool(has_number and phrases.INTRODUCES_A_PART.search(self._introduction(first)))
 
     def _role(self, candidate: Candidate, has_neighbour: bool) -> Role:
         if self.is_set_apart(candidate):
@@ -210,8 +210,9 @@ class Prose:
                 value or placement.starts_line
             )
             role = Role.PROSE if is_single or (in_sentence and not is_introduced) else Role.WEAK
-        may_cite = are_integers and role is Role.WEAK and not placement.starts_line
-        return Role.MENTION if may_cite and self._may_be_citation(candidate) else role
+        if are_integers and role is Role.WEAK and not placement.starts_line:
+            return Role.MENTION if self._may_be_citation(candidate) else role
+        return role
 
     def _may_be_citation(self, candidate: Candidate) -> bool:
         """Whether small numbers count upwards, as in `[2, 5]`, and no words lead up to them."""
@@ -227,16 +228,13 @@ class Prose:
         if phrases.NAMES_AN_EXAMPLE.search(lead):
             return Role.EXAMPLE
         doubts = (phrases.SHOWS_A_FORM, phrases.REFUSES, phrases.SUPPOSES, phrases.DENIES_NEXT)
-        if any(one.search(lead) for one in doubts) or _ENDS_QUESTION.match(
-            self._text, candidate.end
-        ):
+        is_question = _ENDS_QUESTION.match(self._text, candidate.end) is not None
+        if is_question or any(one.search(lead) for one in doubts):
             return Role.MENTION
         if phrases.ANNOUNCES.search(lead):
             return role
         rest = self._text[candidate.end : candidate.end + _SENTENCE_CHARS].lower()
-        return (
-            role if self._is_one_sentence() and not phrases.REFUSES.search(rest) else Role.MENTION
-        )
+        return role if self._is_one_sentence and not phrases.REFUSES.search(rest) else Role.MENTION
 
     def _is_yaml_member(self, candidate: Candidate) -> bool:
         """Whether the value follows a key in lower case, and the line beside it has one too."""
@@ -254,17 +252,17 @@ class Prose:
         has_own_lines = placement.starts_line and _ENDS_LINE.match(self._text, candidate.end)
         if has_own_lines or (placement.opens_text and candidate.has_quotes):
             return False
-        return self._last_announcement() > candidate.end and not self._is_announced(candidate)
+        return self._last_announcement > candidate.end and not self._is_announced(candidate)
 
     def _is_announced(self, candidate: Candidate) -> bool:
         """Whether the announced answer only says again the value, or one member of an object."""
-        start = self._last_announcement()
+        start = self._last_announcement
         rest = self._text[start : start + _SENTENCE_CHARS]
         line = _LATEX_COMMAND.sub(" ", rest.lstrip().partition("\n")[0])
         announced = _WORD_OR_NUMBER.findall(line.lower())
         parts = [self._text[candidate.start : candidate.end]]
-        if isinstance(value := candidate.value, dict):
-            parts += [str(one) for one in value.values() if not isinstance(one, (dict, list))]
+        if isinstance(candidate.value, dict):
+            parts += likeness.members_as_text([candidate.value])
         return any(_WORD_OR_NUMBER.findall(part.lower()) == announced for part in parts)
 
     def _is_notation(self, candidate: Candidate) -> bool:
@@ -292,31 +290,28 @@ class Prose:
         start = max([match.end() for match in _SENTENCE_BREAK.finditer(before)], default=0)
         return before[start:].rstrip(_DECORATION).lower()
 
+    @cached_property
     def _last_announcement(self) -> int:
         """Where the last answer that the prose announces after a value begins, or -1."""
-        if self._cached_announcement is None:
-            matches = _ANOTHER_ANSWER.finditer(self._words(), self._candidates[0].end)
-            self._cached_announcement = max([match.end() for match in matches], default=-1)
-        return self._cached_announcement
+        matches = _ANOTHER_ANSWER.finditer(self._words, self._candidates[0].end)
+        return max((match.end() for match in matches), default=-1)
 
+    @cached_property
     def _is_one_sentence(self) -> bool:
-        if self._cached_is_one_sentence is None:
-            words = _FROM_FIRST_TO_LAST_WORD.search(markers.SPECIAL_TOKEN.sub(" ", self._words()))
-            self._cached_is_one_sentence = words is None or not _SENTENCE_BREAK.search(words[0])
-        return self._cached_is_one_sentence
+        words = _FROM_FIRST_TO_LAST_WORD.search(markers.SPECIAL_TOKEN.sub(" ", self._words))
+        return words is None or not _SENTENCE_BREAK.search(words[0])
 
+    @cached_property
     def _words(self) -> str:
         """The text with its reasoning blanked out, and each value turned into a row of zeros."""
-        if self._cached_words is None:
-            spans = [(one.start, one.end, "0") for one in self._candidates if one.is_closed()]
-            spans += [(start, end, " ") for start, end in self._scan.reasoning or []]
-            pieces: list[str] = []
-            done = 0
-            for start, end, filler in sorted(spans):
-                pieces += [self._text[done:start], filler * (end - max(start, done))]
-                done = max(done, end)
-            self._cached_words = "".join(pieces) + self._text[done:]
-        return self._cached_words
+        spans = [(one.start, one.end, "0") for one in self._candidates if one.is_closed()]
+        spans += [(start, end, " ") for start, end in self._scan.reasoning or []]
+        pieces: list[str] = []
+        done = 0
+        for start, end, filler in sorted(spans):
+            pieces += [self._text[done:start], filler * (end - max(start, done))]
+            done = max(done, end)
+        return "".join(pieces) + self._text[done:]
 
 
 def _without_opening_fence(lead: str) -> str:

@@ -14,20 +14,15 @@ Fitting the schema is never a reason to prefer one value to another that was mea
 
 from __future__ import annotations
 
-import json
-import re
 from bisect import bisect_left
-from typing import TYPE_CHECKING, Any, Final, final
+from typing import TYPE_CHECKING, final
 
-from ..grammar.draft import Fault
-from ..grammar.patterns import LazyPattern
 from ..grammar.repairs import RepairKind, RepairLog
-from ..grammar.valid import DECLINED, decode_valid
 from ..options.config import Config
 from ..scan import markers
-from ..scan.candidates import Candidate, Placement, Scan
+from ..scan.candidates import Candidate, Scan
 from ..schema.fit import Fit
-from . import likeness, phrases
+from . import likeness, unscanned
 from .checks import SchemaChecks
 from .corrections import find_correction
 from .marks import Mark, find_marks
@@ -35,19 +30,6 @@ from .placement import Prose, Role
 
 if TYPE_CHECKING:
     from ..schema.shape import Shape
-
-# What may stand around a value that is all there is to a mark, or to a reply.
-_WRAPPING = rf"(?:[\s*$]++|```\w*+(?=\s)|`|\\[a-z]++\{{|\\|{markers.SPECIAL_TOKEN.pattern})*+"
-_BEFORE_VALUE = LazyPattern(_WRAPPING)
-_AFTER_VALUE = LazyPattern(rf"(?:{_WRAPPING}\}})*+(?:(?<!\d)[.。])?{_WRAPPING}\Z")
-_MARKUP_FENCE = LazyPattern(r"(?i)```(?:xml|html|markdown)\s++<[^<>]++>\Z")
-_GROUPED_NUMBER = LazyPattern(r"-?[1-9]\d{0,2}(?:,\d{3})+(?P<fraction>\.\d+)?", re.ASCII)
-_RECORD_LINE = LazyPattern(
-    r'[ \t]*+(?P<line>\{|(?:\[.*\]|".*"|null|true|false)(?=[ \t,\r]*+$))', re.M
-)
-_NEXT_RECORD_LINE = LazyPattern(rf"[ \t,\r]*+\n\s*+{_RECORD_LINE.pattern}", re.M)
-_LONGEST_BARE_VALUE: Final = 200
-_REMARK_CHARS: Final = 100
 
 
 @final
@@ -82,9 +64,7 @@ def select(
         return Selection([], mention=chosen[0])
     last = selection.repeated or chosen[-1]
     words = prose.words_after(last) if last.is_closed() else ""
-    selection.is_part = prose.is_introduced_as_part(chosen[0]) or (
-        words != "" and phrases.FOLLOWS_A_PART.match(words[:_REMARK_CHARS].lower()) is not None
-    )
+    selection.is_part = prose.is_called_a_part(chosen[0], words)
     if words and config.multiple != "first":
         answer = chosen[0].value if len(chosen) == 1 else [one.value for one in chosen]
         if (index := find_correction(answer, words)) is not None:
@@ -129,7 +109,7 @@ class _Selector:
                 kind = RepairKind.OUTRANKED_VALUE if is_data else RepairKind.PROSE
                 self._log.add(kind, one.start)
         if self._config.multiple == "all":
-            found = self._with_unreadable_records(found)
+            found = _in_order(found + unscanned.unreadable_records(self._text, found))
         if len(found) == 1:
             return Selection(found)
         if (joined := self._as_one_list(found)) is not None:
@@ -165,36 +145,26 @@ class _Selector:
 
     def _inside(self, mark: Mark, inside: list[Candidate], is_last: bool) -> list[Candidate]:
         """The values in a mark. What cannot be read there still outranks all that is not marked."""
-        if len(inside) == 1 and _fills(inside[0], mark, self._text):
+        text, config = self._text, self._config
+        if len(inside) == 1 and unscanned.fills(inside[0], mark, text):
             return inside
         if values := [one for one in inside if one in self._roles]:
             return values
-        if is_last and (skipped := self._value_in_code(mark)) is not None:
+        if is_last and (skipped := unscanned.value_in_code(text, mark, config)) is not None:
             return [skipped]
-        word = self._bare_value(mark.start, mark.end, mark.is_answer_tag)
-        if word is not None:
-            return [word]
-        if not (is_last and self._is_unreadable_answer(mark)):
-            return []
-        return [_unreadable(mark.start, "what is marked as the answer is not JSON")]
-
-    def _value_in_code(self, mark: Mark) -> Candidate | None:
-        """Valid JSON in answer tags that the scanner passed over, since they are fenced as XML."""
-        lead = self._text[max(0, mark.start - markers.MARKER_CHARS) : mark.start]
-        if not (mark.is_answer_tag and _MARKUP_FENCE.search(lead)):
-            return None
-        content = self._text[mark.start : mark.end]
-        value = decode_valid(content, self._config.grammar)
-        if not isinstance(value, (dict, list)):
-            return None
-        start = mark.end - len(content.lstrip())
-        return Candidate(value, start, start + len(content.strip()), Placement(), RepairLog())
+        if mark.is_answer_tag or self._shape is not None:
+            word = unscanned.bare_value(text, mark.start, mark.end, config)
+            if word is not None and self._fits(word):
+                return [word]
+        if is_last and self._is_unreadable_answer(mark):
+            return [unscanned.unreadable(mark.start, "what is marked as the answer is not JSON")]
+        return []
 
     def _is_unreadable_answer(self, mark: Mark) -> bool:
-        content = self._text[_start_of_value(self._text, mark.start, mark.end) : mark.end]
         if mark.is_box or not self._roles:
             return False  # a box of mathematics is no attempt at JSON
-        if content.startswith(("{", "[")):
+        start = unscanned.start_of_value(self._text, mark.start, mark.end)
+        if self._text.startswith(("{", "["), start, mark.end):
             return True
         # Words in answer tags replace the values before them, unless the sentence goes on after
         # the tags, and so only speaks of them.
@@ -205,29 +175,24 @@ class _Selector:
 
     def _offered(self) -> list[Candidate]:
         roles = self._roles
-        if self._config.multiple == "all":
-            # The caller expects several, so one that is only mentioned may well be a record.
-            wanted = (Role.ANSWER, Role.MENTION) if len(roles) > 1 else (Role.ANSWER,)
-            found = [one for one in roles if roles[one] in wanted]
-        else:
-            found = [one for one in roles if roles[one] is Role.ANSWER]
-        if not found:
-            found = [one for one in roles if roles[one] is Role.WEAK]
+        takes_all = self._config.multiple == "all"
+        # A caller who expects several values may well get a record that is only mentioned.
+        wanted = (Role.ANSWER, Role.MENTION) if takes_all and len(roles) > 1 else (Role.ANSWER,)
+        found = [one for one in roles if roles[one] in wanted]
+        found = found or [one for one in roles if roles[one] is Role.WEAK]
         if not found:
             return []
         first = found[0]
         is_weak = roles[first] is Role.WEAK and not first.placement.starts_line
         if first.is_closed() and (is_weak or self._prose.runs_on(first)):
             self._log.add(RepairKind.INLINE_VALUE, first.start)
-        if len(found) == len(roles):
-            return found
         kept = set(found)
         others = [one for one in roles if one not in kept and roles[one] is not Role.EXAMPLE]
-        if self._config.multiple == "all":
+        if takes_all:
             found += [one for one in others if one.placement.starts_line]
             others = [one for one in others if not one.placement.starts_line]
         later = [one for one in others if one.start > found[-1].start]
-        return sorted(found + self._corrections(found[-1], later), key=lambda one: one.start)
+        return _in_order(found + self._corrections(found[-1], later))
 
     def _corrections(self, answer: Candidate, later: list[Candidate]) -> list[Candidate]:
         """Those of the later values that may take the answer back, and are not quoted from it."""
@@ -239,44 +204,13 @@ class _Selector:
         parts = likeness.parts_of(answer.value) if alike else set()
         return [one for one in alike if likeness.identity_of(one.value) not in parts]
 
-    # Values that the scanner takes for prose.
-
     def _whole_reply_as_word(self, found: list[Candidate]) -> Candidate | None:
         """`positive` for an enum, or `12,111` for an integer, where that is the whole reply."""
         if self._shape is None or (found and (found[0].has_quotes or self._fits(found[0]))):
             return None
         start = self._scan.reasoning[-1][1] if self._scan.reasoning else 0
-        return self._bare_value(start, len(self._text), False)
-
-    def _bare_value(self, start: int, end: int, takes_any_scalar: bool) -> Candidate | None:
-        """A span as one scalar. Without quotes, only a schema can tell a value from a remark."""
-        if self._config.is_for_arguments or (self._shape is None and not takes_any_scalar):
-            return None
-        has_paired_braces = self._text.count("{", start, end) == self._text.count("}", start, end)
-        start = _start_of_value(self._text, start, end)
-        if not (has_paired_braces and 0 < end - start <= _LONGEST_BARE_VALUE):
-            return None
-        ends = range(start + 1, end + 1)
-        end = next(at for at in ends if _AFTER_VALUE.match(self._text, at, end))
-        word, repairs = self._text[start:end], RepairLog()
-        value = decode_valid(word, self._config.grammar)
-        if value is DECLINED:
-            if self._shape is None or not _takes_only_known_scalars(self._shape) or "\n" in word:
-                return None
-            value, kind = self._read_word(word)
-            repairs.add(kind, start)
-        # Nothing closes a bare word, so a cut would look the same.
-        candidate = Candidate(value, start, end, Placement(), repairs, closed_by_guess=True)
-        return candidate if candidate.is_scalar() and self._fits(candidate) else None
-
-    def _read_word(self, word: str) -> tuple[Any, RepairKind]:
-        assert self._shape is not None
-        if grouped := _GROUPED_NUMBER.fullmatch(word):
-            # One comma alone may be a decimal comma, unless only an integer will do.
-            is_clear = grouped["fraction"] or word.count(",") > 1
-            if is_clear or "number" not in self._shape.types:
-                return json.loads(word.replace(",", "")), RepairKind.NUMBER_FORMAT
-        return word, RepairKind.BARE_VALUE
+        word = unscanned.bare_value(self._text, start, len(self._text), self._config)
+        return word if word is not None and self._fits(word) else None
 
     # What is left of several.
 
@@ -289,16 +223,6 @@ class _Selector:
             return None
         fit = self._checks.fit_together(found)
         return fit if fit.ok else None
-
-    def _with_unreadable_records(self, found: list[Candidate]) -> list[Candidate]:
-        """Add each line next to a record that is too broken, or too bare, to have been found."""
-        text, first = self._text, found[0].start
-        before = text[:first].rstrip()
-        lines = [_RECORD_LINE.match(text, before.rfind("\n") + 1, len(before))]
-        lines += [_NEXT_RECORD_LINE.match(text, one.end) for one in found if one.is_closed()]
-        lost = {line.start("line") for line in lines if line} - {one.start for one in found}
-        broken = [_unreadable(start, "this line is not a JSON record") for start in lost]
-        return sorted(found + broken, key=lambda one: one.start)
 
     def _records(self, found: list[Candidate]) -> list[Candidate]:
         """For `multiple="all"`. A record stays even if it is bad, or equals another."""
@@ -386,32 +310,8 @@ class _Selector:
                 self._log.add(kind, candidate.start)
 
 
-def _unreadable(start: int, reason: str) -> Candidate:
-    """A stand-in for text that had to be a value, and in which the scanner found none."""
-    fault = Fault(start, (), reason, False)
-    return Candidate(None, start, start, Placement(), RepairLog(), fault=fault)
-
-
-def _start_of_value(text: str, start: int, end: int) -> int:
-    match = _BEFORE_VALUE.match(text, start, end)
-    return start if match is None else match.end()
-
-
-def _fills(candidate: Candidate, mark: Mark, text: str) -> bool:
-    """Whether a value is all that a mark holds, so that it cannot be a bracket in a sentence."""
-    if candidate.has_bare_words and (mark.is_box or len(candidate.value or ()) < 2):
-        return False  # `[a, b]` in mathematics, or `[your answer]`
-    is_whole = candidate.is_closed() and not candidate.placement.is_fragment
-    is_first = _start_of_value(text, mark.start, mark.end) == candidate.start
-    return is_whole and is_first and bool(_AFTER_VALUE.match(text, candidate.end, mark.end))
-
-
-def _takes_only_known_scalars(shape: Shape) -> bool:
-    """Whether no sentence can fit: the schema takes numbers, booleans or listed strings only."""
-    return all(
-        branch.options is not None or branch.types.isdisjoint(("string", "array", "object"))
-        for branch in shape.branches
-    )
+def _in_order(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda one: one.start)
 
 
 def _is_meant_for(candidate: Candidate, shape: Shape, is_later: bool, may_correct: bool) -> bool:
