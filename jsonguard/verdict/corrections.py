@@ -35,12 +35,14 @@ _APOLOGY: Final = (
     r"|抱歉|すみません"
 )
 _RETRACTION: Final = (
-    r"(?:oops|i meant|my mistake|i made an? (?:mistake|error)|let me correct|on second thoughts?"
+    # After feedback, a model owns up to the mistake of its last reply.
+    r"(?:oops|my mistake|i made an? (?:mistake|error))\b(?!.*\b(?:previous|earlier)\b)"
+    r"|(?:i meant|let me correct|on second thoughts?"
     r"|(?:scratch|ignore|disregard) (?:that(?! \w)|the above))\b|正しくは"
     # These are ordinary words too, unless they stand alone.
     r"|(?:actually|wait(?: no)?|correction|erratum|korrektur|moment|corrección|correção|correzione"
     r"|correctie|rectification|poprawka|korekta|rättelse|düzeltme|исправление|поправка|정정"
-    r"|更正|纠正|不对|訂正) ?(?:[-–:,…：，、]|\Z)"
+    r"|更正|纠正|不对|訂正) ?(?:-(?!\w)|[–:,…：，、]|\Z)"
 )
 _OPENING: Final = LazyPattern(
     rf"(?:(?:but|oh|no|hmm|please|{_APOLOGY})\W++)?(?:{_RETRACTION})|(?P<apology>{_APOLOGY})"
@@ -57,7 +59,9 @@ _DEMANDS: Final = (
 )
 _STATES: Final = r" is |: | = "
 _ANY_LINK: Final = LazyPattern(f"{_DENIES}|{_DEMANDS}|{_STATES}")
-_DENIAL: Final = LazyPattern(rf"(?:{_DENIES})(?P<value>{_LITERAL}|{_NAME})\)?\Z")
+_DENIAL: Final = LazyPattern(
+    rf"(?P<right>{_LITERAL}|{_NAME})(?:{_DENIES})(?P<wrong>{_LITERAL}|{_NAME})\)?\Z"
+)
 _DEMAND: Final = LazyPattern(
     rf"(?:{_DEMANDS})(?P<value>{_LITERAL}|{_NAME})(?: sein)?"
     r"(?: (?:because|since|instead|rather)\b|,? not\b|, as\b| ?\(|\)?\Z)"  # but not "18 or over"
@@ -143,12 +147,11 @@ def _retracts(sentence: str, answer: _Answer) -> bool:
 
 
 def _denies(sentence: str, answer: _Answer) -> bool:
-    """Whether the sentence prefers something that the answer lacks to something that it holds."""
+    """Whether the sentence prefers a value that the answer lacks to one that it holds."""
     denial = _DENIAL.search(sentence)
-    if denial is None:
-        return False
-    preferred = sentence[: denial.start()].rpartition(" ")[2].strip("()")
-    return answer.holds(denial["value"]) and not answer.holds(preferred)
+    return (
+        denial is not None and answer.holds(denial["wrong"]) and not answer.holds(denial["right"])
+    )
 
 
 def _statement(sentence: str, answer: _Answer) -> tuple[str, str] | None:

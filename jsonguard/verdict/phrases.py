@@ -42,7 +42,7 @@ SPEAKS_OF_PREVIOUS: Final = LazyPattern(
 # Not finding one detail is no refusal: the rest of the answer usually comes with it.
 _CANNOT: Final = (
     rf"i(?: can(?:not|[’']t)| could{_NOT}|(?: am|[’']m| was) (?:unable|not able))"
-    r"(?!(?: to)? (?:find|verify|confirm|determine|know)\b)"
+    r"(?!(?: to)? (?:find|verify|confirm|determine|know|help but)\b)"
     r"|(?:ich kann|kann ich)[^.!?]{0,60}nicht|(?:ik kan|kan ik)[^.!?]{0,60}(?:niet|geen)|no puedo"
     r"|ne peux pas|não (?:posso|consigo)|non posso|nie mogę|nemohu|nu pot|kan (?:inte|ikke)"
     r"|не мо[гж]у|tidak (?:dapat|bisa)|không thể|لا (?:أستطيع|يمكنني)"
@@ -66,7 +66,7 @@ REFUSES: Final = LazyPattern(
 _NEGATION: Final = r"\b(?:not|never|nichts?|niet|inte|ikke|nie|pas|no es|não é|non è|не)|n[’']t"
 SAYS_WHAT_IS_MISSING: Final = LazyPattern(
     rf"(?:{_NEGATION}|\b(?:no|nothing|missing|forgot|keine?n?|geen|não|non|нет|eksik))\b"
-    r"|没有|ありません|없"
+    r"(?! (?:de )?probl| worries)|没有|ありません|없"
 )
 # A sentence that opens with a condition or an error does not put its value forward.
 SUPPOSES: Final = LazyPattern(r"^\W*+(?:if|had|suppose|never|wenn|falls|si|если|error)\b|如果")

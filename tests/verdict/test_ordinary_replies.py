@@ -132,8 +132,14 @@ NOTES = [
     (CHINESE, "如果有错误，更正后告诉我。"),
     (CHINESE, "如需修改，纠正即可。"),
     (CHINESE, "抱歉，文本中只有1个人。"),
+    (PERSON, "I made a mistake in my previous answer, and this version fixes it."),
+    (PERSON, "Oops, sorry about the earlier typo."),
+    (PERSON, "Wait-list status is not included."),
+    (PERSON, '`is_active` is a boolean, not "true".'),
 ]
 INTRODUCTIONS = [
+    "No problem! Here's an example:",
+    "Pas de problème ! Voici un exemple :",
     "Sure, I can help with that. Here's an example:",
     "Certainly! JSON is a simple format. Here is an example:",
     "I've created a sample user for you. For example:",
