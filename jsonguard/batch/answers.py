@@ -40,12 +40,16 @@ from .read.messages import (
 _ENVELOPE_KEYS = ("data", "body", "result", "outputs", "generations")
 _WRAPPER_KEYS = RESPONSE_KEYS | RESULT_KEYS | {*_ENVELOPE_KEYS, "text", "content", "response"}
 _LOGGED_EXCEPTION = re.compile(
-    r"Error code: \d{3}|(?:ERROR|Error|Exception):|[\w.]+(?:Error|Exception)[:(]"
-    r"|Traceback \(most recent call last\)|An error occurred \(\w+\)|[45]\d\d [A-Z_]{6,}\."
+    r"Error code: \d{3}"  # openai and anthropic
+    r"|An error occurred \(\w+\)"  # boto3
+    r"|[45]\d\d [A-Z_]{6,}\."  # google-genai, as in `429 RESOURCE_EXHAUSTED.`
+    r"|(?:ERROR|Error|Exception):|[\w.]+(?:Error|Exception)[:(]"  # a label, or a class's name
+    r"|Traceback \(most recent call last\)"
 )
 _PRINTED_OBJECT = re.compile(
-    r"\[?\w*(?:Completion|Response|Message|Choice|Block)\(\s*\w+="
-    r"""|content=['"].* additional_kwargs=\{|b'[\[{]"""
+    r"\[?\w*(?:Completion|Response|Message|Choice|Block)\(\s*\w+="  # an SDK's, or a list of them
+    r"""|content=['"].* additional_kwargs=\{"""  # LangChain's message
+    r"|b'[\[{]"  # the bytes of a body
 )
 _JSON_WITHIN = re.compile(r"""\{\s*["']|\[\s*["{]""")
 _SSE_STARTS = ("data:", "event:", ":", "id:", "retry:")
@@ -112,8 +116,9 @@ class AnswerFinder:
 
     def in_row(self, row: Any) -> list[StoredAnswer]:
         """The outputs in a row of which no field was named."""
+        # No model wrote a whole row, so it takes less than `is_response` asks to be sure.
         if isinstance(row, dict) and provider_of(row) is not None:
-            return self._in_response(row)  # no model wrote the row, so a likeness is enough
+            return self._in_response(row)
         if isinstance(row, dict) and not self._parsed:
             # A row may have the right answer beside the model's, so the schema must name all keys.
             if (answers := self.in_wrapper(row)) is not None:
@@ -149,9 +154,10 @@ class AnswerFinder:
     def _in_encoded(self, text: str) -> list[StoredAnswer] | None:
         """The outputs in a wrapper that was stored as JSON, or as Python prints it."""
         is_printed = text.startswith(PRINTED_BY_PYTHON)
+        # Most answers have none of a wrapper's keys in quotes, and so need not be decoded.
         quoted = text.replace("'", '"').split('"')
         if _WRAPPER_KEYS.isdisjoint(quoted) and not (is_printed and text[0] == "["):
-            return None  # which saves decoding most answers
+            return None
         value = decode_stored(text)
         if value is None:
             is_stream = _is_ndjson(text)

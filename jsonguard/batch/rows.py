@@ -218,37 +218,33 @@ class RowJudge:
             row.id = own_id
         row.log = log_format_of(record)
         if row.log is None or row.log.is_generation(record):
-            row.answers, row.reasons = self._find(record, field, row.log)
+            self._find(row, field)
 
-    def _find(
-        self, record: Any, field: str | None, log: LogFormat | None
-    ) -> tuple[list[StoredAnswer], list[str]]:
-        """A row's outputs, and the finish reasons that stand around them."""
+    def _find(self, row: OpenedRow, field: str | None) -> None:
+        """Find a row's outputs, and the finish reasons that stand around them."""
+        record, log = row.record, row.log
         field = field or (log and log.answer)
         if field is None:
             try:
-                return self.finder.in_row(record), self.reasons([record], log)
+                row.answers, row.reasons = self.finder.in_row(record), self.reasons([record], log)
             except WrongFieldError:
                 raise_logged_failure(record)
                 raise
+            return
         *outer, held = walk(record, field)
         if outer[1:] and any(get(message, "role") in PROMPT_ROLES for message in outer[1:]):
             raise WrongFieldError(f"The row has a prompt in {field!r}, not the model's reply")
         if _is_empty(held, record):
-            if log is not None and log.error and get(record, log.error):
-                raise failed_request(get(record, log.error))
-            raise_logged_failure(record)
-            raise_logged_failure(held)
-            held = _empty_answer(held, field)
+            held = _empty_answer(held, field, row)
         elif not isinstance(held, str):
             raise_if_failed(record)  # the row may say more about a failure than this part of it
-        reasons = self.reasons(outer or [record], log)
-        if isinstance(held, str):
-            find = self.finder.in_cell if type(record) is SheetRow else self.finder.in_text
-            return find(held), reasons
-        if log and log.name == "promptfoo" and field == log.answer and isinstance(held, dict):
-            return self.finder.in_promptfoo_response(held), reasons
-        return self.finder.in_field(held), reasons
+        if isinstance(held, str) and type(record) is SheetRow:
+            row.answers = self.finder.in_cell(held)
+        elif log and log.name == "promptfoo" and field == log.answer and isinstance(held, dict):
+            row.answers = self.finder.in_promptfoo_response(held)
+        else:
+            row.answers = self.finder.in_field(held)
+        row.reasons = self.reasons(outer or [record], log)
 
     def reasons(self, records: list[Any], log: LogFormat | None) -> list[str]:
         """The finish reasons nearest to the answer, in a row and the records on the way to it."""
@@ -262,6 +258,7 @@ class RowJudge:
     def _fill_from_report(self, row: OpenedRow, report: dict[str, Any]) -> None:
         """One of our own reports is judged by the row that it keeps, or else by its text."""
         field = self.fields.answer
+        # The user may name the field as it was in the row, or as it now stands in the report.
         field = None if field in ("input", "text") else field and field.removeprefix("input.")
         has_text, sample = has_model_text(report), report.get("sample")
         if isinstance(row.record, str) and not has_text and report["errors"][0]["kind"] == "syntax":
@@ -271,7 +268,7 @@ class RowJudge:
             row.answers = [_answer_in_report(report)]
         else:
             try:
-                row.answers, row.reasons = self._find(row.record, field, row.log)
+                self._find(row, field)
             except WrongFieldError:
                 if field is not None or not has_text:
                     raise
@@ -292,7 +289,10 @@ def has_model_text(report: dict[str, Any]) -> bool:
 
 
 def _answer_in_report(report: dict[str, Any]) -> StoredAnswer:
-    """`to_dict(text=False)` gives a report with neither a text nor a value."""
+    if report.get("tool_calls"):  # its text is only the prose around them
+        message = "The row's report has tool calls, which can be judged only in their response"
+        raise NoAnswerError(ProblemKind.NO_JSON, message)
+    # `to_dict(text=False)` gives a report with neither a text nor a value.
     if has_model_text(report) and ("text" in report or report["value"] is not None):
         text = report["text"] if "text" in report else json.dumps(report["value"])
         # No finish reason tells of a lost connection or a runaway, but their names count as one.
@@ -328,8 +328,12 @@ def _is_empty(held: Any, record: Any) -> bool:
     return held is MISSING or held is None or held in ({}, []) or is_empty_response
 
 
-def _empty_answer(held: Any, field: str) -> Any:
-    """What to judge in an empty field, when the row does not say that its request failed."""
+def _empty_answer(held: Any, field: str, row: OpenedRow) -> Any:
+    """What to judge in an empty field. Raises if the row says why it has no answer."""
+    if row.log is not None and row.log.error and (error := get(row.record, row.log.error)):
+        raise failed_request(error)
+    raise_logged_failure(row.record)
+    raise_logged_failure(held)
     if held is MISSING:
         raise WrongFieldError(f"The row has no field {field!r}")
     if held in ("{}", {}, []):

@@ -13,6 +13,7 @@ from support.data import outside
 from support.stored import CUT, WHOLE, chat, openai_result, outcome
 
 import jsonguard
+from jsonguard import testing
 from jsonguard.batch import parse_files, parse_rows
 from jsonguard.batch.answers import texts_in
 from jsonguard.batch.read.fields import decode_stored
@@ -327,6 +328,12 @@ def test_a_streams_report_is_judged_again_by_how_it_ended():
         ("rejected", "no_json"),
         ("rejected", "no_json"),
     ]
+
+
+def test_the_prose_in_a_report_of_calls_is_no_answer():
+    response = testing.response(f"Like {WHOLE}:", calls=[("label", "{}")])
+    report = jsonguard.parse(response, tools={"label": None}).to_dict()
+    assert list(map(outcome, parse_rows([report]))) == [("rejected", "no_json")]
 
 
 def test_only_the_last_line_of_a_traceback_is_quoted():

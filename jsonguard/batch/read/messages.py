@@ -22,7 +22,11 @@ RESPONSE_KEYS = frozenset(
     finish_reason finishReason generated_text tokenUsage""".split()
 )
 
-LOOKS_LIKE_JSON = re.compile(r"""\s*(?:```(?:json)?\s*[\[{]|(?:\[\s*)?\{\s*["']|\[\s*")""")
+LOOKS_LIKE_JSON = re.compile(
+    r"\s*```(?:json)?\s*[\[{]"  # a container in a fence
+    r"""|\s*(?:\[\s*)?\{\s*["']"""  # an object, or a list of them
+    r'|\s*\[\s*"'  # a list of strings
+)
 
 PROMPT_ROLES = ("user", "system", "developer", "tool")
 _CHOICE_LISTS = ("choices", "candidates", "outputs", "generations", "results")
