@@ -13,7 +13,7 @@ from .outline import CLOSERS, OPENERS, Token, outline
 from .pairing import Budget, Pairing
 from .scoring import SchemaNode
 
-# A search of a document with one slip takes fewer than ten steps for each character.
+# To read a character is one step, and a search of a document with one slip takes under ten more.
 _STEPS_PER_CHARACTER: Final = 30
 _STEPS_FOR_ANY_TEXT: Final = 300_000
 
@@ -56,7 +56,7 @@ class Mender:
             return refusal
         tokens = outline(text, start, self._options)
         end = tokens[-1]
-        self._budget.steps -= len(tokens) + (end.end - start) // 8
+        self._budget.steps -= len(tokens) + end.end - start
         if edits := _edits_around_root(text, tokens):
             return Proposal(edits, max(end.start, edits[-1].end))
         if is_part or len(tokens) == 1:

@@ -8,7 +8,9 @@ from jsonguard.mending import mend
 
 
 @pytest.mark.parametrize(
-    ("start", "unit"), [('{"k": "\\d', '": "'), ("[", "\\n`Answer: ")], ids=["deep", "unclosed"]
+    ("start", "unit"),
+    [('{"k": "\\d', '": "'), ("[", "\\n`Answer: "), ("[**", '{"k": "a"}}}`true')],
+    ids=["deep", "unclosed", "unclosed after each value"],
 )
 def test_work_grows_in_step(start, unit, monkeypatch):
     monkeypatch.setattr(mend, "_STEPS_FOR_ANY_TEXT", 0)
