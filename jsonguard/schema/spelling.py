@@ -57,7 +57,7 @@ def _has_one_typo(written: list[str], words: list[str]) -> bool:
     """Whether the key has two letters swapped, or one added, left out or spelled by its sound.
 
     Other small differences mostly make another word, as in `mode` and `model`, or `content` and
-    `context`. So does any change to a short word, as in `id` and `ip`.
+    `context`. So does any change to a short key, as in `id` and `ip`.
     """
     typed, meant = "".join(written), "".join(words)
     if abs(len(typed) - len(meant)) > 1:
@@ -71,7 +71,7 @@ def _has_one_typo(written: list[str], words: list[str]) -> bool:
     if typed == meant[1::-1] + meant[2:]:
         return len(word) >= 3
     if typed == meant[1:] or typed[1:] == meant:
-        return len(word) >= 4
+        return len(word) >= (4 if len(words) == 1 else 3)
     sounds_alike = any(typed[0] in letters and meant[0] in letters for letters in _ALIKE_IN_SOUND)
     return typed[1:] == meant[1:] and len(word) >= 5 and sounds_alike
 

@@ -227,6 +227,7 @@ def with_optional(key):
         ("fristName", "first_name"),
         ("phone_numbr", "phoneNumber"),
         ("adderss", "address"),
+        ("dry_rn", "dry_run"),
         ("organisation", "organization"),
         ("Telefonnumer", "telefonnummer"),
         ("фамиия", "фамилия"),
