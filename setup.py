@@ -26,7 +26,7 @@ COMPILED = {
     "schema/pydantic": "sketches",
     "streaming": "reader",
     "turn": "call_list ending preview stored text tool_calls turn",
-    "verdict": "answer checks findings judge marks verdict warnings",
+    "verdict": "answer checks findings judge likeness marks placement selection verdict warnings",
     "views": "calls events items live partials simple",
 }
 

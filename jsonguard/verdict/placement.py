@@ -5,7 +5,6 @@ from the words of a sentence. What position leaves open is settled by the words 
 """
 
 from enum import Enum, auto
-from functools import cached_property
 from string import ascii_letters
 from typing import Final, final
 
@@ -66,6 +65,10 @@ class Prose:
         self._scan = scan
         self._text = scan.text
         self._candidates = candidates
+        # Each of these takes a pass over all the text, so it is worked out at most once.
+        self._blanked: str | None = None
+        self._announcement: int | None = None
+        self._has_one_sentence: bool | None = None
 
     def roles(self) -> dict[Candidate, Role]:
         """The role of each value that is more than prose, in the order of the text."""
@@ -112,7 +115,7 @@ class Prose:
         if _LETTER.search(self._text, candidate.end) is None:
             return ""
         is_plain = self._candidates[-1:] == [candidate] and self._scan.reasoning is None
-        return (self._text if is_plain else self._words)[candidate.end :]
+        return (self._text if is_plain else self._words())[candidate.end :]
 
     def is_illustration(self, candidate: Candidate) -> bool:
         """Whether a value only shows what an answer would be like.
@@ -130,7 +133,7 @@ class Prose:
         if not (is_template or is_subject or phrases.SHOWS_A_FORM.search(introduction)):
             return False
         # A refusal is short. Far from the value, the same words are a step in some reasoning.
-        words, start, end = self._words, candidate.start, candidate.end
+        words, start, end = self._words(), candidate.start, candidate.end
         before = words[max(0, start - _REFUSAL_CHARS) : start].lower()
         if phrases.REFUSES.search(f"{before} {words[end : end + _REFUSAL_CHARS].lower()}"):
             return True
@@ -234,7 +237,8 @@ class Prose:
         if phrases.ANNOUNCES.search(lead):
             return role
         rest = self._text[candidate.end : candidate.end + _SENTENCE_CHARS].lower()
-        return role if self._is_one_sentence and not phrases.REFUSES.search(rest) else Role.MENTION
+        is_offered = self._is_one_sentence() and not phrases.REFUSES.search(rest)
+        return role if is_offered else Role.MENTION
 
     def _is_yaml_member(self, candidate: Candidate) -> bool:
         """Whether the value follows a key in lower case, and the line beside it has one too."""
@@ -252,11 +256,11 @@ class Prose:
         has_own_lines = placement.starts_line and _ENDS_LINE.match(self._text, candidate.end)
         if has_own_lines or (placement.opens_text and candidate.has_quotes):
             return False
-        return self._last_announcement > candidate.end and not self._is_announced(candidate)
+        return self._last_announcement() > candidate.end and not self._is_announced(candidate)
 
     def _is_announced(self, candidate: Candidate) -> bool:
         """Whether the announced answer only says again the value, or one member of an object."""
-        start = self._last_announcement
+        start = self._last_announcement()
         rest = self._text[start : start + _SENTENCE_CHARS]
         line = _LATEX_COMMAND.sub(" ", rest.lstrip().partition("\n")[0])
         announced = _WORD_OR_NUMBER.findall(line.lower())
@@ -290,28 +294,35 @@ class Prose:
         start = max([match.end() for match in _SENTENCE_BREAK.finditer(before)], default=0)
         return before[start:].rstrip(_DECORATION).lower()
 
-    @cached_property
     def _last_announcement(self) -> int:
         """Where the last answer that the prose announces after a value begins, or -1."""
-        matches = _ANOTHER_ANSWER.finditer(self._words, self._candidates[0].end)
-        return max((match.end() for match in matches), default=-1)
+        if self._announcement is None:
+            matches = _ANOTHER_ANSWER.finditer(self._words(), self._candidates[0].end)
+            self._announcement = max((match.end() for match in matches), default=-1)
+        return self._announcement
 
-    @cached_property
     def _is_one_sentence(self) -> bool:
-        words = _FROM_FIRST_TO_LAST_WORD.search(markers.SPECIAL_TOKEN.sub(" ", self._words))
-        return words is None or not _SENTENCE_BREAK.search(words[0])
+        if self._has_one_sentence is None:
+            words = _FROM_FIRST_TO_LAST_WORD.search(markers.SPECIAL_TOKEN.sub(" ", self._words()))
+            self._has_one_sentence = words is None or not _SENTENCE_BREAK.search(words[0])
+        return self._has_one_sentence
 
-    @cached_property
     def _words(self) -> str:
-        """The text with its reasoning blanked out, and each value turned into a row of zeros."""
-        spans = [(one.start, one.end, "0") for one in self._candidates if one.is_closed()]
-        spans += [(start, end, " ") for start, end in self._scan.reasoning or []]
-        pieces: list[str] = []
-        done = 0
-        for start, end, filler in sorted(spans):
-            pieces += [self._text[done:start], filler * (end - max(start, done))]
-            done = max(done, end)
-        return "".join(pieces) + self._text[done:]
+        if self._blanked is None:
+            self._blanked = _blanked(self._scan, self._candidates)
+        return self._blanked
+
+
+def _blanked(scan: Scan, candidates: list[Candidate]) -> str:
+    """The text with its reasoning blanked out, and each value turned into a row of zeros."""
+    spans = [(one.start, one.end, "0") for one in candidates if one.is_closed()]
+    spans += [(start, end, " ") for start, end in scan.reasoning or []]
+    pieces: list[str] = []
+    done = 0
+    for start, end, filler in sorted(spans):
+        pieces += [scan.text[done:start], filler * (end - max(start, done))]
+        done = max(done, end)
+    return "".join(pieces) + scan.text[done:]
 
 
 def _without_opening_fence(lead: str) -> str:
