@@ -6,11 +6,9 @@ the two agree.
 """
 
 from collections.abc import Iterable
-from math import isinf
 from typing import Any
 
 from ..grammar.valid import decode_valid
-from ..schema.floats import largest_float
 from .read.fields import usual_keys
 from .rows import InputRow, JudgedAnswer, OpenedRow, RowJudge, decoded
 
@@ -66,8 +64,6 @@ def _record_and_value(input_row: InputRow, judge: RowJudge) -> tuple[Any, Any]:
         value = decode_valid(text, config.grammar)
         if type(value) is not dict or not value or judge.finder.in_wrapper(value) is not None:
             return None, None
-        if config.repair == "none" and isinf(largest_float(value)):
-            return None, None  # a report cannot hold it as it was read
         fit = config.fit(value, text)
     except Exception:  # `RowJudge` meets it too, and reports it
         return None, None

@@ -58,6 +58,8 @@ _ENDINGS = {
     **dict.fromkeys(_BAD_OUTPUT, Ending.PROVIDER_ERROR),
     **{word: ending for ending, words in _REASONS.items() for word in words.split()},
 }
+# Google's older clients ask for enums as numbers.
+NUMBERED_REASONS = {1: "STOP", 2: "MAX_TOKENS", 3: "SAFETY", 4: "RECITATION", 5: "OTHER"}
 # These mean a normal end only in capitals, as their APIs spell them.
 _EVERYDAY_WORDS = ("complete", "finish", "finished")
 # Adding up LangChain chunks joins their reasons: `lengthlength`.

@@ -10,6 +10,7 @@ from ..ending import Ending
 from .base import Provider, as_dict, get, index_at, list_at, provider_error, reasoning_at, text_at
 from .blocks import OpenBlock, fields_of
 from .deltas import Call, Delta, Finish, OtherOutput, ProviderError, Withdrawal
+from .endings import NUMBERED_REASONS
 from .history import BlockKind, Message, Part, Reply, SentCall, Writer
 from .request_bodies import camel_case
 
@@ -18,9 +19,7 @@ _SIGNATURE = ("thought_signature", "thoughtSignature")
 # Google's word for a call that its model did not sign.
 _NOT_SIGNED = "skip_thought_signature_validator"
 _PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d{1,9})\]|\[['\"](.*?)['\"]\]")
-# Google's older clients ask for enums as numbers. From 6 on, Vertex and the Gemini API number
-# them differently, but in both each of these names a filter.
-_NUMBERED_REASONS = {1: "STOP", 2: "MAX_TOKENS", 3: "SAFETY", 4: "RECITATION", 5: "OTHER"}
+# From 6 on, Vertex and the Gemini API number their reasons differently, but these are all filters.
 _NUMBERED_FILTERS = (6, 7, 8)
 
 
@@ -178,8 +177,8 @@ def _finish(candidate: Any) -> Iterator[Delta]:
     if reason := text_at(candidate, "finish_reason", "finishReason"):
         yield Finish(reason)
     elif number := index_at(candidate, "finish_reason", "finishReason"):
-        if number in _NUMBERED_REASONS:
-            yield Finish(_NUMBERED_REASONS[number])
+        if number in NUMBERED_REASONS:
+            yield Finish(NUMBERED_REASONS[number])
         elif number in _NUMBERED_FILTERS:
             yield Finish(str(number), Ending.CONTENT_FILTER)
         else:

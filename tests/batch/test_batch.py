@@ -339,6 +339,13 @@ def test_the_shortcut_serves_every_output(tmp_path):
     assert the_long_way[0] == [{"n": 1}, {"n": 2}, {"n": 3}] * 3
 
 
+def test_googles_numbered_finish_reasons_are_read_beside_the_field():
+    rows = [{"out": "12", "finish_reason": number} for number in (1, 2, 3)]
+    rows.append({"out": "12", "stop_reason": 2})
+    endings = [report["ending"] for report in parse_rows(rows, field="out")]
+    assert endings == ["stop", "token_limit", "content_filter", "unknown"]
+
+
 def test_valid_rows_need_no_turn():
     rows = [{"id": n, "out": f'{{"n": {n}}}'} for n in range(1024)]
     with mock.patch.object(

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import jiter
 
+from ...providers.endings import NUMBERED_REASONS
+
 MISSING: Any = object()
 WHOLE_ROW = "."
 
@@ -105,7 +107,10 @@ def usual_reasons(record: dict[Any, Any]) -> list[str]:
         return []
     for inner in (record, *_metadata(record, keys)):
         for key in usual_keys(tuple(inner)).reasons:
-            if reasons := as_reasons(inner[key]):
+            held = inner[key]
+            if type(held) is int and "finish" in key.lower():  # vLLM's `stop_reason` is a token
+                held = NUMBERED_REASONS.get(held)
+            if reasons := as_reasons(held):
                 return reasons
     return []
 
