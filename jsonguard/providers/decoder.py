@@ -68,9 +68,10 @@ class Decoder:
         if self._provider is None and not self._recognises(chunk):
             response = response_around(chunk)
             if response is None or not self._recognises(response):
+                hint = "; for several, use stream()" if isinstance(chunk, Iterator | list) else ""
                 raise TypeError(
                     f"cannot read {describe_shape(chunk)}: expected str, bytes, or a chunk or "
-                    f"response of {_APIS}"
+                    f"response of {_APIS}{hint}"
                 )
             chunk, self._is_one_message = response, True
         return self._read(chunk)

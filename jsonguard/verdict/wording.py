@@ -43,6 +43,13 @@ _CAUSES = {
     Ending.STOP: "The provider reports a normal end, but the output stops",
 }
 
+_REMEDIES = {
+    Ending.TOKEN_LIMIT: "Raise the token limit",
+    Ending.UNKNOWN: "Raise the token limit",
+    # Some servers report a normal end for an answer that the limit has cut.
+    Ending.STOP: "Check the token limit and ask again",
+}
+
 _KNOWN_CAUSE = LazyPattern(
     r"(?i)overloaded|busy|rate[ _-]?limit|too many requests|quota|timed out|time-?out|unavailable"
     r"|bad gateway|(?:internal )?server[ _]error|context[ _](?:length|window)|out of memory"
@@ -258,7 +265,8 @@ class Wording:
     def unknown_tool(self, name: str, tools: Iterable[str]) -> Problem:
         """The call names no tool that was offered."""
         called = _Quote(f"called `{printable(name, 80)}`", "of that name")
-        parts = "There is no tool ", called, f"; the tools are: {printable(', '.join(tools))}."
+        names = printable(", ".join(tools))
+        parts = "There is no tool ", called, f"; the tools are: {names}." if names else "."
         return self._problem(ProblemKind.UNKNOWN_TOOL, *parts, excerpt=name)
 
     def arguments_not_an_object(self) -> Problem:
@@ -361,6 +369,8 @@ class Wording:
         if ProblemKind.TEXT_CALL in kinds:
             options = _TOOLS_AND_TEXT_CALLS if self._config.tools is None else _TEXT_CALLS
             return _advice("Pass {}, or have the server parse the model's tool calls.", options)
+        if has_calls and self._config.tools is not None:
+            return _advice("Ask again with these problems as feedback{}.", _AS_RETRY_DOES)
         if ProblemKind.MULTIPLE_VALUES in kinds and has_calls:
             return _advice("Pass {} to get every call.", _TOOLS)
         if ProblemKind.MULTIPLE_VALUES in kinds:
@@ -368,8 +378,7 @@ class Wording:
         return _advice("Ask again for JSON alone{}.", _AS_RETRY_DOES)
 
     def _advice_on_cut(self, has_part: bool, kinds: set[ProblemKind]) -> Advice:
-        is_limit = self._end.ending in (Ending.TOKEN_LIMIT, Ending.STOP, Ending.UNKNOWN)
-        remedy = "Raise the token limit" if is_limit else "Send the request again"
+        remedy = _REMEDIES.get(self._end.ending, "Send the request again")
         may_salvage = self._config.partial == "reject" and not self._config.is_for_arguments
         if has_part and may_salvage and kinds <= {ProblemKind.CUT_OFF, ProblemKind.PROVIDER}:
             return _advice(remedy + ", or keep the finished part with {}.", _PARTIAL)

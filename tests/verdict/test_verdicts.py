@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from support.parsing import in_any_chunking, pushed
 
 import jsonguard
+from jsonguard import testing
 
 
 class Line(BaseModel):
@@ -108,6 +109,14 @@ def test_only_free_text_is_kept_unfinished(member, kept):
             jsonguard.TruncatedError,
             "token limit.*lines.1.amount.*line 1, column 66",
         ),
+        ('{"a": 1', {"finish_reason": "stop"}, jsonguard.TruncatedError, "Check the token limit"),
+        (
+            testing.response(calls=[("f", '{"a": 1} {"a": 2}')]),
+            {"tools": {"f": None}},
+            jsonguard.MalformedError,
+            "problems as feedback",
+        ),
+        (testing.response(calls=[("f", "{}")]), {"tools": []}, jsonguard.SchemaError, "`f`\\.\n"),
         ("{" + " " * 600, {}, jsonguard.RunawayError, "endless whitespace"),
         ("{}", {"finish_reason": "SAFETY"}, jsonguard.BlockedError, "content filter.*SAFETY"),
         ("Sorry.", {}, jsonguard.MalformedError, "no JSON.*Sorry"),

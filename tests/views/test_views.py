@@ -237,6 +237,8 @@ def test_the_wrong_kind_of_source():
         jsonguard.astream([])
     with pytest.raises(TypeError, match=r"use parse\(\)"):
         jsonguard.stream(CHAT.stored("{}", "stop"))
+    with pytest.raises(TypeError, match=r"use stream\(\)"):
+        jsonguard.parse(["{", "}"])
     with pytest.raises(TypeError, match="cannot read this dict"):
         jsonguard.stream([{"token": "{"}]).result()
 
