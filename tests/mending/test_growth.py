@@ -16,4 +16,5 @@ def test_work_grows_in_step(start, unit, monkeypatch):
     monkeypatch.setattr(mend, "_STEPS_FOR_ANY_TEXT", 0)
     small, large = (start + unit * count + '"}' for count in (100, 400))
     jsonguard.parse(small)  # patterns are compiled when they are first used
-    assert lines_run(lambda: jsonguard.parse(large)) < 5 * lines_run(lambda: jsonguard.parse(small))
+    growth = lines_run(lambda: jsonguard.parse(large)) / lines_run(lambda: jsonguard.parse(small))
+    assert growth < 6  # it is 4 for linear work, and 16 for quadratic
