@@ -21,6 +21,7 @@ COMPILED = {
     "grammar/rules": "escapes",
     "monitors": "changes fail_fast item_checks repetition runaways stop",
     "providers": "decoder event_patterns",
+    "relay": "frames json_text relay text",
     "scan": "candidates markers mended prose scanner segments state surroundings",
     "schema": "fit floats",
     "schema/pydantic": "sketches",

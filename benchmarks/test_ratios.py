@@ -175,18 +175,21 @@ def test_server_sent_events(compare, api):
     )
 
 
-@pytest.mark.parametrize("way", ["`stream`", "`guard_client`"])
-def test_over_the_sdk(compare, way):
-    text, _, value = document("records", SIZE // 20)
+@pytest.mark.parametrize(
+    ("way", "name"),
+    [("`stream`", "records"), ("`guard_client`", "records"), ("`guard_client`", "file_write")],
+)
+def test_over_the_sdk(compare, way, name):
+    text, _, value = document(name, SIZE // 20)
     events = testing.chunks(text)
-    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
+    body = [f"data: {json.dumps(event)}\n\n".encode() for event in events]
     results = []
     with Server() as server:
         plain = openai.OpenAI(base_url=server.url, api_key="dummy")
         guarded = plain.copy(http_client=guard_client(httpx2.Client(), on_result=results.append))
 
         def ask(client):
-            server.play(Reply([body]))
+            server.play(Reply(body))
             return client.chat.completions.create(
                 model="m", messages=[], response_format={"type": "json_object"}, stream=True
             )
@@ -199,7 +202,7 @@ def test_over_the_sdk(compare, way):
 
         compare(
             "features",
-            (f"{way} over the openai SDK", work, value),
+            (f"{way} over the openai SDK, on `{name}`", work, value),
             ("The SDK alone", lambda: sum(1 for _ in ask(plain)), len(events)),
         )
 

@@ -52,6 +52,10 @@ class Transcript:
 
     def between(self, start: i64, end: i64) -> str:
         """A slice of the text. It costs its distance from the newest block, so ask near the end."""
+        if self._count > 0 and end == self.length:
+            newest = self._recent[self._count - 1]
+            if start == end - len(newest):
+                return newest  # a reader that keeps up asks for this, and so leaves no tiny blocks
         self._pack()
         pieces: list[str] = []
         block_end = self.length

@@ -20,8 +20,6 @@ KEEP_ALIVE = {"sse": b": keep-alive\n\n", "ndjson": b" "}
 class WireFrame:
     """One event of a stream."""
 
-    __slots__ = ("event", "raw")
-
     def __init__(self, event: Json, raw: bytes = b"") -> None:
         self.event = event  # empty for a comment, `[DONE]` and all else that is no JSON object
         self.raw = raw  # as the server sent it; empty for an event that we made or changed
@@ -32,14 +30,15 @@ class FrameReader:
 
     def __init__(self, wire: WireFormat, max_bytes: int) -> None:
         self._find_end = _FRAME_END[wire].search
+        self._usual_end = b"\n\n" if wire == "sse" else b"\n"
         self._max_bytes = max_bytes
         self._pending = bytearray()
 
     def feed(self, data: bytes) -> list[bytes]:
         """The events that this piece completes. An overlong one is given early, to be refused."""
         pending = self._pending
-        if not pending and (end := self._find_end(data)) and end.end() == len(data):
-            return [data]  # a live server sends one event at a time
+        if not pending and self._is_one_event(data):
+            return [data]
         frames, start, searched = [], 0, max(0, len(pending) - 2)
         pending += data
         while end := self._find_end(pending, max(start, searched)):
@@ -52,6 +51,11 @@ class FrameReader:
         """What is left, which may be an event that lacks its line ends."""
         rest, self._pending = bytes(self._pending), bytearray()
         return [rest] if rest else []
+
+    def _is_one_event(self, data: bytes) -> bool:
+        """A live server sends one event at a time, which this shows sooner than a search would."""
+        end = data.find(self._usual_end)
+        return end >= 0 and end + len(self._usual_end) == len(data) and data.find(b"\r") < 0
 
 
 def frame_of(raw: bytes, wire: WireFormat) -> WireFrame:

@@ -15,35 +15,36 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
+from json.encoder import encode_basestring
 from math import isfinite
-from typing import Any
+from typing import Any, Final, final
 
 from ..grammar.changes import DONE, OPENED, SETTLED, STARTED, TEXT, Change
 from ..grammar.values import same
 from ..schema.shape import Shape
 from .frames import decoded
 
-_SPACE = r"[ \t\n\r]*+"
-_STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
-_NUMBER = r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?"
+_SPACE: Final = r"[ \t\n\r]*+"
+_STRING: Final = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
+_NUMBER: Final = r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?"
 # The model's own spelling of what leads up to a value, and of a bracket or a scalar.
-_ENTRY = re.compile(
+_ENTRY: Final = re.compile(
     rf"{_SPACE}(,?){_SPACE}(?:({_STRING}){_SPACE}:{_SPACE})?([\[{{\"]|{_NUMBER}|true|false|null)"
 )
-_CLOSER = re.compile(rf"{_SPACE}[\]}}]")
-_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|[^\"\\\x00-\x1f]")
-_FLOAT = re.compile(rf"(?<![\w.])(?=-?[0-9]++[.eE]){_NUMBER}")
+_CLOSER: Final = re.compile(rf"{_SPACE}[\]}}]")
+_CHARACTER: Final = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|[^\"\\\x00-\x1f]")
+_FLOAT: Final = re.compile(rf"(?<![\w.])(?=-?[0-9]++[.eE]){_NUMBER}")
 # A float holds 15 digits for certain. The client may well read more.
-_LONG_NUMBER = re.compile(rf"(?=-?[0-9.]{{16}}){_FLOAT.pattern}")
+_LONG_NUMBER: Final = re.compile(rf"(?=-?[0-9.]{{16}}){_FLOAT.pattern}")
 # A token of JSON that we have written. Its last string may be open.
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\w.+-]++|\S')
+_TOKEN: Final = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\w.+-]++|\S')
 # What a model's unescaped `\frac`, `\text` or `C:\new` is at first decoded to.
-_DOUBTFUL = re.compile(r"[\x08\f]|[\t\r][a-z]|\b[A-Za-z]:\n")
-_DOUBTFUL_IN_MATH = re.compile(rf"{_DOUBTFUL.pattern}|\n[a-z]")
-_KEPT_CHARS = 1024  # the grammar reports a number well before this much more text has come
-_LONGEST_KEY = 32  # characters; nearly every key is shorter
+_DOUBTFUL: Final = re.compile(r"[\x08\f]|[\t\r][a-z]|\b[A-Za-z]:\n")
+_DOUBTFUL_IN_MATH: Final = re.compile(rf"{_DOUBTFUL.pattern}|\n[a-z]")
+_KEPT_CHARS: Final = 1024  # the grammar reports a number well before this much more text has come
+_LONGEST_KEY: Final = 32  # characters; nearly every key is shorter
 
-_dumps = json.JSONEncoder(ensure_ascii=False).encode
+_dumps: Final = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def json_of(data: Any, source: str) -> str:
@@ -101,6 +102,7 @@ class _OpenString:
     may_be_math: bool = False
 
 
+@final
 class JsonWriter:
     """Keeps the model's own spacing, escapes and digits for as long as its text is valid."""
 
@@ -196,7 +198,7 @@ class JsonWriter:
         return self._copy_or_write(found[0] if found and found[0][-1] == closer else closer)
 
     def _scalar(self, change: Change) -> str | None:
-        value = change.value
+        value: object = change.value
         if isinstance(value, float) and not isfinite(value):
             return None
         if not _allows(self._shape_of(change), value):
@@ -227,7 +229,7 @@ class JsonWriter:
 
     def _spelled(self, text: str) -> str:
         """Characters of a string, with the escapes that the model chose."""
-        escaped = _dumps(text)[1:-1]
+        escaped = encode_basestring(text)[1:-1]
         if self._is_copying and not self._source.startswith(escaped, self._at):
             end = self._at
             for _ in text:
