@@ -17,9 +17,14 @@ from ..options.settings import OPTIONS, check_options, choices_of
 ALL_OK, REJECTED, WRONG_CALL, PARTIAL = range(4)
 
 _IMPORT_NAME = re.compile(r"[\w.]+:[\w.]+")
-# The flags that do not simply take their option's value.
+# The flags whose value or default is not simply their option's.
 _OWN_FORMS: dict[str, dict[str, Any]] = {
     "tools": {"metavar": "FILE", "help": "a file of tool definitions, or module:name"},
+    "choice": {
+        "type": int,
+        "metavar": "N",
+        "help": "which of a response's choices to read (default: the first, or in batch each)",
+    },
     "refuse": {
         "action": "append",
         "metavar": "KIND",
