@@ -125,8 +125,9 @@ def valid(data):
     except (ValueError, RecursionError):
         assert all(result.status != "valid" for result in results)
         return
-    # By default, valid JSON is changed or refused only where it would lose a backslash or a member.
-    may_lose = b"\\" in data or _has_repeated_key(data)
+    # By default, valid JSON is changed or refused only where it would lose a backslash, a member
+    # or a number.
+    may_lose = b"\\" in data or _has_repeated_key(data) or "Infinity" in json.dumps(expected)
     for result in [
         STRICT.parse(data),
         *(r for r in results if r.status == "valid" or not may_lose),

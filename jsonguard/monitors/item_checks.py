@@ -122,7 +122,7 @@ class ItemMonitor:
                 for_view.append(Change(ITEM, path, fit, change.offset))
             return None
         first = fit.violations()[0]
-        is_suspect = self._may_repair and _is_about_structure(first, value)
+        is_suspect = self._may_repair and _is_about_structure(first, fit.data)
         self._suspects.append(
             Change(SKIPPED, path, first._replace(path=path + first.path), change.offset)
         )

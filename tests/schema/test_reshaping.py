@@ -478,3 +478,8 @@ def test_work_grows_in_step_with_the_depth(around, leaf, monkeypatch):
         assert not (fit.ok and leaf["name"] == 1)
         counts.append(len(asked))
     assert counts[1] < 5 * counts[0]
+
+
+def test_items_wait_for_the_verdict_if_a_string_holds_the_whole_list():
+    answer = jsonguard.stream(['["[[1, 2], [3]]"', "]"], list[list[int]])
+    assert list(answer.items()) == answer.result().value == [[1, 2], [3]]
