@@ -22,6 +22,7 @@ from starlette.types import Receive, Scope, Send
 
 from ..relay.frames import Json, WireFrame, bytes_of, encoded
 from ..relay.relay import Relay
+from ..relay.request import OLLAMA_PATHS
 from ..relay.rules import cause_of_error
 from ..result import GuardError, Result
 from .httpx2 import AsyncGuardTransport
@@ -302,7 +303,7 @@ def _error_body(path: str, kind: str, message: str) -> Json:
         return {"type": "error", "code": kind, "message": message, "error": error}
     if re.search(r"/v1/messages(/|$)", path):
         return {"type": "error", "error": error}
-    if path.endswith(("/api/chat", "/api/generate")):
+    if path.endswith(OLLAMA_PATHS):
         return {"error": message}
     if path.endswith((":generateContent", ":streamGenerateContent")):
         return {"error": {"code": 400, "message": message, "status": "FAILED_PRECONDITION"}}

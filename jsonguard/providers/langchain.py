@@ -160,9 +160,8 @@ class LangChain(Provider):
                 yield from self._content_block(block)
         yield from self._tool_calls(message, extras)
         if usage := get(message, "usage_metadata"):
-            self.raw_usage = summed_usage(
-                self.raw_usage, fields_of(usage)
-            )  # chunks hold increments
+            # Each chunk holds only the tokens that it adds.
+            self.raw_usage = summed_usage(self.raw_usage, fields_of(usage))
         if metadata and (metadata != self._latest_metadata or get(metadata, *_RAW_REASONS)):
             self._latest_metadata = metadata  # most chunks only repeat the provider's name
             yield from self._metadata(metadata)

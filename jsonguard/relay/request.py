@@ -18,6 +18,8 @@ from ..schema.base import Schema
 from ..schema.prepare import prepare_schema, prepare_tools
 from .frames import Json, decoded, encoded, objects_at
 
+OLLAMA_PATHS = ("/api/chat", "/api/generate")
+
 # An agent sends the same tools with every request, and a program has few such sets.
 _KEPT_CONFIGS = 64
 _MAX_KEPT_BYTES = 1_000_000
@@ -62,7 +64,7 @@ class GuardedRequest:
         """How the reply is streamed, if it is. Not every server labels its stream."""
         if media_type in _WIRE_FORMATS:
             return _WIRE_FORMATS[media_type]
-        if self.path.endswith(("/api/chat", "/api/generate")):
+        if self.path.endswith(OLLAMA_PATHS):
             return "ndjson" if self.body.get("stream") is not False else None
         return "sse" if self.body.get("stream") and media_type in _UNLABELLED else None
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..grammar.repairs import Path
 from ..options.config import Config
+from ..schema.subschemas import has_entry
 from .seam import Seam, candidates_in
 
 # Two strings that begin with this many equal letters and digits are taken to begin alike.
@@ -41,8 +42,8 @@ def _gets_further(old: Any, new: Any, path: Path, goes_on: Callable[[str, str], 
     for step in path:
         if not _has_same_members(old, new, step):
             return False
-        if step not in (old if isinstance(old, dict) else range(len(old))):
-            return step in (new if isinstance(new, dict) else range(len(new)))
+        if not has_entry(old, step):
+            return has_entry(new, step)
         old, new = old[step], new[step]
     if isinstance(old, str):
         return isinstance(new, str) and goes_on(_letters(old), _letters(new))
